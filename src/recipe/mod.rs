@@ -1,0 +1,105 @@
+//! Everything that the user chose. The command line and the window only edit one of these.
+
+mod target;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use target::Target;
+
+/// The time limit of each child process, unless the recipe sets another.
+pub const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Recipe {
+    /// IR as text or bitcode, C or C++ source, or objects, as the user named them.
+    pub inputs: Vec<PathBuf>,
+    /// A major version or an installation prefix. Without it passlens chooses.
+    pub llvm: Option<String>,
+    pub level: Level,
+    /// Pipeline text, which takes the place of `default<level>`.
+    pub passes: Option<String>,
+    pub plugins: Vec<PathBuf>,
+    /// What `--passes-ep-*` options insert.
+    pub site_passes: Vec<SitePasses>,
+    pub cflags: Vec<String>,
+    /// Options for LLVM or for a plugin.
+    pub mllvm: Vec<String>,
+    /// Empty for the module's own triple.
+    pub targets: Vec<Target>,
+    pub timeout_seconds: Option<u64>,
+    /// The functions whose IR is kept. Empty for all of them.
+    pub only_functions: Vec<String>,
+    pub no_ir: bool,
+}
+
+impl Recipe {
+    /// The text that opt gets as `-passes`.
+    pub fn pipeline_text(&self) -> String {
+        self.passes.clone().unwrap_or_else(|| format!("default<{}>", self.level.name()))
+    }
+
+    /// The level of the pipeline: the one that its text names, else the `-O` flag's.
+    pub fn effective_level(&self) -> Level {
+        let text = self.pipeline_text();
+        let names = |level: &Level| {
+            ["default", "lto", "pre-link"]
+                .iter()
+                .any(|kind| text.contains(&format!("{kind}<{}>", level.name())))
+        };
+        Level::ALL.into_iter().find(names).unwrap_or(self.level)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
+    }
+}
+
+/// Passes that the user inserts at an extension point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SitePasses {
+    /// As opt names it: `peephole`.
+    pub extension_point: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Level {
+    O0,
+    O1,
+    #[default]
+    O2,
+    O3,
+    Os,
+    Oz,
+}
+
+impl Level {
+    pub const ALL: [Self; 6] = [Self::O0, Self::O1, Self::O2, Self::O3, Self::Os, Self::Oz];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::O0 => "O0",
+            Self::O1 => "O1",
+            Self::O2 => "O2",
+            Self::O3 => "O3",
+            Self::Os => "Os",
+            Self::Oz => "Oz",
+        }
+    }
+
+    /// The level for back ends and linkers, which have no size levels.
+    pub fn speed(self) -> Self {
+        match self {
+            Self::Os | Self::Oz => Self::O2,
+            level => level,
+        }
+    }
+}
+
+/// LLVM's named pipelines, each of which takes a level: `thinlto<O2>`.
+pub const NAMED_PIPELINES: [&str; 5] = ["default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto"];

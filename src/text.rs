@@ -1,0 +1,84 @@
+//! Small pieces of wording that the command line and the window share.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+/// Makes users' text safe for a terminal: control characters other than newline and tab are
+/// spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let spell = |c: char| if is_unsafe(c) { format!("\\{:02X}", u32::from(c)) } else { c.to_string() };
+    text.chars().map(spell).collect::<String>().into()
+}
+
+/// Some editors start a UTF-8 file with a byte-order mark, which neither LLVM nor JSON accepts.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+/// A command as a POSIX shell reads it.
+pub fn shell_line(arguments: &[String]) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let quote = |word: &str| quoter.quote(word).unwrap_or_default().into_owned();
+    // Quoting only an option's value keeps `-passes='default<O2>'` as people write it.
+    let word = |argument: &String| match argument.split_once('=') {
+        Some((option, value)) if option.starts_with('-') => format!("{}={}", quote(option), quote(value)),
+        _ => quote(argument),
+    };
+    arguments.iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// `6,116`.
+pub fn number(value: impl TryInto<u64>) -> String {
+    indicatif::HumanCount(value.try_into().unwrap_or_default()).to_string()
+}
+
+/// `1 step`, `6,116 steps`, `2 passes`.
+pub fn count(value: impl TryInto<u64>, noun: &str) -> String {
+    match value.try_into().unwrap_or_default() {
+        1 => format!("1 {noun}"),
+        value if noun.ends_with('s') => format!("{} {noun}es", number(value)),
+        value => format!("{} {noun}s", number(value)),
+    }
+}
+
+/// `412 µs`, `1.3 ms`.
+pub fn duration(nanoseconds: u64) -> String {
+    let seconds = Duration::from_nanos(nanoseconds).as_secs_f64();
+    let (value, unit) = match seconds {
+        1.0.. => (seconds, "s"),
+        0.001.. => (seconds * 1e3, "ms"),
+        _ => (seconds * 1e6, "µs"),
+    };
+    format!("{value:.*} {unit}", usize::from(value < 100.0))
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(word, candidate), candidate));
+    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
+    best.filter(|(score, _)| *score >= 0.5).map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_back_the_same_words() {
+        let words =
+            ["opt", "-passes=default<O2>", "a b'c\".ll", "$(x)", "-tag=é; rm", "", "-x="].map(String::from);
+        assert_eq!(shlex::split(&shell_line(&words)).unwrap(), words);
+        assert!(shell_line(&words).starts_with("opt -passes='default<O2>' "));
+    }
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\r\n\tb"), "a\\1B[2J\\0D\n\tb");
+    }
+}

@@ -1,0 +1,103 @@
+//! The compact form: zstd frames, then a directory of them. Opening it reads no IR.
+//!
+//! ```text
+//! "PASSLENS" | version: u32 | frames... | directory frame | directory's offset: u64
+//! ```
+
+use std::fs::File;
+use std::io::Write;
+use std::mem::take;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT_VERSION, check_version};
+use crate::trace::store::IrStore;
+use crate::trace::{Blob, Trace};
+
+pub(super) const MAGIC: &[u8] = b"PASSLENS";
+const HEADER_BYTES: u64 = 12;
+const DAMAGED: &str = "it is damaged or cut short";
+
+/// An offset and a length.
+type Frame = (u64, u64);
+
+/// JSON, so that it takes new fields as the JSON form does.
+#[derive(Serialize, Deserialize)]
+struct Directory {
+    /// The trace without the parts below.
+    trace: Trace,
+    modules: Vec<Frame>,
+    runs: Vec<RunFrames>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RunFrames {
+    /// The steps and the store's index, in postcard's encoding, which has no field names: a change
+    /// to those types needs a new format version.
+    index: Frame,
+    blocks: Vec<Frame>,
+}
+
+pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
+    out.write_all(MAGIC)?;
+    out.write_all(&FORMAT_VERSION.to_le_bytes())?;
+    let mut offset = HEADER_BYTES;
+    let mut put = |blob: &Blob| -> Result<Frame> {
+        let bytes = blob.compressed()?;
+        out.write_all(&bytes)?;
+        let frame = (offset, bytes.len() as u64);
+        offset += frame.1;
+        Ok(frame)
+    };
+
+    let mut trace = trace.clone();
+    let modules =
+        trace.modules.iter_mut().map(|module| put(&take(&mut module.contents))).collect::<Result<_>>()?;
+    let mut runs = Vec::new();
+    for run in &mut trace.runs {
+        let (index, blocks) = take(&mut run.ir).into_parts();
+        runs.push(RunFrames {
+            index: put(&Blob::in_memory(&postcard::to_stdvec(&(take(&mut run.steps), index))?)?)?,
+            blocks: blocks.iter().map(&mut put).collect::<Result<_>>()?,
+        });
+    }
+    let (directory, _) = put(&Blob::in_memory(&serde_json::to_vec(&Directory { trace, modules, runs })?)?)?;
+    Ok(out.write_all(&directory.to_le_bytes())?)
+}
+
+pub(super) fn read(file: File) -> Result<Trace> {
+    let mut version = [0; 4];
+    file.read_exact_at(&mut version, MAGIC.len() as u64).context(DAMAGED)?;
+    check_version(u32::from_le_bytes(version))?;
+    read_frames(Arc::new(file)).context(DAMAGED)
+}
+
+fn read_frames(file: Arc<File>) -> Result<Trace> {
+    let end = file.metadata()?.len().saturating_sub(8);
+    let mut offset = [0; 8];
+    file.read_exact_at(&mut offset, end)?;
+    let offset = u64::from_le_bytes(offset);
+    let blob = |(offset, length): Frame| -> Result<Blob> {
+        ensure!(offset.saturating_add(length) <= end, "a part lies past the end of the file");
+        Ok(Blob::File { file: Arc::clone(&file), offset, length })
+    };
+
+    let directory = blob((offset, end.saturating_sub(offset)))?.read()?;
+    let Directory { mut trace, modules, runs } = serde_json::from_slice(&directory)?;
+    ensure!(
+        modules.len() == trace.modules.len() && runs.len() == trace.runs.len(),
+        "its directory is incomplete"
+    );
+    for (module, frame) in trace.modules.iter_mut().zip(modules) {
+        module.contents = blob(frame)?;
+    }
+    for (run, frames) in trace.runs.iter_mut().zip(runs) {
+        let (steps, index) = postcard::from_bytes(&blob(frames.index)?.read()?)?;
+        run.steps = steps;
+        run.ir = IrStore::from_parts(index, frames.blocks.into_iter().map(blob).collect::<Result<_>>()?)?;
+    }
+    Ok(trace)
+}

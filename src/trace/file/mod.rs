@@ -1,0 +1,120 @@
+//! Traces as files: `*.json` and the compact `*.passlens`. Both hold the same trace.
+
+mod compact;
+mod json;
+
+use std::fs::File;
+use std::io::{BufWriter, Read, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::NamedTempFile;
+
+use super::Trace;
+pub use json::schema;
+
+/// Raised only for a change that older releases cannot read past. New fields need no new version.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Json,
+    Compact,
+}
+
+impl Form {
+    /// The form that a file of this name is written in.
+    pub fn of_name(path: &Path) -> Self {
+        match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("json") => Self::Json,
+            _ => Self::Compact,
+        }
+    }
+
+    /// The form of a file that starts with these bytes, if it looks like a trace at all.
+    pub fn of_contents(start: &[u8]) -> Option<Self> {
+        if start.starts_with(compact::MAGIC) {
+            Some(Self::Compact)
+        } else {
+            crate::text::without_bom(start).trim_ascii_start().starts_with(b"{").then_some(Self::Json)
+        }
+    }
+}
+
+/// Reads a trace of either form, whatever its name. It runs nothing and needs no LLVM.
+pub fn open(path: &Path) -> Result<Trace> {
+    File::open(path)
+        .map_err(Into::into)
+        .and_then(read)
+        .with_context(|| format!("cannot open the trace {}", path.display()))
+}
+
+pub fn read(mut file: File) -> Result<Trace> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    (&file).take(256).read_to_end(&mut start)?;
+    let trace = match Form::of_contents(&start) {
+        Some(Form::Compact) => compact::read(file)?,
+        Some(Form::Json) => json::read(&file, start.len() - crate::text::without_bom(&start).len())?,
+        None => bail!("it is not a passlens trace; `passlens record` makes one"),
+    };
+    for run in &trace.runs {
+        run.validate()?;
+        let valid = run.command.is_none_or(|at| at < trace.commands.len())
+            && run.input.is_none_or(|at| at < trace.modules.len());
+        ensure!(valid, "the run of {} refers to a command or module that is missing", run.module);
+    }
+    Ok(trace)
+}
+
+pub fn save(trace: &Trace, path: &Path, form: Form) -> Result<()> {
+    write_atomically(path, |out| match form {
+        Form::Json => json::write(trace, out),
+        Form::Compact => compact::write(trace, out),
+    })
+}
+
+/// Replaces `path` only once all of it is on disk, so a failure leaves an older file as it was.
+pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let attempt = || -> Result<()> {
+        // Renaming onto a device or a pipe, such as /dev/stdout, would replace it.
+        if path.metadata().is_ok_and(|old| !old.is_file()) {
+            let mut out = BufWriter::new(File::create(path)?);
+            write(&mut out)?;
+            return Ok(out.flush()?);
+        }
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let mut out = BufWriter::new(draft_beside(&path)?);
+        write(&mut out)?;
+        let draft = out.into_inner().map_err(|failure| failure.into_error())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Fails now if `path` could not be written at the end of a long recording.
+pub fn check_writable(path: &Path) -> Result<()> {
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    if !path.exists() {
+        draft_beside(path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn draft_beside(path: &Path) -> Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    let permissions = path.metadata().map_or(PermissionsExt::from_mode(0o666), |old| old.permissions());
+    Ok(tempfile::Builder::new().prefix(".passlens-").permissions(permissions).tempfile_in(folder)?)
+}
+
+fn check_version(version: u32) -> Result<()> {
+    ensure!(
+        version <= FORMAT_VERSION,
+        "it has format version {version}, and this passlens reads up to {FORMAT_VERSION}: install a newer passlens"
+    );
+    Ok(())
+}

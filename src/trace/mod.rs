@@ -1,0 +1,132 @@
+//! What was observed: runs, steps, IR versions and objects. A trace is plain data.
+
+mod blob;
+pub mod file;
+mod run;
+pub mod store;
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use blob::{Blob, Spool};
+pub use run::{Outcome, Pass, Phase, Run, Step, StepRef, Unit};
+
+use crate::diagnose::Finding;
+use crate::elf::Object;
+use crate::recipe::Recipe;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Trace {
+    pub recipe: Recipe,
+    /// Absent when no LLVM took part, as when only objects were read.
+    pub llvm: Option<Llvm>,
+    pub status: Status,
+    /// The folder that the recipe's relative paths start from.
+    pub directory: PathBuf,
+    /// The modules that the runs started from.
+    pub modules: Vec<Module>,
+    pub commands: Vec<Command>,
+    pub plugins: Vec<Plugin>,
+    pub runs: Vec<Run>,
+    pub objects: Vec<Object>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// A snapshot of a recording that goes on.
+    #[default]
+    Running,
+    Complete,
+    Cancelled,
+    /// A tool crashed, failed or ran out of time. The findings say which.
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Llvm {
+    /// In full: `22.1.8`.
+    pub version: String,
+    pub prefix: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Module {
+    pub name: String,
+    /// IR as text or bitcode.
+    pub contents: Blob,
+}
+
+/// A command that ran, without passlens's probe, which changes nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Command {
+    /// What it was for: `optimise loops.ll`.
+    pub purpose: String,
+    pub arguments: Vec<String>,
+    /// What it wrote to standard error, cut to its start and its end if long.
+    pub messages: String,
+}
+
+impl Command {
+    /// Ready to paste into a shell.
+    pub fn line(&self) -> String {
+        crate::text::shell_line(&self.arguments)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Linkage {
+    Dynamic,
+    Static,
+    Autoload,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Plugin {
+    /// What the plugin calls itself. Its passes' origins have this name.
+    pub name: String,
+    pub version: String,
+    /// The library; for a static plugin, the file that it is linked into.
+    pub path: PathBuf,
+    pub linkage: Linkage,
+    /// Where it registered callbacks, whether or not this pipeline has a site there.
+    pub extension_points: Vec<String>,
+    /// The command-line options that it registers.
+    pub options: Vec<String>,
+}
+
+impl Trace {
+    pub fn step_count(&self) -> u32 {
+        self.runs.iter().map(|run| run.steps.len() as u32).sum()
+    }
+
+    /// The number of the first step of the run with this index.
+    pub fn first_step_of(&self, run: usize) -> u32 {
+        1 + self.runs[..run].iter().map(|run| run.steps.len() as u32).sum::<u32>()
+    }
+
+    /// Numbers start at 1 and go through all runs.
+    pub fn step(&self, number: u32) -> Option<StepRef<'_>> {
+        let mut index = number.checked_sub(1)? as usize;
+        for (run_index, run) in self.runs.iter().enumerate() {
+            if index < run.steps.len() {
+                return Some(StepRef { number, run, run_index, index });
+            }
+            index -= run.steps.len();
+        }
+        None
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = StepRef<'_>> {
+        (0..self.runs.len()).flat_map(|run| self.steps_of(run))
+    }
+
+    pub fn steps_of(&self, run_index: usize) -> impl DoubleEndedIterator<Item = StepRef<'_>> {
+        let (run, first) = (&self.runs[run_index], self.first_step_of(run_index));
+        (0..run.steps.len()).map(move |index| StepRef { number: first + index as u32, run, run_index, index })
+    }
+}
