@@ -3,6 +3,8 @@
 
 mod diagnose;
 mod elf;
+#[cfg(feature = "gui")]
+mod gui;
 mod pipeline;
 mod recipe;
 mod text;

@@ -1,0 +1,65 @@
+//! The state that all views share, and the read-only form in which they get it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::theme::Palette;
+use crate::pipeline::NodeId;
+use crate::recipe::Recipe;
+use crate::trace::{Run, StepRef, Trace};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tab {
+    #[default]
+    Pipeline,
+    Steps,
+    Elf,
+}
+
+/// The app keeps every index valid for the trace that is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Selection {
+    /// An index into the trace's runs, if it has any.
+    pub run: usize,
+    /// A node of that run's pipeline. Selecting a step selects its node too.
+    pub node: Option<NodeId>,
+    /// The number of a step of that run. It stays when another node is selected.
+    pub step: Option<u32>,
+    /// An index into the trace's objects.
+    pub object: Option<usize>,
+}
+
+/// What a view may read.
+#[derive(Clone, Copy)]
+pub struct Shown<'a> {
+    pub trace: &'a Arc<Trace>,
+    /// The recipe as the user has edited it, which may be ahead of the trace's own.
+    pub recipe: &'a Recipe,
+    pub selection: Selection,
+    pub tab: Tab,
+    pub palette: &'static Palette,
+    /// Changes when a different trace is loaded, but not for a longer snapshot of the same recording.
+    pub generation: u64,
+    /// Changes whenever `trace` does, snapshots included.
+    pub revision: u64,
+}
+
+impl<'a> Shown<'a> {
+    /// The selected run. A trace of objects alone has none.
+    pub fn run(&self) -> Option<&'a Run> {
+        self.trace.runs.get(self.selection.run)
+    }
+
+    pub fn step(&self) -> Option<StepRef<'a>> {
+        self.trace.step(self.selection.step?)
+    }
+}
+
+impl Selection {
+    pub fn select_step(&mut self, trace: &Trace, number: u32) {
+        if let Some(step) = trace.step(number) {
+            *self = Self { run: step.run_index, node: Some(step.node), step: Some(number), ..*self };
+        }
+    }
+}

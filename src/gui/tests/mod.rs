@@ -1,0 +1,3 @@
+//! Tests that drive the window. `UPDATE_SNAPSHOTS=1 cargo test` renews the pictures.
+
+mod support;
