@@ -1,5 +1,12 @@
 //! The assembled pipeline: a tree of managers, passes and extension-point sites.
 
+pub mod export;
+pub mod figure;
+pub mod geometry;
+pub mod label;
+pub mod layout;
+pub mod stats;
+
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;

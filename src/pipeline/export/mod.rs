@@ -1,0 +1,80 @@
+//! Pipelines as a text tree, DOT, SVG and JSON.
+
+mod dot;
+mod report;
+mod svg;
+mod tree;
+
+pub use report::Report;
+
+use super::figure::{Ink, Paint};
+use super::{NodeId, NodeKind, Origin, OriginKind};
+use crate::text;
+use crate::trace::Run;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Text, a line for each node
+    #[default]
+    Tree,
+    /// For Graphviz
+    Dot,
+    /// A picture, laid out as in the window
+    Svg,
+}
+
+/// The runs' pipelines as one document. Only a tree uses `colour`, for a terminal.
+pub fn export(runs: &[Run], format: Format, colour: bool) -> String {
+    match format {
+        Format::Tree => runs.iter().map(|run| tree::tree(run, colour)).collect::<Vec<_>>().join("\n"),
+        Format::Dot => dot::dot(runs),
+        Format::Svg => svg::svg(runs),
+    }
+}
+
+/// `115 passes, 14 sites (1 used)`.
+pub fn summary(run: &Run) -> String {
+    let passes = run.pipeline.find(NodeId::ROOT, NodeKind::Pass).len();
+    let sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site);
+    let used = sites.iter().filter(|&&site| !run.pipeline.children(site).is_empty()).count();
+    let used = if sites.is_empty() { String::new() } else { format!(" ({used} used)") };
+    format!("{}, {}{used}", text::count(passes, "pass"), text::count(sites.len(), "site"))
+}
+
+/// `plugin tally`, `option -passes-ep-peephole`.
+pub fn origin_text(origin: &Origin) -> String {
+    match origin.kind {
+        OriginKind::Llvm => origin.name.clone(),
+        OriginKind::Static => format!("static plugin {}", origin.name),
+        OriginKind::Option => format!("option -{}", origin.name),
+        kind => format!("{} {}", kind.name(), origin.name),
+    }
+}
+
+fn title(run: &Run) -> String {
+    let parts = [&run.pipeline_text, &run.target, &run.module, run.phase.name()];
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    one_line(&format!("{}: {}", parts.join(", "), summary(run)))
+}
+
+/// Users' text without control characters or line breaks.
+fn one_line(text: &str) -> String {
+    text::printable(text).replace('\n', "\\0A").replace('\t', "\\09")
+}
+
+/// `#rrggbb`, on white paper.
+fn hex(Paint(ink, amount): Paint) -> String {
+    let colour: u32 = match ink {
+        Ink::Background | Ink::Card => 0xffffff,
+        Ink::Text | Ink::Origin(OriginKind::Llvm) => 0x1b2230,
+        Ink::Frame => 0x4f6385,
+        Ink::Site => 0xb45309,
+        Ink::Origin(OriginKind::Target) => 0x0f766e,
+        Ink::Origin(OriginKind::Plugin) => 0x7c3aed,
+        Ink::Origin(OriginKind::Static) => 0xbe185d,
+        Ink::Origin(OriginKind::Option) => 0x1d4ed8,
+    };
+    let [_, red, green, blue] =
+        colour.to_be_bytes().map(|full| (255.0 - f32::from(255 - full) * amount) as u8);
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}

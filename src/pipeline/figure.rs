@@ -1,0 +1,165 @@
+//! How a laid-out graph looks, as plain shapes. The window and the SVG export paint the same ones.
+
+use std::f32::consts::TAU;
+
+use super::geometry::{Point, Rect, point};
+use super::label::{LINE, MARK_CENTRE, Mark, Role};
+use super::layout::Placed;
+use super::{Node, NodeKind, OriginKind};
+
+/// A colour by its meaning. Whoever paints has the palette.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ink {
+    Background,
+    /// What LLVM's own passes are filled with.
+    Card,
+    Text,
+    /// Managers' boxes and the arrows.
+    Frame,
+    Site,
+    Origin(OriginKind),
+}
+
+/// An opaque mix of the background with this much of an ink, from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Paint(pub Ink, pub f32);
+
+#[derive(Clone, Debug)]
+pub enum Shape<'a> {
+    Rect {
+        rect: Rect,
+        radius: f32,
+        fill: Paint,
+        edge: Paint,
+        edge_width: f32,
+    },
+    Line {
+        points: Vec<Point>,
+        paint: Paint,
+    },
+    /// Convex, and clockwise.
+    Polygon {
+        points: Vec<Point>,
+        fill: Paint,
+        edge: Option<Paint>,
+    },
+    /// `at` is the middle of its left edge.
+    Text {
+        at: Point,
+        text: &'a str,
+        size: f32,
+        width: f32,
+        paint: Paint,
+    },
+}
+
+const PAPER: Paint = Paint(Ink::Background, 1.0);
+const ARROW: Paint = Paint(Ink::Frame, 0.85);
+
+/// A node without its children. An idle pass, one that changed nothing, recedes.
+pub fn node<'a>(node: &Node, placed: &'a Placed, idle: bool) -> Vec<Shape<'a>> {
+    let (mut shapes, name) = match node.kind {
+        NodeKind::Site => site(placed),
+        NodeKind::Manager => manager(node, placed),
+        NodeKind::Pass => pass(node, placed, idle),
+    };
+    let corner = point(placed.label_rect.left, placed.label_rect.top);
+    let centre = corner.moved(MARK_CENTRE.x, MARK_CENTRE.y);
+    shapes.extend(placed.label.mark.map(|kind| match kind {
+        Mark::Origin(origin) => mark(kind, centre, Paint(Ink::Origin(origin), 1.0)),
+        _ => mark(kind, centre, name),
+    }));
+    shapes.extend(placed.label.spans.iter().map(|span| Shape::Text {
+        at: corner.moved(span.at.x, span.at.y),
+        text: &span.text,
+        size: span.role.font_size(),
+        width: span.width,
+        paint: match span.role {
+            _ if node.kind == NodeKind::Site => name,
+            Role::Name => name,
+            Role::Detail => Paint(Ink::Text, 0.68),
+            Role::Origin => Paint(Ink::Origin(node.origin.kind), 1.0),
+        },
+    }));
+    shapes
+}
+
+fn rounded(rect: Rect, radius: f32, fill: Paint, edge: Paint, edge_width: f32) -> Shape<'static> {
+    Shape::Rect { rect, radius, fill, edge, edge_width }
+}
+
+/// The shapes under a node's text, and the paint of its name.
+type Body = (Vec<Shape<'static>>, Paint);
+
+fn site(placed: &Placed) -> Body {
+    let solid = Paint(Ink::Site, 1.0);
+    let pill = |fill| rounded(placed.label_rect, LINE / 2.0, fill, solid, 1.5);
+    if placed.label.mark == Some(Mark::Site { used: false }) {
+        return (vec![pill(PAPER)], solid);
+    }
+    let tray = rounded(placed.rect, LINE / 2.0, Paint(Ink::Site, 0.2), solid, 1.5);
+    (placed.open.then_some(tray).into_iter().chain([pill(solid)]).collect(), PAPER)
+}
+
+fn manager(node: &Node, placed: &Placed) -> Body {
+    let (ink, fill, name) = match node.origin.kind {
+        OriginKind::Llvm => (Ink::Frame, 0.04 + 0.035 * placed.depth.min(5) as f32, Ink::Frame),
+        origin => (Ink::Origin(origin), 0.08, Ink::Origin(origin)),
+    };
+    let sheet = |rect| rounded(rect, 6.0, Paint(ink, fill), Paint(ink, fill + 0.3), 1.0);
+    // A second sheet behind a folded manager shows that it holds more.
+    let is_folded = placed.label.mark == Some(Mark::Manager { folded: true });
+    let behind = is_folded.then(|| sheet(placed.rect.moved(2.0, 2.0)));
+    (behind.into_iter().chain([sheet(placed.rect)]).collect(), Paint(name, 1.0))
+}
+
+fn pass(node: &Node, placed: &Placed, idle: bool) -> Body {
+    let (fill, edge) = match (node.origin.kind, idle) {
+        (OriginKind::Llvm, false) => (Paint(Ink::Card, 1.0), Paint(Ink::Frame, 0.8)),
+        (OriginKind::Llvm, true) => {
+            let around = 0.005 + 0.035 * placed.depth.min(6) as f32;
+            (Paint(Ink::Frame, around), Paint(Ink::Frame, around + 0.16))
+        }
+        (origin, false) => (Paint(Ink::Origin(origin), 0.18), Paint(Ink::Origin(origin), 1.0)),
+        (origin, true) => (Paint(Ink::Origin(origin), 0.05), Paint(Ink::Origin(origin), 0.55)),
+    };
+    (vec![rounded(placed.rect, 4.0, fill, edge, 1.0)], Paint(Ink::Text, if idle { 0.66 } else { 1.0 }))
+}
+
+pub fn mark(mark: Mark, centre: Point, paint: Paint) -> Shape<'static> {
+    // A regular polygon, with its first corner this far round from the right.
+    let (corners, radius, turn) = match mark {
+        Mark::Site { .. } => (4, 3.8, 0.0),
+        Mark::Manager { folded: true } => (3, 3.6, 0.0),
+        Mark::Manager { folded: false } => (3, 3.6, 0.25),
+        Mark::Origin(OriginKind::Target) => (3, 4.4, 0.75),
+        Mark::Origin(OriginKind::Static) => (4, 4.4, 0.125),
+        Mark::Origin(OriginKind::Plugin | OriginKind::Llvm | OriginKind::Option) => (16, 3.4, 0.0),
+    };
+    let corner = |index| {
+        let (sine, cosine) = ((turn + index as f32 / corners as f32) * TAU).sin_cos();
+        centre.moved(radius * cosine, radius * sine)
+    };
+    let hollow = matches!(mark, Mark::Site { used: false } | Mark::Origin(OriginKind::Option));
+    let (fill, edge) = if hollow { (PAPER, Some(paint)) } else { (paint, None) };
+    Shape::Polygon { points: (0..corners).map(corner).collect(), fill, edge }
+}
+
+/// The arrow into a node, with its corners rounded.
+pub fn arrow(placed: &Placed) -> Vec<Shape<'static>> {
+    let [.., before, tip] = placed.arrow[..] else { return Vec::new() };
+    let step = |from: Point, to: Point, length: f32| from.towards(to, (length / from.distance(to)).min(1.0));
+    let base = step(tip, before, 4.5);
+    let mut points = vec![placed.arrow[0]];
+    for turn in placed.arrow.windows(3) {
+        let (enter, leave) = (step(turn[1], turn[0], 4.0), step(turn[1], turn[2], 4.0));
+        let curve = |part| enter.towards(turn[1], part).towards(turn[1].towards(leave, part), part);
+        points.extend([0.0, 0.25, 0.5, 0.75, 1.0].map(curve));
+    }
+    points.push(base);
+    let (across, down) = ((base.y - tip.y) * 0.6, (tip.x - base.x) * 0.6);
+    let head = vec![tip, base.moved(across, down), base.moved(-across, -down)];
+    // The long way back to the start of a row is fainter, or it would stripe the graph.
+    let paint = if placed.arrow.len() > 2 { Paint(Ink::Frame, 0.6) } else { ARROW };
+    vec![Shape::Line { points, paint }, Shape::Polygon { points: head, fill: ARROW, edge: None }]
+}
