@@ -1,23 +1,76 @@
-//! Objects and their ELF headers.
+//! Objects and their ELF headers. An [`Object`] holds raw facts, which the other modules decode.
+
+mod attributes;
+mod files;
+pub mod flags;
+mod header;
+mod mips;
+mod read;
+pub mod table;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use files::read_file;
+pub use header::Header;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Object {
     pub name: String,
     /// As `--target` spelled it, else the module's triple. Absent for an object that the user brought.
     pub target: Option<String>,
     /// Why there is no header.
     pub error: Option<String>,
+    pub header: Option<Header>,
+    /// The build attributes that apply to the whole file, from the machine's own vendor.
+    pub attributes: Vec<attributes::Attribute>,
+    pub mips_abi: Option<mips::AbiFlags>,
+    pub sections: Vec<Section>,
+    /// From `.symtab`, else `.dynsym`; without section, file and mapping symbols or `.L` labels.
+    pub symbols: Vec<Symbol>,
+    /// The parts that could not be read, although the header could.
+    pub damage: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ElfSection")]
+pub struct Section {
+    pub name: String,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ElfSymbol")]
+pub struct Symbol {
+    pub name: String,
+    pub size: u64,
+    /// `st_info`: the binding in the high four bits, the type in the low four.
+    pub info: u8,
+    /// `st_other`: the visibility in the low two bits.
+    pub other: u8,
+    pub defined: bool,
 }
 
 impl Object {
-    pub fn read(name: String, target: Option<String>, _bytes: &[u8]) -> Self {
-        Self { name, target, error: None }
+    pub fn read(name: String, target: Option<String>, bytes: &[u8]) -> Self {
+        match read::parse(bytes) {
+            Ok(object) => Self { name, target, ..object },
+            Err(reason) => Self::failed(name, target, reason.to_string()),
+        }
     }
 
     pub fn failed(name: String, target: Option<String>, error: String) -> Self {
-        Self { name, target, error: Some(error) }
+        Self { name, target, error: Some(error), ..Self::default() }
     }
+
+    /// What `e_flags` says, in llvm-readelf's words where it has some.
+    pub fn flag_names(&self) -> Vec<String> {
+        self.header.as_ref().map(flags::names).unwrap_or_default()
+    }
+}
+
+/// The name of `value` in a list of values and names.
+fn name_in<T: PartialEq>(names: &[(T, &'static str)], value: T) -> Option<&'static str> {
+    names.iter().find(|(known, _)| *known == value).map(|(_, name)| *name)
 }

@@ -1,0 +1,143 @@
+//! The ELF file header, and the names of its values.
+
+use object::elf;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::name_in;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ByteOrder {
+    #[default]
+    Little,
+    Big,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ElfHeader")]
+pub struct Header {
+    /// 32 or 64.
+    pub class: u8,
+    pub data: ByteOrder,
+    /// `EI_VERSION`.
+    pub ident_version: u8,
+    pub osabi: u8,
+    pub abi_version: u8,
+    #[serde(rename = "type")]
+    pub file_type: u16,
+    pub machine: u16,
+    /// `e_version`.
+    pub version: u32,
+    pub flags: u32,
+    pub entry: u64,
+    pub header_size: u16,
+    pub program_header_offset: u64,
+    pub program_header_size: u16,
+    /// As the header has it: 65535 when the count is in the first section header.
+    pub program_header_count: u16,
+    pub section_header_offset: u64,
+    pub section_header_size: u16,
+    /// As the header has it: 0 when the count is in the first section header.
+    pub section_header_count: u16,
+    /// As the header has it: 65535 when the index is in the first section header.
+    pub section_names_index: u16,
+}
+
+const MACHINES: &[(elf::Machine, &str)] = &[
+    (elf::EM_SPARC, "SPARC"),
+    (elf::EM_386, "x86"),
+    (elf::EM_68K, "Motorola 68000"),
+    (elf::EM_IAMCU, "Intel MCU"),
+    (elf::EM_MIPS, "MIPS"),
+    (elf::EM_SPARC32PLUS, "SPARC V8+"),
+    (elf::EM_PPC, "PowerPC"),
+    (elf::EM_PPC64, "PowerPC64"),
+    (elf::EM_S390, "SystemZ"),
+    (elf::EM_ARM, "ARM"),
+    (elf::EM_SPARCV9, "SPARC V9"),
+    (elf::EM_X86_64, "x86-64"),
+    (elf::EM_AVR, "AVR"),
+    (elf::EM_XTENSA, "Xtensa"),
+    (elf::EM_MSP430, "MSP430"),
+    (elf::EM_HEXAGON, "Hexagon"),
+    (elf::EM_AARCH64, "AArch64"),
+    (elf::EM_CUDA, "NVIDIA CUDA"),
+    (elf::EM_AMDGPU, "AMDGPU"),
+    (elf::EM_RISCV, "RISC-V"),
+    (elf::Machine(244), "Lanai"),
+    (elf::EM_BPF, "BPF"),
+    (elf::Machine(251), "NEC VE"),
+    (elf::EM_CSKY, "C-SKY"),
+    (elf::EM_LOONGARCH, "LoongArch"),
+];
+
+const OPERATING_SYSTEMS: &[(u8, &str)] = &[
+    (0, "System V"),
+    (1, "HP-UX"),
+    (2, "NetBSD"),
+    (3, "GNU/Linux"),
+    (4, "GNU/Hurd"),
+    (6, "Solaris"),
+    (7, "AIX"),
+    (8, "IRIX"),
+    (9, "FreeBSD"),
+    (10, "Tru64"),
+    (11, "Modesto"),
+    (12, "OpenBSD"),
+    (13, "OpenVMS"),
+    (14, "NonStop"),
+    (15, "AROS"),
+    (16, "FenixOS"),
+    (17, "CloudABI"),
+    (41, "CUDA v2"),
+    (51, "CUDA"),
+    (97, "ARM"),
+    (255, "standalone"),
+];
+
+impl Header {
+    pub(super) fn machine(&self) -> elf::Machine {
+        elf::Machine(self.machine)
+    }
+
+    pub fn machine_name(&self) -> &'static str {
+        name_in(MACHINES, self.machine()).or(self.machine().name()).unwrap_or("unknown")
+    }
+
+    pub fn byte_order_name(&self) -> &'static str {
+        match self.data {
+            ByteOrder::Little => "little-endian",
+            ByteOrder::Big => "big-endian",
+        }
+    }
+
+    pub fn osabi_name(&self) -> &'static str {
+        match (self.machine(), self.osabi) {
+            (elf::EM_AMDGPU, 64) => "AMD HSA",
+            (elf::EM_AMDGPU, 65) => "AMD PAL",
+            (elf::EM_AMDGPU, 66) => "AMD Mesa3D",
+            (elf::EM_ARM, 65) => "ARM FDPIC",
+            (_, osabi) => name_in(OPERATING_SYSTEMS, osabi).unwrap_or("unknown"),
+        }
+    }
+
+    /// What the ABI version means, where the OS/ABI gives it a meaning.
+    pub fn abi_version_name(&self) -> Option<String> {
+        let is_hsa = self.machine() == elf::EM_AMDGPU && self.osabi == 64;
+        is_hsa.then(|| format!("code object v{}", u32::from(self.abi_version) + 2))
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match self.file_type {
+            0 => "none",
+            1 => "relocatable",
+            2 => "executable",
+            3 => "shared or PIE",
+            4 => "core dump",
+            0xfe00..=0xfeff => "OS-specific",
+            0xff00.. => "processor-specific",
+            _ => "unknown",
+        }
+    }
+}

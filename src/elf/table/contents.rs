@@ -1,0 +1,101 @@
+//! The rows that come from sections: attributes, ABI flags, sizes and symbols.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Cell, Group, Row, Source, Topic};
+use crate::elf::attributes::{self, Vendor};
+use crate::elf::{Section, Symbol, name_in};
+use crate::text;
+
+pub(super) fn attributes(sources: &[Source]) -> Vec<Group> {
+    let group = |vendor: &Vendor| {
+        let sources: Vec<_> = sources.iter().copied().filter(|source| vendor.covers(source.header)).collect();
+        let present = sources.iter().flat_map(|source| &source.object.attributes);
+        let tags: BTreeSet<_> = present.map(|attribute| attribute.tag).chain(vendor.always_shown()).collect();
+        let row = |tag| Row::new(&vendor.tag_name(tag), "", &sources, |s| Some(attribute(vendor, tag, s)));
+        Group { topic: Topic::Attributes, title: vendor.title, rows: tags.into_iter().map(row).collect() }
+    };
+    attributes::vendors().iter().map(group).collect()
+}
+
+fn attribute(vendor: &Vendor, tag: u64, source: &Source) -> Cell {
+    if let Some(attribute) = source.object.attributes.iter().rfind(|attribute| attribute.tag == tag) {
+        return Cell::new(vendor.meaning(attribute));
+    }
+    match vendor.default_of(tag) {
+        _ if !source.object.damage.is_empty() => Cell::new("unreadable"),
+        Some(default) => Cell::noted(vendor.meaning(&default), "default"),
+        None => Cell::new("not stated"),
+    }
+}
+
+pub(super) fn mips_abi(sources: &[Source]) -> Group {
+    let mut rows: Vec<Row> = Vec::new();
+    for source in sources {
+        let fields = source.object.mips_abi.iter().flat_map(|flags| flags.decode());
+        for (index, (label, meaning)) in fields.enumerate() {
+            if index == rows.len() {
+                rows.push(Row { label: label.into(), ..Row::default() });
+            }
+            rows[index].cells.push((source.column, Cell::new(meaning)));
+        }
+    }
+    Group { topic: Topic::Attributes, title: "MIPS ABI flags", rows }
+}
+
+pub(super) fn sections(sources: &[Source]) -> Group {
+    let cell = |sections: &[&Section]| {
+        let size = sections.iter().fold(0, |sum: u64, section| sum.saturating_add(section.size));
+        let note = if sections.len() > 1 { text::count(sections.len(), "section") } else { String::new() };
+        Cell::noted(text::count(size, "byte"), note)
+    };
+    let mut rows = rows_by_name(sources, |s| &s.object.sections, |section| &section.name, cell);
+    let usual = [".text", ".rodata", ".data", ".bss"];
+    rows.sort_by_key(|row| usual.iter().position(|name| *name == row.label).unwrap_or(usual.len()));
+    Group { topic: Topic::Sections, title: "Sections", rows }
+}
+
+pub(super) fn symbols(sources: &[Source]) -> Group {
+    let cell = |symbols: &[&Symbol]| {
+        Cell::new(symbols.iter().map(|symbol| describe(symbol)).collect::<Vec<_>>().join("; "))
+    };
+    let rows = rows_by_name(sources, |s| &s.object.symbols, |symbol| &symbol.name, cell);
+    Group { topic: Topic::Symbols, title: "Symbols", rows }
+}
+
+/// A row for each name. `cell` gets all of one object's items with that name.
+fn rows_by_name<'a, T: 'a>(
+    sources: &[Source<'a>],
+    items: impl Fn(&Source<'a>) -> &'a Vec<T>,
+    name: impl Fn(&'a T) -> &'a String,
+    cell: impl Fn(&[&T]) -> Cell,
+) -> Vec<Row> {
+    let mut cells = BTreeMap::<&str, Vec<_>>::new();
+    for source in sources {
+        let mut items: Vec<_> = items(source).iter().collect();
+        items.sort_by_key(|item| name(item));
+        for namesakes in items.chunk_by(|a, b| name(a) == name(b)) {
+            cells.entry(name(namesakes[0])).or_default().push((source.column, cell(namesakes)));
+        }
+    }
+    let row = |(name, cells): (&str, _)| Row {
+        label: name.into(),
+        cells,
+        absent: Some(Cell::new("absent")),
+        ..Row::default()
+    };
+    cells.into_iter().map(row).collect()
+}
+
+/// `weak hidden function, 12 bytes`. Global binding and default visibility go without saying.
+fn describe(symbol: &Symbol) -> String {
+    let binding = name_in(&[(0, "local "), (2, "weak "), (10, "unique ")], symbol.info >> 4);
+    let visibility = name_in(&[(1, "internal "), (2, "hidden "), (3, "protected ")], symbol.other & 3);
+    let prefix = [binding, visibility].map(Option::unwrap_or_default).concat();
+    if !symbol.defined {
+        return format!("{prefix}undefined");
+    }
+    let kinds = [(1, "data"), (2, "function"), (5, "common"), (6, "TLS data"), (10, "ifunc")];
+    let kind = name_in(&kinds, symbol.info & 0xf).unwrap_or("symbol");
+    format!("{prefix}{kind}, {}", text::count(symbol.size, "byte"))
+}

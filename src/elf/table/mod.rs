@@ -1,0 +1,194 @@
+//! Objects side by side, as plain data for the terminal and the window.
+
+mod contents;
+mod headers;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+use super::{Header, Object};
+
+#[derive(Debug, Default)]
+pub struct Table {
+    /// One for each object, in order.
+    pub columns: Vec<Column>,
+    /// The column that the others are compared with. Absent when no object has a header.
+    pub baseline: Option<usize>,
+    pub groups: Vec<Group>,
+}
+
+#[derive(Debug)]
+pub struct Column {
+    pub title: String,
+    /// The input of a compiled object, or the archive or folder of one that the user brought.
+    pub subtitle: String,
+    /// Why the column has no cells.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    Header,
+    Flags,
+    Attributes,
+    Layout,
+    Sections,
+    Symbols,
+}
+
+#[derive(Debug)]
+pub struct Group {
+    pub topic: Topic,
+    pub title: &'static str,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RowKind {
+    #[default]
+    Text,
+    /// `e_flags` in binary.
+    Bits,
+    /// Each column's field of `e_flags` with this index.
+    Field(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Row {
+    pub label: String,
+    /// The specification's name for it, or a field's bits.
+    pub note: String,
+    pub kind: RowKind,
+    /// Whether any cell differs.
+    pub differs: bool,
+    /// By column. Sparse, since an archive has thousands of members and few share a symbol.
+    cells: Vec<(usize, Cell)>,
+    /// Stands for every cell that is left out. Without it the row does not apply to those columns.
+    absent: Option<Cell>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cell {
+    /// What the cell holds, when its row has different things in different columns.
+    pub label: String,
+    pub text: String,
+    /// The raw value or a remark. It takes no part in the comparison.
+    pub note: String,
+    /// The column that it was compared with and differs from.
+    pub differs_from: Option<usize>,
+    /// Only cells of one family are compared.
+    family: u64,
+}
+
+/// An object that has a header.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    column: usize,
+    object: &'a Object,
+    header: &'a Header,
+}
+
+impl Table {
+    /// Compares with `baseline` if it has a header, else with the first object that has one.
+    pub fn new(objects: &[Object], baseline: Option<usize>) -> Self {
+        let source = |(column, object)| Source::new(column, object);
+        let sources: Vec<_> = objects.iter().enumerate().filter_map(source).collect();
+        let chosen = sources.iter().find(|source| Some(source.column) == baseline);
+        let baseline = chosen.or(sources.first()).map(|source| source.column);
+        let mut groups = vec![headers::identity(&sources), headers::flags(&sources)];
+        groups.extend(contents::attributes(&sources));
+        groups.extend([
+            contents::mips_abi(&sources),
+            contents::sections(&sources),
+            contents::symbols(&sources),
+            headers::layout(&sources),
+        ]);
+        for group in &mut groups {
+            group.rows.retain(|row| !row.cells.is_empty());
+            group.rows.iter_mut().for_each(|row| row.compare(baseline.unwrap_or_default(), sources.len()));
+        }
+        groups.retain(|group| !group.rows.is_empty());
+        Self { columns: objects.iter().map(Column::new).collect(), baseline, groups }
+    }
+
+    pub fn cell<'a>(&self, row: &'a Row, column: usize) -> Option<&'a Cell> {
+        row.own_cell(column).or(row.absent.as_ref().filter(|_| self.columns[column].reason.is_none()))
+    }
+
+    /// Whether there are two headers to compare.
+    pub fn is_comparison(&self) -> bool {
+        self.columns.iter().filter(|column| column.reason.is_none()).nth(1).is_some()
+    }
+}
+
+impl<'a> Source<'a> {
+    fn new(column: usize, object: &'a Object) -> Option<Self> {
+        object.header.as_ref().map(|header| Self { column, object, header })
+    }
+}
+
+impl Column {
+    fn new(object: &Object) -> Self {
+        let name = object.name.as_str();
+        let member = name.strip_suffix(')').and_then(|name| name.rsplit_once('('));
+        let (subtitle, title) = match &object.target {
+            Some(target) => (name, target.as_str()),
+            None => member.or(name.rsplit_once('/')).unwrap_or(("", name)),
+        };
+        let reason = || object.error.clone().unwrap_or_else(|| "no ELF header was recorded".into());
+        Self { title: title.into(), subtitle: subtitle.into(), reason: object.header.is_none().then(reason) }
+    }
+}
+
+impl Group {
+    pub fn visible_rows(&self, hide_equal: bool) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(move |row| row.differs || !hide_equal)
+    }
+}
+
+impl Row {
+    /// `cell` gives nothing for a column that the row does not apply to.
+    fn new(label: &str, note: &str, sources: &[Source], cell: impl Fn(&Source) -> Option<Cell>) -> Self {
+        let cells = sources.iter().filter_map(|source| Some((source.column, cell(source)?))).collect();
+        Self { label: label.into(), note: note.into(), cells, ..Self::default() }
+    }
+
+    /// The column's cell, unless it only says that something is absent.
+    pub fn own_cell(&self, column: usize) -> Option<&Cell> {
+        self.cells.binary_search_by_key(&column, |entry| entry.0).ok().map(|index| &self.cells[index].1)
+    }
+
+    /// Where the baseline has nothing to compare with, as for another machine's fields, the first
+    /// column that has takes its place.
+    fn compare(&mut self, baseline: usize, header_count: usize) {
+        let mut references = HashMap::new();
+        if let Some(cell) = self.own_cell(baseline).or(self.absent.as_ref()) {
+            references.insert(cell.family, (baseline, cell.text.clone()));
+        }
+        let absent = self.absent.as_mut().filter(|_| self.cells.len() < header_count);
+        let cells = self.cells.iter_mut().map(|(column, cell)| (*column, cell));
+        for (column, cell) in cells.chain(absent.map(|cell| (baseline, cell))) {
+            let reference = references.entry(cell.family).or_insert_with(|| (column, cell.text.clone()));
+            cell.differs_from = (cell.text != reference.1).then_some(reference.0);
+            self.differs |= cell.differs_from.is_some();
+        }
+    }
+}
+
+impl Cell {
+    fn new(text: impl ToString) -> Self {
+        Self { text: text.to_string(), ..Self::default() }
+    }
+
+    fn noted(text: impl ToString, note: impl ToString) -> Self {
+        Self { note: note.to_string(), ..Self::new(text) }
+    }
+
+    /// Label, text and note in one line.
+    pub fn line(&self) -> String {
+        let label = if self.label.is_empty() { String::new() } else { format!("{}: ", self.label) };
+        let note = if self.note.is_empty() { String::new() } else { format!(" ({})", self.note) };
+        format!("{label}{}{note}", self.text)
+    }
+}
