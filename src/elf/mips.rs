@@ -43,9 +43,9 @@ const ASE_BITS: &[(u32, &str)] = &[
 impl AbiFlags {
     pub(super) fn parse(data: &[u8], endian: Endianness) -> Result<Self> {
         let data: &[u8; 24] = data.first_chunk().context("it is shorter than 24 bytes")?;
-        let word = |index: usize| endian.read_u32(u32::from_ne_bytes(data.as_chunks().0[index]));
+        let word = |index: usize| endian.read_u32(data.as_chunks().0[index]);
         Ok(Self {
-            version: endian.read_u16(u16::from_ne_bytes([data[0], data[1]])),
+            version: endian.read_u16([data[0], data[1]]),
             isa_level: data[2],
             isa_revision: data[3],
             gpr_size: data[4],

@@ -23,7 +23,8 @@ pub struct Column {
     pub title: String,
     /// The input of a compiled object, or the archive or folder of one that the user brought.
     pub subtitle: String,
-    /// Why the column has no cells.
+    pub header: Option<Header>,
+    /// Why the column has no header, and so no cells.
     pub reason: Option<String>,
 }
 
@@ -137,7 +138,12 @@ impl Column {
             None => member.or(name.rsplit_once('/')).unwrap_or(("", name)),
         };
         let reason = || object.error.clone().unwrap_or_else(|| "no ELF header was recorded".into());
-        Self { title: title.into(), subtitle: subtitle.into(), reason: object.header.is_none().then(reason) }
+        Self {
+            title: title.into(),
+            subtitle: subtitle.into(),
+            header: object.header.clone(),
+            reason: object.header.is_none().then(reason),
+        }
     }
 }
 
