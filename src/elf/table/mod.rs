@@ -2,6 +2,7 @@
 
 mod contents;
 mod headers;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
 
@@ -148,8 +149,16 @@ impl Column {
 }
 
 impl Group {
-    pub fn visible_rows(&self, hide_equal: bool) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(move |row| row.differs || !hide_equal)
+    pub fn differing_rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.differs)
+    }
+
+    /// The column that has the group to itself, such as the one ARM object among other machines'.
+    pub fn only_column(&self) -> Option<usize> {
+        match self.rows.first()?.cells[..] {
+            [(column, _)] if self.topic == Topic::Attributes => Some(column),
+            _ => None,
+        }
     }
 }
 

@@ -27,7 +27,7 @@ fn differences_follow_the_baseline_and_skip_columns_without_a_header() {
     assert_eq!(float_abi(Some(0)), ["", "single-float", "*soft-float", "single-float"]);
     assert_eq!(float_abi(Some(2)), ["", "*single-float", "soft-float", "*single-float"]);
     let table = Table::new(&objects, None);
-    let rows = table.groups.iter().flat_map(|group| group.visible_rows(true));
+    let rows = table.groups.iter().flat_map(|group| group.differing_rows());
     assert_eq!(rows.map(|row| &row.label).collect::<Vec<_>>(), ["Value", "Names", "Bits", "float ABI"]);
 }
 

@@ -1,3 +1,4 @@
 //! Tests that drive the window. `UPDATE_SNAPSHOTS=1 cargo test` renews the pictures.
 
+mod elf;
 mod support;
