@@ -5,6 +5,7 @@ mod diagnose;
 mod elf;
 #[cfg(feature = "gui")]
 mod gui;
+mod ir;
 mod pipeline;
 mod recipe;
 mod text;

@@ -1,7 +1,9 @@
 //! What was observed: runs, steps, IR versions and objects. A trace is plain data.
 
 mod blob;
+mod describe;
 pub mod file;
+pub mod navigate;
 mod run;
 pub mod store;
 

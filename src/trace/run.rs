@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::store::{Change, EntityKind, IrStore, Side};
+use super::store::{Change, Entity, EntityKind, IrStore, Side};
 use crate::pipeline::{NodeId, Origin, Pipeline, UnitKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -179,10 +179,19 @@ impl<'a> StepRef<'a> {
         }
     }
 
-    /// Everything that the step changed, as text before and after. This reads the store: call it
-    /// off the window's thread.
+    /// Everything that the step changed, functions first, and the tables that grew with it.
+    pub fn touched_entities(&self) -> Vec<&'a Entity> {
+        self.run.ir.touched_entities(self.index, &self.versions)
+    }
+
+    /// One entity as text before and after. This reads the store: call it off the window's thread.
+    pub fn change(&self, entity: &Entity) -> Result<Change> {
+        self.run.ir.change(entity, &self.versions)
+    }
+
+    /// The text of all the touched entities.
     pub fn changes(&self) -> Result<Vec<Change>> {
-        self.run.ir.changes(self.index, &self.versions)
+        self.touched_entities().into_iter().map(|entity| self.change(entity)).collect()
     }
 
     /// One function as LLVM prints it, or `None` if it does not exist on that side.

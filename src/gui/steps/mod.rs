@@ -1,40 +1,119 @@
 //! The Steps tab: the list of steps, the diff and the timeline.
 
-use egui::Ui;
+mod code;
+mod details;
+mod document;
+mod filter;
+mod list;
+mod pane;
+mod plot;
+mod reader;
+mod scroll;
+mod sheet;
+mod timeline;
+
+use egui::{Frame, Key, Margin, Modifiers, Panel, Ui};
 
 use super::action::Action;
-use super::state::Shown;
+use super::state::{Shown, Tab};
+use super::widgets;
 use crate::pipeline::NodeId;
+use crate::trace::Status;
+use crate::trace::navigate::Motion;
+use filter::FilterBar;
+use list::StepList;
+use pane::DiffPane;
 
 #[derive(Default)]
-pub struct StepsView {}
+pub struct StepsView {
+    filter: FilterBar,
+    list: StepList,
+    pane: DiffPane,
+}
 
 impl StepsView {
     /// Fills the tab, which has no margin.
-    pub fn show(&mut self, _ui: &mut Ui, _shown: &Shown) -> Option<Action> {
-        None
+    pub fn show(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        if shown.trace.step_count() == 0 {
+            match shown.trace.status {
+                Status::Running => widgets::empty_state(ui, "No steps yet", "They appear as passes run."),
+                _ => widgets::empty_state(ui, "No steps", "Add IR or source code, and run a pipeline on it."),
+            }
+            return None;
+        }
+        let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 5));
+        Panel::top("step filter").frame(bar).show(ui, |ui| self.filter.show(ui, shown));
+        let wanted = self.filter.step_to_select(ui, shown).map(Action::SelectStep);
+        let found = self.filter.found(ui, shown)?;
+
+        let height = ui.available_height();
+        let list = Panel::top("step list").frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
+        let list = list.default_size((height * 0.28).round()).size_range(66.0..=(height * 0.8).max(66.0));
+        let clicked = list.show(ui, |ui| self.list.show(ui, shown, &found.matches.steps)).inner;
+        let copied = shown.step().and_then(|step| self.pane.show(ui, shown, step, &found.functions));
+        clicked.or(copied).or(wanted)
     }
 
     /// Describes the selected step, inside the scroll area of the Details panel.
-    pub fn details(&mut self, _ui: &mut Ui, _shown: &Shown) -> Option<Action> {
-        None
+    pub fn details(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        details::show(ui, shown, shown.step()?, &mut self.filter)
     }
 
-    /// The bar at the bottom of the window, under the Pipeline and Steps tabs. It sets its own height.
-    pub fn timeline(&mut self, _ui: &mut Ui, _shown: &Shown) -> Option<Action> {
-        None
+    /// The bar at the bottom of the window. It sets its own height.
+    pub fn timeline(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        let found = self.filter.found(ui, shown);
+        timeline::show(ui, shown, found.as_deref()).map(Action::SelectStep)
     }
 
     /// Handles the stepping keys. Called in each frame with a timeline, unless a text field or dialog has the keyboard.
-    pub fn keys(&mut self, _ui: &mut Ui, _shown: &Shown) -> Option<Action> {
-        None
+    pub fn keys(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        let pressed = |modifiers, key| ui.input_mut(|input| input.count_and_consume_key(modifiers, key));
+        if pressed(Modifiers::NONE, Key::C) > 0 {
+            self.filter.toggle_changed_only();
+        }
+        let found = self.filter.found(ui, shown)?;
+        let mut step = shown.selection.step;
+        for &(modifiers, key, motion) in MOTIONS {
+            // Up and down follow the list, so they are other views' to use.
+            if shown.tab == Tab::Steps || !matches!(key, Key::ArrowUp | Key::ArrowDown) {
+                for _ in 0..pressed(modifiers, key) {
+                    step = found.matches.go(shown.trace, step, motion).or(step);
+                }
+            }
+        }
+        step.filter(|_| step != shown.selection.step).map(Action::SelectStep)
     }
 
     /// Narrows the list to the steps at or below `node`, and says which of them to select.
-    pub fn show_steps_of(&mut self, _node: NodeId, _shown: &Shown) -> Option<Action> {
-        None
+    pub fn show_steps_of(&mut self, node: NodeId, shown: &Shown) -> Option<Action> {
+        self.filter.narrow_to_node(shown, node).map(Action::SelectStep)
     }
 }
 
+/// Those with Shift come first, since a key without it matches with it too.
+const MOTIONS: &[(Modifiers, Key, Motion)] = &[
+    (Modifiers::SHIFT, Key::ArrowLeft, Motion::PreviousChange),
+    (Modifiers::SHIFT, Key::ArrowUp, Motion::PreviousChange),
+    (Modifiers::SHIFT, Key::ArrowRight, Motion::NextChange),
+    (Modifiers::SHIFT, Key::ArrowDown, Motion::NextChange),
+    (Modifiers::NONE, Key::ArrowLeft, Motion::Previous),
+    (Modifiers::NONE, Key::ArrowUp, Motion::Previous),
+    (Modifiers::NONE, Key::ArrowRight, Motion::Next),
+    (Modifiers::NONE, Key::ArrowDown, Motion::Next),
+    (Modifiers::NONE, Key::Home, Motion::First),
+    (Modifiers::NONE, Key::End, Motion::Last),
+    (Modifiers::NONE, Key::O, Motion::Over),
+    (Modifiers::NONE, Key::U, Motion::Out),
+];
+
 /// The stepping keys and what they do, for the list under Help.
-pub const KEYS: &[(&str, &str)] = &[];
+pub const KEYS: &[(&str, &str)] = &[
+    ("← →", "Previous and next step"),
+    ("Shift+← Shift+→", "Previous and next change"),
+    ("Home End", "First and last step"),
+    ("O", "Step over nested managers"),
+    ("U", "Step out of the manager"),
+    ("C", "List only the steps that changed something"),
+    ("PgUp PgDn", "Scroll the diff"),
+    ("Ctrl+C", "Copy the selected lines of IR"),
+];

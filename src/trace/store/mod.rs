@@ -166,6 +166,27 @@ impl IrStore {
         entities.filter(move |(_, history)| had_body(history)).map(|(entity, _)| entity.name.as_str())
     }
 
+    /// Every function that was defined or declared at some time.
+    pub(super) fn function_symbols(&self) -> impl Iterator<Item = &str> {
+        let functions = self.index.entities.iter().filter(|entity| entity.kind == EntityKind::Function);
+        functions.map(|entity| entity.name.as_str())
+    }
+
+    /// The indices in the run of the steps that changed, made or deleted a function.
+    pub(super) fn steps_that_changed(&self, function: &str) -> impl Iterator<Item = usize> {
+        let history = self.find(EntityKind::Function, function).map(|at| &self.histories[at as usize]);
+        let versions = history.into_iter().flatten().map(|&number| self.version(number));
+        versions
+            .filter(|made| made.effect != Effect::Bookkeeping)
+            .filter_map(|made| Some(made.step? as usize))
+    }
+
+    pub(super) fn is_defined(&self, function: &str, versions: &Range<u32>, side: Side) -> bool {
+        let entity = self.find(EntityKind::Function, function);
+        let version = entity.and_then(|entity| self.latest(entity, side.moment(versions)));
+        version.is_some_and(|number| self.version(number).instructions > 0)
+    }
+
     pub(super) fn defined_functions(&self, versions: &Range<u32>, side: Side) -> Vec<&str> {
         let has_body = |entity: u32| {
             self.latest(entity, side.moment(versions))
@@ -183,10 +204,11 @@ impl IrStore {
         entities.into_iter().map(|entity| self.entity(entity)).collect()
     }
 
-    pub(super) fn changes(&self, step: usize, versions: &Range<u32>) -> Result<Vec<Change>> {
+    /// The changed entities, and the tables that gained what they refer to.
+    pub(super) fn touched_entities(&self, step: usize, versions: &Range<u32>) -> Vec<&Entity> {
         let is_change = |version: &Version| version.effect != Effect::Bookkeeping;
         if !self.made_by(step, versions).any(is_change) {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         // The order of the symbols is news only when nothing else is.
         let kind = |version: &Version| self.entity(version.entity).kind;
@@ -201,10 +223,13 @@ impl IrStore {
             self.made_by(step, versions).filter(shown).map(|version| version.entity).collect();
         entities.sort_unstable_by_key(|&entity| (self.entity(entity).kind, entity));
         entities.dedup();
-        entities.into_iter().map(|entity| self.change(entity, versions)).collect()
+        entities.into_iter().map(|entity| self.entity(entity)).collect()
     }
 
-    fn change(&self, entity: u32, versions: &Range<u32>) -> Result<Change> {
+    pub(super) fn change(&self, entity: &Entity, versions: &Range<u32>) -> Result<Change> {
+        let Some(&entity) = self.by_name.get(entity) else {
+            bail!("this run has nothing named {}", entity.name);
+        };
         let recorded = self.is_recorded(entity);
         let text = |moment| if recorded { self.text(entity, moment) } else { Ok(None) };
         Ok(Change {

@@ -1,0 +1,107 @@
+//! Paints one line of IR with its number.
+
+use egui::text::LayoutJob;
+use egui::{Align2, Color32, FontId, Rect, TextFormat, Ui, pos2};
+
+use crate::gui::theme::{self, Palette};
+use crate::ir::Class;
+use crate::ir::highlight::Segment;
+use crate::text::printable;
+use crate::trace::store::Side;
+
+/// The columns between the line numbers and the text, for `+` or `-`.
+const SIGN_COLUMNS: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct Pen {
+    pub palette: &'static Palette,
+    pub demangle: bool,
+    /// The width of a character.
+    pub advance: f32,
+    /// The digits in the largest line number.
+    pub digits: usize,
+}
+
+pub struct Line<'a> {
+    /// An index for each column of line numbers.
+    pub numbers: &'a [Option<usize>],
+    pub segments: &'a [Segment<'a>],
+    /// The side, if the line is removed or added.
+    pub change: Option<Side>,
+    pub is_selected: bool,
+}
+
+pub fn font() -> FontId {
+    FontId::monospace(theme::CODE_SIZE)
+}
+
+impl Pen {
+    pub fn gutter(&self, number_columns: usize) -> f32 {
+        (number_columns * (self.digits + 1) + SIGN_COLUMNS) as f32 * self.advance
+    }
+
+    /// `offset` is how far the text is scrolled sideways.
+    pub fn paint(&self, ui: &Ui, place: Rect, offset: f32, line: &Line) {
+        let palette = self.palette;
+        let (fill, mark, sign, ink) = match line.change {
+            Some(Side::Before) => (palette.removed_line, palette.removed_word, "-", palette.error),
+            Some(Side::After) => (palette.added_line, palette.added_word, "+", palette.good),
+            None => (palette.canvas, palette.canvas, "", palette.faint),
+        };
+        let painter = ui.painter_at(place);
+        painter.rect_filled(place, 0, if line.is_selected { palette.selected } else { fill });
+        let at = |x: f32| pos2(place.left() + x, place.center().y);
+        for (column, index) in line.numbers.iter().enumerate() {
+            let right = ((column + 1) * (self.digits + 1)) as f32 * self.advance;
+            let number = index.map(|index| (index + 1).to_string()).unwrap_or_default();
+            painter.text(at(right), Align2::RIGHT_CENTER, number, font(), palette.faint);
+        }
+        let gutter = self.gutter(line.numbers.len());
+        painter.text(at(gutter - 2.0 * self.advance), Align2::LEFT_CENTER, sign, font(), ink);
+
+        let skipped = (offset / self.advance) as usize;
+        let visible = (place.width() / self.advance) as usize + 1;
+        let galley = painter.layout_job(self.job(line.segments, skipped, visible, mark));
+        let corner =
+            at(gutter + skipped as f32 * self.advance - offset) - egui::Vec2::Y * galley.size().y / 2.0;
+        painter.with_clip_rect(place.with_min_x(place.left() + gutter)).galley(corner, galley, palette.text);
+    }
+
+    /// Only the columns in sight are laid out: an initialiser can be megabytes on one line.
+    fn job(&self, segments: &[Segment], mut skipped: usize, mut visible: usize, mark: Color32) -> LayoutJob {
+        let mut job = LayoutJob::default();
+        for segment in segments {
+            let text = if self.demangle { segment.demangled() } else { segment.text.into() };
+            let part: String = text.chars().skip(skipped).take(visible).collect();
+            skipped -= text.chars().take(skipped).count();
+            visible -= part.chars().count();
+            if !part.is_empty() {
+                let background = if segment.changed { mark } else { Color32::TRANSPARENT };
+                let format =
+                    TextFormat { background, ..TextFormat::simple(font(), self.colour(segment.class)) };
+                job.append(&printable(&part), 0.0, format);
+            }
+            if visible == 0 {
+                break;
+            }
+        }
+        job
+    }
+
+    fn colour(&self, class: Class) -> Color32 {
+        let syntax = &self.palette.syntax;
+        match class {
+            Class::Plain => self.palette.text,
+            Class::Keyword => self.palette.weak,
+            Class::Comment => syntax.comment,
+            Class::Opcode => syntax.keyword,
+            Class::Type => syntax.type_name,
+            Class::Local => syntax.local,
+            Class::Global => syntax.global,
+            Class::Label => syntax.label,
+            Class::Constant => syntax.number,
+            Class::String => syntax.string,
+            Class::Metadata => syntax.metadata,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The user's place in a document: scrolling, open folds and selected lines.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use egui::{Key, ScrollArea, Ui};
+
+use super::code::Pen;
+use super::document::{Document, Request};
+use super::scroll::Rows;
+use super::sheet::{Event, Folds, RowPainter, Sheet};
+use crate::ir::diff::Layout;
+use crate::trace::store::Side;
+
+const ROW_HEIGHT: f32 = 18.0;
+
+#[derive(Default)]
+pub struct Reader {
+    pub request: Option<Request>,
+    pub document: Arc<Document>,
+    folds: Folds,
+    pub sheet: Sheet,
+    /// The layout, whether functions are whole, and the number of open folds.
+    sheet_key: Option<(Layout, bool, usize)>,
+    selection: Option<Selection>,
+    offset: f32,
+    is_new: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Selection {
+    side: Side,
+    anchor: usize,
+    end: usize,
+    is_dragged: bool,
+}
+
+impl Selection {
+    fn rows(&self) -> RangeInclusive<usize> {
+        self.anchor.min(self.end)..=self.anchor.max(self.end)
+    }
+}
+
+impl Reader {
+    pub fn open(&mut self, request: &Request, document: &Arc<Document>) {
+        if self.request.as_ref() == Some(request) {
+            return;
+        }
+        let is_same_step = self.request.as_ref().is_some_and(|shown| shown.step == request.step);
+        let is_same_listing = self.document.sections.is_empty()
+            && document.sections.is_empty()
+            && self.document.listed == document.listed;
+        self.is_new = !is_same_step && !is_same_listing;
+        if !is_same_step {
+            self.folds.clear();
+        }
+        (self.request, self.document, self.sheet_key) = (Some(request.clone()), Arc::clone(document), None);
+    }
+
+    pub fn lay_out(&mut self, layout: Layout, whole: bool) {
+        let key = (layout, whole, self.folds.len());
+        if self.sheet_key.replace(key) != Some(key) {
+            self.sheet = Sheet::new(&self.document, layout, (!whole).then_some(&self.folds));
+            self.selection = None;
+        }
+    }
+
+    /// Returns whether another page was asked for.
+    pub fn show(&mut self, ui: &mut Ui, pen: Pen) -> bool {
+        let is_split = self.sheet.layout == Layout::SideBySide && !self.document.sections.is_empty();
+        let room = if is_split {
+            ui.available_width() / 2.0 - pen.gutter(1)
+        } else {
+            ui.available_width() - pen.gutter(2)
+        };
+        let overflow = ((self.document.columns + 2) as f32 * pen.advance - room).max(0.0);
+        let rows = Rows { count: self.sheet.row_count(), height: ROW_HEIGHT, overflow };
+        let (area, mut event) = (self.scroll_area(ui), None);
+        let sight = rows.show(ui, area, |ui, index, place, offset| {
+            let selected =
+                self.selection.filter(|lines| lines.rows().contains(&index)).map(|lines| lines.side);
+            let row = RowPainter { ui, pen, index, place, offset, selected };
+            if let Some(happened) = self.sheet.draw(&self.document, &row) {
+                event = Some((index, happened));
+            }
+        });
+        self.offset = sight.top();
+        match event {
+            Some((_, Event::NextPage)) => return true,
+            Some((_, Event::OpenFold(section, pair))) => _ = self.folds.insert((section, pair)),
+            Some((row, Event::Press(side))) => {
+                let extended = self.selection.filter(|_| ui.input(|input| input.modifiers.shift));
+                let (side, anchor) = extended.map_or((side, row), |lines| (lines.side, lines.anchor));
+                self.selection = Some(Selection { side, anchor, end: row, is_dragged: true });
+            }
+            Some((row, Event::Sweep)) => {
+                self.selection.iter_mut().filter(|lines| lines.is_dragged).for_each(|lines| lines.end = row)
+            }
+            None => {}
+        }
+        if let Some(lines) = &mut self.selection {
+            lines.is_dragged &= ui.input(|input| input.pointer.primary_down());
+        }
+        false
+    }
+
+    fn scroll_area(&mut self, ui: &Ui) -> ScrollArea {
+        let area = ScrollArea::both().id_salt("diff");
+        if std::mem::take(&mut self.is_new) {
+            return area.scroll_offset(egui::Vec2::ZERO);
+        }
+        let pages =
+            ui.input(|input| input.num_presses(Key::PageDown) as f32 - input.num_presses(Key::PageUp) as f32);
+        let offset = self.offset + pages * (ui.available_height() - 2.0 * ROW_HEIGHT);
+        if pages == 0.0 { area } else { area.vertical_scroll_offset(offset.max(0.0)) }
+    }
+
+    /// The selected lines, if the user has just pressed the keys that copy.
+    pub fn copied(&self, ui: &Ui) -> Option<String> {
+        let is_asked = !ui.ctx().egui_wants_keyboard_input()
+            && ui.input(|input| input.events.contains(&egui::Event::Copy));
+        self.selection
+            .filter(|_| is_asked)
+            .map(|lines| self.sheet.text(&self.document, lines.rows(), lines.side))
+    }
+}

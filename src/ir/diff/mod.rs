@@ -1,0 +1,104 @@
+//! A line diff of printed IR that sees through renumbering.
+//!
+//! Deleting one instruction renumbers every later `%N`. So lines are aligned without those numbers
+//! (`shape`, `align`), each unnamed value is paired with its successor (`values`), and only then are
+//! aligned lines compared. The pairing is one to one, so a poor alignment can show too much, but can
+//! never hide a change.
+
+mod align;
+mod rows;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod values;
+mod words;
+
+use super::Listing;
+use super::highlight::{Segment, highlight};
+use crate::trace::store::Side;
+pub use rows::{Layout, Row};
+use shape::Shapes;
+use values::Pairing;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// A line in which values and blocks were only renumbered is unchanged.
+    #[default]
+    Quiet,
+    /// Every difference in the text is a change.
+    Exact,
+}
+
+/// A line before and its counterpart after, as indices. At least one is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pair {
+    pub before: Option<usize>,
+    pub after: Option<usize>,
+    pub changed: bool,
+}
+
+impl Pair {
+    pub fn line(&self, side: Side) -> Option<usize> {
+        match side {
+            Side::Before => self.before,
+            Side::After => self.after,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Diff {
+    before: Listing,
+    after: Listing,
+    /// Every line of both sides, in order.
+    pairs: Vec<Pair>,
+    /// Absent in the exact mode.
+    values: Option<Pairing>,
+}
+
+impl Diff {
+    pub fn new(before: String, after: String, mode: Mode) -> Self {
+        let (before, after) = (Listing::new(before), Listing::new(after));
+        let (old, new) = (Shapes::new(&before), Shapes::new(&after));
+        let matches = align::matches(&old, &new);
+        let values = (mode == Mode::Quiet).then(|| Pairing::new(&old, &new, &matches));
+        let is_same = |left: usize, right: usize| match &values {
+            Some(values) => values.is_same_line(&old.lines[left], &new.lines[right]),
+            None => before.line(left) == after.line(right),
+        };
+        let pair = |(before, after): (Option<usize>, Option<usize>)| Pair {
+            before,
+            after,
+            changed: !before.zip(after).is_some_and(|(left, right)| is_same(left, right)),
+        };
+        let rows = align::side_by_side(&matches, before.line_count(), after.line_count());
+        let pairs = rows.into_iter().map(pair).collect();
+        Self { before, after, pairs, values }
+    }
+
+    pub fn listing(&self, side: Side) -> &Listing {
+        match side {
+            Side::Before => &self.before,
+            Side::After => &self.after,
+        }
+    }
+
+    pub fn pairs(&self) -> &[Pair] {
+        &self.pairs
+    }
+
+    /// How many lines were removed from the side before, or added to the side after.
+    pub fn changed_lines(&self, side: Side) -> usize {
+        self.pairs.iter().filter(|pair| pair.changed && pair.line(side).is_some()).count()
+    }
+
+    /// One side of a pair, with its changed words marked. Empty if the pair lacks that side.
+    pub fn segments(&self, pair: Pair, side: Side) -> Vec<Segment<'_>> {
+        match (pair.before, pair.after) {
+            (Some(before), Some(after)) if pair.changed => {
+                words::mark(self.before.line(before), self.after.line(after), self.values.as_ref(), side)
+            }
+            _ => pair.line(side).map(|line| highlight(self.listing(side).line(line))).unwrap_or_default(),
+        }
+    }
+}

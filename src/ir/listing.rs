@@ -1,0 +1,35 @@
+//! Text whose lines can be reached by index.
+
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    text: String,
+    /// Where each line ends, without its newline.
+    ends: Vec<usize>,
+}
+
+impl Listing {
+    pub fn new(text: String) -> Self {
+        let mut ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        if !text.is_empty() && !text.ends_with('\n') {
+            ends.push(text.len());
+        }
+        Self { text, ends }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn line(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous] + 1);
+        &self.text[start..self.ends[index]]
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        (0..self.line_count()).map(|index| self.line(index))
+    }
+}

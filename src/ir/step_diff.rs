@@ -1,0 +1,104 @@
+//! What a step did to one function, global or table, ready to be shown.
+
+use anyhow::Result;
+
+use super::Listing;
+use super::demangle::demangle;
+use super::diff::{Diff, Mode};
+use crate::trace::StepRef;
+use crate::trace::store::{Entity, EntityKind, Side};
+
+/// The unchanged lines shown around a change in a function.
+pub const CONTEXT: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Changed,
+    Added,
+    Deleted,
+    /// It changed, and `--no-ir` or `--only-function` left its text out.
+    NotRecorded,
+}
+
+impl Fate {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Changed => "changed",
+            Self::Added => "added",
+            Self::Deleted => "deleted",
+            Self::NotRecorded => "not-recorded",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct EntityDiff {
+    pub entity: Entity,
+    pub fate: Fate,
+    pub diff: Diff,
+}
+
+impl EntityDiff {
+    /// This reads the store: call it off the window's thread.
+    pub fn read(step: StepRef, entity: &Entity, mode: Mode) -> Result<Self> {
+        let change = step.change(entity)?;
+        let fate = match (&change.before, &change.after) {
+            _ if !change.recorded => Fate::NotRecorded,
+            (None, _) => Fate::Added,
+            (_, None) => Fate::Deleted,
+            _ => Fate::Changed,
+        };
+        let diff = Diff::new(change.before.unwrap_or_default(), change.after.unwrap_or_default(), mode);
+        Ok(Self { entity: change.entity, fate, diff })
+    }
+
+    pub fn listing(&self, side: Side) -> &Listing {
+        self.diff.listing(side)
+    }
+
+    pub fn is_symbol(&self) -> bool {
+        matches!(self.entity.kind, EntityKind::Function | EntityKind::Global)
+    }
+
+    /// False if both sides read the same, as when a table was only touched.
+    pub fn has_news(&self) -> bool {
+        self.fate == Fate::NotRecorded || self.diff.pairs().iter().any(|pair| pair.changed)
+    }
+
+    /// A table's entries have nothing to do with their neighbours.
+    pub fn context(&self, for_functions: usize) -> usize {
+        if self.entity.kind == EntityKind::Function { for_functions } else { 0 }
+    }
+
+    /// `@parse`, `attribute groups`.
+    pub fn title(&self) -> String {
+        match self.entity.kind {
+            EntityKind::Function | EntityKind::Global => return format!("@{}", self.entity.name),
+            EntityKind::Header => "module header",
+            EntityKind::Types => "types",
+            EntityKind::Comdats => "comdats",
+            EntityKind::Attributes => "attribute groups",
+            EntityKind::NamedMetadata => "named metadata",
+            EntityKind::Metadata => "metadata",
+            EntityKind::Order => "order of symbols",
+        }
+        .into()
+    }
+
+    pub fn demangled(&self) -> Option<String> {
+        demangle(&self.entity.name)
+    }
+
+    pub fn added_and_removed(&self) -> (usize, usize) {
+        (self.diff.changed_lines(Side::After), self.diff.changed_lines(Side::Before))
+    }
+}
+
+/// What the step changed; or, if any are named, those of these functions that it changed.
+pub fn changed_entities<'a>(step: StepRef<'a>, functions: &[String]) -> Vec<&'a Entity> {
+    let mut entities = step.touched_entities();
+    if !functions.is_empty() {
+        entities.retain(|entity| entity.kind == EntityKind::Function && functions.contains(&entity.name));
+    }
+    entities
+}

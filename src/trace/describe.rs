@@ -1,0 +1,76 @@
+//! What the command line and the window say about a step.
+
+use anyhow::{Result, ensure};
+
+use super::store::Side;
+use super::{Outcome, StepRef};
+use crate::ir::demangle::short_name;
+use crate::pipeline::UnitKind;
+use crate::text::number;
+
+/// An SCC with more functions is named by its first ones.
+const NAMED_FUNCTIONS: usize = 3;
+
+impl StepRef<'_> {
+    /// `parse`, `a loop of parse (for.cond, depth 1)`, `the SCC of f, g`, `the module`.
+    pub fn unit_name(&self) -> String {
+        let unit = self.unit();
+        let named = unit.functions.iter().take(NAMED_FUNCTIONS).map(|symbol| short_name(symbol));
+        let mut names = named.collect::<Vec<_>>().join(", ");
+        if unit.functions.len() > NAMED_FUNCTIONS {
+            names += &format!(" and {} more", number(unit.functions.len() - NAMED_FUNCTIONS));
+        }
+        match unit.kind {
+            UnitKind::Module => "the module".into(),
+            UnitKind::Function => names,
+            UnitKind::Cgscc => format!("the SCC of {names}"),
+            UnitKind::Loop if unit.detail.is_empty() => format!("a loop of {names}"),
+            UnitKind::Loop => format!("a loop of {names} ({})", unit.detail),
+        }
+    }
+
+    /// `instcombine on parse`.
+    pub fn title(&self) -> String {
+        format!("{} on {}", self.pass().name, self.unit_name())
+    }
+
+    pub fn instruction_delta(&self) -> i64 {
+        i64::from(self.instructions_after) - i64::from(self.instructions_before)
+    }
+
+    /// `+1,204`, `-3`, or nothing.
+    pub fn delta_text(&self) -> String {
+        match self.instruction_delta() {
+            0 => String::new(),
+            delta => format!("{}{}", if delta > 0 { '+' } else { '-' }, number(delta.unsigned_abs())),
+        }
+    }
+
+    /// Why there is no diff to show, of the whole step or of the functions that were asked for.
+    pub fn why_no_diff(&self, for_functions: bool) -> &'static str {
+        match self.outcome {
+            Outcome::Unchanged => "This step changed nothing.",
+            Outcome::Skipped => "This step was skipped, so it changed nothing.",
+            Outcome::Crashed => "The process ended during this step, so there is no IR after it.",
+            Outcome::Changed if for_functions => "This step changed other code, and not this function.",
+            Outcome::Changed => "This step changed the IR, but the text reads the same on both sides.",
+        }
+    }
+
+    /// These functions as LLVM prints them. With none named, the unit's, or the whole module.
+    /// Functions that do not exist on that side are left out. This reads the store.
+    pub fn text(&self, functions: &[String], side: Side) -> Result<String> {
+        ensure!(
+            side == Side::Before || self.outcome != Outcome::Crashed,
+            "the process ended during step {}, so there is no IR after it",
+            self.number
+        );
+        let functions = match functions {
+            [] if self.unit().kind == UnitKind::Module => return self.module_text(side),
+            [] => &self.unit().functions,
+            named => named,
+        };
+        let texts = functions.iter().filter_map(|name| self.function_text(name, side).transpose());
+        Ok(texts.collect::<Result<Vec<_>>>()?.join("\n"))
+    }
+}
