@@ -1,1 +1,5 @@
-fn main() {}
+//! The `passlens` program.
+
+fn main() -> std::process::ExitCode {
+    passlens::main()
+}

@@ -1,5 +1,8 @@
 //! Findings: what is wrong, why, and how to mend it. Each family has a file.
 
+pub mod crash;
+pub mod input;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

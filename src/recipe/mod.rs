@@ -1,13 +1,16 @@
 //! Everything that the user chose. The command line and the window only edit one of these.
 
+mod file_kind;
 mod target;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use file_kind::FileKind;
 pub use target::Target;
 
 /// The time limit of each child process, unless the recipe sets another.
@@ -52,6 +55,18 @@ impl Recipe {
                 .any(|kind| text.contains(&format!("{kind}<{}>", level.name())))
         };
         Level::ALL.into_iter().find(names).unwrap_or(self.level)
+    }
+
+    /// The text for each extension point. opt takes each `-passes-ep-*` option only once.
+    pub fn site_texts(&self) -> BTreeMap<&str, String> {
+        let mut texts = BTreeMap::<&str, String>::new();
+        for SitePasses { extension_point, text } in &self.site_passes {
+            texts
+                .entry(extension_point)
+                .and_modify(|all| *all = format!("{all},{text}"))
+                .or_insert(text.clone());
+        }
+        texts
     }
 
     pub fn timeout(&self) -> Duration {

@@ -3,6 +3,7 @@
 mod blob;
 mod describe;
 pub mod file;
+mod merge;
 pub mod navigate;
 mod run;
 pub mod store;

@@ -1,10 +1,11 @@
 //! Adds versions to a store without holding their text in memory.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Edit, Entity, IrStore, Location, Version};
+use super::{Edit, Effect, Entity, IrStore, Location, Version};
 use crate::trace::{Blob, Spool};
 
 /// Large enough to compress well, small enough to read in a millisecond.
@@ -34,6 +35,11 @@ impl StoreWriter {
 
     pub fn version_count(&self) -> u32 {
         self.store.index.versions.len() as u32
+    }
+
+    /// Whether the step with this index changed anything in `versions`.
+    pub fn has_changes(&self, step: usize, versions: &Range<u32>) -> bool {
+        self.store.made_by(step, versions).any(|version| version.effect != Effect::Bookkeeping)
     }
 
     /// `version.entity` comes from [`Self::entity`]. `edits` is `None` if the text is not recorded.

@@ -1,0 +1,75 @@
+//! The command line. Each command has a file, with its `Args` and its `run`.
+
+mod export;
+mod output;
+mod recipe_flags;
+mod record;
+mod spelling;
+mod toolchains;
+mod window;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use output::{Terminal, Verdict};
+
+/// Shows what a real LLVM does: the pass pipeline, its plugins, every step, and the ELF headers
+/// that come out. With no command, opens the window.
+#[derive(Parser)]
+#[command(name = "passlens", version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(
+    after_help = "Exit status: 0 done; 1 done, with an error among the findings; 2 the job could not be done."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    window: window::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the LLVMs found, and what each lacks
+    Toolchains(toolchains::Args),
+    /// Run the optimiser and record every step
+    Record(record::Args),
+    /// Convert a trace
+    Export(export::Args),
+    /// Print the JSON Schema of a trace
+    Schema,
+}
+
+pub fn main() -> ExitCode {
+    let arguments = spelling::normalise(std::env::args_os().collect(), &Cli::command());
+    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| spelling::with_advice(error).exit());
+    let mut terminal = Terminal::new();
+    match run(cli, &mut terminal).and_then(|verdict| terminal.flush().map(|()| verdict)) {
+        Ok(Verdict::Fine) => ExitCode::SUCCESS,
+        Ok(Verdict::Faulty) => ExitCode::from(1),
+        // The reader has all that it wants, as `head` does.
+        Err(error)
+            if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::note(&format!("passlens: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
+    let Some(command) = cli.command else {
+        return window::run(cli.window);
+    };
+    match command {
+        Command::Toolchains(args) => toolchains::run(args, out),
+        Command::Record(args) => record::run(args, out),
+        Command::Export(args) => export::run(args),
+        Command::Schema => out.json(&crate::trace::file::schema()).map(|()| Verdict::Fine),
+    }
+}

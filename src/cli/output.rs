@@ -1,0 +1,146 @@
+//! What the commands share to talk to a terminal: results, findings and progress.
+
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use crate::diagnose::{Finding, Place, Severity, has_error};
+use crate::job::{Job, Update};
+use crate::recipe::Recipe;
+use crate::record::{self, Goal};
+use crate::text::printable;
+use crate::trace::{Status, Trace};
+
+/// How a command that did its job ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Fine,
+    /// It found an error, or a difference.
+    Faulty,
+}
+
+impl Verdict {
+    pub fn of(findings: &[Finding]) -> Self {
+        if has_error(findings) { Self::Faulty } else { Self::Fine }
+    }
+}
+
+/// Standard output.
+pub struct Terminal {
+    out: BufWriter<Stdout>,
+    pub colour: bool,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        let colour =
+            io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { out: BufWriter::new(io::stdout()), colour }
+    }
+
+    /// Writes a line in which users' text cannot control the terminal.
+    pub fn line(&mut self, text: &str) -> Result<()> {
+        Ok(writeln!(self.out, "{}", printable(text))?)
+    }
+
+    /// Writes text as it is. It must come from [`Self::paint`], or be made printable otherwise.
+    pub fn raw(&mut self, text: &str) -> Result<()> {
+        Ok(self.out.write_all(text.as_bytes())?)
+    }
+
+    /// `text` made printable, in `style` if there is colour.
+    pub fn paint(&self, text: &str, style: Style) -> String {
+        let text = printable(text);
+        if self.colour { format!("{style}{text}{style:#}") } else { text.into_owned() }
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        Ok(writeln!(self.out, "{}", serde_json::to_string_pretty(value)?)?)
+    }
+
+    /// One value on one line.
+    pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {
+        Ok(writeln!(self.out, "{}", serde_json::to_string(value)?)?)
+    }
+
+    pub fn findings(&mut self, findings: &[Finding]) -> Result<()> {
+        for finding in findings {
+            let colour = match finding.severity {
+                Severity::Error => AnsiColor::Red,
+                Severity::Warning => AnsiColor::Yellow,
+                Severity::Note => AnsiColor::Cyan,
+            };
+            let label = self
+                .paint(&format!("{}[{}]", finding.severity.name(), finding.code), colour.on_default().bold());
+            self.raw(&format!("\n{label}: "))?;
+            self.line(&finding.message)?;
+            if let Some(Place::Step(number)) = finding.place {
+                self.line(&format!("  at step {number}"))?;
+            }
+            finding.evidence.iter().try_for_each(|line| self.line(&format!("  | {line}")))?;
+            self.line(&format!("  fix: {}", finding.fix))?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        Ok(self.out.flush()?)
+    }
+}
+
+/// Writes a line to standard error. There is nobody to tell if that fails.
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+/// Does long work with a progress bar, if standard error is a terminal. Ctrl-C cancels it.
+pub fn with_progress<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
+    const STEPS: u64 = 1000;
+    let bar = ProgressBar::new(STEPS);
+    let measured = ProgressStyle::with_template("{spinner} {bar:24} {percent:>3}% {wide_msg}")?;
+    let unmeasured = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")?;
+    bar.set_style(unmeasured.clone());
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(120));
+    }
+    let shown = bar.clone();
+    let job = Job::new(move |update| {
+        let Update::Progress { stage, fraction } = update else { return };
+        // A first build takes long enough for a log to need the reason.
+        if shown.is_hidden() && stage.starts_with("Building") {
+            note(&stage);
+        }
+        shown.set_style(if fraction.is_some() { measured.clone() } else { unmeasured.clone() });
+        shown.set_position((fraction.unwrap_or_default() * STEPS as f32) as u64);
+        shown.set_message(printable(&stage).into_owned());
+    });
+    job.cancel_on_signals()?;
+    let result = work(&job);
+    bar.finish_and_clear();
+    result
+}
+
+/// Records with a progress bar, says which LLVM was chosen, and passes on what the tools printed.
+pub fn record(recipe: &Recipe, goal: Goal) -> Result<Trace> {
+    let trace = with_progress(|job| record::record(recipe, goal, job))?;
+    if let (None, Some(llvm)) = (&recipe.llvm, &trace.llvm) {
+        note(&format!("Using LLVM {} in {}", llvm.version, llvm.prefix.display()));
+    }
+    if trace.status == Status::Complete {
+        let commands = trace.runs.iter().filter_map(|run| trace.commands.get(run.command?));
+        commands
+            .filter(|command| !command.messages.is_empty())
+            .for_each(|command| note(command.messages.trim_end()));
+    }
+    Ok(trace)
+}
+
+/// A cancelled job was not done, whatever it has saved.
+pub fn verdict(trace: &Trace) -> Result<Verdict> {
+    ensure!(trace.status != Status::Cancelled, "cancelled");
+    Ok(Verdict::of(&trace.findings))
+}

@@ -1,0 +1,103 @@
+//! The flags that make a recipe.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::recipe::{Level, Recipe, SitePasses, Target};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recipe (LLVM's spellings, with one dash or two)")]
+pub struct RecipeFlags {
+    /// A major version or an installation's folder [default: the newest that suits]
+    #[arg(long, value_name = "VERSION|PREFIX")]
+    llvm: Option<String>,
+    /// The level of the default pipeline: -O0 to -O3, -Os, -Oz [default: -O2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = parse_level)]
+    level: Option<Level>,
+    /// The pipeline as text: 'thinlto-pre-link<O3>', 'function(sroa,gvn)'
+    #[arg(long, value_name = "TEXT")]
+    passes: Option<String>,
+    /// Load a pass plugin; repeatable
+    #[arg(long, value_name = "LIBRARY")]
+    load_pass_plugin: Vec<PathBuf>,
+    /// Written --passes-ep-NAME=TEXT: insert passes at an extension point, such as peephole
+    #[arg(long, value_name = "NAME=TEXT", value_parser = parse_site_passes)]
+    passes_ep: Vec<SitePasses>,
+    /// An argument for clang, for C and C++ inputs; repeatable
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    cflag: Vec<String>,
+    /// An option for LLVM or for a plugin; repeatable
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    mllvm: Vec<String>,
+    /// TRIPLE[,cpu=C][,abi=A][,+feature]...; repeatable [default: the module's triple, else the host]
+    #[arg(long, visible_alias = "mtriple", value_name = "TARGET")]
+    target: Vec<Target>,
+    /// The CPU of each target that names none
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+    /// Features for each target: +f,-c
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',', allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// The ABI of each target that names none
+    #[arg(long, value_name = "ABI")]
+    target_abi: Option<String>,
+    /// The time limit for each child process [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: Option<u64>,
+    /// Record IR only for this function; repeatable
+    #[arg(long, value_name = "FUNCTION", conflicts_with = "no_ir")]
+    only_function: Vec<String>,
+    /// Record the steps without their IR
+    #[arg(long)]
+    no_ir: bool,
+    /// These only say how opt writes its result. They are taken so that an opt line can be pasted.
+    #[arg(short = 'S', long = "disable-output", hide = true)]
+    _output_form: bool,
+}
+
+impl RecipeFlags {
+    pub fn into_recipe(self, inputs: Vec<PathBuf>) -> Result<Recipe> {
+        ensure!(
+            self.level.is_none() || self.passes.is_none(),
+            "-O and --passes both choose the pipeline: put the level in the text, as in --passes='default<O2>,verify'"
+        );
+        let mut targets = self.target;
+        if targets.is_empty() && (self.mcpu.is_some() || self.target_abi.is_some() || !self.mattr.is_empty())
+        {
+            targets.push(Target::default());
+        }
+        for target in &mut targets {
+            target.cpu = target.cpu.take().or_else(|| self.mcpu.clone());
+            target.abi = target.abi.take().or_else(|| self.target_abi.clone());
+            let signed = |feature: &String| {
+                if feature.starts_with(['+', '-']) { feature.clone() } else { format!("+{feature}") }
+            };
+            target.features.extend(self.mattr.iter().map(signed));
+        }
+        Ok(Recipe {
+            inputs,
+            llvm: self.llvm,
+            level: self.level.unwrap_or_default(),
+            passes: self.passes,
+            plugins: self.load_pass_plugin,
+            site_passes: self.passes_ep,
+            cflags: self.cflag,
+            mllvm: self.mllvm,
+            targets,
+            timeout_seconds: self.timeout,
+            only_functions: self.only_function,
+            no_ir: self.no_ir,
+        })
+    }
+}
+
+fn parse_level(text: &str) -> Result<Level, String> {
+    let level = Level::ALL.into_iter().find(|level| level.name()[1..] == *text);
+    level.ok_or_else(|| "the levels are -O0, -O1, -O2, -O3, -Os and -Oz".into())
+}
+
+fn parse_site_passes(text: &str) -> Result<SitePasses, String> {
+    let (point, text) = text.split_once('=').ok_or("write --passes-ep-NAME=TEXT")?;
+    Ok(SitePasses { extension_point: point.into(), text: text.into() })
+}

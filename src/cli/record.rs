@@ -1,0 +1,78 @@
+//! `passlens record`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::output::{self, Terminal, Verdict};
+use super::recipe_flags::RecipeFlags;
+use crate::record::Goal;
+use crate::text::count;
+use crate::trace::file::{self, Form};
+use crate::trace::{Outcome, Trace};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// IR as text or bitcode, or C or C++ source
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The trace to write: NAME.json, or NAME.passlens for the compact form
+    #[arg(short, long, value_name = "TRACE")]
+    output: PathBuf,
+    /// Also write the optimised module, as `opt -S` does
+    #[arg(long, value_name = "FILE.ll")]
+    emit_ir: Option<PathBuf>,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    recipe: RecipeFlags,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let recipe = args.recipe.into_recipe(args.files)?;
+    let read: Vec<&PathBuf> = recipe.inputs.iter().chain(&recipe.plugins).collect();
+    for path in args.emit_ir.iter().chain([&args.output]) {
+        check_output(path, &read)?;
+    }
+    ensure!(args.emit_ir.as_ref() != Some(&args.output), "-o and --emit-ir name the same file");
+    let trace = output::record(&recipe, Goal { steps: true, objects: false, emit_ir: args.emit_ir })?;
+    // A run that was cancelled at once must not replace an older trace with an empty one.
+    if !trace.runs.is_empty() {
+        file::save(&trace, &args.output, Form::of_name(&args.output))?;
+    }
+    if args.json {
+        out.json(&json!({
+            "steps": trace.step_count(),
+            "llvm": trace.llvm,
+            "commands": trace.commands.iter().map(|command| command.line()).collect::<Vec<_>>(),
+            "plugins": trace.plugins,
+            "findings": trace.findings,
+        }))?;
+    } else if !trace.runs.is_empty() {
+        summarise(&trace, &args.output, out)?;
+    }
+    output::verdict(&trace)
+}
+
+/// Fails before the work if the result could not be written, or would replace a file that is read.
+pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
+    let is_read = path
+        .canonicalize()
+        .is_ok_and(|path| read.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)));
+    ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
+    file::check_writable(path)
+}
+
+fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
+    trace.commands.iter().try_for_each(|command| out.line(&command.line()))?;
+    let changed = trace.steps().filter(|step| step.outcome == Outcome::Changed).count();
+    let steps = count(trace.step_count(), "step");
+    out.line(&format!(
+        "Recorded {steps} in {}; {} changed the IR.",
+        path.display(),
+        crate::text::number(changed)
+    ))?;
+    out.findings(&trace.findings)
+}

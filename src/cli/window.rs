@@ -1,0 +1,35 @@
+//! `passlens [FILE...] [RECIPE]`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::CommandFactory;
+
+use super::output::Verdict;
+use super::recipe_flags::RecipeFlags;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// IR, C or C++ source, plugins, objects or a trace to open in the window
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    recipe: RecipeFlags,
+}
+
+pub fn run(args: Args) -> Result<Verdict> {
+    if let Some(missing) = args.files.iter().find(|file| !file.exists()) {
+        let (name, commands) = (missing.to_string_lossy(), super::Cli::command());
+        match crate::text::closest(&name, commands.get_subcommands().map(clap::Command::get_name)) {
+            Some(command) if missing.extension().is_none() => {
+                bail!("'{name}' is no file and no command; did you mean '{command}'?")
+            }
+            _ => bail!("there is no file {name}"),
+        }
+    }
+    open(args.files, args.recipe.into_recipe(Vec::new())?).map(|()| Verdict::Fine)
+}
+
+fn open(_: Vec<PathBuf>, _: crate::recipe::Recipe) -> Result<()> {
+    bail!("this passlens was built without its window; `passlens --help` lists the commands")
+}

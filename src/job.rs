@@ -1,0 +1,84 @@
+//! The link between long work and whoever waits for it: progress one way, cancelling the other.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::trace::Trace;
+
+pub enum Update {
+    Progress {
+        stage: String,
+        fraction: Option<f32>,
+    },
+    /// The trace so far.
+    Snapshot(Box<Trace>),
+}
+
+#[derive(Clone)]
+pub struct Job {
+    report: Arc<dyn Fn(Update) + Send + Sync>,
+    cancelled: Arc<AtomicBool>,
+    snapshots: bool,
+}
+
+/// The error of work that was cancelled before it had anything to show.
+#[derive(Debug)]
+pub struct Cancelled;
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("cancelled")
+    }
+}
+
+impl std::error::Error for Cancelled {}
+
+impl Job {
+    pub fn new(report: impl Fn(Update) + Send + Sync + 'static) -> Self {
+        Self { report: Arc::new(report), cancelled: Arc::default(), snapshots: false }
+    }
+
+    pub fn silent() -> Self {
+        Self::new(|_| ())
+    }
+
+    /// Asks for the growing trace a few times a second.
+    #[cfg(feature = "gui")]
+    pub fn with_snapshots(self) -> Self {
+        Self { snapshots: true, ..self }
+    }
+
+    /// The job's children are killed within milliseconds.
+    #[cfg(feature = "gui")]
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Makes Ctrl-C and a plain kill cancel the job, so that it can keep what it has and clean up.
+    /// A second signal ends the process at once.
+    pub fn cancel_on_signals(&self) -> std::io::Result<()> {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+        for signal in [SIGHUP, SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&self.cancelled))?;
+            signal_hook::flag::register(signal, Arc::clone(&self.cancelled))?;
+        }
+        Ok(())
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    pub fn wants_snapshots(&self) -> bool {
+        self.snapshots
+    }
+
+    pub fn progress(&self, stage: impl Into<String>, fraction: Option<f32>) {
+        self.send(Update::Progress { stage: stage.into(), fraction });
+    }
+
+    pub fn send(&self, update: Update) {
+        (self.report)(update);
+    }
+}

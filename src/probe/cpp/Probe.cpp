@@ -1,0 +1,115 @@
+// The probe: a pass plugin that reports what its host does, and changes none of it.
+// Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
+
+#include "Retarget.h"
+#include "Watcher.h"
+#include <csignal>
+#include <sys/wait.h>
+
+namespace {
+// Watches one PassBuilder. The builder's callbacks own it.
+class Session : public std::enable_shared_from_this<Session> {
+public:
+  explicit Session(PassBuilder &Builder) : Builder(Builder) {}
+
+  ~Session() {
+    if (Out)
+      Out->send(event(EventKind::End));
+  }
+
+  // The probe registers several times on one builder: before and after each of the user's plugins.
+  static void attach(PassBuilder &Builder) {
+    static thread_local std::weak_ptr<Session> Latest;
+    std::shared_ptr<Session> Current = Latest.lock();
+    if (!Current || &Current->Builder != &Builder) {
+      Latest = Current = std::make_shared<Session>(Builder);
+      Builder.registerAnalysisRegistrationCallback([Current](ModuleAnalysisManager &) { Current->start(); });
+    }
+    Current->Marks.push_back(takeCensus(Builder));
+  }
+
+private:
+  // The host asks for analyses once every plugin has registered.
+  void start() {
+    if (Out)
+      return;
+    Out = std::make_unique<Stream>();
+    if (!Out->isOpen())
+      return;
+    Marks.push_back(takeCensus(Builder));
+    Passes = std::make_unique<Watcher>(*Out);
+    // Shapes are taken as late as can be, since clang adds callbacks of its own after this, yet
+    // before any callback has run, since a plugin's may add its pass only once.
+    forEachExtensionPoint(Builder, [this](StringRef, auto &Callbacks) {
+      Callbacks.insert(Callbacks.begin(), [this](auto &, auto...) { reportShapes(); });
+    });
+    std::shared_ptr<Session> Self = shared_from_this();
+    PassInstrumentationCallbacks &Events = *Builder.PIC;
+    Events.registerBeforeSkippedPassCallback([Self](StringRef Class, Any IR) {
+      Self->reportShapes();
+      Self->Passes->skip(Class, IR);
+    });
+    Events.registerBeforeNonSkippedPassCallback([Self](StringRef Class, Any IR) {
+      Self->reportShapes();
+      Self->Passes->enter(Class, IR);
+    });
+    Events.registerAfterPassCallback([Self](StringRef, Any, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
+    Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
+  }
+
+  void reportShapes() {
+    if (std::exchange(HasReportedShapes, true))
+      return;
+    bool IsFirst = true;
+    for (const std::string &Text : Settings::get().Shapes)
+      inFork([&, WithRegistrants = std::exchange(IsFirst, false)] {
+        // This may erase the hook that led here, to which the fork never returns.
+        forEachExtensionPoint(Builder, [](StringRef, auto &Callbacks) { Callbacks.erase(Callbacks.begin()); });
+        Registrants Owners(Builder, Marks);
+        PassNames Names(Builder);
+        if (WithRegistrants) {
+          Owners.report(*Out);
+          Names.report(*Out);
+        }
+        markCallbacks(Builder, Owners);
+        ShapeReport(Names).send(*Out, Builder, Text);
+      });
+  }
+
+  // Nothing that Work prints, changes or crashes on reaches the host.
+  static void inFork(function_ref<void()> Work) {
+    pid_t Child = fork();
+    if (Child == 0) {
+      // LLVM's handlers would delete the host's output files.
+      for (int Signal : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGALRM})
+        signal(Signal, SIG_DFL);
+      // Another thread may have held a lock at the moment of the fork.
+      alarm(30);
+      int Null = open("/dev/null", O_WRONLY);
+      dup2(Null, STDOUT_FILENO);
+      dup2(Null, STDERR_FILENO);
+      Work();
+      _exit(0);
+    }
+    while (Child > 0 && waitpid(Child, nullptr, 0) < 0 && errno == EINTR)
+      continue;
+  }
+
+  PassBuilder &Builder;
+  std::vector<Census> Marks;
+  std::unique_ptr<Stream> Out;
+  std::unique_ptr<Watcher> Passes;
+  bool HasReportedShapes = false;
+};
+
+void registerProbe(PassBuilder &Builder) {
+  if (!Settings::get().Streams)
+    registerRetarget(Builder);
+  else if (Builder.PIC)
+    Session::attach(Builder);
+}
+} // namespace
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "passlens-probe", "1", registerProbe};
+}

@@ -1,0 +1,147 @@
+// Works out who registered each of a PassBuilder's callbacks.
+//
+// The probe is loaded before and after each of the user's plugins, and counts the callbacks each
+// time. A scratch PassBuilder shows how many the target and each static plugin register.
+#pragma once
+
+#include "Stream.h"
+#include <dlfcn.h>
+
+namespace {
+// The length of each callback list: the extension points', then the parsers'.
+using Census = std::vector<size_t>;
+
+inline Census takeCensus(PassBuilder &Builder) {
+  Census Counts;
+  auto Count = [&](StringRef, auto &Callbacks) { Counts.push_back(Callbacks.size()); };
+  forEachExtensionPoint(Builder, Count);
+  forEachParser(Builder, Count);
+  return Counts;
+}
+
+using PluginEntry = PassPluginLibraryInfo (*)();
+
+// The entry point of a plugin that the host has loaded.
+inline void *entryPointOf(const std::string &Path) {
+  void *Library = dlopen(Path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  return Library ? dlsym(Library, "llvmGetPassPluginInfo") : nullptr;
+}
+
+// The file that holds an address. Its fields are null for the heap.
+inline Dl_info libraryAt(const void *Address) {
+  Dl_info Library = {};
+  dladdr(Address, &Library);
+  return Library;
+}
+
+enum class Role { Target, Host, Plugin, Static };
+
+struct Registrant {
+  Role Kind;
+  // Its callbacks end at these positions, and start where the previous registrant's end.
+  Census End;
+  std::string Name = {}, Version = {}, Path = {};
+  Fields Options = {};
+};
+
+class Registrants {
+public:
+  // Marks holds a census for each time the probe was registered, then one from when all plugins had.
+  Registrants(PassBuilder &Builder, ArrayRef<Census> Marks) : Builder(Builder) {
+    PassBuilder Scratch(Builder.TM);
+    List.push_back({Role::Target, takeCensus(Scratch)});
+    if (Builder.TM)
+      List.back().Name = Builder.TM->getTargetTriple().getArchName().str();
+
+    // opt and clang register static plugins last; the LTO tools register them first.
+    bool StaticsAreLast = Marks.back() != Marks[Marks.size() - 2];
+    if (!StaticsAreLast)
+      addStaticPlugins(Marks.front());
+    List.push_back({Role::Host, Marks.front()});
+    const std::vector<std::string> &Paths = Settings::get().Plugins;
+    for (size_t Index = 0; Index + 2 < Marks.size() && Index < Paths.size(); ++Index) {
+      List.push_back({Role::Plugin, Marks[Index + 1]});
+      describe(List.back(), entryPointOf(Paths[Index]));
+      List.back().Path = Paths[Index];
+    }
+    if (StaticsAreLast)
+      addStaticPlugins(Marks.back());
+    List.push_back({Role::Host, takeCensus(Builder)});
+  }
+
+  // The index of whoever registered the callback at Position of the list with the census index Slot.
+  size_t ownerOf(size_t Slot, size_t Position) const {
+    size_t Owner = 0;
+    while (Owner + 1 < List.size() && Position >= List[Owner].End[Slot])
+      ++Owner;
+    return Owner;
+  }
+
+  void report(Stream &Out) const {
+    Fields All, Points;
+    forEachExtensionPoint(Builder, [&](StringRef Point, auto &) { Points.item().text(Point); });
+    Census Start(List.front().End.size());
+    for (const Registrant &Entry : List) {
+      Fields Registered;
+      size_t Slot = 0, Parsers = 0;
+      forEachExtensionPoint(Builder, [&](StringRef Point, auto &) {
+        if (Entry.End[Slot] > Start[Slot])
+          Registered.item().text(Point);
+        ++Slot;
+      });
+      for (; Slot < Start.size(); ++Slot)
+        Parsers += Entry.End[Slot] - Start[Slot];
+      All.item().number(Entry.Kind).text(Entry.Name).text(Entry.Version).text(Entry.Path);
+      All.list(Registered).number(Parsers > 0).list(Entry.Options);
+      Start = Entry.End;
+    }
+    Out.send(event(EventKind::Registry).number(Builder.TM != nullptr).list(Points).list(All));
+  }
+
+private:
+  // No static plugin's callbacks lie past Limit.
+  void addStaticPlugins(const Census &Limit) {
+    std::vector<std::string> Names;
+#if __has_include("llvm/Support/Extension.def")
+#define HANDLE_EXTENSION(Name) Names.push_back(#Name);
+#include "llvm/Support/Extension.def"
+#endif
+    for (const std::string &Name : Names) {
+      std::string Function = "get" + Name + "PluginInfo";
+      void *Entry = dlsym(RTLD_DEFAULT, ("_Z" + std::to_string(Function.size()) + Function + "v").c_str());
+      Registrant Plugin{Role::Static, Limit, Name};
+      if (Entry) {
+        PassBuilder Scratch(Builder.TM);
+        Census Before = takeCensus(Scratch);
+        reinterpret_cast<PluginEntry>(Entry)().RegisterPassBuilderCallbacks(Scratch);
+        Census After = takeCensus(Scratch);
+        for (size_t Slot = 0; Slot < Limit.size(); ++Slot)
+          Plugin.End[Slot] = std::min(Limit[Slot], List.back().End[Slot] + After[Slot] - Before[Slot]);
+        describe(Plugin, Entry);
+      }
+      List.push_back(std::move(Plugin));
+    }
+  }
+
+  static void describe(Registrant &Plugin, void *Entry) {
+    if (!Entry)
+      return;
+    PassPluginLibraryInfo Info = reinterpret_cast<PluginEntry>(Entry)();
+    Dl_info Library = libraryAt(Entry);
+    Plugin.Name = Info.PluginName ? Info.PluginName : "";
+    Plugin.Version = Info.PluginVersion ? Info.PluginVersion : "";
+    Plugin.Path = Library.dli_fname ? Library.dli_fname : "";
+    // A static plugin shares its file with all of LLVM, so only the name tells its options.
+    std::string Prefix = StringRef(Plugin.Name).lower();
+    for (const auto &Registered : cl::getRegisteredOptions()) {
+      const cl::Option *Option = Registered.second;
+      if (Plugin.Kind == Role::Static ? startsWith(Option->ArgStr, Prefix)
+                                      : libraryAt(Option).dli_fbase == Library.dli_fbase)
+        Plugin.Options.item().text(Option->ArgStr).text(Option->HelpStr);
+    }
+  }
+
+  PassBuilder &Builder;
+  std::vector<Registrant> List;
+};
+} // namespace

@@ -1,0 +1,33 @@
+// What passlens asks of the probe, read from the environment.
+#pragma once
+
+#include "Compat.h"
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace {
+// A list is passed as NAME_0, NAME_1 and so on, so that its items may hold any character.
+inline std::vector<std::string> settingList(StringRef Name) {
+  std::vector<std::string> Items;
+  while (const char *Item = getenv((Name + "_" + Twine(Items.size())).str().c_str()))
+    Items.emplace_back(Item);
+  return Items;
+}
+
+struct Settings {
+  // The folder for event streams. Without one the probe watches nothing.
+  const char *Streams = getenv("PASSLENS_PROBE_STREAMS");
+  // The pipelines to report the shape of.
+  std::vector<std::string> Shapes = settingList("PASSLENS_PROBE_SHAPE");
+  // The user's plugins, in the order in which they register.
+  std::vector<std::string> Plugins = settingList("PASSLENS_PROBE_PLUGIN");
+  std::vector<std::string> OnlyFunctions = settingList("PASSLENS_PROBE_ONLY");
+  bool NoIR = getenv("PASSLENS_PROBE_NO_IR") != nullptr;
+
+  static const Settings &get() {
+    static const Settings &Once = *new Settings;
+    return Once;
+  }
+};
+} // namespace

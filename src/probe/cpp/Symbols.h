@@ -1,0 +1,141 @@
+// The module's functions and globals, followed through creation, renaming and deletion.
+#pragma once
+
+#include "Entity.h"
+#include "Fingerprint.h"
+#include "llvm/IR/ValueHandle.h"
+#include "llvm/IR/ValueSymbolTable.h"
+#include <deque>
+
+namespace {
+class SymbolTable;
+
+// A global under one name. A renamed global becomes another symbol.
+struct Symbol final : CallbackVH {
+  Symbol(SymbolTable &Table, const GlobalValue &Global) : CallbackVH(&Global), Table(Table) {}
+
+  // Null once the symbol is gone.
+  const GlobalValue *global() const { return cast_or_null<GlobalValue>(getValPtr()); }
+  void deleted() override;
+
+  SymbolTable &Table;
+  std::string Name;
+  uint64_t NameHash = 0;
+  Entity Sent;
+  std::vector<Item> Items;
+  size_t Instructions = 0;
+  // Changes when a pass edits the header or empties the body.
+  uint64_t Surface = 0;
+  // The symbols that it referred to when it last changed.
+  std::vector<Symbol *> References;
+  DenseMap<const Value *, uint32_t> LocalNumbers;
+  // When it was last found in the module, and last compared with what was sent.
+  size_t ListedAt = 0, CheckedAt = 0;
+  bool IsQueued = false;
+};
+
+class SymbolTable {
+public:
+  SymbolTable(const Module &M, EntityWriter &Writer)
+      : M(M), Writer(Writer), Order(Writer.introduce(EntityKind::Order, "")) {}
+
+  // Null for a global that has appeared since the last listing.
+  Symbol *find(const GlobalValue &Global) {
+    Symbol *Found = ByAddress.lookup(&Global);
+    IsStale |= !Found;
+    return Found;
+  }
+
+  void markStale() { IsStale = true; }
+  bool isStale() const { return IsStale || M.getValueSymbolTable().size() != NamedCount; }
+  ArrayRef<Symbol *> living() const { return Living; }
+
+  // Reports the symbols that are gone, calling OnGone for each, and returns the new ones.
+  std::vector<Symbol *> relist(function_ref<void(Symbol &)> OnGone) {
+    ++Listings;
+    std::vector<std::pair<const GlobalValue *, Symbol *>> Listed;
+    auto List = [&](const auto &Globals) {
+      for (const GlobalValue &Global : Globals) {
+        Symbol *Known = ByAddress.lookup(&Global);
+        Listed.emplace_back(&Global, Known && Known->Name == Global.getName() ? Known : nullptr);
+        if (Listed.back().second)
+          Known->ListedAt = Listings;
+      }
+    };
+    List(M.globals()), List(M.aliases()), List(M.ifuncs()), List(M.functions());
+
+    // These go first, as a new symbol may have taken one's name.
+    for (Symbol *Old : Living)
+      if (Old->ListedAt != Listings) {
+        OnGone(*Old);
+        retire(*Old);
+      }
+    std::vector<Symbol *> New;
+    std::vector<uint64_t> Hashes;
+    Living.clear();
+    for (const auto &Entry : Listed) {
+      Living.push_back(Entry.second ? Entry.second : &adopt(*Entry.first));
+      if (!Entry.second)
+        New.push_back(Living.back());
+      Hashes.push_back(Living.back()->NameHash);
+    }
+    std::string Line;
+    if (Hashes != Order.Hashes)
+      Writer.update(Order, Hashes, Effect::Changed, 0, [&](size_t Index) -> StringRef {
+        return Line = "@" + entityName(*Living[Index]);
+      });
+    NamedCount = M.getValueSymbolTable().size();
+    IsStale = false;
+    return New;
+  }
+
+  void forget(Symbol &Gone) {
+    ByAddress.erase(Gone.global());
+    Gone.setValPtr(nullptr);
+    IsStale = true;
+  }
+
+  size_t numberOf(const Symbol &Unnamed) const { return UnnamedNumbers.lookup(&Unnamed); }
+
+private:
+  std::string entityName(const Symbol &Named) const {
+    return Named.Name.empty() ? "#" + std::to_string(numberOf(Named)) : Named.Name;
+  }
+
+  Symbol &adopt(const GlobalValue &Global) {
+    All.emplace_back(*this, Global);
+    Symbol &New = All.back();
+    New.Name = Global.getName().str();
+    if (New.Name.empty())
+      UnnamedNumbers.try_emplace(&New, UnnamedNumbers.size());
+    New.NameHash = Hash().add(entityName(New)).value();
+    const std::vector<std::string> &Only = Settings::get().OnlyFunctions;
+    bool IsFunction = isa<Function>(Global);
+    bool KeepsText = Only.empty() || !IsFunction || Global.isDeclaration() || is_contained(Only, New.Name);
+    New.Sent = Writer.introduce(IsFunction ? EntityKind::Function : EntityKind::Global, entityName(New), KeepsText);
+    return *(ByAddress[&Global] = &New);
+  }
+
+  void retire(Symbol &Gone) {
+    if (Gone.global())
+      forget(Gone);
+    Writer.remove(Gone.Sent);
+    Gone.Items = {};
+    Gone.References = {};
+    Gone.LocalNumbers.shrink_and_clear();
+  }
+
+  const Module &M;
+  EntityWriter &Writer;
+  Entity Order;
+  // Symbols are never freed, so a reference to one is always safe.
+  std::deque<Symbol> All;
+  std::vector<Symbol *> Living;
+  DenseMap<const GlobalValue *, Symbol *> ByAddress;
+  DenseMap<const Symbol *, size_t> UnnamedNumbers;
+  size_t Listings = 0, NamedCount = 0;
+  bool IsStale = true;
+};
+
+inline void Symbol::deleted() { Table.forget(*this); }
+} // namespace

@@ -1,0 +1,155 @@
+// Turns the host's pass events into the stream's, with the IR's changes between them.
+#pragma once
+
+#include "Shape.h"
+#include "Tracker.h"
+#include <chrono>
+
+namespace {
+class Watcher {
+public:
+  explicit Watcher(Stream &Out) : Out(Out) {}
+
+  void skip(StringRef Class, const Any &IR) {
+    Frame Skipped;
+    announce(EventKind::Skip, Class, IR, Skipped);
+  }
+
+  void enter(StringRef Class, const Any &IR) {
+    Frames.emplace_back();
+    Frame &Entered = Frames.back();
+    announce(EventKind::Enter, Class, IR, Entered);
+    if (Entered.IsReported && !Entered.Pass.IsManager) {
+      ++OpenSteps;
+      Changes->doubt();
+      Entered.Start = Clock::now();
+    }
+  }
+
+  void leave(const PreservedAnalyses &Preserved) {
+    Frame Left = std::move(Frames.back());
+    Frames.pop_back();
+    if (!Left.IsReported)
+      return;
+    std::chrono::nanoseconds Elapsed(0);
+    if (!Left.Pass.IsManager) {
+      Elapsed = Clock::now() - Left.Start;
+      --OpenSteps;
+      Changes->doubt();
+    }
+    if (Left.Kind == UnitKind::Module) {
+      // Even a manager can change the module, by erasing dead functions.
+      Changes->doubt();
+      Changes->checkEverything();
+    } else if (Left.Pass.IsPlugin && Changes->instructions() <= SweepLimit) {
+      Changes->checkEverything();
+    } else if (!Left.Pass.IsManager) {
+      Changes->check(Left.Unit, Left.Pass.IsPlugin || !Preserved.areAllPreserved());
+    }
+    Fields Event = event(EventKind::Leave);
+    Event.number(Elapsed.count()).number(Preserved.areAllPreserved());
+    Out.send(Event.number(instructionsOf(Left)).number(Changes->instructions()));
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  // A plugin's pass may change anything, so the whole module is checked around it. That is
+  // quadratic, so in a module with more instructions than this it is checked as LLVM's passes are.
+  static constexpr size_t SweepLimit = 50000;
+
+  struct PassClass {
+    size_t Number = 0;
+    bool IsManager = false, IsPlugin = false;
+  };
+
+  struct Frame {
+    // False for a unit that is not IR, such as a machine function.
+    bool IsReported = false;
+    PassClass Pass;
+    UnitKind Kind = UnitKind::Module;
+    SmallVector<Symbol *, 2> Unit;
+    Clock::time_point Start;
+  };
+
+  void announce(EventKind Kind, StringRef Class, const Any &IR, Frame &Next) {
+    SmallVector<const Function *, 2> Functions;
+    std::string Detail;
+    if (const auto *F = any_cast<const Function *>(&IR)) {
+      Next.Kind = UnitKind::Function;
+      Functions.push_back(*F);
+    } else if (const auto *L = any_cast<const Loop *>(&IR)) {
+      Next.Kind = UnitKind::Loop;
+      const BasicBlock &Header = *(*L)->getHeader();
+      Functions.push_back(Header.getParent());
+      Detail = (Header.getName() + (Header.hasName() ? ", depth " : "depth ") + Twine((*L)->getLoopDepth())).str();
+    } else if (const auto *Component = any_cast<const LazyCallGraph::SCC *>(&IR)) {
+      Next.Kind = UnitKind::CGSCC;
+      for (const LazyCallGraph::Node &Member : **Component)
+        Functions.push_back(&Member.getFunction());
+    } else if (const auto *M = any_cast<const Module *>(&IR)) {
+      if (!Changes)
+        begin(**M);
+      if (*M != Watched)
+        return;
+    } else {
+      return;
+    }
+    if (!Changes || (!Functions.empty() && Functions.front()->getParent() != Watched))
+      return;
+
+    Next.IsReported = true;
+    Next.Pass = classNamed(Class);
+    // Whatever has changed up to now is not this pass's work.
+    if (OpenSteps > 0)
+      Changes->doubt();
+    if (Functions.empty() || (Next.Pass.IsPlugin && Changes->instructions() <= SweepLimit))
+      Changes->checkEverything();
+    Fields Members;
+    for (const Function *Member : Functions) {
+      Next.Unit.push_back(&Changes->symbolOf(*Member));
+      Members.item().number(Next.Unit.back()->Sent.Number);
+    }
+    if (!Next.Pass.IsManager)
+      Changes->check(Next.Unit, false);
+    Fields Event = event(Kind);
+    Out.send(Event.number(Next.Pass.Number).number(Next.Kind).list(Members).text(Detail).number(instructionsOf(Next)));
+  }
+
+  void begin(const Module &M) {
+    Watched = &M;
+    Out.send(event(EventKind::Begin).text(M.getModuleIdentifier()).text(tripleOf(M)));
+    Changes = std::make_unique<Tracker>(M, Out);
+  }
+
+  size_t instructionsOf(const Frame &Pass) const {
+    size_t Count = Pass.Kind == UnitKind::Module ? Changes->instructions() : 0;
+    for (const Symbol *Member : Pass.Unit)
+      Count += Member->Instructions;
+    return Count;
+  }
+
+  PassClass classNamed(StringRef Name) {
+    auto Entry = Classes.try_emplace(Name, PassClass{Classes.size(), false, false});
+    PassClass &Class = Entry.first->second;
+    if (Entry.second) {
+      Class.IsManager = isManager(Name);
+      // A class's name lies in the library that holds its code.
+      Class.IsPlugin = !Class.IsManager && any_of(Settings::get().Plugins, [&](const std::string &Path) {
+        void *Entry = entryPointOf(Path);
+        return Entry && libraryAt(Entry).dli_fbase == libraryAt(Name.data()).dli_fbase;
+      });
+      Out.send(event(EventKind::Class).text(Name).number(Class.IsManager));
+    }
+    return Class;
+  }
+
+  Stream &Out;
+  const Module *Watched = nullptr;
+  std::unique_ptr<Tracker> Changes;
+  StringMap<PassClass> Classes;
+  std::vector<Frame> Frames;
+  // A pass may run passes of its own.
+  size_t OpenSteps = 0;
+};
+} // namespace

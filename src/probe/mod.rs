@@ -1,0 +1,91 @@
+//! The probe, a C++ pass plugin that reports what its host does, and the reader of its streams.
+//! `cpp/Stream.h` states the protocol.
+
+pub mod event;
+mod ring;
+
+use anyhow::Result;
+
+use crate::recipe::Recipe;
+use crate::toolchain::build::PluginSource;
+use crate::toolchain::invocation::{Invocation, loadable};
+use crate::toolchain::scratch::Scratch;
+use event::Event;
+use ring::Ring;
+
+macro_rules! embed {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
+}
+
+pub const SOURCE: PluginSource = PluginSource {
+    name: "probe",
+    files: embed![
+        "Probe.cpp",
+        "Compat.h",
+        "Definitions.h",
+        "Entity.h",
+        "Fingerprint.h",
+        "Printer.h",
+        "Registrants.h",
+        "Retarget.h",
+        "Settings.h",
+        "Shape.h",
+        "Stream.h",
+        "Symbols.h",
+        "Tables.h",
+        "Tracker.h",
+        "Watcher.h"
+    ],
+    flags: &["-O2", "-fno-access-control", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"],
+};
+
+/// The streams of one command: one for each pipeline that it, or a child of it, runs.
+pub struct Streams {
+    folder: Scratch,
+    /// In the order in which they were found. A stream that has ended is `None`.
+    rings: Vec<Option<Ring>>,
+}
+
+impl Streams {
+    pub fn new() -> Result<Self> {
+        Ok(Self { folder: Scratch::new()?, rings: Vec::new() })
+    }
+
+    /// Tells the probe in `command` to write here, what to record, and which pipelines' shapes to report.
+    pub fn attach(&self, command: Invocation, recipe: &Recipe, shapes: &[String]) -> Invocation {
+        let plugins: Vec<String> = recipe.plugins.iter().map(|plugin| loadable(plugin)).collect();
+        let mut command = command.env("PASSLENS_PROBE_STREAMS", self.folder.path().to_string_lossy());
+        for (name, items) in [("SHAPE", shapes), ("PLUGIN", &plugins), ("ONLY", &recipe.only_functions)] {
+            for (index, item) in items.iter().enumerate() {
+                command = command.env(format!("PASSLENS_PROBE_{name}_{index}"), item);
+            }
+        }
+        if recipe.no_ir { command.env("PASSLENS_PROBE_NO_IR", "1") } else { command }
+    }
+
+    /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so
+    /// much had arrived that the caller should not pause.
+    pub fn poll(&mut self, mut handle: impl FnMut(usize, Event) -> Result<()>) -> Result<bool> {
+        for entry in self.folder.path().read_dir()? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "ring") {
+                self.rings.push(Some(Ring::open(&path)?));
+                // Both sides have it mapped now.
+                std::fs::remove_file(path)?;
+            }
+        }
+        let mut is_busy = false;
+        for (index, slot) in self.rings.iter_mut().enumerate() {
+            let Some(ring) = slot else { continue };
+            let mut has_ended = false;
+            is_busy |= ring.read(|event| {
+                has_ended = matches!(event, Event::End);
+                handle(index, event)
+            })?;
+            if has_ended {
+                *slot = None;
+            }
+        }
+        Ok(is_busy)
+    }
+}

@@ -1,0 +1,240 @@
+//! Explains why a tool refused its input or its options, and catches the mistakes that it ignores.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::Workshop;
+use crate::job::Cancelled;
+use crate::pipeline::{MAX_DEPTH, Pipeline};
+use crate::probe::event::{Registry, Role};
+use crate::recipe::{NAMED_PIPELINES, Recipe};
+use crate::text::closest;
+use crate::toolchain::invocation::Invocation;
+use crate::toolchain::{self, Toolchain};
+
+pub const SILENT_PROBE: &str = "opt ran no pass that passlens could see: either an option ended it early, \
+     the temporary folder is full, or this opt cannot load plugins";
+
+/// What keeps one target from giving an object. It need not stop the other targets.
+#[derive(Debug)]
+pub struct TargetProblem(pub String);
+
+impl fmt::Display for TargetProblem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TargetProblem {}
+
+/// The mistakes that need no LLVM to see.
+pub fn check_recipe(recipe: &Recipe) -> Result<()> {
+    for plugin in &recipe.plugins {
+        ensure!(plugin.is_file(), "the plugin {} does not exist", plugin.display());
+    }
+    let texts =
+        recipe.site_passes.iter().map(|site| (format!("--passes-ep-{}", site.extension_point), &site.text));
+    for (option, text) in texts.chain(recipe.passes.iter().map(|text| ("--passes".into(), text))) {
+        ensure!(!text.trim().is_empty(), "{option} names no pass");
+        let depths = text.chars().scan(0, |depth: &mut usize, c| {
+            *depth = (*depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+            Some(*depth)
+        });
+        ensure!(
+            depths.max() < Some(MAX_DEPTH / 2),
+            "{option} nests deeper than the limit of {} levels",
+            MAX_DEPTH / 2
+        );
+    }
+    for option in &recipe.mllvm {
+        ensure!(option.starts_with('-'), "--mllvm={option} is not an option: write --mllvm=-{option}");
+    }
+    Ok(())
+}
+
+/// opt goes on without a plugin that it cannot load (up to LLVM 16) and without `-passes-ep-*`
+/// text that it cannot parse.
+pub fn check_run(
+    registry: &Registry,
+    shapes: &[(String, Result<Pipeline, String>)],
+    messages: &str,
+    workshop: &Workshop<'_>,
+) -> Result<()> {
+    let with_role = |role| registry.registrants.iter().filter(move |registrant| registrant.role == role);
+    if let Some(plugin) = with_role(Role::Plugin).find(|plugin| plugin.name.is_empty()) {
+        bail!("opt did not load the plugin {}:\n{}", plugin.path, messages.trim_end());
+    }
+    for (point, text) in workshop.recipe.site_texts() {
+        if with_role(Role::Host).any(|host| host.extension_points.iter().any(|taken| taken == point)) {
+            continue;
+        }
+        let complaint = messages.lines().filter(|line| line.starts_with("Could not parse")).find(|line| {
+            quoted(line).is_none_or(|name| text.contains(name))
+                && line.contains(&format!("-passes-ep-{point} "))
+        });
+        let reason = complaint
+            .and_then(|line| line.split_once("pipeline: "))
+            .map_or("opt cannot parse it", |(_, why)| why);
+        let reason = reason.split("...").next().unwrap_or(reason);
+        let mut advice = advice_on_pass(reason, workshop);
+        if with_role(Role::Plugin).any(|plugin| plugin.parses_names) {
+            advice += " opt reads this option before plugins register, so a plugin's own pass cannot be named here; \
+                       name it in --passes.";
+        }
+        bail!("--passes-ep-{point}={text}: {reason}.{advice}");
+    }
+    match shapes.iter().find_map(|(_, shape)| shape.as_ref().err()) {
+        Some(problem) => Err(of_options(problem, workshop)),
+        None => Ok(()),
+    }
+}
+
+/// opt refused its command line.
+pub fn of_options(failure: &str, workshop: &Workshop<'_>) -> anyhow::Error {
+    let unknown_point = failure.split_once("Unknown command line argument '-passes-ep-");
+    if let Some(point) = unknown_point.and_then(|(_, rest)| rest.split(['=', '\'']).next()) {
+        let help = ask(workshop, "opt", "--help-hidden");
+        let points: Vec<&str> =
+            option_names(&help).filter_map(|name| name.strip_prefix("passes-ep-")).collect();
+        let guess = closest(point, points.iter().copied()).map(|near| format!(" Did you mean '{near}'?"));
+        let name = workshop.toolchain.name();
+        return anyhow!(
+            "{name} has no extension point '{point}'.{} It has {}",
+            guess.unwrap_or_default(),
+            points.join(", ")
+        );
+    }
+    if failure.starts_with("unknown ") || failure.starts_with("invalid ") {
+        return anyhow!(
+            "the pipeline is not valid: {}.{}",
+            failure.trim_end_matches('.'),
+            advice_on_pass(failure, workshop)
+        );
+    }
+    anyhow!("opt refused to run:\n{failure}")
+}
+
+/// A sentence, with a space before it, on the pass name that `reason` quotes.
+fn advice_on_pass(reason: &str, workshop: &Workshop<'_>) -> String {
+    let Some(name) = quoted(reason).filter(|_| reason.starts_with("unknown ")) else {
+        return " Pipeline text looks like 'function(sroa,instcombine)' or 'default<O2>'.".into();
+    };
+    let name = name.split('<').next().unwrap_or(name);
+    let listing = ask(workshop, "opt", "--print-passes");
+    let mut heading = "";
+    let mut known: Vec<(&str, &str)> = Vec::new();
+    for line in listing.lines() {
+        match line.strip_prefix("  ") {
+            Some(pass) if heading.contains(" passes") && !heading.starts_with("Machine") => {
+                known.push((pass.split('<').next().unwrap_or(pass), heading));
+            }
+            Some(_) => {}
+            None => heading = line,
+        }
+    }
+    if let Some((_, heading)) = known.iter().find(|(pass, _)| *pass == name) {
+        let unit = heading.split(' ').next().unwrap_or_default().to_lowercase().replace("loopnest", "loop");
+        return format!(
+            " '{name}' is a {unit} pass: it needs a {unit} manager, as in '{unit}({name})', or a site for such passes."
+        );
+    }
+    match closest(name, known.iter().map(|(pass, _)| *pass).chain(NAMED_PIPELINES)) {
+        Some(near) if near != name => format!(" Did you mean '{near}'?"),
+        Some(_) => format!(" '{name}' needs a level, as in '{name}<O2>'."),
+        None => " `opt --print-passes` lists LLVM's passes; a plugin's need --load-pass-plugin.".into(),
+    }
+}
+
+/// opt could not read a module. A newer LLVM that can shows that the IR is too new, not wrong.
+pub fn of_module(named: &Path, path: &Path, failure: String, workshop: &Workshop<'_>) -> anyhow::Error {
+    let Workshop { toolchain: own, recipe, job, .. } = workshop;
+    let reads = |other: &Toolchain| {
+        let check = other
+            .tool("opt")
+            .map(|opt| Invocation::new(opt).args(["-passes=verify", "-disable-output"]).path(path));
+        check
+            .and_then(|check| check.run(recipe.timeout(), job))
+            .is_ok_and(|finished| finished.ending.is_success())
+    };
+    let reader = toolchain::discover().into_iter().filter(|other| other.major > own.major).find(reads);
+    let (named, name) = (named.display(), own.name());
+    match (reader, producer(path, &failure).filter(|&major| major > own.major)) {
+        _ if job.is_cancelled() => Cancelled.into(),
+        (Some(other), _) => anyhow!(
+            "{named} is too new for {name}; {} reads it, so use --llvm {}:\n{failure}",
+            other.name(),
+            other.major
+        ),
+        (None, Some(major)) => {
+            anyhow!("{named} comes from LLVM {major}, and may be too new for {name}:\n{failure}")
+        }
+        (None, None) => anyhow!("{named} is not valid IR:\n{failure}"),
+    }
+}
+
+/// The major version that made a module, as the bitcode reader or the module's text tells it.
+fn producer(path: &Path, failure: &str) -> Option<u32> {
+    let major = |text: &str, marker: &str| text.split_once(marker)?.1.split('.').next()?.trim().parse().ok();
+    major(failure, "Producer: 'LLVM")
+        .or_else(|| major(&std::fs::read_to_string(path).ok()?, "clang version "))
+}
+
+pub fn is_about_target(failure: &str) -> bool {
+    ["unrecognized architecture", "unable to get target", "No available targets"]
+        .iter()
+        .any(|sign| failure.contains(sign))
+}
+
+pub fn of_target(triple: &str, failure: &str, workshop: &Workshop<'_>) -> TargetProblem {
+    if is_about_target(failure) { unknown_target(triple, workshop) } else { TargetProblem(failure.into()) }
+}
+
+pub fn unknown_target(triple: &str, workshop: &Workshop<'_>) -> TargetProblem {
+    // llc's names for its targets are architectures, but for these two.
+    let listing = ask(workshop, "llc", "--version").replace("x86-64 ", "x86_64 ").replace("x86 ", "i386 ");
+    let known =
+        listing.lines().filter(|line| line.contains(" - ")).filter_map(|line| line.split_whitespace().next());
+    let architecture = triple.replace("x86-64", "x86_64");
+    let guess = match architecture.split('-').next().unwrap_or_default() {
+        "x86" => Some("i386"),
+        architecture => {
+            closest(architecture, known).filter(|near| !triple.starts_with(near) || architecture != *near)
+        }
+    };
+    let advice = guess
+        .map_or("`llc --version` lists those that it has".into(), |near| format!("did you mean '{near}'?"));
+    TargetProblem(format!("{} has no target for the triple '{triple}'; {advice}", workshop.toolchain.name()))
+}
+
+/// The `--mllvm` options that llc takes. It would refuse a plugin's, and opt's own.
+pub fn known_to_llc(workshop: &Workshop<'_>) -> Result<Vec<String>> {
+    let mut options = workshop.recipe.mllvm.clone();
+    if !options.is_empty() {
+        let help = ask(workshop, "llc", "--help-list-hidden");
+        let name = |option: &'_ String| option.trim_start_matches('-').split('=').next().map(str::to_owned);
+        options.retain(|option| option_names(&help).any(|known| name(option).as_deref() == Some(known)));
+    }
+    Ok(options)
+}
+
+fn option_names(help: &str) -> impl Iterator<Item = &str> {
+    let lines = help.lines().filter_map(|line| line.trim_start().strip_prefix('-'));
+    lines.filter_map(|line| line.trim_start_matches('-').split(['=', ' ', '[']).next())
+}
+
+fn quoted(message: &str) -> Option<&str> {
+    message.split('\'').nth(1)
+}
+
+/// What a tool prints for one option. Advice does without it if the tool fails.
+fn ask(workshop: &Workshop<'_>, tool: &str, option: &str) -> String {
+    let run = |tool| Invocation::new(tool).arg(option).run(workshop.recipe.timeout(), workshop.job);
+    workshop
+        .toolchain
+        .tool(tool)
+        .and_then(run)
+        .and_then(|finished| finished.into_output())
+        .unwrap_or_default()
+}

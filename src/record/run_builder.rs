@@ -1,0 +1,210 @@
+//! Builds a run from one of the probe's streams.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::cursor::{Arrival, Cursor};
+use super::shape;
+use crate::pipeline::{Node, NodeId, NodeKind, Pipeline};
+use crate::probe::event::{Event, PassEvent, Registry, Shape, UnitEvent};
+use crate::trace::store::{Entity, StoreWriter, Version};
+use crate::trace::{Outcome, Pass, Run, Spool, Step, Unit};
+
+/// What a tool runs in place of the pipeline when only the shape is wanted.
+pub const PLACEHOLDER_PASS: &str = "no-op-module";
+const PLACEHOLDER_CLASS: &str = "NoOpModulePass";
+/// A tool writes its result with one of these, after the pipeline.
+const WRITER_CLASSES: [&str; 3] = ["BitcodeWriterPass", "PrintModulePass", "ThinLTOBitcodeWriterPass"];
+const UNKNOWN_NUMBER: &str = "the probe used a number that it had not introduced";
+
+pub struct RunBuilder {
+    pub registry: Option<Registry>,
+    /// Each pipeline that was asked for: its text, and its graph or why LLVM refused it.
+    pub shapes: Vec<(String, Result<Pipeline, String>)>,
+    /// The module's identifier and triple, once a pass is about to run.
+    pub module: Option<(String, String)>,
+    run: Run,
+    shape_only: bool,
+    store: StoreWriter,
+    cursor: Cursor,
+    pass_names: HashMap<String, String>,
+    classes: Vec<(String, bool)>,
+    /// By the probe's numbers: the store's number, and the entity.
+    entities: Vec<(u32, Entity)>,
+    passes: HashMap<(u32, NodeId), u32>,
+    units: HashMap<UnitEvent, u32>,
+    /// The step of each pass that is running; `None` for a manager.
+    open: Vec<Option<usize>>,
+    function_count: usize,
+    module_instructions: u32,
+}
+
+impl RunBuilder {
+    /// `run` brings the labels. With `shape_only` the tool runs [`PLACEHOLDER_PASS`], which shows
+    /// what it adds around a pipeline, and the run gets no steps.
+    pub fn new(run: Run, shape_only: bool, spool: Arc<Spool>) -> Self {
+        Self {
+            registry: None,
+            shapes: Vec::new(),
+            module: None,
+            run,
+            shape_only,
+            store: StoreWriter::new(Some(spool)),
+            cursor: Cursor::default(),
+            pass_names: HashMap::new(),
+            classes: Vec::new(),
+            entities: Vec::new(),
+            passes: HashMap::new(),
+            units: HashMap::new(),
+            open: Vec::new(),
+            function_count: 0,
+            module_instructions: 0,
+        }
+    }
+
+    pub fn handle(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Registry(registry) => self.registry = Some(registry),
+            Event::PassNames(names) => self.pass_names = names.into_iter().collect(),
+            Event::Shape(shape) => self.add_shape(shape)?,
+            Event::Begin { module, triple } => self.module = Some((module, triple)),
+            Event::Class { name, is_manager } => self.classes.push((name, is_manager)),
+            Event::Entity(entity) => self.entities.push((self.store.entity(entity.clone()), entity)),
+            Event::Version { entity, effect, instructions, edits } => {
+                let entity = self.entities.get(entity as usize).context(UNKNOWN_NUMBER)?.0;
+                let step = self.open.iter().rev().flatten().next().copied();
+                if self.run.steps.is_empty() && instructions > 0 {
+                    self.function_count += 1;
+                    self.module_instructions = self.module_instructions.saturating_add(instructions);
+                }
+                let version = Version { entity, step: step.map(|step| step as u32), effect, instructions };
+                self.store.add(version, edits.as_deref())?;
+            }
+            Event::Enter(pass) => self.enter(pass)?,
+            Event::Skip(pass) => {
+                self.enter(pass)?;
+                if let Some(step) = self.leave() {
+                    self.run.steps[step].outcome = Outcome::Skipped;
+                }
+            }
+            Event::Leave { nanoseconds, preserved_all, instructions, module_instructions } => {
+                self.module_instructions = module_instructions;
+                if let Some(index) = self.leave() {
+                    let step = &mut self.run.steps[index];
+                    step.versions.end = self.store.version_count();
+                    let has_changed = self.store.has_changes(index, &step.versions);
+                    step.outcome = if has_changed { Outcome::Changed } else { Outcome::Unchanged };
+                    (step.nanoseconds, step.claims_no_change) = (nanoseconds, preserved_all);
+                    (step.instructions_after, step.module_instructions) = (instructions, module_instructions);
+                }
+            }
+            Event::End => {}
+        }
+        Ok(())
+    }
+
+    pub fn fraction(&self) -> Option<f32> {
+        super::progress::fraction(&self.run, self.function_count)
+    }
+
+    /// The run so far, without a step that is still going on.
+    pub fn snapshot(&mut self) -> Result<Run> {
+        let mut run = Run { ir: self.store.snapshot()?, ..self.run.clone() };
+        run.steps.truncate(self.open.iter().flatten().next().copied().unwrap_or(usize::MAX));
+        Ok(run)
+    }
+
+    /// A step that has not ended stays as crashed.
+    pub fn finish(&mut self) -> Result<Run> {
+        let mut run = std::mem::take(&mut self.run);
+        if self.shape_only {
+            (run.steps, run.units, run.passes) = Default::default();
+        } else {
+            run.ir = self.store.snapshot()?;
+        }
+        Ok(run)
+    }
+
+    fn add_shape(&mut self, Shape { pipeline_text, problem, nodes }: Shape) -> Result<()> {
+        let registry = self.registry.clone().unwrap_or_default();
+        let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };
+        if let Ok(pipeline) = &pipeline
+            && pipeline_text == self.run.pipeline_text
+            && self.module.is_none()
+        {
+            self.run.pipeline = pipeline.clone();
+        }
+        self.shapes.push((pipeline_text, pipeline));
+        Ok(())
+    }
+
+    fn enter(&mut self, PassEvent { class: class_number, unit, instructions }: PassEvent) -> Result<()> {
+        let (class, is_manager) = self.classes.get(class_number as usize).context(UNKNOWN_NUMBER)?;
+        let is_placeholder = self.shape_only && class == PLACEHOLDER_CLASS;
+        if is_placeholder {
+            self.cursor.skip_rest(&self.run.pipeline);
+        }
+        let is_the_tools =
+            self.cursor.is_at_top_level() && (is_placeholder || WRITER_CLASSES.contains(&class.as_str()));
+        let name = || self.pass_names.get(class).unwrap_or(class);
+        let describe = |parent: &Node| {
+            let kind = if *is_manager { NodeKind::Manager } else { NodeKind::Pass };
+            (!is_the_tools).then(|| shape::node(kind, class.clone(), name(), unit.kind, &parent.origin))
+        };
+        let arrival = Arrival { class, is_manager: *is_manager, unit: unit.kind };
+        let Some(node) = self.cursor.enter(&mut self.run.pipeline, arrival, describe).filter(|_| !is_manager)
+        else {
+            self.open.push(None);
+            return Ok(());
+        };
+
+        let pass = *self.passes.entry((class_number, node)).or_insert_with(|| {
+            let own = self.run.pipeline.node(node);
+            let name = if own.class == *class {
+                own.name.clone()
+            } else {
+                shape::node(own.kind, class.clone(), name(), own.unit, &own.origin).name
+            };
+            let pass = Pass { name, class: class.clone() };
+            self.run.passes.iter().position(|known| *known == pass).unwrap_or_else(|| {
+                self.run.passes.push(pass);
+                self.run.passes.len() - 1
+            }) as u32
+        });
+        let (unit, version) = (self.unit(unit)?, self.store.version_count());
+        self.open.push(Some(self.run.steps.len()));
+        self.run.steps.push(Step {
+            pass,
+            node,
+            unit,
+            outcome: Outcome::Crashed,
+            claims_no_change: false,
+            nanoseconds: 0,
+            instructions_before: instructions,
+            instructions_after: instructions,
+            module_instructions: self.module_instructions,
+            versions: version..version,
+        });
+        Ok(())
+    }
+
+    fn leave(&mut self) -> Option<usize> {
+        self.cursor.leave();
+        self.open.pop().flatten()
+    }
+
+    fn unit(&mut self, unit: UnitEvent) -> Result<u32> {
+        if let Some(&known) = self.units.get(&unit) {
+            return Ok(known);
+        }
+        let name =
+            |&number: &u32| Ok(self.entities.get(number as usize).context(UNKNOWN_NUMBER)?.1.name.clone());
+        let functions = unit.functions.iter().map(name).collect::<Result<_>>()?;
+        let index = self.run.units.len() as u32;
+        self.run.units.push(Unit { kind: unit.kind, functions, detail: unit.detail.clone() });
+        self.units.insert(unit, index);
+        Ok(index)
+    }
+}

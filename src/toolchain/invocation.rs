@@ -1,0 +1,148 @@
+//! The command line of each LLVM tool, as each version wants it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Toolchain;
+use crate::recipe::{Level, Recipe, Target};
+
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    /// The program, then its arguments.
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+}
+
+impl Invocation {
+    pub fn new(program: impl Into<String>) -> Self {
+        Self { arguments: vec![program.into()], environment: Vec::new() }
+    }
+
+    pub fn arg(self, argument: impl Into<String>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// A file's path, which no tool can then take for an option or a response file.
+    pub fn path(self, path: &Path) -> Self {
+        let text = path.to_string_lossy();
+        self.arg(if text.starts_with(['-', '@']) { format!("./{text}") } else { text.into_owned() })
+    }
+
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    fn target(self, target: Option<&Target>) -> Self {
+        let Some(target) = target else { return self };
+        self.args((!target.triple.is_empty()).then(|| format!("-mtriple={}", target.triple)))
+            .args(target.cpu.iter().map(|cpu| format!("-mcpu={cpu}")))
+            .args((!target.features.is_empty()).then(|| format!("-mattr={}", target.features.join(","))))
+            .args(target.abi.iter().map(|abi| format!("-target-abi={abi}")))
+    }
+
+    fn output(self, output: Output<'_>) -> Self {
+        match output {
+            Output::Nothing => self.arg("-disable-output"),
+            Output::Bitcode(path) => self.arg("-o").path(path),
+            Output::Text(path) => self.args(["-S", "-o"]).path(path),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Output<'a> {
+    Nothing,
+    Bitcode(&'a Path),
+    Text(&'a Path),
+}
+
+/// What to ask of opt, besides the recipe's plugins and options.
+#[derive(Clone, Copy)]
+pub struct OptRequest<'a> {
+    pub input: &'a Path,
+    pub target: Option<&'a Target>,
+    pub passes: &'a str,
+    pub output: Output<'a>,
+}
+
+/// The path as the dynamic loader must get it: it would search its own folders for a bare name.
+pub fn loadable(library: &Path) -> String {
+    let text = library.to_string_lossy();
+    if text.contains('/') { text.into_owned() } else { format!("./{text}") }
+}
+
+/// The order of loading: the probe, if any, stands before and after each plugin to see what it adds.
+pub fn interleave(plugins: &[PathBuf], probe: Option<&Path>) -> Vec<String> {
+    let each = plugins.iter().flat_map(|plugin| [Some(plugin.as_path()), probe]);
+    [probe].into_iter().chain(each).flatten().map(loadable).collect()
+}
+
+impl Toolchain {
+    pub fn opt(&self, recipe: &Recipe, request: OptRequest<'_>, probe: Option<&Path>) -> Result<Invocation> {
+        // LLVM 14 loads pass plugins only after it has read the options, so theirs would be unknown.
+        let early = recipe.plugins.iter().filter(|_| self.major == 14);
+        Ok(Invocation::new(self.tool("opt")?)
+            .args(early.map(|plugin| format!("-load={}", loadable(plugin))))
+            .args(
+                interleave(&recipe.plugins, probe).iter().map(|plugin| format!("-load-pass-plugin={plugin}")),
+            )
+            .args(&recipe.mllvm)
+            .target(request.target)
+            .args(recipe.site_texts().iter().map(|(point, text)| format!("-passes-ep-{point}={text}")))
+            .arg(format!("-passes={}", request.passes))
+            .path(request.input)
+            .output(request.output))
+    }
+
+    pub fn llc(
+        &self,
+        options: &[String],
+        level: Level,
+        target: Option<&Target>,
+        input: &Path,
+        object: &Path,
+    ) -> Result<Invocation> {
+        let command = Invocation::new(self.tool("llc")?).args(options).target(target);
+        Ok(command
+            .arg(format!("-{}", level.speed().name()))
+            .arg("-filetype=obj")
+            .path(input)
+            .arg("-o")
+            .path(object))
+    }
+
+    /// Turns C or C++ into the IR that clang would hand to its optimiser.
+    pub fn clang_to_ir(
+        &self,
+        recipe: &Recipe,
+        target: Option<&Target>,
+        source: &Path,
+        bitcode: &Path,
+    ) -> Result<Invocation> {
+        let command =
+            self.clang(recipe, target)?.args(["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]);
+        Ok(command.path(source).arg("-o").path(bitcode))
+    }
+
+    fn clang(&self, recipe: &Recipe, target: Option<&Target>) -> Result<Invocation> {
+        let mut command =
+            Invocation::new(self.tool("clang")?).arg(format!("-{}", recipe.effective_level().name()));
+        if let Some(target) = target {
+            // The driver spells these differently for each architecture; the compiler proper does not.
+            let direct = |option: &str, value: &str| ["-Xclang", option, "-Xclang", value].map(String::from);
+            command = command
+                .args((!target.triple.is_empty()).then(|| format!("--target={}", target.triple)))
+                .args(target.cpu.iter().flat_map(|cpu| direct("-target-cpu", cpu)))
+                .args(target.abi.iter().flat_map(|abi| direct("-target-abi", abi)))
+                .args(target.features.iter().flat_map(|feature| direct("-target-feature", feature)));
+        }
+        Ok(command.args(&recipe.cflags))
+    }
+}

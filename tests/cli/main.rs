@@ -1,0 +1,3 @@
+//! The program as users run it, against real LLVM with its own tools as the oracle.
+
+mod support;

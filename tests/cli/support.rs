@@ -1,0 +1,160 @@
+//! What the command-line tests share. A missing toolchain is a failure.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The versions that every behaviour is tested on.
+pub const LLVMS: [&str; 3] = ["22", "19", "14"];
+
+pub fn tool(llvm: &str, name: &str) -> String {
+    let path = format!("/usr/lib/llvm-{llvm}/bin/{name}");
+    assert!(Path::new(&path).exists(), "{path} is missing; ./dev test installs it");
+    path
+}
+
+pub fn source_path(relative: &str) -> String {
+    format!("{}/{relative}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A folder of its own for one test. It starts with the example module, `loops.ll`.
+pub struct Sandbox {
+    folder: TempDir,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self { folder: tempfile::tempdir().unwrap() };
+        fs::copy(source_path("assets/examples/loops.ll"), sandbox.path("loops.ll")).unwrap();
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Runs in the sandbox, and sees none of the user's configuration.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder.path()).env("XDG_CONFIG_HOME", self.path("config"));
+        command.env_remove("PASSLENS_AUTOLOAD").env_remove("PASSLENS_LLVM_PATH").env_remove("DISPLAY");
+        command
+    }
+
+    pub fn passlens_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_passlens"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn passlens(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.passlens_command(arguments))
+    }
+
+    /// Runs one of LLVM's own tools.
+    pub fn llvm(&self, llvm: &str, name: &str, arguments: &[&str]) -> Outcome {
+        Outcome::of(self.command(&tool(llvm, name)).args(arguments))
+    }
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub command: String,
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            command: format!("{command:?}"),
+            status: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into(),
+            stderr: String::from_utf8_lossy(&output.stderr).into(),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}\n{}\n{}", self.command, self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    /// Checks that the job was refused, with each of `words` in the reason.
+    #[track_caller]
+    pub fn refuses(self, words: &[&str]) {
+        let outcome = self.exits(2);
+        for word in words {
+            assert!(outcome.stderr.contains(word), "no {word:?} in: {}\n{}", outcome.stderr, outcome.command);
+        }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    #[track_caller]
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// Builds `assets/plugins/NAME.cpp`, or else `tests/plugins/NAME.cpp`, once. Returns the library.
+pub fn plugin(llvm: &str, name: &str) -> String {
+    plugin_with(llvm, name, &[])
+}
+
+pub fn plugin_with(llvm: &str, name: &str, flags: &[&str]) -> String {
+    let candidates = ["assets", "tests"].map(|folder| source_path(&format!("{folder}/plugins/{name}.cpp")));
+    let source = candidates.iter().find(|path| Path::new(path).exists()).expect("no such plugin");
+    let llvm_flags =
+        Outcome::of(Command::new(tool(llvm, "llvm-config")).args(["--cxxflags", "--version"])).ok().stdout;
+    let header = fs::read(source_path("assets/plugins/example.h")).unwrap();
+    let recipe =
+        [fs::read(source).unwrap(), header, llvm_flags.clone().into(), flags.concat().into()].concat();
+    let key = xxhash_rust::xxh3::xxh3_64(&recipe);
+    let folder = format!("{}/plugins/{llvm}-{key:016x}", env!("CARGO_TARGET_TMPDIR"));
+    fs::create_dir_all(&folder).unwrap();
+    let lock = File::open(&folder).unwrap();
+    lock.lock().unwrap();
+    let library = format!("{folder}/{name}.so");
+    if !Path::new(&library).exists() {
+        let draft = format!("{folder}/draft");
+        let llvm_flags = llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-'));
+        let mut compiler = Command::new("c++");
+        compiler.args(llvm_flags.map(|flag| flag.replacen("-I/", "-isystem/", 1)));
+        compiler.args([
+            "-std=c++17",
+            "-shared",
+            "-fPIC",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-I",
+            &source_path("assets/plugins"),
+        ]);
+        Outcome::of(compiler.args([source, "-o", &draft]).args(flags)).ok();
+        fs::rename(draft, &library).unwrap();
+    }
+    library
+}
