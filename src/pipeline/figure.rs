@@ -54,6 +54,7 @@ pub enum Shape<'a> {
 }
 
 const PAPER: Paint = Paint(Ink::Background, 1.0);
+const SITE: Paint = Paint(Ink::Site, 1.0);
 const ARROW: Paint = Paint(Ink::Frame, 0.85);
 
 /// A node without its children. An idle pass, one that changed nothing, recedes.
@@ -91,22 +92,37 @@ fn rounded(rect: Rect, radius: f32, fill: Paint, edge: Paint, edge_width: f32) -
 /// The shapes under a node's text, and the paint of its name.
 type Body = (Vec<Shape<'static>>, Paint);
 
-fn site(placed: &Placed) -> Body {
-    let solid = Paint(Ink::Site, 1.0);
-    let pill = |fill| rounded(placed.label_rect, LINE / 2.0, fill, solid, 1.5);
-    if placed.label.mark == Some(Mark::Site { used: false }) {
-        return (vec![pill(PAPER)], solid);
+/// Of a node's corners.
+pub fn radius(kind: NodeKind) -> f32 {
+    match kind {
+        NodeKind::Site => LINE / 2.0,
+        NodeKind::Manager => 6.0,
+        NodeKind::Pass => 4.0,
     }
-    let tray = rounded(placed.rect, LINE / 2.0, Paint(Ink::Site, 0.2), solid, 1.5);
-    (placed.open.then_some(tray).into_iter().chain([pill(solid)]).collect(), PAPER)
+}
+
+fn site(placed: &Placed) -> Body {
+    let used = placed.label.mark == Some(Mark::Site { used: true });
+    let tray = rounded(placed.rect, radius(NodeKind::Site), Paint(Ink::Site, 0.2), SITE, 1.5);
+    let shapes = placed.open.then_some(tray).into_iter().chain([site_pill(placed.label_rect, used)]);
+    (shapes.collect(), if used { PAPER } else { SITE })
+}
+
+pub fn site_pill(rect: Rect, used: bool) -> Shape<'static> {
+    rounded(rect, radius(NodeKind::Site), if used { SITE } else { PAPER }, SITE, 1.5)
+}
+
+/// How much of the frame's colour fills a manager at this depth.
+fn shade(depth: usize) -> f32 {
+    0.03 + 0.03 * depth.min(5) as f32
 }
 
 fn manager(node: &Node, placed: &Placed) -> Body {
     let (ink, fill, name) = match node.origin.kind {
-        OriginKind::Llvm => (Ink::Frame, 0.04 + 0.035 * placed.depth.min(5) as f32, Ink::Frame),
+        OriginKind::Llvm => (Ink::Frame, shade(placed.depth), Ink::Frame),
         origin => (Ink::Origin(origin), 0.08, Ink::Origin(origin)),
     };
-    let sheet = |rect| rounded(rect, 6.0, Paint(ink, fill), Paint(ink, fill + 0.3), 1.0);
+    let sheet = |rect| rounded(rect, radius(node.kind), Paint(ink, fill), Paint(ink, fill + 0.3), 1.0);
     // A second sheet behind a folded manager shows that it holds more.
     let is_folded = placed.label.mark == Some(Mark::Manager { folded: true });
     let behind = is_folded.then(|| sheet(placed.rect.moved(2.0, 2.0)));
@@ -114,16 +130,19 @@ fn manager(node: &Node, placed: &Placed) -> Body {
 }
 
 fn pass(node: &Node, placed: &Placed, idle: bool) -> Body {
-    let (fill, edge) = match (node.origin.kind, idle) {
+    let card = pass_card(placed.rect, node.origin.kind, placed.depth, idle);
+    (vec![card], Paint(Ink::Text, if idle { 0.66 } else { 1.0 }))
+}
+
+pub fn pass_card(rect: Rect, origin: OriginKind, depth: usize, idle: bool) -> Shape<'static> {
+    let around = shade(depth.saturating_sub(1));
+    let (fill, edge) = match (origin, idle) {
         (OriginKind::Llvm, false) => (Paint(Ink::Card, 1.0), Paint(Ink::Frame, 0.8)),
-        (OriginKind::Llvm, true) => {
-            let around = 0.005 + 0.035 * placed.depth.min(6) as f32;
-            (Paint(Ink::Frame, around), Paint(Ink::Frame, around + 0.16))
-        }
-        (origin, false) => (Paint(Ink::Origin(origin), 0.18), Paint(Ink::Origin(origin), 1.0)),
-        (origin, true) => (Paint(Ink::Origin(origin), 0.05), Paint(Ink::Origin(origin), 0.55)),
+        (OriginKind::Llvm, true) => (Paint(Ink::Frame, around), Paint(Ink::Frame, around + 0.16)),
+        (_, false) => (Paint(Ink::Origin(origin), 0.18), Paint(Ink::Origin(origin), 1.0)),
+        (_, true) => (Paint(Ink::Origin(origin), 0.05), Paint(Ink::Origin(origin), 0.55)),
     };
-    (vec![rounded(placed.rect, 4.0, fill, edge, 1.0)], Paint(Ink::Text, if idle { 0.66 } else { 1.0 }))
+    rounded(rect, radius(NodeKind::Pass), fill, edge, 1.0)
 }
 
 pub fn mark(mark: Mark, centre: Point, paint: Paint) -> Shape<'static> {

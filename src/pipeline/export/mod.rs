@@ -68,11 +68,11 @@ fn hex(Paint(ink, amount): Paint) -> String {
         Ink::Background | Ink::Card => 0xffffff,
         Ink::Text | Ink::Origin(OriginKind::Llvm) => 0x1b2230,
         Ink::Frame => 0x4f6385,
-        Ink::Site => 0xb45309,
-        Ink::Origin(OriginKind::Target) => 0x0f766e,
-        Ink::Origin(OriginKind::Plugin) => 0x7c3aed,
-        Ink::Origin(OriginKind::Static) => 0xbe185d,
-        Ink::Origin(OriginKind::Option) => 0x1d4ed8,
+        Ink::Site => 0xa85a00,
+        Ink::Origin(OriginKind::Target) => 0x08787a,
+        Ink::Origin(OriginKind::Plugin) => 0x8a35d1,
+        Ink::Origin(OriginKind::Static) => 0x5a6f12,
+        Ink::Origin(OriginKind::Option) => 0xbf2a78,
     };
     let [_, red, green, blue] =
         colour.to_be_bytes().map(|full| (255.0 - f32::from(255 - full) * amount) as u8);

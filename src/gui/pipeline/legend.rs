@@ -1,0 +1,57 @@
+//! The line under the graph that says what its shapes and colours mean.
+
+use egui::{RichText, Sense, Ui, vec2};
+
+use super::camera::Camera;
+use super::paint::Brush;
+use crate::gui::state::Shown;
+use crate::pipeline::figure::{self, Ink, Paint, Shape};
+use crate::pipeline::geometry::{Rect, point};
+use crate::pipeline::label::Mark;
+use crate::pipeline::{NodeKind, OriginKind};
+use crate::trace::Run;
+
+const SAMPLE: Rect = Rect { left: 0.0, top: 0.0, width: 22.0, height: 12.0 };
+const ORIGINS: [(OriginKind, &str); 4] = [
+    (OriginKind::Target, "target"),
+    (OriginKind::Plugin, "plugin"),
+    (OriginKind::Static, "static plugin"),
+    (OriginKind::Option, "added by option"),
+];
+
+pub fn show(ui: &mut Ui, shown: &Shown, run: &Run) {
+    ui.spacing_mut().interact_size.y = 14.0;
+    ui.spacing_mut().item_spacing = vec2(4.0, 2.0);
+    ui.horizontal_wrapped(|ui| {
+        for (used, text) in [(false, "empty site"), (true, "used site")] {
+            entry(ui, shown, text, SAMPLE.width, |brush| brush.shape(&figure::site_pill(SAMPLE, used)));
+        }
+        let card = |idle| figure::pass_card(SAMPLE, OriginKind::Llvm, 1, idle);
+        let passes: &[_] = match run.steps.is_empty() {
+            true => &[(false, "pass")],
+            false => &[(false, "changed the IR"), (true, "changed nothing")],
+        };
+        for &(idle, text) in passes {
+            entry(ui, shown, text, SAMPLE.width, |brush| brush.shape(&card(idle)));
+        }
+        for (origin, text) in ORIGINS {
+            let mark: Shape =
+                figure::mark(Mark::Origin(origin), point(4.0, 6.0), Paint(Ink::Origin(origin), 1.0));
+            entry(ui, shown, text, 8.0, |brush| brush.shape(&mark));
+        }
+        if shown.step().is_some_and(|step| Some(step.node) != shown.selection.node) {
+            entry(ui, shown, "current step", SAMPLE.width, |brush| {
+                let radius = figure::radius(NodeKind::Pass);
+                brush.ring(brush.camera.rect(SAMPLE).shrink(3.0), radius, shown.palette.good);
+            });
+        }
+    });
+}
+
+fn entry(ui: &mut Ui, shown: &Shown, text: &str, width: f32, sample: impl FnOnce(Brush)) {
+    let (area, _) = ui.allocate_exact_size(vec2(width, SAMPLE.height), Sense::hover());
+    let camera = Camera { area, ..Camera::default() };
+    sample(Brush { painter: ui.painter(), camera, palette: shown.palette, strength: 1.0 });
+    ui.add(egui::Label::new(RichText::new(text).small().weak()).extend().selectable(false));
+    ui.add_space(8.0);
+}
