@@ -47,10 +47,21 @@ pub fn find_functions(trace: &Trace, query: &str, search: Search) -> BTreeSet<St
     find(&symbols.into_iter().map(spellings).collect::<Vec<_>>(), query, search)
 }
 
-/// The names of the passes that ran and that `query` names, by name or class.
+/// The name and class of every pass that ran or that stands in a pipeline.
+pub fn pass_spellings(trace: &Trace) -> BTreeSet<[&str; 2]> {
+    let mut spellings = BTreeSet::new();
+    for Run { passes, pipeline, .. } in &trace.runs {
+        spellings.extend(passes.iter().map(|pass| [pass.name.as_str(), &pass.class]));
+        let nodes = pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().map(|id| pipeline.node(id));
+        spellings.extend(nodes.map(|node| [node.name.as_str(), &node.class]));
+    }
+    spellings
+}
+
+/// The names of the passes that `query` names, by name or class.
 pub fn find_passes(trace: &Trace, query: &str, search: Search) -> BTreeSet<String> {
-    let passes = trace.runs.iter().flat_map(|run| &run.passes);
-    find(&passes.map(|pass| vec![pass.name.clone(), pass.class.clone()]).collect::<Vec<_>>(), query, search)
+    let owned = pass_spellings(trace).into_iter().map(|spellings| spellings.map(String::from).into());
+    find(&owned.collect::<Vec<_>>(), query, search)
 }
 
 /// The first spelling of each candidate that has one which matches.

@@ -1,0 +1,167 @@
+//! `passlens steps`
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Error, Result, anyhow};
+use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::output::{self, Terminal, Verdict};
+use crate::ir::demangle::short_name;
+use crate::pipeline::{NodeId, Origin, OriginKind};
+use crate::text::{closest, duration};
+use crate::trace::navigate::{Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings};
+use crate::trace::{Outcome, Phase, StepRef, Trace, Unit, file};
+
+/// A longer name pushes the rest of its own row aside, and widens no other.
+const MAX_NAME_WIDTH: usize = 32;
+
+#[derive(clap::Args)]
+pub struct Args {
+    trace: PathBuf,
+    /// Only steps that ran on this function or changed it; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
+    /// Only this pass, by name or class
+    #[arg(long, value_name = "P")]
+    pass: Option<String>,
+    /// Only steps that changed the IR; with --function, that function
+    #[arg(long)]
+    changed: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+/// A step as every command's JSON gives it.
+#[derive(Serialize)]
+pub struct StepJson<'a> {
+    step: u32,
+    phase: Phase,
+    name: &'a str,
+    class: &'a str,
+    origin: &'a Origin,
+    functions: Vec<&'a str>,
+    outcome: Outcome,
+    node: NodeId,
+    extension_point: Option<&'a str>,
+    unit: &'a Unit,
+    nanoseconds: u64,
+    instructions_before: u32,
+    instructions_after: u32,
+    module_instructions: u32,
+    module: &'a str,
+    target: &'a str,
+}
+
+pub fn step_json(step: StepRef<'_>) -> StepJson<'_> {
+    let (run, pass) = (step.run, step.pass());
+    StepJson {
+        step: step.number,
+        phase: run.phase,
+        name: &pass.name,
+        class: &pass.class,
+        origin: step.origin(),
+        functions: step.functions(),
+        outcome: step.outcome,
+        node: step.node,
+        extension_point: run.pipeline.site_of(step.node).map(|site| run.pipeline.node(site).name.as_str()),
+        unit: step.unit(),
+        nanoseconds: step.nanoseconds,
+        instructions_before: step.instructions_before,
+        instructions_after: step.instructions_after,
+        module_instructions: step.module_instructions,
+        module: &run.module,
+        target: &run.target,
+    }
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let trace = file::open(&args.trace)?;
+    let filter = Filter {
+        functions: args.function.map(|name| named_functions(&trace, &name)).transpose()?,
+        passes: args.pass.map(|name| named_passes(&trace, &name)).transpose()?,
+        node: None,
+        changed_only: args.changed,
+    };
+    let matches = Matches::new(&trace, &filter);
+    let steps: Vec<StepRef> = matches.steps.iter().filter_map(|&number| trace.step(number)).collect();
+    if args.json {
+        steps.iter().try_for_each(|&step| out.json_line(&step_json(step)))?;
+    } else if steps.is_empty() {
+        output::note(if trace.step_count() == 0 { "This trace has no steps." } else { "No step matches." });
+    } else {
+        table(&steps, trace.runs.len() > 1, out)?;
+    }
+    Ok(Verdict::Fine)
+}
+
+/// The symbols that the user's `--function` names: overloads share a name.
+pub fn named_functions(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
+    let found = find_functions(trace, name, Search::Whole);
+    if found.is_empty() {
+        let known: Vec<_> = function_symbols(trace).into_iter().map(short_name).collect();
+        let holding = find_functions(trace, name, Search::AsTyped).pop_first();
+        let near = closest(name, known.iter().map(AsRef::as_ref)).map(Into::into);
+        return Err(unknown("function", name, near.or(holding.as_deref().map(short_name)).as_deref()));
+    }
+    Ok(found)
+}
+
+fn named_passes(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
+    let found = find_passes(trace, name, Search::Whole);
+    if found.is_empty() {
+        let known = pass_spellings(trace).into_iter().flatten();
+        let holding = find_passes(trace, name, Search::AsTyped).pop_first();
+        return Err(unknown("pass", name, closest(name, known).or(holding.as_deref())));
+    }
+    Ok(found)
+}
+
+fn unknown(noun: &str, name: &str, suggestion: Option<&str>) -> Error {
+    let advice = suggestion.map(|other| format!("; did you mean '{other}'?")).unwrap_or_default();
+    anyhow!("this trace has no {noun} named '{name}'{advice}")
+}
+
+fn table(steps: &[StepRef], names_runs: bool, out: &mut Terminal) -> Result<()> {
+    let width = |heading: &str, name: for<'a> fn(&'a StepRef) -> &'a str| {
+        let lengths = steps.iter().map(|step| name(step).chars().count());
+        lengths.filter(|&length| length <= MAX_NAME_WIDTH).fold(heading.len(), usize::max)
+    };
+    let (pass, origin) = (width("pass", |step| &step.pass().name), width("origin", |step| &step.origin().name));
+    let row = |[step, outcome, name, from, time, delta, unit]: [&str; 7]| {
+        format!("{step:>6}  {outcome:<9}  {name:<pass$}  {from:<origin$}  {time:>8}  {delta:>7}  {unit}")
+    };
+    let heading = row(["step", "outcome", "pass", "origin", "time", "instr.", "ran on"]);
+    out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
+    for steps in steps.chunk_by(|a, b| a.run_index == b.run_index) {
+        if names_runs {
+            let run = steps[0].run;
+            out.line(&format!("{}, {}, {}:", run.module, run.target, run.phase.name()))?;
+        }
+        for step in steps {
+            let line = row([
+                &step.number.to_string(),
+                step.outcome.name(),
+                &step.pass().name,
+                &step.origin().name,
+                &duration(step.nanoseconds),
+                &step.delta_text(),
+                &step.unit_name(),
+            ]);
+            out.raw(&(out.paint(&line, style(step)) + "\n"))?;
+        }
+    }
+    Ok(())
+}
+
+fn style(step: &StepRef) -> Style {
+    match step.outcome {
+        Outcome::Crashed => AnsiColor::Red.on_default().bold(),
+        Outcome::Skipped => AnsiColor::Yellow.on_default(),
+        _ if step.origin().kind != OriginKind::Llvm => AnsiColor::Magenta.on_default(),
+        Outcome::Changed => Style::new(),
+        Outcome::Unchanged => Style::new().dimmed(),
+    }
+}
