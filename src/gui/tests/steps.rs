@@ -1,0 +1,171 @@
+//! The Steps tab and the timeline, on the bundled trace.
+
+use std::sync::Arc;
+
+use egui::{Key, Modifiers, Panel, Theme, Ui};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+
+use super::support::{Bench, bench, settle, snapshot};
+use crate::gui::action::Action;
+use crate::gui::state::{Shown, Tab};
+use crate::gui::steps::StepsView;
+use crate::pipeline::UnitKind;
+use crate::trace::store::Side;
+use crate::trace::{Outcome, StepRef, Trace};
+
+type Window = Harness<'static, Bench<StepsView>>;
+
+fn draw(view: &mut StepsView, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+    // A test stands in for a recording by changing the number of steps.
+    let shown = &Shown { revision: shown.trace.step_count().into(), ..*shown };
+    let key = if ui.ctx().egui_wants_keyboard_input() { None } else { view.keys(ui, shown) };
+    let timeline = Panel::bottom("timeline").show(ui, |ui| view.timeline(ui, shown)).inner;
+    let details = Panel::right("details").exact_size(260.0).show(ui, |ui| view.details(ui, shown)).inner;
+    view.show(ui, shown).or(details).or(timeline).or(key)
+}
+
+/// Times differ each time that the example is recorded, and pictures must not.
+fn example() -> Trace {
+    let mut trace = crate::examples::trace().unwrap();
+    trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 25_000);
+    trace
+}
+
+fn open(theme: Theme) -> Window {
+    bench(example(), Tab::Steps, theme, [1280.0, 800.0], draw)
+}
+
+fn current(window: &Window) -> StepRef<'_> {
+    window.state().trace.step(window.state().selection.step.unwrap()).unwrap()
+}
+
+/// Selects the first step with this title and outcome.
+fn select(window: &mut Window, title: &str, outcome: Outcome) {
+    let Bench { trace, selection, .. } = window.state_mut();
+    let step = trace.steps().find(|step| step.title() == title && step.outcome == outcome).unwrap();
+    selection.select_step(trace, step.number);
+    settle(window);
+}
+
+fn click(window: &mut Window, label: &str) {
+    window.get_by_label(label).click();
+    settle(window);
+}
+
+fn press(window: &mut Window, modifiers: Modifiers, key: Key) -> u32 {
+    window.key_press_modifiers(modifiers, key);
+    settle(window);
+    current(window).number
+}
+
+#[test]
+fn keys_and_buttons_step_from_the_first_change() {
+    let mut window = open(Theme::Dark);
+    let trace = Arc::clone(&window.state().trace);
+    let changes: Vec<u32> = trace.steps().filter(|step| step.outcome == Outcome::Changed).map(|step| step.number).collect();
+    assert_eq!(current(&window).number, changes[0]);
+    assert_eq!(press(&mut window, Modifiers::SHIFT, Key::ArrowRight), changes[1]);
+    assert_eq!(press(&mut window, Modifiers::NONE, Key::ArrowLeft), changes[1] - 1);
+    assert_eq!(press(&mut window, Modifiers::NONE, Key::End), trace.step_count());
+    click(&mut window, "Previous change");
+    assert_eq!(Some(&current(&window).number), changes.last());
+    window.get_by_label_contains(&format!("Step {}: ", current(&window).number));
+    click(&mut window, "Timeline");
+    assert!(current(&window).number.abs_diff(trace.step_count() / 2) <= 2);
+}
+
+#[test]
+fn over_passes_a_nested_manager_and_out_leaves_this_one() {
+    let mut window = open(Theme::Dark);
+    let trace = Arc::clone(&window.state().trace);
+    let is_loop_pass = |step: &StepRef| step.unit().kind == UnitKind::Loop;
+    let inside = trace.steps().find(is_loop_pass).unwrap();
+    let is_outside = |step: &StepRef| !is_loop_pass(step) && !["loop-simplify", "lcssa"].contains(&&*step.pass().name);
+    let before = trace.steps().filter(is_outside).take_while(|step| step.number < inside.number).last().unwrap();
+    let after = trace.steps().filter(is_outside).find(|step| step.number > inside.number).unwrap();
+
+    window.state_mut().selection.select_step(&trace, before.number);
+    assert_eq!(press(&mut window, Modifiers::NONE, Key::O), after.number);
+    window.state_mut().selection.select_step(&trace, inside.number);
+    let out = press(&mut window, Modifiers::NONE, Key::U);
+    assert!(trace.steps().skip(inside.index).take((out - inside.number) as usize).all(|step| is_loop_pass(&step)));
+    assert!(!is_loop_pass(&current(&window)));
+}
+
+#[test]
+fn stepping_keeps_to_the_filter() {
+    let mut window = open(Theme::Dark);
+    for (field, text) in [("Filter by function", "BRIGHT"), ("Filter by pass", "instcomb")] {
+        click(&mut window, field);
+        window.get_by_label(field).type_text(text);
+        settle(&mut window);
+    }
+    click(&mut window, "Changed only");
+    let first = current(&window).number;
+    click(&mut window, "Next step");
+    let step = current(&window);
+    assert!(step.number > first + 1);
+    assert_eq!((&*step.title(), step.outcome), ("instcombine on brighten", Outcome::Changed));
+
+    window.get_by_label("Filter by pass").focus();
+    window.get_by_label("Filter by pass").type_text("?");
+    settle(&mut window);
+    window.get_by_label("No step matches the filter.");
+}
+
+#[test]
+fn a_fold_opens_and_copies_are_llvms_own_text() {
+    let mut window = open(Theme::Dark);
+    select(&mut window, "tailcallelim on brighten", Outcome::Unchanged);
+    window.get_by_label("This step changed nothing.");
+    window.get_by_label_contains("@brighten(");
+
+    select(&mut window, "indvars on a loop of dot (for.body, depth 1)", Outcome::Changed);
+    assert!(window.query_by_label_contains("@dot(").is_none());
+    window.get_all_by_label_contains("unchanged lines").next().unwrap().click();
+    settle(&mut window);
+    window.get_all_by_label_contains("@dot(").next().unwrap().click();
+    window.event(egui::Event::Copy);
+    settle(&mut window);
+    let before = current(&window).function_text("dot", Side::Before).unwrap().unwrap();
+    let header = before.split_inclusive('\n').find(|line| line.starts_with("define")).unwrap();
+    assert_eq!(window.state().actions.last(), Some(&Action::Copy(header.into())));
+
+    click(&mut window, "Copy");
+    click(&mut window, "IR before the step");
+    assert!(matches!(window.state().actions.last(), Some(Action::Copy(text)) if text.starts_with(&before)));
+}
+
+#[test]
+fn a_growing_recording_keeps_the_place_in_every_frame() {
+    let mut start = example();
+    start.runs.truncate(1);
+    start.runs[0].steps.truncate(150);
+    let mut window = bench(start, Tab::Steps, Theme::Dark, [1280.0, 800.0], draw);
+    select(&mut window, "sroa on dot", Outcome::Changed);
+    let row = format!("Step {}: sroa on dot, changed", current(&window).number);
+    let places = |window: &Window| [row.as_str(), "@dot"].map(|label| window.get_by_label(label).rect());
+    let before = places(&window);
+
+    window.state_mut().trace = Arc::new(example());
+    window.step();
+    assert_eq!(places(&window), before);
+    settle(&mut window);
+    assert_eq!(places(&window), before);
+    assert!(press(&mut window, Modifiers::NONE, Key::End) > 150);
+}
+
+#[test]
+fn pictures() {
+    let mut window = open(Theme::Dark);
+    select(&mut window, "instcombine on dot", Outcome::Changed);
+    snapshot(&mut window, "steps-side-by-side");
+    let mut results = window.take_snapshot_results();
+
+    let mut window = open(Theme::Light);
+    select(&mut window, "inline on the SCC of brighten", Outcome::Changed);
+    click(&mut window, "Unified");
+    snapshot(&mut window, "steps-unified");
+    results.extend_harness(&mut window);
+}
