@@ -2,9 +2,12 @@
 
 mod export;
 mod output;
+mod patch;
 mod recipe_flags;
 mod record;
+mod show;
 mod spelling;
+mod steps;
 mod toolchains;
 mod window;
 
@@ -36,6 +39,10 @@ enum Command {
     Toolchains(toolchains::Args),
     /// Run the optimiser and record every step
     Record(record::Args),
+    /// List the steps of a trace
+    Steps(steps::Args),
+    /// Print what a step changed, as a unified diff, or the IR on one side of it
+    Show(show::Args),
     /// Convert a trace
     Export(export::Args),
     /// Print the JSON Schema of a trace
@@ -69,6 +76,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
     match command {
         Command::Toolchains(args) => toolchains::run(args, out),
         Command::Record(args) => record::run(args, out),
+        Command::Steps(args) => steps::run(args, out),
+        Command::Show(args) => show::run(args, out),
         Command::Export(args) => export::run(args),
         Command::Schema => out.json(&crate::trace::file::schema()).map(|()| Verdict::Fine),
     }

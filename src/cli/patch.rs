@@ -27,14 +27,18 @@ impl Printer {
     /// A unified diff in which the function, global or table is one file.
     pub fn patch(self, change: &EntityDiff) -> String {
         let name = change.title().replace(['\n', '\t', ' '], "_");
-        let file = |folder, absent| if change.fate == absent { "/dev/null".into() } else { format!("{folder}/{name}") };
+        let file = |folder, absent| {
+            if change.fate == absent { "/dev/null".into() } else { format!("{folder}/{name}") }
+        };
         let files = format!("--- {}\n+++ {}", file("a", Fate::Added), file("b", Fate::Deleted));
         let mut text = self.paint(&files, Style::new().bold()) + "\n";
         let demangled = change.demangled().map(|name| format!(" {name}")).unwrap_or_default();
         let diff = &change.diff;
         for hunk in diff.hunks(change.context(self.context)) {
-            let [old, new] = [Side::Before, Side::After].map(|side| span(&diff.pairs()[..hunk.end], hunk.start, side));
-            text += &(self.paint(&format!("@@ -{old} +{new} @@{demangled}"), AnsiColor::Cyan.on_default()) + "\n");
+            let [old, new] =
+                [Side::Before, Side::After].map(|side| span(&diff.pairs()[..hunk.end], hunk.start, side));
+            text += &(self.paint(&format!("@@ -{old} +{new} @@{demangled}"), AnsiColor::Cyan.on_default())
+                + "\n");
             for row in diff.unfolded(hunk, Layout::Unified) {
                 let (pair, side, sign, colour) = match row {
                     Row::Both(pair) => (pair, Side::After, " ", None),
@@ -56,9 +60,12 @@ impl Printer {
             Some(colour) => colour.on_default(),
             None => syntax(segment.class),
         };
-        let spell = |segment: &Segment| if self.demangle { segment.demangled().into_owned() } else { segment.text.into() };
+        let spell = |segment: &Segment| {
+            if self.demangle { segment.demangled().into_owned() } else { segment.text.into() }
+        };
         let stretches = segments.chunk_by(|a, b| style(a) == style(b));
-        let painted = stretches.map(|same| self.paint(&same.iter().map(spell).collect::<String>(), style(&same[0])));
+        let painted =
+            stretches.map(|same| self.paint(&same.iter().map(spell).collect::<String>(), style(&same[0])));
         painted.collect::<String>() + "\n"
     }
 

@@ -49,7 +49,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let step = numbered_step(&trace, args.step)?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
     let functions: Vec<String> = functions.into_iter().flatten().collect();
-    let printer = Printer { colour: out.colour && !args.json, demangle: args.demangle, context: args.context };
+    let printer =
+        Printer { colour: out.colour && !args.json, demangle: args.demangle, context: args.context };
     match (args.before, args.after) {
         (true, _) => show_side(&args, step, &functions, Side::Before, printer, out)?,
         (_, true) => show_side(&args, step, &functions, Side::After, printer, out)?,
@@ -65,7 +66,14 @@ pub fn numbered_step(trace: &Trace, number: u32) -> Result<StepRef<'_>> {
     })
 }
 
-fn show_side(args: &Args, step: StepRef, functions: &[String], side: Side, printer: Printer, out: &mut Terminal) -> Result<()> {
+fn show_side(
+    args: &Args,
+    step: StepRef,
+    functions: &[String],
+    side: Side,
+    printer: Printer,
+    out: &mut Terminal,
+) -> Result<()> {
     let text = step.text(functions, side)?;
     let when = if side == Side::Before { "before" } else { "after" };
     let subject = args.function.clone().unwrap_or_else(|| step.unit_name());
@@ -76,7 +84,13 @@ fn show_side(args: &Args, step: StepRef, functions: &[String], side: Side, print
     out.raw(&printer.listing(&text))
 }
 
-fn show_diff(args: &Args, step: StepRef, functions: &[String], printer: Printer, out: &mut Terminal) -> Result<()> {
+fn show_diff(
+    args: &Args,
+    step: StepRef,
+    functions: &[String],
+    printer: Printer,
+    out: &mut Terminal,
+) -> Result<()> {
     let mode = if args.ignore_renumbering { Mode::Quiet } else { Mode::Exact };
     if !args.json {
         out.raw(&(out.paint(&heading(step), Style::new().bold()) + "\n"))?;
@@ -90,7 +104,9 @@ fn show_diff(args: &Args, step: StepRef, functions: &[String], printer: Printer,
         fates.push(change.fate);
         if args.json {
             let diff = (change.fate != Fate::NotRecorded).then(|| printer.patch(&change));
-            changes.push(json!({"kind": entity.kind, "name": entity.name, "fate": change.fate.name(), "diff": diff}));
+            changes.push(
+                json!({"kind": entity.kind, "name": entity.name, "fate": change.fate.name(), "diff": diff}),
+            );
         } else if change.fate == Fate::NotRecorded {
             out.line(&format!("Changed, but not recorded: {}", change.title()))?;
         } else {

@@ -11,7 +11,9 @@ use super::output::{self, Terminal, Verdict};
 use crate::ir::demangle::short_name;
 use crate::pipeline::{NodeId, Origin, OriginKind};
 use crate::text::{closest, duration};
-use crate::trace::navigate::{Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings};
+use crate::trace::navigate::{
+    Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings,
+};
 use crate::trace::{Outcome, Phase, StepRef, Trace, Unit, file};
 
 /// A longer name pushes the rest of its own row aside, and widens no other.
@@ -129,7 +131,8 @@ fn table(steps: &[StepRef], names_runs: bool, out: &mut Terminal) -> Result<()> 
         let lengths = steps.iter().map(|step| name(step).chars().count());
         lengths.filter(|&length| length <= MAX_NAME_WIDTH).fold(heading.len(), usize::max)
     };
-    let (pass, origin) = (width("pass", |step| &step.pass().name), width("origin", |step| &step.origin().name));
+    let (pass, origin) =
+        (width("pass", |step| &step.pass().name), width("origin", |step| &step.origin().name));
     let row = |[step, outcome, name, from, time, delta, unit]: [&str; 7]| {
         format!("{step:>6}  {outcome:<9}  {name:<pass$}  {from:<origin$}  {time:>8}  {delta:>7}  {unit}")
     };

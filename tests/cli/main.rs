@@ -1,3 +1,4 @@
 //! The program as users run it, against real LLVM with its own tools as the oracle.
 
+mod stepping;
 mod support;

@@ -83,7 +83,8 @@ fn each_side_is_what_opt_prints() {
         let changed = steps(&sandbox, &["--changed"]);
         let dumps = ["-print-before=dce", "-print-after=dce", "-filter-print-funcs=_ZN3geo4areaEi"];
         let opt = sandbox.llvm(llvm, "opt", &[&["m.ll", "-S", PASSES], &dumps[..]].concat()).ok();
-        let functions: String = opt.stderr.split_inclusive('\n').filter(|line| !line.contains("IR Dump")).collect();
+        let functions: String =
+            opt.stderr.split_inclusive('\n').filter(|line| !line.contains("IR Dump")).collect();
         let side = |flag| show(&sandbox, &changed[0], &[flag]).ok().stdout;
         assert_eq!(side("--before") + &side("--after"), functions);
         let module = show(&sandbox, &changed[1], &["--after"]).ok().stdout;
@@ -99,7 +100,8 @@ fn patch_applies_every_diff_of_a_function_at_o2() {
     let changed = steps(&sandbox, &["--function", "brighten", "--changed"]);
     assert!(changed.len() > 10);
     for (step, context) in changed.iter().zip(["3", "0"].into_iter().cycle()) {
-        let text = |flags: &[&str]| show(&sandbox, step, &[&["--function", "brighten"], flags].concat()).ok().stdout;
+        let text =
+            |flags: &[&str]| show(&sandbox, step, &[&["--function", "brighten"], flags].concat()).ok().stdout;
         sandbox.write("f.ll", text(&["--before"]));
         sandbox.write("f.diff", text(&["--context", context]));
         let patched = Outcome::of(sandbox.command("patch").args(["--fuzz=0", "f.ll", "f.diff"])).ok();
@@ -125,7 +127,8 @@ fn renumbering_is_left_out_on_request_and_deletions_show() {
 #[test]
 fn what_cannot_be_shown_is_explained() {
     let sandbox = recorded(&[]);
-    let (dce, globaldce) = (steps(&sandbox, &["--pass", "dce"]), &steps(&sandbox, &["--pass", "globaldce"])[0]);
+    let (dce, globaldce) =
+        (steps(&sandbox, &["--pass", "dce"]), &steps(&sandbox, &["--pass", "globaldce"])[0]);
     assert!(show(&sandbox, &dce[1], &[]).ok().stdout.contains("changed nothing"));
     assert!(show(&sandbox, globaldce, &["--function", "plain"]).ok().stdout.contains("not this function"));
     show(&sandbox, globaldce, &["--function", "dead", "--after"]).refuses(&["dead does not exist after"]);

@@ -1,4 +1,5 @@
 //! Tests that drive the window. `UPDATE_SNAPSHOTS=1 cargo test` renews the pictures.
 
 mod elf;
+mod steps;
 mod support;

@@ -27,7 +27,7 @@ fn draw(view: &mut StepsView, ui: &mut Ui, shown: &Shown) -> Option<Action> {
 
 /// Times differ each time that the example is recorded, and pictures must not.
 fn example() -> Trace {
-    let mut trace = crate::examples::trace().unwrap();
+    let mut trace = crate::examples::bundled_trace().unwrap();
     trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 25_000);
     trace
 }
@@ -63,7 +63,8 @@ fn press(window: &mut Window, modifiers: Modifiers, key: Key) -> u32 {
 fn keys_and_buttons_step_from_the_first_change() {
     let mut window = open(Theme::Dark);
     let trace = Arc::clone(&window.state().trace);
-    let changes: Vec<u32> = trace.steps().filter(|step| step.outcome == Outcome::Changed).map(|step| step.number).collect();
+    let changes: Vec<u32> =
+        trace.steps().filter(|step| step.outcome == Outcome::Changed).map(|step| step.number).collect();
     assert_eq!(current(&window).number, changes[0]);
     assert_eq!(press(&mut window, Modifiers::SHIFT, Key::ArrowRight), changes[1]);
     assert_eq!(press(&mut window, Modifiers::NONE, Key::ArrowLeft), changes[1] - 1);
@@ -81,15 +82,19 @@ fn over_passes_a_nested_manager_and_out_leaves_this_one() {
     let trace = Arc::clone(&window.state().trace);
     let is_loop_pass = |step: &StepRef| step.unit().kind == UnitKind::Loop;
     let inside = trace.steps().find(is_loop_pass).unwrap();
-    let is_outside = |step: &StepRef| !is_loop_pass(step) && !["loop-simplify", "lcssa"].contains(&&*step.pass().name);
-    let before = trace.steps().filter(is_outside).take_while(|step| step.number < inside.number).last().unwrap();
+    let is_outside =
+        |step: &StepRef| !is_loop_pass(step) && !["loop-simplify", "lcssa"].contains(&&*step.pass().name);
+    let before =
+        trace.steps().filter(is_outside).take_while(|step| step.number < inside.number).last().unwrap();
     let after = trace.steps().filter(is_outside).find(|step| step.number > inside.number).unwrap();
 
     window.state_mut().selection.select_step(&trace, before.number);
     assert_eq!(press(&mut window, Modifiers::NONE, Key::O), after.number);
     window.state_mut().selection.select_step(&trace, inside.number);
     let out = press(&mut window, Modifiers::NONE, Key::U);
-    assert!(trace.steps().skip(inside.index).take((out - inside.number) as usize).all(|step| is_loop_pass(&step)));
+    assert!(
+        trace.steps().skip(inside.index).take((out - inside.number) as usize).all(|step| is_loop_pass(&step))
+    );
     assert!(!is_loop_pass(&current(&window)));
 }
 
