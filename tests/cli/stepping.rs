@@ -89,7 +89,8 @@ fn each_side_is_what_opt_prints() {
         assert_eq!(side("--before") + &side("--after"), functions);
         let module = show(&sandbox, &changed[1], &["--after"]).ok().stdout;
         let without_id = |text: &str| text.split_once('\n').unwrap().1.to_owned();
-        assert_eq!(without_id(&module), without_id(&opt.stdout));
+        let plain = sandbox.llvm(llvm, "opt", &["m.ll", "-S", PASSES]).ok().stdout;
+        assert_eq!(without_id(&module), without_id(&plain));
     }
 }
 
