@@ -5,6 +5,8 @@ mod output;
 mod patch;
 mod recipe_flags;
 mod record;
+#[cfg(feature = "gui")]
+mod render;
 mod show;
 mod spelling;
 mod steps;
@@ -45,6 +47,9 @@ enum Command {
     Show(show::Args),
     /// Convert a trace
     Export(export::Args),
+    /// Draw the window on a trace into a PNG file, with no display
+    #[cfg(feature = "gui")]
+    Render(render::Args),
     /// Print the JSON Schema of a trace
     Schema,
 }
@@ -79,6 +84,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
         Command::Export(args) => export::run(args),
+        #[cfg(feature = "gui")]
+        Command::Render(args) => render::run(args).map(|()| Verdict::Fine),
         Command::Schema => out.json(&crate::trace::file::schema()).map(|()| Verdict::Fine),
     }
 }

@@ -7,6 +7,8 @@ use clap::CommandFactory;
 
 use super::output::Verdict;
 use super::recipe_flags::RecipeFlags;
+#[cfg(feature = "gui")]
+use crate::gui::run as open;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +32,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     open(args.files, args.recipe.into_recipe(Vec::new())?).map(|()| Verdict::Fine)
 }
 
+#[cfg(not(feature = "gui"))]
 fn open(_: Vec<PathBuf>, _: crate::recipe::Recipe) -> Result<()> {
     bail!("this passlens was built without its window; `passlens --help` lists the commands")
 }

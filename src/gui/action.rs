@@ -1,11 +1,34 @@
 //! What a view asks the app to do.
 
+use std::path::PathBuf;
+
+use super::dialogs::{Dialog, Purpose};
+use super::preferences::Part;
+use super::session::Focus;
 use super::state::Tab;
+use crate::diagnose::Place;
 use crate::pipeline::NodeId;
 use crate::recipe::Recipe;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
+    /// Runs the recipe, after asking for consent if it came with a trace.
+    Run,
+    /// The user has agreed to run a trace's recipe.
+    RunTrusted,
+    Cancel,
+    /// Asks which files to use.
+    Ask(Purpose),
+    UseFiles(Purpose, Vec<PathBuf>),
+    /// An index into the examples.
+    OpenExample(usize),
+    FindToolchains,
+    Dialog(Dialog),
+    Toggle(Part),
+    Quit,
+    Focus(Option<Focus>),
+    GoTo(Place),
+    SelectRun(usize),
     /// A node of the selected run's pipeline, or none.
     SelectNode(Option<NodeId>),
     /// Selects a step by its number, with its run and its node. The tab stays.

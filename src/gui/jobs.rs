@@ -65,6 +65,11 @@ impl<V: Send + 'static> Task<V> {
         Self(receiver)
     }
 
+    /// Blocks, so it is only for a window that is closing.
+    pub fn wait(&self, limit: Duration) -> Option<V> {
+        self.0.recv_timeout(limit).ok()
+    }
+
     /// `Ready(None)` means that the work panicked, or that its value was already taken.
     pub fn poll(&self) -> Poll<Option<V>> {
         match self.0.try_recv() {

@@ -2,12 +2,63 @@
 //! shared state.
 
 mod action;
+mod app;
+mod apply;
+mod commands;
+mod details;
+mod dialogs;
 mod elf;
+mod files;
 mod jobs;
+mod layout;
+mod menus;
+mod notices;
 mod pipeline;
+mod preferences;
+mod render;
+mod session;
+mod sidebar;
 mod state;
 mod steps;
+mod tabs;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod toolbar;
 mod widgets;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+
+use crate::recipe::Recipe;
+use app::{App, Host};
+pub use render::{Picture, render};
+pub use state::Tab;
+
+/// The smallest window, in points.
+pub const MIN_SIZE: [u32; 2] = [900, 560];
+
+/// Opens the window on `files`, or on the first example, and returns when it closes.
+pub fn run(files: Vec<PathBuf>, recipe: Recipe) -> Result<()> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    ensure!(
+        !cfg!(target_os = "linux")
+            || ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set),
+        "there is no display for the window; `passlens --help` lists the commands that need none"
+    );
+    let viewport = egui::ViewportBuilder::default()
+        .with_app_id("passlens")
+        .with_inner_size([1600.0, 1000.0])
+        .with_min_inner_size(MIN_SIZE.map(|side| side as f32));
+    let create = |creation: &eframe::CreationContext| {
+        let mut app = App::new(creation, Host::desktop());
+        app.start(files, recipe);
+        Ok(Box::new(app) as Box<dyn eframe::App>)
+    };
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    eframe::run_native("passlens", options, Box::new(create)).map_err(|error| match error {
+        eframe::Error::Wgpu(error) => anyhow!("cannot open the window: {error}\n{}", render::DRIVER_ADVICE),
+        error => anyhow!("cannot open the window: {error}"),
+    })
+}

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::theme::Palette;
 use crate::pipeline::NodeId;
 use crate::recipe::Recipe;
 use crate::trace::{Run, StepRef, Trace};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Tab {
     #[default]
     Pipeline,

@@ -137,7 +137,14 @@ const DARK: Palette = Palette {
 
 impl Palette {
     pub fn of(ui: &egui::Ui) -> &'static Self {
-        if ui.visuals().dark_mode { &DARK } else { &LIGHT }
+        Self::of_theme(Theme::from_dark_mode(ui.visuals().dark_mode))
+    }
+
+    pub fn of_theme(theme: Theme) -> &'static Self {
+        match theme {
+            Theme::Dark => &DARK,
+            Theme::Light => &LIGHT,
+        }
     }
 
     pub fn origin(&self, kind: OriginKind) -> Color32 {

@@ -24,9 +24,14 @@ pub fn title(ui: &mut Ui, text: &str) {
 
 /// A word or two in a coloured pill.
 pub fn badge(ui: &mut Ui, text: &str, colour: Color32) -> Response {
-    let frame = Frame::new().fill(Palette::of(ui).tint(colour)).corner_radius(8);
-    let label = Label::new(RichText::new(text).small().color(colour)).extend().selectable(false);
-    frame.inner_margin(Margin::symmetric(6, 1)).show(ui, |ui| ui.add(label)).inner
+    let galley =
+        ui.painter().layout_no_wrap(text.into(), egui::FontId::proportional(theme::SMALL_SIZE), colour);
+    let padding = egui::vec2(6.0, 2.0);
+    let (rect, response) = ui.allocate_exact_size(galley.size() + 2.0 * padding, egui::Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, text));
+    ui.painter().rect_filled(rect, 8, Palette::of(ui).tint(colour));
+    ui.painter().galley(rect.min + padding, galley, colour);
+    response
 }
 
 pub fn origin_badge(ui: &mut Ui, origin: &Origin) -> Response {
@@ -79,9 +84,12 @@ pub fn icon_button(ui: &mut Ui, icon: &str, label: &str) -> Response {
 
 /// A one-line text field. `label` is its name for screen readers and tests.
 pub fn text_field(ui: &mut Ui, text: &mut String, label: &str, hint: &str, width: f32) -> Response {
-    let hint = RichText::new(hint).color(Palette::of(ui).faint);
     let field = egui::TextEdit::singleline(text).hint_text(hint).margin(Margin::symmetric(6, 3));
+    // A hint takes the weak colour, which is too strong to tell from typed text.
+    let faint = Palette::of(ui).faint;
+    let weak = ui.visuals_mut().weak_text_color.replace(faint);
     let response = ui.add(field.id_salt(label).desired_width(width));
+    ui.visuals_mut().weak_text_color = weak;
     name(ui, &response, label);
     response
 }
@@ -104,5 +112,28 @@ pub fn empty_state(ui: &mut Ui, headline: &str, advice: &str) {
         ui.heading(headline);
         ui.weak(advice);
         ui.add_space(8.0);
+    });
+}
+
+/// A row of a fixed width, so that what is in it can be cut short.
+pub fn sized<R>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let size = egui::vec2(width, ui.spacing().interact_size.y);
+    ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), add).inner
+}
+
+/// Gives a text field the keyboard, with the cursor after its text.
+pub fn focus_at_end(ui: &Ui, field: &Response, text: &str) {
+    field.request_focus();
+    let mut state = egui::TextEdit::load_state(ui.ctx(), field.id).unwrap_or_default();
+    let end = egui::text::CCursor::new(text.chars().count());
+    state.cursor.set_char_range(Some(egui::text::CCursorRange::one(end)));
+    state.store(ui.ctx(), field.id);
+}
+
+/// An icon button that opens a menu.
+pub fn icon_menu(ui: &mut Ui, icon: &str, label: &str, items: impl FnOnce(&mut Ui)) {
+    egui::Popup::menu(&icon_button(ui, icon, label)).show(|ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+        egui::ScrollArea::vertical().max_height(ui.spacing().combo_height).show(ui, items);
     });
 }

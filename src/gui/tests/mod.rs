@@ -3,3 +3,4 @@
 mod elf;
 mod steps;
 mod support;
+mod window;

@@ -1,0 +1,95 @@
+//! The table of commands, from which menus, shortcuts and the list of keys are made.
+
+use egui::{Key, KeyboardShortcut, Modifiers, Ui};
+
+use super::action::Action;
+use super::app::App;
+use super::dialogs::{Dialog, Purpose};
+use super::preferences::Part;
+use super::session::Focus;
+use super::tabs::TABS;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Menu {
+    File,
+    Run,
+    View,
+    Help,
+}
+
+pub struct Command {
+    pub menu: Menu,
+    pub title: &'static str,
+    pub shortcut: Option<KeyboardShortcut>,
+    pub action: Action,
+    pub is_enabled: fn(&App) -> bool,
+    /// Whether a line stands above it in the menu.
+    pub starts_group: bool,
+}
+
+impl Command {
+    fn new(menu: Menu, title: &'static str, action: Action) -> Self {
+        Self { menu, title, shortcut: None, action, is_enabled: |_| true, starts_group: false }
+    }
+
+    fn key(self, modifiers: Modifiers, key: Key) -> Self {
+        Self { shortcut: Some(KeyboardShortcut::new(modifiers, key)), ..self }
+    }
+
+    fn when(self, is_enabled: fn(&App) -> bool) -> Self {
+        Self { is_enabled, ..self }
+    }
+
+    fn group(self) -> Self {
+        Self { starts_group: true, ..self }
+    }
+}
+
+pub fn all() -> Vec<Command> {
+    use Menu::{File, Help, Run, View};
+    const CTRL: Modifiers = Modifiers::COMMAND;
+    let mut commands = vec![
+        Command::new(File, "Open…", Action::Ask(Purpose::Open)).key(CTRL, Key::O),
+        Command::new(File, "Open path…", Action::Ask(Purpose::OpenPath)).key(CTRL, Key::L),
+        Command::new(File, "Add input…", Action::Ask(Purpose::AddInput)).group(),
+        Command::new(File, "Load plugin…", Action::Ask(Purpose::AddPlugin)),
+        Command::new(File, "Save trace…", Action::Ask(Purpose::SaveTrace))
+            .key(CTRL, Key::S)
+            .when(|app| app.session.generation > 0 && app.session.recording.is_none())
+            .group(),
+        Command::new(File, "Export graph…", Action::Ask(Purpose::ExportGraph))
+            .key(CTRL, Key::E)
+            .when(|app| !app.session.trace.runs.is_empty()),
+        Command::new(File, "Quit", Action::Quit).key(CTRL, Key::Q).group(),
+        Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R),
+        Command::new(Run, "Cancel the run", Action::Cancel)
+            .key(CTRL, Key::Period)
+            .when(|app| app.session.recording.is_some()),
+        Command::new(Run, "Look for LLVM again", Action::FindToolchains).group(),
+    ];
+    let open_tab = |tab: &super::tabs::TabEntry| {
+        Command::new(View, tab.title, Action::OpenTab(tab.tab)).key(CTRL, tab.key)
+    };
+    commands.extend(TABS.iter().map(open_tab));
+    commands.extend([
+        Command::new(View, "Summary and commands", Action::Focus(Some(Focus::Summary))).key(CTRL, Key::I),
+        Command::new(View, "Sidebar", Action::Toggle(Part::Sidebar)).key(CTRL, Key::B).group(),
+        Command::new(View, "Details panel", Action::Toggle(Part::Details)).key(CTRL, Key::D),
+        Command::new(View, "Pipeline beside the diff", Action::Toggle(Part::Outline)),
+        Command::new(Help, "Keyboard shortcuts", Action::Dialog(Dialog::Keys)).key(Modifiers::NONE, Key::F1),
+        Command::new(Help, "About passlens", Action::Dialog(Dialog::About)),
+    ]);
+    commands
+}
+
+/// The action of the command whose shortcut was just pressed.
+pub fn pressed(ui: &Ui, app: &App) -> Option<Action> {
+    let is_pressed = |command: &Command| {
+        command.shortcut.is_some_and(|shortcut| ui.input_mut(|input| input.consume_shortcut(&shortcut)))
+    };
+    all()
+        .into_iter()
+        .find(is_pressed)
+        .filter(|command| (command.is_enabled)(app))
+        .map(|command| command.action)
+}

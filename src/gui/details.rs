@@ -1,0 +1,155 @@
+//! The Details panel: the selection, a finding or a plugin; else a summary with the exact commands.
+
+use egui::{Label, RichText, Sides, Ui};
+
+use super::action::Action;
+use super::session::Focus;
+use super::state::Shown;
+use super::tabs::{BAR_HEIGHT, Views};
+use super::theme::Palette;
+use super::widgets::{self, fact};
+use crate::diagnose::Finding;
+use crate::diagnose::fate::Tally;
+use crate::pipeline::{NodeId, NodeKind};
+use crate::text;
+use crate::trace::{Command, Linkage, Plugin, Run};
+
+pub fn show(
+    ui: &mut Ui,
+    views: &mut Views,
+    shown: &Shown,
+    focus: Option<Focus>,
+    tally: Option<&Tally>,
+    actions: &mut Vec<Action>,
+) {
+    let entry = shown.tab.entry();
+    let has_selection = (entry.has_details)(shown.selection);
+    let is_summary = focus == Some(Focus::Summary) || (focus.is_none() && !has_selection);
+    let link = match focus {
+        None if has_selection => Some(("Summary", Some(Focus::Summary))),
+        None => None,
+        Some(_) => Some(("Back", None)),
+    };
+    let heading = widgets::section_text(ui, if is_summary { "Summary" } else { "Details" });
+    let switch = |ui: &mut Ui| link.filter(|(label, _)| ui.link(RichText::new(*label).small()).clicked());
+    let (_, clicked) = Sides::new().height(BAR_HEIGHT - 4.0).show(ui, |ui| ui.label(heading), switch);
+    actions.extend(clicked.map(|(_, focus)| Action::Focus(focus)));
+    match focus {
+        _ if is_summary => summary(ui, shown, tally, actions),
+        Some(Focus::Finding(index)) => {
+            shown.trace.findings.get(index).into_iter().for_each(|found| finding(ui, found))
+        }
+        Some(Focus::Plugin(index)) => {
+            if let Some(loaded) = shown.trace.plugins.get(index) {
+                plugin(
+                    ui,
+                    loaded,
+                    tally.and_then(|tally| tally.plugins.get(index)).map(|fate| fate.sentence()),
+                );
+            }
+            if has_selection {
+                ui.add_space(8.0);
+                ui.separator();
+                actions.extend((entry.details)(views, ui, shown));
+            }
+        }
+        _ => actions.extend((entry.details)(views, ui, shown)),
+    }
+}
+
+pub fn finding(ui: &mut Ui, finding: &Finding) {
+    ui.horizontal_wrapped(|ui| {
+        widgets::badge(ui, finding.severity.name(), Palette::of(ui).severity(finding.severity));
+        ui.label(RichText::new(&finding.code).monospace().weak());
+    });
+    ui.add(Label::new(&finding.message).wrap());
+    if !finding.fix.is_empty() {
+        widgets::section(ui, "Fix");
+        ui.add(Label::new(&finding.fix).wrap());
+    }
+    if !finding.evidence.is_empty() {
+        widgets::section(ui, "Evidence");
+        widgets::code(ui, &finding.evidence.join("\n"));
+    }
+    ui.add_space(10.0);
+}
+
+fn plugin(ui: &mut Ui, plugin: &Plugin, fate: Option<String>) {
+    let list = |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
+    widgets::title(ui, &plugin.name);
+    ui.add(Label::new(fate.unwrap_or_default()).wrap());
+    ui.add_space(4.0);
+    fact(ui, "Version", &plugin.version);
+    let linkage = match plugin.linkage {
+        Linkage::Dynamic => "loaded on request",
+        Linkage::Static => "linked into LLVM",
+        Linkage::Autoload => "loaded automatically",
+    };
+    fact(ui, "Linkage", linkage);
+    fact(ui, "Registers at", list(&plugin.extension_points));
+    if plugin.linkage != Linkage::Static {
+        fact(ui, "Options", list(&plugin.options));
+    }
+    fact(ui, "File", plugin.path.display().to_string());
+}
+
+fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<Action>) {
+    let trace = shown.trace;
+    if let Some(run) = shown.run() {
+        run_facts(ui, run);
+    }
+    if let Some(totals) =
+        tally.and_then(|tally| tally.runs.get(shown.selection.run)).filter(|run| run.steps > 0)
+    {
+        fact(
+            ui,
+            "Steps",
+            format!("{}, {} changed IR", text::number(totals.steps), text::number(totals.changed)),
+        );
+        fact(ui, "Instructions", format!("{} at the end", text::number(totals.instructions)));
+        fact(ui, "Pass time", text::duration(totals.nanoseconds));
+    }
+    if !trace.objects.is_empty() {
+        fact(ui, "Objects", text::number(trace.objects.len()));
+    }
+    if let Some(llvm) = &trace.llvm {
+        fact(ui, "LLVM", &llvm.version);
+    }
+    if trace.commands.is_empty() {
+        return;
+    }
+    ui.add_space(10.0);
+    let heading = widgets::section_text(ui, "Commands");
+    let script = || trace.commands.iter().map(|command| command.line() + "\n").collect();
+    let copy_all = |ui: &mut Ui| widgets::copy_button(ui, "Copy all", script);
+    actions.extend(Sides::new().show(ui, |ui| ui.label(heading), copy_all).1);
+    for (index, ran) in trace.commands.iter().enumerate() {
+        ui.push_id(index, |ui| actions.extend(command(ui, ran)));
+    }
+}
+
+fn run_facts(ui: &mut Ui, run: &Run) {
+    widgets::title(ui, if run.module.is_empty() { "No input" } else { &run.module });
+    fact(ui, "Target", &run.target);
+    fact(ui, "Pipeline", &run.pipeline_text);
+    let pipeline = &run.pipeline;
+    let sites = pipeline.find(NodeId::ROOT, NodeKind::Site);
+    let used = sites.iter().filter(|&&site| !pipeline.children(site).is_empty()).count();
+    fact(ui, "Passes", text::number(pipeline.find(NodeId::ROOT, NodeKind::Pass).len()));
+    fact(ui, "Sites", format!("{}, {used} in use", sites.len()));
+}
+
+fn command(ui: &mut Ui, command: &Command) -> Option<Action> {
+    ui.add_space(2.0);
+    let copy = |ui: &mut Ui| widgets::copy_button(ui, "Copy", || command.line());
+    let (_, action) = Sides::new().shrink_left().truncate().show(ui, |ui| ui.weak(&command.purpose), copy);
+    widgets::code(ui, &command.line());
+    let messages = command.messages.trim_end();
+    if !messages.is_empty() {
+        let title = format!("It printed {}", text::count(messages.lines().count(), "line"));
+        egui::CollapsingHeader::new(title)
+            .id_salt("messages")
+            .show_unindented(ui, |ui| widgets::code(ui, messages));
+    }
+    action
+}

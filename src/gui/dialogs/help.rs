@@ -1,0 +1,36 @@
+//! The list of keys, and what passlens is.
+
+use egui::{Grid, RichText, ScrollArea, Ui};
+
+use super::{Reply, buttons};
+use crate::gui::{commands, steps, widgets};
+
+pub(super) fn keys(ui: &mut Ui) -> Reply {
+    let general = commands::all().into_iter().filter_map(|command| {
+        Some((ui.ctx().format_shortcut(&command.shortcut?), command.title.trim_end_matches('…')))
+    });
+    let general: Vec<_> = general.collect();
+    let stepping = steps::KEYS.iter().map(|&(keys, effect)| (keys.to_owned(), effect)).collect();
+    ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 180.0).show(ui, |ui| {
+        ui.take_available_width();
+        ui.spacing_mut().interact_size.y = 16.0;
+        for (title, rows) in [("Stepping", stepping), ("Window", general)] {
+            widgets::section(ui, title);
+            Grid::new(title).min_col_width(170.0).show(ui, |ui| {
+                for (keys, effect) in rows {
+                    ui.label(RichText::new(keys).monospace());
+                    ui.label(effect);
+                    ui.end_row();
+                }
+            });
+        }
+    });
+    buttons(ui, "Close", None)
+}
+
+pub(super) fn about(ui: &mut Ui) -> Reply {
+    ui.label(concat!(env!("CARGO_PKG_DESCRIPTION"), "."));
+    ui.label("Whatever the window shows, the command line can print: see passlens --help.");
+    ui.weak(concat!("Licence: ", env!("CARGO_PKG_LICENSE"), ". The text is set in DejaVu."));
+    buttons(ui, "Close", None)
+}

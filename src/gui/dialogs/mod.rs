@@ -1,0 +1,97 @@
+//! The dialogs: choosing files, consent, keys and about.
+
+mod choose;
+mod consent;
+mod help;
+
+use egui::{Align, Id, Layout, Modal, Ui};
+
+use super::action::Action;
+use super::session::Session;
+use super::widgets;
+use choose::Chooser;
+pub use choose::Purpose;
+pub use consent::needs_consent;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialog {
+    Consent,
+    Keys,
+    About,
+}
+
+#[derive(Default)]
+pub struct Dialogs {
+    open: Option<Dialog>,
+    chooser: Option<Chooser>,
+}
+
+/// What a dialog did in this frame.
+enum Reply {
+    Waiting,
+    Closed,
+    Chose(Action),
+}
+
+impl Dialogs {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some() || self.chooser.is_some()
+    }
+
+    pub fn open(&mut self, dialog: Dialog) {
+        self.open = Some(dialog);
+    }
+
+    pub fn ask(&mut self, ctx: &egui::Context, purpose: Purpose, session: &Session, has_file_chooser: bool) {
+        self.chooser = Some(Chooser::new(ctx, purpose, session, has_file_chooser));
+    }
+
+    pub fn show(&mut self, ui: &Ui, session: &Session) -> Option<Action> {
+        let reply = match (&mut self.chooser, self.open) {
+            (Some(chooser), _) => chooser.show(ui),
+            (None, Some(Dialog::Consent)) => {
+                modal(ui, "Run what this trace names?", |ui| consent::show(ui, &session.recipe))
+            }
+            (None, Some(Dialog::Keys)) => modal(ui, "Keyboard shortcuts", help::keys),
+            (None, Some(Dialog::About)) => {
+                modal(ui, concat!("passlens ", env!("CARGO_PKG_VERSION")), help::about)
+            }
+            (None, None) => Reply::Waiting,
+        };
+        let action = match reply {
+            Reply::Waiting => return None,
+            Reply::Closed => None,
+            Reply::Chose(action) => Some(action),
+        };
+        *self = Self::default();
+        ui.ctx().request_repaint();
+        action
+    }
+}
+
+fn modal(ui: &Ui, title: &str, contents: impl FnOnce(&mut Ui) -> Reply) -> Reply {
+    let frame = egui::Frame::popup(ui.style()).inner_margin(20).corner_radius(8);
+    let response = Modal::new(Id::unique(title)).frame(frame).show(ui.ctx(), |ui| {
+        ui.set_width(560.0);
+        ui.heading(title);
+        ui.add_space(6.0);
+        contents(ui)
+    });
+    if response.should_close() { Reply::Closed } else { response.inner }
+}
+
+/// A dialog's last row. `accept` is the label and the action of the button that goes ahead.
+fn buttons(ui: &mut Ui, close: &str, accept: Option<(&str, Action)>) -> Reply {
+    ui.add_space(12.0);
+    let size = egui::vec2(ui.available_width(), ui.spacing().interact_size.y);
+    let row = ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+        let accepted = accept.filter(|(label, _)| widgets::primary_button(ui, label).clicked());
+        let is_closed = ui.button(close).clicked();
+        match accepted {
+            Some((_, action)) => Reply::Chose(action),
+            None if is_closed => Reply::Closed,
+            None => Reply::Waiting,
+        }
+    });
+    row.inner
+}

@@ -1,0 +1,76 @@
+//! Reads and writes the files that the user names. All of it runs off the window's thread.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use super::dialogs::Purpose;
+use crate::pipeline::export::{Format, export};
+use crate::recipe::FileKind;
+use crate::trace::{Trace, file};
+
+pub enum Handled {
+    Trace(Box<Trace>, PathBuf),
+    Files(Files),
+    BundledTrace(Box<Trace>),
+    Saved(PathBuf),
+}
+
+/// Files for the recipe, with absolute paths.
+#[derive(Default)]
+pub struct Files {
+    pub inputs: Vec<PathBuf>,
+    pub plugins: Vec<PathBuf>,
+    pub has_ir: bool,
+    /// Whether the inputs take the place of the recipe's, or join them.
+    pub replace: bool,
+}
+
+pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) -> Result<Handled> {
+    let paths = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+    let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
+    match purpose {
+        Purpose::Open | Purpose::OpenPath => return sort(paths, true),
+        Purpose::AddInput => return sort(paths, false),
+        // Loading it gives a better account of what is wrong with it than its first bytes do.
+        Purpose::AddPlugin => return Ok(Handled::Files(Files { plugins: paths, ..Files::default() })),
+        Purpose::SaveTrace => file::save(trace, &first, file::Form::of_name(&first))?,
+        Purpose::ExportGraph => export_graph(trace, run, &first)?,
+    }
+    Ok(Handled::Saved(first))
+}
+
+fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
+    let is_alone = paths.len() == 1;
+    let mut files = Files { replace, ..Files::default() };
+    for path in paths {
+        match FileKind::of(&path)? {
+            FileKind::Trace => {
+                ensure!(is_alone, "{} is a trace: open it by itself", path.display());
+                return Ok(Handled::Trace(file::open(&path)?.into(), path));
+            }
+            FileKind::Plugin => files.plugins.push(path),
+            FileKind::Object => files.inputs.push(path),
+            FileKind::Ir | FileKind::Bitcode | FileKind::Source => {
+                files.has_ir = true;
+                files.inputs.push(path);
+            }
+        }
+    }
+    Ok(Handled::Files(files))
+}
+
+fn export_graph(trace: &Trace, run: usize, path: &Path) -> Result<()> {
+    let format = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("svg") => Format::Svg,
+        Some("dot" | "gv") => Format::Dot,
+        Some("txt") => Format::Tree,
+        _ => bail!("cannot export to {}: end the name with .svg, .dot or .txt", path.display()),
+    };
+    let text = export(trace.runs.get(run..=run).unwrap_or_default(), format, false);
+    file::write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}

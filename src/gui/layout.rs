@@ -1,0 +1,109 @@
+//! Arranges the window's panels.
+
+use egui::{CentralPanel, Frame, Margin, Panel, ScrollArea, Ui};
+
+use super::action::Action;
+use super::app::App;
+use super::preferences::Part;
+use super::state::Tab;
+use super::theme::Palette;
+use super::{details, menus, notices, tabs, toolbar};
+
+fn panel_frame(ui: &Ui, x: i8, y: i8) -> Frame {
+    Frame::new().fill(Palette::of(ui).panel).inner_margin(Margin::symmetric(x, y))
+}
+
+/// The scroll bar floats in the margin, clear of the contents.
+fn scrolling(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        Frame::new().inner_margin(Margin { left: 12, right: 12, top: 0, bottom: 12 }).show(ui, add);
+    });
+}
+
+impl App {
+    pub fn draw(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        // Asked before any widget is drawn, since a field gives up the keyboard on Enter and Escape.
+        let is_typing = ui.ctx().text_edit_focused() || ui.ctx().any_popup_open() || self.dialogs.is_open();
+        self.top_bar(ui, actions);
+        let shown = self.session.shown(self.tab);
+        if self.tab.entry().follows_run && shown.trace.step_count() > 0 {
+            if !is_typing {
+                actions.extend(self.views.steps.keys(ui, &shown));
+            }
+            let timeline = Panel::bottom("timeline").frame(panel_frame(ui, 10, 6));
+            actions.extend(timeline.show(ui, |ui| self.views.steps.timeline(ui, &shown)).inner);
+        }
+        let is_wide = ui.available_width() >= 1400.0;
+        if self.preferences.shows(Part::Sidebar) {
+            let panel = Panel::left("sidebar").frame(panel_frame(ui, 0, 0)).size_range(190.0..=420.0);
+            let tally =
+                self.tally.latest().filter(|(key, _)| key.0 == shown.generation).map(|(_, tally)| tally);
+            panel.default_size(if is_wide { 236.0 } else { 210.0 }).show(ui, |ui| {
+                scrolling(ui, |ui| self.sidebar.show(ui, &self.session, tally, actions));
+            });
+        }
+        if self.preferences.shows(Part::Details) || self.session.focus.is_some() {
+            let panel = Panel::right("details").frame(panel_frame(ui, 0, 0)).size_range(230.0..=560.0);
+            panel
+                .default_size(if is_wide { 300.0 } else { 260.0 })
+                .show(ui, |ui| self.right_side(ui, actions));
+        }
+        let canvas = Frame::new().fill(Palette::of(ui).canvas);
+        CentralPanel::default().frame(canvas).show(ui, |ui| self.centre(ui, actions));
+        self.notices.show_confirmation(ui);
+        notices::drop_hint(ui);
+        actions.extend(self.dialogs.show(ui, &self.session));
+    }
+
+    fn top_bar(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        Panel::top("toolbar").frame(panel_frame(ui, 8, 7)).show(ui, |ui| {
+            let style = ui.style().clone();
+            egui::MenuBar::new().ui(ui, |ui| {
+                ui.spacing_mut().button_padding.x = 6.0;
+                ui.spacing_mut().item_spacing.x = 2.0;
+                menus::show(ui, self, actions);
+                ui.set_style(style);
+                ui.separator();
+                self.toolbar.show(ui, &self.session, self.toolchains.as_ref(), actions);
+                toolbar::run_controls(ui, &self.session, actions);
+            });
+        });
+    }
+
+    fn right_side(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let shown = self.session.shown(self.tab);
+        if self.tab == Tab::Steps && self.preferences.shows(Part::Outline) && shown.run().is_some() {
+            let height = ui.available_height();
+            let outline =
+                Panel::bottom("outline").frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
+            outline.default_size(height * 0.5).size_range(80.0..=(height - 80.0).max(80.0)).show(ui, |ui| {
+                ui.take_available_space();
+                actions.extend(self.views.pipeline.compact(ui, &shown));
+            });
+        }
+        let tally = self.tally.latest().filter(|(key, _)| key.0 == shown.generation).map(|(_, tally)| tally);
+        scrolling(ui, |ui| details::show(ui, &mut self.views, &shown, self.session.focus, tally, actions));
+    }
+
+    fn centre(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let bar = Panel::top("tabs").frame(panel_frame(ui, 6, 0)).exact_size(tabs::BAR_HEIGHT);
+        bar.show(ui, |ui| tabs::bar(ui, &self.session.shown(self.tab), actions));
+        self.notices.show_error(ui);
+        notices::banners(ui, self, actions);
+        // A child of its own keeps the view's ids the same as banners come and go.
+        ui.scope_builder(
+            egui::UiBuilder::new().id_salt("view").max_rect(ui.available_rect_before_wrap()),
+            |ui| {
+                if self.session.has_picture() {
+                    actions.extend((self.tab.entry().show)(
+                        &mut self.views,
+                        ui,
+                        &self.session.shown(self.tab),
+                    ));
+                } else {
+                    notices::without_picture(ui, self, actions);
+                }
+            },
+        );
+    }
+}

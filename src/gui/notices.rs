@@ -1,0 +1,188 @@
+//! What the window says about its own state: banners, confirmations, and the view without a trace.
+
+use std::time::Duration;
+
+use egui::{Align, Align2, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Ui};
+
+use super::action::Action;
+use super::app::App;
+use super::dialogs::Purpose;
+use super::files::file_name;
+use super::session::{Focus, Source};
+use super::theme::{self, Palette};
+use super::{details, widgets};
+use crate::diagnose::Severity;
+use crate::trace::Status;
+
+const CONFIRMATION_SECONDS: f64 = 2.5;
+
+#[derive(Default)]
+pub struct Notices {
+    /// Why a file could not be opened or saved.
+    error: Option<String>,
+    /// A short message, and when it first showed.
+    confirmation: Option<(String, Option<f64>)>,
+}
+
+impl Notices {
+    pub fn fail(&mut self, message: String) {
+        self.error = Some(message);
+    }
+
+    pub fn confirm(&mut self, message: String) {
+        self.confirmation = Some((message, None));
+    }
+
+    pub fn clear(&mut self) {
+        self.error = None;
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.error.is_some()
+    }
+
+    pub fn show_error(&mut self, ui: &mut Ui) {
+        let colour = Palette::of(ui).error;
+        self.error.take_if(|error| banner(ui, colour, "That did not work", error, Some("Dismiss")));
+    }
+
+    pub fn show_confirmation(&mut self, ui: &Ui) {
+        let Some((message, since)) = &mut self.confirmation else { return };
+        let now = ui.input(|input| input.time);
+        let left = *since.get_or_insert(now) + CONFIRMATION_SECONDS - now;
+        if left <= 0.0 {
+            self.confirmation = None;
+            return;
+        }
+        ui.ctx().request_repaint_after(Duration::from_secs_f64(left));
+        let palette = Palette::of(ui);
+        let area =
+            egui::Area::new(egui::Id::unique("confirmation")).anchor(Align2::CENTER_BOTTOM, [0.0, -90.0]);
+        area.interactable(false).order(egui::Order::Tooltip).show(ui.ctx(), |ui| {
+            Frame::new().fill(palette.text).corner_radius(6).inner_margin(Margin::symmetric(14, 8)).show(
+                ui,
+                |ui| {
+                    ui.add(Label::new(RichText::new(message.as_str()).color(palette.canvas)).extend());
+                },
+            );
+        });
+    }
+}
+
+/// A strip above the view. Returns whether its button was pressed.
+fn banner(ui: &mut Ui, colour: Color32, headline: &str, text: &str, button: Option<&str>) -> bool {
+    let frame = Frame::new().fill(Palette::of(ui).tint(colour)).inner_margin(Margin::symmetric(14, 8));
+    let mut is_pressed = false;
+    frame.show(ui, |ui| {
+        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+            is_pressed = button.is_some_and(|button| ui.button(button).clicked());
+            ui.with_layout(Layout::top_down(Align::Min), |ui| {
+                ui.set_width(ui.available_width());
+                ui.label(RichText::new(headline).font(theme::bold(theme::BODY_SIZE)).color(colour));
+                ScrollArea::vertical().id_salt(headline).max_height(130.0).show(ui, |ui| message(ui, text));
+            });
+        });
+    });
+    ui.add_space(-ui.spacing().item_spacing.y);
+    is_pressed
+}
+
+/// Lines after the first may quote source and point into it, which needs a fixed width.
+fn message(ui: &mut Ui, text: &str) {
+    let (first, rest) = text.trim_end().split_once('\n').unwrap_or((text.trim_end(), ""));
+    ui.add(Label::new(first).wrap());
+    if !rest.is_empty() {
+        ui.add(Label::new(RichText::new(rest).monospace()).wrap());
+    }
+}
+
+/// Says why the picture is not simply the result of the recipe.
+pub fn banners(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
+    let (palette, session) = (Palette::of(ui), &app.session);
+    let mut show = |colour, headline: &str, text: &str, button: Option<(&str, Action)>| {
+        if banner(ui, colour, headline, text, button.as_ref().map(|(label, _)| *label)) {
+            actions.extend(button.map(|(_, action)| action));
+        }
+    };
+    if let Some(advice) = app.missing_llvm().filter(|_| session.source == Source::Bundled) {
+        let headline = "No LLVM was found, so this is the recording of an earlier run";
+        return show(palette.warning, headline, advice, Some(("Look again", Action::FindToolchains)));
+    }
+    if !session.has_picture() || session.recording.is_some() {
+        return;
+    }
+    let error = session.trace.findings.iter().position(|finding| finding.severity == Severity::Error);
+    if let Some(failure) = &session.failure {
+        show(palette.error, "The run failed; the picture is from before it", failure, None);
+    } else if session.is_stale {
+        let text = match &session.source {
+            Source::File(path) => {
+                format!("It shows {} as it was recorded. Press Run to record anew.", file_name(path))
+            }
+            _ => "The run was cancelled. Press Run to start it again.".into(),
+        };
+        show(palette.accent, "The picture does not have your changes", &text, None);
+    } else if session.trace.status == Status::Cancelled {
+        show(palette.warning, "The run was cancelled", "This is what had been recorded by then.", None);
+    } else if let Some(index) = error.filter(|_| session.trace.status == Status::Failed) {
+        let button = ("Show", Action::Focus(Some(Focus::Finding(index))));
+        show(palette.error, "The run failed", &session.trace.findings[index].message, Some(button));
+    }
+}
+
+/// Fills the view's place while there is no trace to show.
+pub fn without_picture(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
+    let session = &app.session;
+    if let Some(recording) = &session.recording {
+        busy(ui, "Running LLVM", &recording.progress().stage);
+    } else if app.is_loading() {
+        busy(ui, "Opening", "");
+    } else if session.failure.is_some() || !session.trace.findings.is_empty() {
+        failed(ui, app);
+    } else {
+        let advice = "Open or drop LLVM IR, C or C++ source, a pass plugin, an object or a trace.";
+        widgets::empty_state(ui, "Nothing to show yet", advice);
+        ui.vertical_centered(|ui| {
+            if widgets::primary_button(ui, "Open a file…").clicked() {
+                actions.push(Action::Ask(Purpose::Open));
+            }
+            if ui.link("Open an example").clicked() {
+                actions.push(Action::OpenExample(0));
+            }
+        });
+    }
+}
+
+fn busy(ui: &mut Ui, headline: &str, stage: &str) {
+    widgets::empty_state(ui, headline, stage);
+    ui.vertical_centered(|ui| ui.add(egui::Spinner::new().size(22.0).color(Palette::of(ui).accent)));
+}
+
+fn failed(ui: &mut Ui, app: &App) {
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        Frame::new().inner_margin(32).show(ui, |ui| {
+            ui.set_max_width(ui.available_width().min(820.0));
+            ui.label(RichText::new("The run failed").heading().color(Palette::of(ui).error));
+            ui.add_space(6.0);
+            match &app.session.failure {
+                Some(failure) => message(ui, failure),
+                None => app.session.trace.findings.iter().for_each(|finding| details::finding(ui, finding)),
+            }
+            ui.add_space(10.0);
+            ui.weak("Change a setting, or mend the file and press Run.");
+        });
+    });
+}
+
+/// Covers the window while files are dragged over it.
+pub fn drop_hint(ui: &Ui) {
+    if ui.input(|input| input.raw.hovered_files.is_empty()) {
+        return;
+    }
+    let (palette, rect) = (Palette::of(ui), ui.ctx().content_rect());
+    let painter = ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Tooltip, egui::Id::unique("drop")));
+    let fill = palette.canvas.gamma_multiply(0.9);
+    painter.rect(rect.shrink(10.0), 10, fill, (2.0, palette.accent), egui::StrokeKind::Inside);
+    let text = "Drop IR, source, plugins, objects or a trace";
+    painter.text(rect.center(), Align2::CENTER_CENTER, text, theme::bold(20.0), palette.accent);
+}

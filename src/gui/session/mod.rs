@@ -1,0 +1,190 @@
+//! The recipe, the trace on screen, and the recording that leads from one to the other.
+
+mod bookmark;
+mod example;
+mod recording;
+mod select;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::state::{Selection, Shown, Tab};
+use super::theme::Palette;
+use crate::examples::EXAMPLES;
+use crate::recipe::Recipe;
+use crate::record::{self, Goal};
+use crate::trace::{Status, Trace};
+use bookmark::Bookmark;
+use example::ExampleInUse;
+use recording::Product;
+pub use recording::Recording;
+pub use select::Focus;
+
+/// A run that ends sooner than this replaces the old picture at once, and not bit by bit.
+const SNAPSHOT_DELAY: Duration = Duration::from_millis(1500);
+
+/// Where the recipe came from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Source {
+    /// The user chose it or agreed to it, so it runs whenever it changes.
+    #[default]
+    User,
+    /// It came with this trace, and runs only on request.
+    File(PathBuf),
+    /// It came with the trace that stands in when there is no LLVM.
+    Bundled,
+}
+
+#[derive(Default)]
+pub struct Session {
+    ctx: egui::Context,
+    pub recipe: Recipe,
+    pub source: Source,
+    pub trace: Arc<Trace>,
+    pub generation: u64,
+    pub revision: u64,
+    pub selection: Selection,
+    pub focus: Option<Focus>,
+    pub recording: Option<Recording>,
+    /// Why the last run gave no trace.
+    pub failure: Option<String>,
+    /// Whether the recipe has changed since the trace was made.
+    pub is_stale: bool,
+    example: Option<ExampleInUse>,
+    /// The selection to restore as a recording's snapshots arrive, until the user makes another.
+    bookmark: Option<Bookmark>,
+}
+
+fn has_content(trace: &Trace) -> bool {
+    !trace.runs.is_empty() || !trace.objects.is_empty()
+}
+
+impl Session {
+    pub fn new(ctx: &egui::Context) -> Self {
+        Self { ctx: ctx.clone(), ..Self::default() }
+    }
+
+    pub fn shown(&self, tab: Tab) -> Shown<'_> {
+        let Self { trace, recipe, selection, generation, revision, .. } = self;
+        let palette = Palette::of_theme(self.ctx.theme());
+        Shown {
+            trace,
+            recipe,
+            selection: *selection,
+            tab,
+            palette,
+            generation: *generation,
+            revision: *revision,
+        }
+    }
+
+    pub fn has_picture(&self) -> bool {
+        has_content(&self.trace)
+    }
+
+    /// Shows a trace that was recorded earlier. Nothing runs.
+    pub fn open(&mut self, trace: Trace, source: Source) {
+        let mut recipe = trace.recipe.clone();
+        for path in recipe.inputs.iter_mut().chain(&mut recipe.plugins) {
+            *path = trace.directory.join(&*path);
+        }
+        let (generation, revision) = (self.generation + 1, self.revision + 1);
+        *self = Self { recipe, source, trace: Arc::new(trace), generation, revision, ..Self::new(&self.ctx) };
+    }
+
+    /// Makes way for other inputs: whatever came with a trace or an example leaves the recipe.
+    pub fn clear_inputs(&mut self) {
+        if std::mem::take(&mut self.source) != Source::User {
+            self.recipe = Recipe::default();
+        }
+        if let Some(example) = self.example.take() {
+            example.remove_from(&mut self.recipe);
+        }
+        self.recipe.inputs.clear();
+        self.select(|selection, _| *selection = Selection::default());
+    }
+
+    pub fn open_example(&mut self, index: usize) {
+        self.clear_inputs();
+        self.example = Some(ExampleInUse::new(index));
+        self.set_recipe(self.recipe.clone());
+    }
+
+    pub fn set_recipe(&mut self, recipe: Recipe) {
+        self.recipe = recipe;
+        self.is_stale = true;
+        if self.source == Source::User {
+            self.run();
+        }
+    }
+
+    /// Starts a run in place of any that goes on. The caller has got the user's consent.
+    pub fn run(&mut self) {
+        self.source = Source::User;
+        self.failure = None;
+        self.recording = None;
+        let recipe = self.recipe.clone();
+        let example = self.example.as_ref().filter(|example| example.needs_building(&recipe));
+        let example = example.map(|example| &EXAMPLES[example.index]);
+        self.recording = Some(Recording::start(&self.ctx, move |job| match example {
+            Some(example) => Ok(Product::Example(example.recipe(recipe.llvm.as_deref(), job)?.into())),
+            None => {
+                let has_inputs = !recipe.inputs.is_empty();
+                let goal = Goal { steps: has_inputs, objects: has_inputs, ..Goal::default() };
+                Ok(Product::Trace(record::record(&recipe, goal, job)?.into()))
+            }
+        }));
+    }
+
+    /// Takes in what the recording has sent since the last frame.
+    pub fn poll(&mut self) {
+        let Some(mut recording) = self.recording.take() else { return };
+        if let Poll::Ready(product) = recording.poll() {
+            return self.finish(&recording, product);
+        }
+        let wants_snapshot =
+            !self.has_picture() || recording.is_shown || recording.elapsed() > SNAPSHOT_DELAY;
+        if wants_snapshot && let Some(snapshot) = recording.take_snapshot().filter(|trace| has_content(trace))
+        {
+            self.show(*snapshot, recording.is_shown);
+            recording.is_shown = true;
+        }
+        self.recording = Some(recording);
+    }
+
+    fn finish(&mut self, recording: &Recording, product: Result<Product>) {
+        match product {
+            Ok(Product::Trace(trace)) if trace.status != Status::Cancelled || has_content(&trace) => {
+                self.show(*trace, recording.is_shown);
+            }
+            Ok(Product::Example(built)) if !recording.is_cancelled => {
+                if let Some(example) = &mut self.example {
+                    example.merge(*built, &mut self.recipe);
+                }
+                self.run();
+            }
+            Err(error) if !recording.is_cancelled => self.failure = Some(format!("{error:#}")),
+            _ => {}
+        }
+    }
+
+    fn show(&mut self, trace: Trace, continues: bool) {
+        if !continues {
+            self.generation += 1;
+            self.focus.take_if(|focus| *focus != Focus::Summary);
+            let current = Bookmark::of(&self.trace, self.selection);
+            self.bookmark.get_or_insert(current);
+        }
+        if let Some(bookmark) = &self.bookmark {
+            self.selection = bookmark.find(&trace);
+        }
+        self.trace = Arc::new(trace);
+        self.revision += 1;
+        self.is_stale = false;
+        self.drop_missing_selection();
+    }
+}

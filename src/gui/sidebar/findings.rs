@@ -1,0 +1,46 @@
+//! The sidebar's findings, the gravest first.
+
+use std::cmp::Reverse;
+
+use egui::{FontId, RichText, Ui};
+
+use super::rows;
+use crate::gui::action::Action;
+use crate::gui::session::{Focus, Session};
+use crate::gui::theme::{self, Palette};
+use crate::trace::Status;
+
+pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    let (findings, palette) = (&session.trace.findings, Palette::of(ui));
+    if findings.is_empty() {
+        if session.trace.status == Status::Complete {
+            rows::heading(ui, "Findings", |_| ());
+            rows::hint(ui, "None.");
+        }
+        return;
+    }
+    rows::heading(ui, &format!("Findings  {}", findings.len()), |_| ());
+    let mut order: Vec<_> = findings.iter().enumerate().collect();
+    order.sort_by_key(|(_, finding)| Reverse(finding.severity));
+    for (index, finding) in order {
+        let focus = Some(Focus::Finding(index));
+        let name = format!("{}: {}", finding.severity.name(), finding.code);
+        let row = rows::clickable(ui, &name, session.focus == focus, |ui| {
+            ui.add_space(4.0);
+            let colour = palette.severity(finding.severity);
+            ui.add(
+                egui::Label::new(RichText::new(&name).font(theme::bold(theme::SMALL_SIZE)).color(colour))
+                    .truncate(),
+            );
+            let (font, width) = (FontId::proportional(theme::CODE_SIZE), ui.available_width());
+            let mut message =
+                egui::text::LayoutJob::simple(finding.message.clone(), font, palette.text, width);
+            message.wrap.max_rows = 3;
+            ui.label(ui.painter().layout_job(message));
+            ui.add_space(4.0);
+        });
+        if row.clicked() {
+            actions.push(Action::Focus(focus));
+        }
+    }
+}

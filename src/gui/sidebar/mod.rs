@@ -1,0 +1,118 @@
+//! The sidebar: the recipe's lists, each plugin's fate, and the findings.
+
+mod findings;
+mod plugins;
+mod rows;
+mod targets;
+
+use egui::Ui;
+
+use super::action::Action;
+use super::dialogs::Purpose;
+use super::files::file_name;
+use super::session::Session;
+use super::widgets;
+use crate::diagnose::fate::Tally;
+use crate::recipe::Recipe;
+use rows::Row;
+pub use targets::COMMON_TARGETS;
+
+/// What is being typed into the sidebar's fields.
+#[derive(Default)]
+pub struct Sidebar {
+    option: String,
+    cflag: String,
+    targets: targets::Targets,
+}
+
+impl Sidebar {
+    pub fn show(&mut self, ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut Vec<Action>) {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        let recipe = &session.recipe;
+        ui.add_space(-6.0);
+        inputs(ui, session, actions);
+        let is_source = |extension: &str| ["c", "cc", "cpp", "cxx", "C", "i", "ii"].contains(&extension);
+        let mut extensions = recipe.inputs.iter().filter_map(|input| input.extension()?.to_str());
+        if !recipe.cflags.is_empty() || extensions.any(is_source) {
+            rows::heading(ui, "Compiler flags", |_| ());
+            let list = WordList {
+                name: "Add a compiler flag",
+                hint: "Add -DNAME or -Ifolder",
+                of: |recipe| &mut recipe.cflags,
+            };
+            list.show(ui, recipe, &recipe.cflags, &mut self.cflag, actions);
+        }
+        plugins::show(ui, session, tally, actions);
+        rows::heading(ui, "Options", |ui| plugins::option_menu(ui, &session.trace, &mut self.option));
+        let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
+        list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);
+        self.targets.show(ui, session, actions);
+        added_passes(ui, recipe, actions);
+        findings::show(ui, session, actions);
+    }
+}
+
+const OPTION_FIELD: &str = "Add an option";
+
+fn inputs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    let recipe = &session.recipe;
+    if rows::heading(ui, "Inputs", |ui| widgets::icon_button(ui, "+", "Add an input").clicked()) {
+        actions.push(Action::Ask(Purpose::AddInput));
+    }
+    for (index, input) in recipe.inputs.iter().enumerate() {
+        let name = file_name(input);
+        let response = Row::new(&name).tooltip(input.display().to_string()).removable().show(ui);
+        if response.removed {
+            actions.push(Action::edit(recipe, |recipe| drop(recipe.inputs.remove(index))));
+        } else if response.clicked {
+            let run = session.trace.runs.iter().position(|run| file_name(run.module.as_ref()) == name);
+            actions.extend(run.map(Action::SelectRun));
+        }
+    }
+    if recipe.inputs.is_empty() {
+        rows::hint(ui, "Drop IR, source or objects here.");
+    }
+}
+
+fn added_passes(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
+    rows::heading(ui, "Added passes", |_| ());
+    for (index, added) in recipe.site_passes.iter().enumerate() {
+        let title = format!("{} at {}", added.text, added.extension_point);
+        let colour = super::theme::Palette::of(ui).option;
+        if Row::new(&title).mark(colour).removable().show(ui).removed {
+            actions.push(Action::edit(recipe, |recipe| drop(recipe.site_passes.remove(index))));
+        }
+    }
+    if recipe.site_passes.is_empty() {
+        rows::hint(ui, "Select a site ◇ in the graph to add passes there.");
+    }
+}
+
+/// A list of command-line words, with a field that adds to it.
+struct WordList {
+    name: &'static str,
+    hint: &'static str,
+    of: fn(&mut Recipe) -> &mut Vec<String>,
+}
+
+impl WordList {
+    fn show(
+        &self,
+        ui: &mut Ui,
+        recipe: &Recipe,
+        words: &[String],
+        draft: &mut String,
+        actions: &mut Vec<Action>,
+    ) {
+        for (index, word) in words.iter().enumerate() {
+            if Row::new(word).removable().show(ui).removed {
+                actions.push(Action::edit(recipe, |recipe| drop((self.of)(recipe).remove(index))));
+            }
+        }
+        if rows::field(ui, draft, self.name, self.hint) {
+            let typed = std::mem::take(draft);
+            let added = shlex::split(&typed).unwrap_or_else(|| vec![typed]);
+            actions.push(Action::edit(recipe, |recipe| (self.of)(recipe).extend(added)));
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The table of tabs, and the bar that chooses a tab and a run.
+
+use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
+
+use super::action::Action;
+use super::elf::ElfView;
+use super::pipeline::PipelineView;
+use super::state::{Selection, Shown, Tab};
+use super::steps::StepsView;
+use super::{theme, widgets};
+use crate::text;
+use crate::trace::{Phase, Run, Trace};
+
+#[derive(Default)]
+pub struct Views {
+    pub pipeline: PipelineView,
+    pub steps: StepsView,
+    pub elf: ElfView,
+}
+
+type Draw = fn(&mut Views, &mut Ui, &Shown) -> Option<Action>;
+
+pub struct TabEntry {
+    pub tab: Tab,
+    pub title: &'static str,
+    /// Opens the tab, with Ctrl.
+    pub key: Key,
+    pub show: Draw,
+    /// Draws the Details panel, if `has_details`.
+    pub details: Draw,
+    pub has_details: fn(Selection) -> bool,
+    /// The number beside the title.
+    pub count: fn(&Trace) -> usize,
+    /// Whether it shows one run at a time, with the timeline below.
+    pub follows_run: bool,
+}
+
+pub const TABS: &[TabEntry] = &[
+    TabEntry {
+        tab: Tab::Pipeline,
+        title: "Pipeline",
+        key: Key::Num1,
+        show: |views, ui, shown| views.pipeline.show(ui, shown),
+        details: |views, ui, shown| views.pipeline.details(ui, shown),
+        has_details: |selection| selection.node.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Steps,
+        title: "Steps",
+        key: Key::Num2,
+        show: |views, ui, shown| views.steps.show(ui, shown),
+        details: |views, ui, shown| views.steps.details(ui, shown),
+        has_details: |selection| selection.step.is_some(),
+        count: |trace| trace.step_count() as usize,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Elf,
+        title: "ELF",
+        key: Key::Num3,
+        show: |views, ui, shown| views.elf.show(ui, shown),
+        details: |views, ui, shown| views.elf.details(ui, shown),
+        has_details: |selection| selection.object.is_some(),
+        count: |trace| trace.objects.len(),
+        follows_run: false,
+    },
+];
+
+impl Tab {
+    pub(super) fn entry(self) -> &'static TabEntry {
+        TABS.iter().find(|entry| entry.tab == self).expect("every tab is in the table")
+    }
+}
+
+pub const BAR_HEIGHT: f32 = 34.0;
+
+pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
+    ui.horizontal_centered(|ui| {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        for entry in TABS {
+            if tab_button(ui, entry, shown) {
+                actions.push(Action::OpenTab(entry.tab));
+            }
+        }
+        if shown.trace.runs.len() > 1 && shown.tab.entry().follows_run {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                ui.spacing_mut().item_spacing.x = 6.0;
+                run_chooser(ui, shown, actions);
+            });
+        }
+    });
+}
+
+fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
+    const PADDING: f32 = 12.0;
+    let (palette, is_open) = (shown.palette, entry.tab == shown.tab);
+    let colour = if is_open { palette.text } else { palette.weak };
+    let title = ui.painter().layout_no_wrap(entry.title.into(), theme::bold(theme::BODY_SIZE), colour);
+    let count = Some((entry.count)(shown.trace)).filter(|&count| count > 0);
+    let count = count.map(|count| format!("  {}", text::number(count))).unwrap_or_default();
+    let count =
+        ui.painter().layout_no_wrap(count, egui::FontId::proportional(theme::SMALL_SIZE), palette.weak);
+    let size = vec2(title.size().x + count.size().x + 2.0 * PADDING, BAR_HEIGHT);
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+    response.widget_info(|| WidgetInfo::selected(egui::Role::Tab, true, is_open, entry.title));
+    if response.hovered() || response.has_focus() {
+        ui.painter().rect_filled(rect, 0, palette.raised);
+    }
+    if is_open {
+        ui.painter().hline(rect.x_range().shrink(6.0), rect.bottom() - 2.0, (2.0, palette.accent));
+    }
+    let mut x = rect.left() + PADDING;
+    for galley in [title, count] {
+        let size = galley.size();
+        ui.painter().galley(egui::pos2(x, rect.center().y - size.y / 2.0), galley, colour);
+        x += size.x;
+    }
+    response.clicked()
+}
+
+fn run_title(run: &Run) -> String {
+    let phase = if run.phase == Phase::Compile { String::new() } else { format!(", {}", run.phase.name()) };
+    format!("{} for {}{phase}", run.module, run.target)
+}
+
+fn run_chooser(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
+    let (runs, selected) = (&shown.trace.runs, shown.selection.run);
+    let chooser = ComboBox::from_id_salt("run").selected_text(run_title(&runs[selected])).truncate();
+    let width = (ui.available_width() - 90.0).clamp(60.0, 320.0);
+    let response = widgets::sized(ui, width, |ui| {
+        chooser.width(width).show_ui(ui, |ui| {
+            for (index, run) in runs.iter().enumerate() {
+                if ui.selectable_label(index == selected, run_title(run)).clicked() {
+                    actions.push(Action::SelectRun(index));
+                }
+            }
+        })
+    });
+    widgets::name(ui, &response.response, "Shown run");
+    ui.label(RichText::new(format!("Run {} of {}", selected + 1, runs.len())).weak());
+}

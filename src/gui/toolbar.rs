@@ -1,0 +1,202 @@
+//! The toolbar: LLVM, pipeline and target, then Run or Cancel with the progress.
+
+use egui::{Align, Button, ComboBox, Label, Layout, RichText, Ui};
+
+use super::action::Action;
+use super::app::{Installed, Toolchains};
+use super::session::{Recording, Session};
+use super::sidebar::COMMON_TARGETS;
+use super::theme::Palette;
+use super::widgets;
+use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
+
+#[derive(Default)]
+pub struct Toolbar {
+    /// The pipeline text as typed so far.
+    draft: String,
+    /// The recipe's text when the draft was taken from it.
+    drafted_from: String,
+}
+
+fn chooser(ui: &mut Ui, name: &str, selected: String, width: f32, items: impl FnOnce(&mut Ui)) {
+    let combo = ComboBox::from_id_salt(name).selected_text(selected).width(width).truncate();
+    let response = widgets::sized(ui, width, |ui| combo.show_ui(ui, items).response);
+    widgets::name(ui, &response, name);
+}
+
+/// The name in a text such as `thinlto<O2>`, if that is all that the text holds.
+fn pipeline_name(recipe: &Recipe) -> Option<&'static str> {
+    let (text, level) = (recipe.pipeline_text(), recipe.effective_level().name());
+    NAMED_PIPELINES.into_iter().find(|name| text == format!("{name}<{level}>"))
+}
+
+fn set_named(recipe: &mut Recipe, name: &str, level: Level) {
+    recipe.level = level;
+    recipe.passes = (name != NAMED_PIPELINES[0]).then(|| format!("{name}<{}>", level.name()));
+}
+
+/// Changes the level within the pipeline text too.
+fn set_level(recipe: &mut Recipe, level: Level) {
+    let [old, new] = [recipe.effective_level(), level].map(|level| format!("<{}>", level.name()));
+    recipe.level = level;
+    if let Some(passes) = &mut recipe.passes {
+        for name in NAMED_PIPELINES {
+            *passes = passes.replace(&format!("{name}{old}"), &format!("{name}{new}"));
+        }
+    }
+}
+
+impl Toolbar {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        session: &Session,
+        found: Option<&Toolchains>,
+        actions: &mut Vec<Action>,
+    ) {
+        let recipe = &session.recipe;
+        llvm_chooser(ui, session, found.map_or(&[], |found| &found.installed), actions);
+        let current = recipe.effective_level();
+        chooser(ui, "Level", format!("-{}", current.name()), 58.0, |ui| {
+            for level in Level::ALL {
+                if ui.selectable_label(level == current, format!("-{}", level.name())).clicked() {
+                    actions.push(Action::edit(recipe, |recipe| set_level(recipe, level)));
+                }
+            }
+        });
+        let named = pipeline_name(recipe);
+        chooser(ui, "Named pipeline", named.unwrap_or("custom").into(), 122.0, |ui| {
+            for name in NAMED_PIPELINES {
+                if ui.selectable_label(Some(name) == named, name).clicked() {
+                    actions.push(Action::edit(recipe, |recipe| set_named(recipe, name, current)));
+                }
+            }
+        });
+        actions.extend(self.pipeline_field(ui, recipe));
+        target_chooser(ui, session, actions);
+    }
+
+    fn pipeline_field(&mut self, ui: &mut Ui, recipe: &Recipe) -> Option<Action> {
+        if self.drafted_from != recipe.pipeline_text() {
+            self.drafted_from = recipe.pipeline_text();
+            self.draft = recipe.pipeline_text();
+        }
+        let width = (ui.available_width() - 520.0).clamp(110.0, 380.0);
+        let field = widgets::text_field(ui, &mut self.draft, "Pipeline text", "function(sroa,gvn)", width);
+        let field = field.on_hover_text("Pipeline text, as for opt -passes. Enter runs it.");
+        if !field.lost_focus() {
+            return None;
+        }
+        // The field always returns to the recipe's text, so it never shows what did not run.
+        self.drafted_from.clear();
+        let text = self.draft.trim().to_owned();
+        let is_new =
+            text != recipe.pipeline_text() && !ui.input(|input| input.key_pressed(egui::Key::Escape));
+        is_new.then(|| {
+            Action::edit(recipe, |recipe| recipe.passes = Some(text).filter(|text| !text.is_empty()))
+        })
+    }
+}
+
+fn llvm_chooser(ui: &mut Ui, session: &Session, installed: &[Installed], actions: &mut Vec<Action>) {
+    let recipe = &session.recipe;
+    let used =
+        session.trace.llvm.as_ref().filter(|_| !session.is_stale || session.trace.recipe.llvm == recipe.llvm);
+    let named = installed.iter().find(|entry| recipe.llvm.as_deref() == entry.toolchain.prefix.to_str());
+    let version = used.map(|llvm| &llvm.version).or(named.map(|entry| &entry.toolchain.version));
+    let title = version.or(recipe.llvm.as_ref()).map_or("LLVM".into(), |version| format!("LLVM {version}"));
+    chooser(ui, "LLVM version", title, 116.0, |ui| {
+        if ui.selectable_label(recipe.llvm.is_none(), "The newest that suits").clicked() {
+            actions.push(Action::edit(recipe, |recipe| recipe.llvm = None));
+        }
+        for (index, Installed { toolchain, lacks }) in installed.iter().enumerate() {
+            // A major version names its first installation only.
+            let is_first = installed[..index].iter().all(|other| other.toolchain.major != toolchain.major);
+            let prefix = toolchain.prefix.display().to_string();
+            let name = if is_first { toolchain.major.to_string() } else { prefix.clone() };
+            let is_chosen = recipe.llvm.as_ref().is_some_and(|llvm| *llvm == name || *llvm == prefix);
+            let button =
+                Button::selectable(is_chosen, format!("LLVM {}", toolchain.version)).shortcut_text(prefix);
+            let mut response = ui.add(button);
+            for lack in lacks {
+                response = response.on_hover_text(format!("Lacks {}: install {}", lack.what, lack.package));
+            }
+            if response.clicked() {
+                actions.push(Action::edit(recipe, |recipe| recipe.llvm = Some(name)));
+            }
+        }
+    });
+}
+
+/// Changes the target of the run on screen. The sidebar adds and removes targets.
+fn target_chooser(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    let (recipe, runs) = (&session.recipe, &session.trace.runs);
+    let shown = runs.get(session.selection.run).map(|run| &run.target);
+    let index = recipe.targets.iter().position(|target| Some(&target.to_string()) == shown).unwrap_or(0);
+    let current = recipe.targets.get(index).map(Target::to_string);
+    chooser(ui, "Target", current.clone().unwrap_or("the module's target".into()), 180.0, |ui| {
+        if ui.selectable_label(current.is_none(), "the module's target").clicked() {
+            actions.push(Action::edit(recipe, |recipe| recipe.targets.clear()));
+        }
+        let common = COMMON_TARGETS.iter().filter_map(|text| text.parse::<Target>().ok());
+        let others: Vec<_> = common.filter(|target| !recipe.targets.contains(target)).collect();
+        for target in recipe.targets.iter().map(Target::to_string) {
+            if ui.selectable_label(Some(&target) == current.as_ref(), &target).clicked() {
+                actions.extend(runs.iter().position(|run| run.target == target).map(Action::SelectRun));
+            }
+        }
+        ui.separator();
+        ui.weak("Change to");
+        for target in others {
+            if ui.selectable_label(false, target.to_string()).clicked() {
+                actions.push(Action::edit(recipe, |recipe| match recipe.targets.get_mut(index) {
+                    Some(old) => *old = target,
+                    None => recipe.targets.push(target),
+                }));
+            }
+        }
+    });
+}
+
+pub fn run_controls(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| match &session.recording {
+        Some(recording) => {
+            let cancel = Button::new("Cancel").min_size(egui::vec2(64.0, 0.0));
+            if ui.add_enabled(!recording.is_cancelled, cancel).clicked() {
+                actions.push(Action::Cancel);
+            }
+            progress(ui, recording);
+        }
+        None => {
+            let button = widgets::primary_button(ui, "▶ Run");
+            if button.on_hover_text("Reads the inputs and plugins anew, and runs LLVM").clicked() {
+                actions.push(Action::Run);
+            }
+        }
+    });
+}
+
+fn progress(ui: &mut Ui, recording: &Recording) {
+    let (palette, progress) = (Palette::of(ui), recording.progress());
+    match progress.fraction {
+        Some(done) => {
+            ui.add(egui::ProgressBar::new(done).desired_width(80.0).desired_height(6.0).fill(palette.accent))
+        }
+        None => ui.add(egui::Spinner::new().size(14.0).color(palette.accent)),
+    };
+    let stage = if recording.is_cancelled { "cancelling" } else { &progress.stage };
+    ui.add(Label::new(RichText::new(stage).weak()).truncate());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_level_changes_within_pipeline_text() {
+        let mut recipe = Recipe { passes: Some("mine<O1>,thinlto-pre-link<O1>".into()), ..Recipe::default() };
+        set_level(&mut recipe, Level::Oz);
+        assert_eq!(recipe.pipeline_text(), "mine<O1>,thinlto-pre-link<Oz>");
+        assert_eq!(pipeline_name(&recipe), None);
+    }
+}
