@@ -1,5 +1,7 @@
 //! Paints one line of IR with its number.
 
+use std::borrow::Cow;
+
 use egui::text::LayoutJob;
 use egui::{Align2, Color32, FontId, Rect, TextFormat, Ui, pos2};
 
@@ -65,13 +67,30 @@ impl Pen {
         let corner =
             at(gutter + skipped as f32 * self.advance - offset) - egui::Vec2::Y * galley.size().y / 2.0;
         painter.with_clip_rect(place.with_min_x(place.left() + gutter)).galley(corner, galley, palette.text);
+
+        let last = ((offset + place.width() - gutter) / self.advance) as usize;
+        if self.has_mark_after(line.segments, last) {
+            let edge = place.with_min_x(place.right() - 2.0 * self.advance);
+            painter.rect_filled(edge, 0, mark);
+            painter.text(edge.center(), Align2::CENTER_CENTER, "»", font(), palette.text);
+        }
+    }
+
+    fn text<'a>(&self, segment: &Segment<'a>) -> Cow<'a, str> {
+        if self.demangle { segment.demangled() } else { segment.text.into() }
+    }
+
+    /// Whether a changed word reaches past a column, and so out of sight.
+    fn has_mark_after(&self, segments: &[Segment], column: usize) -> bool {
+        let marked = segments.iter().rposition(|segment| segment.changed).map_or(0, |last| last + 1);
+        segments[..marked].iter().map(|segment| self.text(segment).len()).sum::<usize>() > column
     }
 
     /// Only the columns in sight are laid out: an initialiser can be megabytes on one line.
     fn job(&self, segments: &[Segment], mut skipped: usize, mut visible: usize, mark: Color32) -> LayoutJob {
         let mut job = LayoutJob::default();
         for segment in segments {
-            let text = if self.demangle { segment.demangled() } else { segment.text.into() };
+            let text = self.text(segment);
             let part: String = text.chars().skip(skipped).take(visible).collect();
             skipped -= text.chars().take(skipped).count();
             visible -= part.chars().count();

@@ -17,7 +17,7 @@ use crate::trace::StepRef;
 use crate::trace::store::Side;
 
 /// A narrower pane is unified, until the user chooses.
-const SIDE_BY_SIDE_WIDTH: f32 = 760.0;
+const SIDE_BY_SIDE_WIDTH: f32 = 900.0;
 /// A spinner that showed sooner would flicker while stepping.
 const PATIENCE_SECONDS: f64 = 0.25;
 
@@ -114,14 +114,14 @@ impl Options {
     /// Drawn from right to left. Returns a side to copy.
     fn show(&mut self, ui: &mut Ui, layout: Layout) -> Option<Side> {
         let mut copied = None;
-        ui.menu_button("Copy", |ui| {
+        ui.menu_button("Copy ▾", |ui| {
             for (side, label) in [(Side::Before, "IR before the step"), (Side::After, "IR after the step")] {
                 if ui.button(label).clicked() {
                     copied = Some(side);
                 }
             }
         });
-        ui.menu_button("Show", |ui| {
+        ui.menu_button("Show ▾", |ui| {
             ui.checkbox(&mut self.whole, "Whole functions");
             ui.checkbox(&mut self.exact, "Renumbered values as changes");
             ui.checkbox(&mut self.mangled, "Mangled names");

@@ -19,6 +19,9 @@ impl Rows {
         mut draw: impl FnMut(&mut Ui, usize, Rect, f32),
     ) -> Rect {
         let frame = ui.available_rect_before_wrap();
+        // A bar that shows only under the pointer would hide that lines go on.
+        ui.spacing_mut().scroll.dormant_handle_opacity = 0.5;
+        ui.spacing_mut().scroll.floating_width = 4.0;
         let area = area.auto_shrink(false).min_scrolled_height(0.0);
         let output = area.show_viewport(ui, |ui, sight| {
             ui.set_min_size(vec2(frame.width() + self.overflow, self.count as f32 * self.height));

@@ -40,10 +40,11 @@ fn current(window: &Window) -> StepRef<'_> {
     window.state().trace.step(window.state().selection.step.unwrap()).unwrap()
 }
 
-/// Selects the first step with this title and outcome.
-fn select(window: &mut Window, title: &str, outcome: Outcome) {
+/// Selects the first step of this class, on this function, with this outcome.
+fn select(window: &mut Window, class: &str, function: &str, outcome: Outcome) {
     let Bench { trace, selection, .. } = window.state_mut();
-    let step = trace.steps().find(|step| step.title() == title && step.outcome == outcome).unwrap();
+    let is_wanted = |step: &StepRef| step.pass().class == class && step.unit().functions == [function];
+    let step = trace.steps().filter(is_wanted).find(|step| step.outcome == outcome).unwrap();
     selection.select_step(trace, step.number);
     settle(window);
 }
@@ -82,8 +83,9 @@ fn over_passes_a_nested_manager_and_out_leaves_this_one() {
     let trace = Arc::clone(&window.state().trace);
     let is_loop_pass = |step: &StepRef| step.unit().kind == UnitKind::Loop;
     let inside = trace.steps().find(is_loop_pass).unwrap();
-    let is_outside =
-        |step: &StepRef| !is_loop_pass(step) && !["loop-simplify", "lcssa"].contains(&&*step.pass().name);
+    let is_outside = |step: &StepRef| {
+        !is_loop_pass(step) && !["LoopSimplifyPass", "LCSSAPass"].contains(&&*step.pass().class)
+    };
     let before =
         trace.steps().filter(is_outside).take_while(|step| step.number < inside.number).last().unwrap();
     let after = trace.steps().filter(is_outside).find(|step| step.number > inside.number).unwrap();
@@ -111,7 +113,7 @@ fn stepping_keeps_to_the_filter() {
     click(&mut window, "Next step");
     let step = current(&window);
     assert!(step.number > first + 1);
-    assert_eq!((&*step.title(), step.outcome), ("instcombine on brighten", Outcome::Changed));
+    assert_eq!((&*step.pass().class, step.changed_functions()), ("InstCombinePass", vec!["brighten"]));
 
     window.get_by_label("Filter by pass").focus();
     window.get_by_label("Filter by pass").type_text("?");
@@ -122,11 +124,11 @@ fn stepping_keeps_to_the_filter() {
 #[test]
 fn a_fold_opens_and_copies_are_llvms_own_text() {
     let mut window = open(Theme::Dark);
-    select(&mut window, "tailcallelim on brighten", Outcome::Unchanged);
+    select(&mut window, "SROAPass", "brighten", Outcome::Unchanged);
     window.get_by_label("This step changed nothing.");
     window.get_by_label_contains("@brighten(");
 
-    select(&mut window, "indvars on a loop of dot (for.body, depth 1)", Outcome::Changed);
+    select(&mut window, "GVNPass", "dot", Outcome::Changed);
     assert!(window.query_by_label_contains("@dot(").is_none());
     window.get_all_by_label_contains("unchanged lines").next().unwrap().click();
     settle(&mut window);
@@ -137,7 +139,7 @@ fn a_fold_opens_and_copies_are_llvms_own_text() {
     let header = before.split_inclusive('\n').find(|line| line.starts_with("define")).unwrap();
     assert_eq!(window.state().actions.last(), Some(&Action::Copy(header.into())));
 
-    click(&mut window, "Copy");
+    click(&mut window, "Copy ▾");
     click(&mut window, "IR before the step");
     assert!(matches!(window.state().actions.last(), Some(Action::Copy(text)) if text.starts_with(&before)));
 }
@@ -148,8 +150,8 @@ fn a_growing_recording_keeps_the_place_in_every_frame() {
     start.runs.truncate(1);
     start.runs[0].steps.truncate(150);
     let mut window = bench(start, Tab::Steps, Theme::Dark, [1280.0, 800.0], draw);
-    select(&mut window, "sroa on dot", Outcome::Changed);
-    let row = format!("Step {}: sroa on dot, changed", current(&window).number);
+    select(&mut window, "SROAPass", "dot", Outcome::Changed);
+    let row = format!("Step {}: {}, changed", current(&window).number, current(&window).title());
     let places = |window: &Window| [row.as_str(), "@dot"].map(|label| window.get_by_label(label).rect());
     let before = places(&window);
 
@@ -164,12 +166,12 @@ fn a_growing_recording_keeps_the_place_in_every_frame() {
 #[test]
 fn pictures() {
     let mut window = open(Theme::Dark);
-    select(&mut window, "instcombine on dot", Outcome::Changed);
+    select(&mut window, "IndVarSimplifyPass", "brighten", Outcome::Changed);
     snapshot(&mut window, "steps-side-by-side");
     let mut results = window.take_snapshot_results();
 
     let mut window = open(Theme::Light);
-    select(&mut window, "inline on the SCC of brighten", Outcome::Changed);
+    select(&mut window, "InlinerPass", "brighten", Outcome::Changed);
     click(&mut window, "Unified");
     snapshot(&mut window, "steps-unified");
     results.extend_harness(&mut window);

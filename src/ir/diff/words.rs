@@ -32,8 +32,9 @@ pub(super) fn mark<'a>(
     let mut changes = changes.into_iter();
     let segment = |token: Token<'a>| Segment::new(token, !token.is_space() && changes.next() == Some(true));
     let mut segments: Vec<Segment> = line.into_iter().map(segment).collect();
-    // Where no word is kept, the lines only happen to stand side by side.
-    let is_related = segments.iter().any(|segment| !segment.changed && segment.class != Class::Plain);
+    // Where few words are kept, the lines only happen to stand side by side.
+    let telling = segments.iter().filter(|segment| segment.class != Class::Plain);
+    let is_related = 3 * telling.clone().filter(|segment| !segment.changed).count() > telling.count();
     for index in 0..segments.len() {
         let is_marked = |index: usize| segments.get(index).is_some_and(|segment| segment.changed);
         let joins_marks =
