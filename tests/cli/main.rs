@@ -1,6 +1,6 @@
 //! The program as users run it, against real LLVM with its own tools as the oracle.
 
-mod stepping;
 #[cfg(feature = "gui")]
 mod render;
+mod stepping;
 mod support;

@@ -119,6 +119,8 @@ fn renumbering_is_left_out_on_request_and_deletions_show() {
     assert!(changed_lines(&exact).contains(&"+  ret i32 %4"), "{exact}");
     let quiet = show(&sandbox, &changed[0], &["--ignore-renumbering"]).ok().stdout;
     assert_eq!(changed_lines(&quiet), ["-  %2 = add i32 %0, 1"]);
+    let readable = show(&sandbox, &changed[0], &["--before", "--demangle"]).ok().stdout;
+    assert!(readable.starts_with("define i32 @\"geo::area(int)\"(i32 %0)"), "{readable}");
 
     let changes = show(&sandbox, &changed[1], &["--json"]).ok().json()["changes"].take();
     assert_eq!([&changes[0]["name"], &changes[0]["fate"]], ["dead", "deleted"]);

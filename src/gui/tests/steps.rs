@@ -122,6 +122,18 @@ fn stepping_keeps_to_the_filter() {
 }
 
 #[test]
+fn the_list_narrows_to_one_place_in_the_pipeline() {
+    let mut window = open(Theme::Dark);
+    select(&mut window, "SROAPass", "brighten", Outcome::Changed);
+    let (node, unit) = (current(&window).node, current(&window).unit);
+    click(&mut window, "Its other steps");
+    press(&mut window, Modifiers::NONE, Key::End);
+    let step = current(&window);
+    assert_eq!((step.run_index, step.node), (0, node));
+    assert_ne!(step.unit, unit);
+}
+
+#[test]
 fn a_fold_opens_and_copies_are_llvms_own_text() {
     let mut window = open(Theme::Dark);
     select(&mut window, "SROAPass", "brighten", Outcome::Unchanged);
