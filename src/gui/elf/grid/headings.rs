@@ -12,7 +12,7 @@ impl Pass<'_> {
     pub(super) fn group_heading(&mut self, group: &Group, folded: bool, differing: usize, y: Rangef) {
         let palette = self.grid.palette;
         let rect = Rect::from_x_y_ranges(self.view.x_range(), y);
-        let id = self.ui.id().with(group.title);
+        let id = self.ui.scope_id().with(group.title);
         let (painter, response) = self.part(rect, self.below_headings(), id, Sense::click(), group.title);
         let is_lit = response.hovered() || response.has_focus();
         painter.rect_filled(rect, 0, if is_lit { palette.hovered } else { palette.raised });
@@ -36,7 +36,7 @@ impl Pass<'_> {
     pub(super) fn column_heading(&mut self, index: usize, y: Rangef) {
         let Grid { table, palette, selected, .. } = *self.grid;
         let (column, rect) = (&table.columns[index], Rect::from_x_y_ranges(self.x(index), y));
-        let (clip, id) = (self.view.with_min_x(self.body.left()), self.ui.id().with(("column", index)));
+        let (clip, id) = (self.view.with_min_x(self.body.left()), self.ui.scope_id().with(("column", index)));
         let (painter, response) = self.part(rect, clip, id, Sense::click(), &column.title);
         if selected == Some(index) {
             painter.rect_filled(rect, 0, palette.selected);
@@ -67,7 +67,7 @@ impl Pass<'_> {
         let Grid { table, palette, .. } = *self.grid;
         let Some(reason) = &table.columns[column].reason else { return };
         let rect = Rect::from_x_y_ranges(self.x(column), self.body.y_range());
-        let id = self.ui.id().with(("reason", column));
+        let id = self.ui.scope_id().with(("reason", column));
         let (painter, response) = self.part(rect, self.body, id, Sense::CLICK, reason);
         painter.rect(rect, 0, palette.panel, (1.0, palette.border), egui::StrokeKind::Middle);
         let (upper, lower) = rect.shrink2(vec2(0.0, 3.0)).split_top_bottom_at_y(rect.top() + 25.0);

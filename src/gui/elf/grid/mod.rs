@@ -4,7 +4,7 @@ mod headings;
 
 use std::ops::Range;
 
-use egui::{Painter, Rangef, Rect, Response, ScrollArea, Sense, Ui, WidgetInfo, WidgetType, vec2};
+use egui::{Painter, Rangef, Rect, Response, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
 
 use super::bits::{self, Strip};
 use super::cells::{self, PADDING, Text};
@@ -118,7 +118,7 @@ impl Pass<'_> {
     /// A painter and a widget for the part of `rect` inside `clip`.
     fn part(&self, rect: Rect, clip: Rect, id: egui::Id, sense: Sense, name: &str) -> (Painter, Response) {
         let response = self.ui.interact(rect.intersect(clip), id, sense);
-        let kind = if sense.is_focusable() { WidgetType::Button } else { WidgetType::Label };
+        let kind = if sense.is_focusable() { Role::Button } else { Role::Label };
         response.widget_info(|| WidgetInfo::labeled(kind, true, name));
         (self.ui.painter().with_clip_rect(clip), response)
     }
@@ -129,7 +129,7 @@ impl Pass<'_> {
 
     fn row(&mut self, row: &Row, place: (usize, usize), y: Rangef) {
         let Grid { table, palette, .. } = *self.grid;
-        let id = self.ui.id().with(place);
+        let id = self.ui.scope_id().with(place);
         let whole = Rect::from_x_y_ranges(self.view.x_range(), y);
         let rect = whole.with_max_x(self.body.left());
         let (painter, response) = self.part(rect, self.below_headings(), id, Sense::hover(), &row.label);
