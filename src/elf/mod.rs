@@ -64,6 +64,18 @@ impl Object {
         Self { name, target, error: Some(error), ..Self::default() }
     }
 
+    /// What tells it from other objects, and where it is from: its target and input, or its file's
+    /// name and its archive or folder.
+    pub fn title(&self) -> (&str, &str) {
+        let name = self.name.as_str();
+        if let Some(target) = &self.target {
+            return (target, name);
+        }
+        let member = name.strip_suffix(')').and_then(|name| name.rsplit_once('('));
+        let (container, file) = member.or(name.rsplit_once('/')).unwrap_or(("", name));
+        (file, container)
+    }
+
     /// What `e_flags` says, in llvm-readelf's words where it has some.
     pub fn flag_names(&self) -> Vec<String> {
         self.header.as_ref().map(flags::names).unwrap_or_default()

@@ -2,10 +2,12 @@
 
 mod layouts;
 
+use serde::Serialize;
+
 use super::{Header, name_in};
 
 /// One field of a header's `e_flags`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Field {
     pub name: &'static str,
     pub mask: u32,
@@ -15,6 +17,7 @@ pub struct Field {
     /// False for bits that no field covers, and for a value that its field does not define.
     pub known: bool,
     /// What the field adds to the list of flag names.
+    #[serde(skip)]
     word: Option<String>,
 }
 

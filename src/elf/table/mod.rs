@@ -132,12 +132,7 @@ impl<'a> Source<'a> {
 
 impl Column {
     fn new(object: &Object) -> Self {
-        let name = object.name.as_str();
-        let member = name.strip_suffix(')').and_then(|name| name.rsplit_once('('));
-        let (subtitle, title) = match &object.target {
-            Some(target) => (name, target.as_str()),
-            None => member.or(name.rsplit_once('/')).unwrap_or(("", name)),
-        };
+        let (title, subtitle) = object.title();
         let reason = || object.error.clone().unwrap_or_else(|| "no ELF header was recorded".into());
         Self {
             title: title.into(),

@@ -1,5 +1,7 @@
 //! The table as text. Columns that do not fit side by side go into bands, under a list of all objects.
 
+use clap::builder::styling::Style;
+
 use super::{Column, Group, Row, RowKind, Table, Topic};
 use crate::elf::flags;
 use crate::text::{self, printable};
@@ -16,6 +18,8 @@ pub struct Options {
     pub width: usize,
     pub hide_equal: bool,
     pub all_rows: bool,
+    /// For the cells that differ.
+    pub highlight: Style,
 }
 
 pub fn render(table: &Table, mut options: Options) -> String {
@@ -28,7 +32,7 @@ pub fn render(table: &Table, mut options: Options) -> String {
         let band = Band { table, columns, options };
         let entries = band.entries();
         if bands.len() == 1 || entries.len() > 1 {
-            lines.extend(lay_out(&entries, limit));
+            lines.extend(lay_out(&entries, limit, options.highlight));
             lines.push(String::new());
         }
     }
@@ -153,7 +157,7 @@ impl Band<'_> {
 }
 
 /// The first entry is the heading, and gets a rule.
-fn lay_out(entries: &[Entry], limit: usize) -> Vec<String> {
+fn lay_out(entries: &[Entry], limit: usize, highlight: Style) -> Vec<String> {
     let mut widths = Vec::new();
     for entry in entries {
         let Entry::Cells(_, cells) = entry else { continue };
@@ -166,7 +170,7 @@ fn lay_out(entries: &[Entry], limit: usize) -> Vec<String> {
     for (index, entry) in entries.iter().enumerate() {
         match entry {
             Entry::Remark(remark) => lines.push(remark.clone()),
-            Entry::Cells(label, cells) => lines.extend(side_by_side(label, cells, &widths)),
+            Entry::Cells(label, cells) => lines.extend(side_by_side(label, cells, &widths, highlight)),
         }
         if index == 0 {
             lines.push("─".repeat(LABEL_WIDTH + widths.iter().map(|width| width + GUTTER).sum::<usize>()));
@@ -175,7 +179,7 @@ fn lay_out(entries: &[Entry], limit: usize) -> Vec<String> {
     lines
 }
 
-fn side_by_side(label: &str, cells: &[(String, bool)], widths: &[usize]) -> Vec<String> {
+fn side_by_side(label: &str, cells: &[(String, bool)], widths: &[usize], highlight: Style) -> Vec<String> {
     // A long label, usually a symbol, stays whole on a line of its own, where a search finds it.
     let is_long = length(label) + 2 > LABEL_WIDTH;
     let wrapped: Vec<_> = cells.iter().zip(widths).map(|(cell, &width)| wrap(&cell.0, width)).collect();
@@ -183,7 +187,9 @@ fn side_by_side(label: &str, cells: &[(String, bool)], widths: &[usize]) -> Vec<
         let mut line = format!("  {:<1$}", if number == 0 && !is_long { label } else { "" }, LABEL_WIDTH - 2);
         for ((parts, (_, differs)), width) in wrapped.iter().zip(cells).zip(widths) {
             let mark = if *differs && number == 0 { '*' } else { ' ' };
-            line += &format!(" {mark} {:<width$}", parts.get(number).map_or("", String::as_str));
+            let style = if *differs { highlight } else { Style::new() };
+            let part = parts.get(number).map_or("", String::as_str);
+            line += &format!(" {style}{mark} {part:<width$}{style:#}");
         }
         line
     };
