@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, with its `Args` and its `run`.
 
+mod elf;
 mod export;
 mod output;
 mod patch;
@@ -45,6 +46,8 @@ enum Command {
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
     Show(show::Args),
+    /// Compile for each target, read objects and archives, and compare the ELF headers
+    Elf(elf::Args),
     /// Convert a trace
     Export(export::Args),
     /// Draw the window on a trace into a PNG file, with no display
@@ -83,6 +86,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Record(args) => record::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
+        Command::Elf(args) => elf::run(args, out),
         Command::Export(args) => export::run(args),
         #[cfg(feature = "gui")]
         Command::Render(args) => render::run(args).map(|()| Verdict::Fine),

@@ -61,6 +61,12 @@ impl Object {
     }
 
     pub fn failed(name: String, target: Option<String>, error: String) -> Self {
+        // llc's two ways to say this, neither of them plain.
+        let signs = ["createMCCodeEmitter failed", "does not support generation of this file type"];
+        let error = match signs.iter().any(|sign| error.contains(sign)) {
+            true => format!("LLVM writes only assembly for this target, and no objects (llc: {error})"),
+            false => error,
+        };
         Self { name, target, error: Some(error), ..Self::default() }
     }
 

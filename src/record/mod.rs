@@ -75,8 +75,9 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     }
     // The objects that the user brought follow those that were compiled.
     for path in brought {
-        let name = path.display().to_string();
-        trace.objects.push(crate::elf::Object::read(name, None, &std::fs::read(path)?));
+        let (objects, findings) = crate::elf::read_file(path, trace.objects.len())?;
+        trace.objects.extend(objects);
+        trace.findings.extend(findings);
     }
     if trace.status == Status::Running {
         trace.status = Status::Complete;

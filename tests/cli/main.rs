@@ -1,5 +1,7 @@
 //! The program as users run it, against real LLVM with its own tools as the oracle.
 
+mod elf;
+mod stepping;
 #[cfg(feature = "gui")]
 mod render;
 mod stepping;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Cell, Group, Row, Source, Topic};
 use crate::elf::attributes::{self, Vendor};
 use crate::elf::{Section, Symbol, name_in};
+use crate::ir::demangle::demangle;
 use crate::text;
 
 pub(super) fn attributes(sources: &[Source]) -> Vec<Group> {
@@ -59,7 +60,12 @@ pub(super) fn symbols(sources: &[Source]) -> Group {
     let cell = |symbols: &[&Symbol]| {
         Cell::new(symbols.iter().map(|symbol| describe(symbol)).collect::<Vec<_>>().join("; "))
     };
-    let rows = rows_by_name(sources, |s| &s.object.symbols, |symbol| &symbol.name, cell);
+    let mut rows = rows_by_name(sources, |s| &s.object.symbols, |symbol| &symbol.name, cell);
+    for row in &mut rows {
+        if let Some(demangled) = demangle(&row.label) {
+            row.note = std::mem::replace(&mut row.label, demangled);
+        }
+    }
     Group { topic: Topic::Symbols, title: "Symbols", rows }
 }
 

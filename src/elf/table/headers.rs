@@ -43,12 +43,12 @@ pub(super) fn layout(sources: &[Source]) -> Group {
         row("Entry point", "e_entry", sources, |h| hex(h.entry)),
         row("Header size", "e_ehsize", sources, |h| bytes(h.header_size)),
         row("Program headers at", "e_phoff", sources, |h| hex(h.program_header_offset)),
-        row("Program header size", "e_phentsize", sources, |h| bytes(h.program_header_size)),
+        row("Program entry size", "e_phentsize", sources, |h| bytes(h.program_header_size)),
         row("Program headers", "e_phnum", sources, |h| {
             extended(h.program_header_count, h.program_header_count == u16::MAX)
         }),
         row("Section headers at", "e_shoff", sources, |h| hex(h.section_header_offset)),
-        row("Section header size", "e_shentsize", sources, |h| bytes(h.section_header_size)),
+        row("Section entry size", "e_shentsize", sources, |h| bytes(h.section_header_size)),
         row("Section headers", "e_shnum", sources, |h| {
             extended(h.section_header_count, h.section_header_count == 0 && h.section_header_offset != 0)
         }),

@@ -9,10 +9,13 @@ use crate::elf::Object;
 use crate::gui::action::Action;
 use crate::gui::elf::ElfView;
 use crate::gui::state::{Shown, Tab};
-use crate::recipe::Target;
-use crate::trace::{Status, Trace};
+use crate::job::Job;
+use crate::recipe::{Recipe, Target};
+use crate::record::{Goal, record};
+use crate::trace::Trace;
 
 const MODULE: &str = "
+source_filename = \"twice.c\"
 @count = global i32 0
 declare float @scale(float)
 define float @twice(float %x) {
@@ -27,22 +30,12 @@ fn compiled(targets: &[&str]) -> Trace {
     let folder = tempfile::tempdir().unwrap();
     let input = folder.path().join("twice.ll");
     std::fs::write(&input, MODULE).unwrap();
-    let objects = targets
-        .iter()
-        .map(|t| {
-            let target: Target = t.parse().unwrap();
-            let o = std::process::Command::new("llc-22")
-                .arg(&input)
-                .args(["-filetype=obj", "-o", "-"])
-                .arg(format!("-mtriple={}", target.triple))
-                .arg(format!("-mattr={}", target.features.join(",")))
-                .args(target.abi.map(|a| format!("-target-abi={a}")))
-                .output()
-                .unwrap();
-            Object::read("twice.ll".into(), Some(t.to_string()), &o.stdout)
-        })
-        .collect();
-    Trace { objects, status: Status::Complete, ..Trace::default() }
+    let targets = targets.iter().map(|target| target.parse().unwrap()).collect();
+    let recipe = Recipe { inputs: vec![input], llvm: Some("22".into()), targets, ..Recipe::default() };
+    let mut trace = record(&recipe, Goal { objects: true, ..Goal::default() }, &Job::silent()).unwrap();
+    // The temporary folder's name must not get into the pictures.
+    trace.objects.iter_mut().for_each(|object| object.name = "twice.ll".into());
+    trace
 }
 
 fn open(trace: Trace, theme: Theme, size: [f32; 2]) -> Harness<'static, Bench<ElfView>> {

@@ -1,0 +1,133 @@
+//! `passlens elf`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use clap::builder::styling::{AnsiColor, Style};
+use serde_json::{Value, json};
+
+use super::output::{self, Terminal, Verdict};
+use super::recipe_flags::RecipeFlags;
+use super::record::check_output;
+use crate::elf::table::{Table, terminal};
+use crate::elf::{Header, Object, flags};
+use crate::recipe::{FileKind, Recipe};
+use crate::record::Goal;
+use crate::text::count;
+use crate::trace::Trace;
+use crate::trace::file::{self, Form};
+
+const WIDTH_WITHOUT_TERMINAL: usize = 160;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// IR, C or C++ to compile for each target; objects, libraries and archives to read; or one trace
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Also record every step, and write the trace: NAME.json or NAME.passlens
+    #[arg(short, long, value_name = "TRACE")]
+    output: Option<PathBuf>,
+    /// The column to compare with: its number, target or name [default: the first with a header]
+    #[arg(long, value_name = "COLUMN")]
+    baseline: Option<String>,
+    /// Leave out the rows in which nothing differs
+    #[arg(long)]
+    hide_equal: bool,
+    /// List every section and symbol
+    #[arg(long)]
+    all_rows: bool,
+    /// The width of the table [default: the terminal's, else 160]
+    #[arg(long, value_name = "CHARACTERS")]
+    width: Option<usize>,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    recipe: RecipeFlags,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let recipe = args.recipe.into_recipe(args.files)?;
+    let trace = match trace_among(&recipe.inputs)? {
+        Some(path) => open(path, &recipe, args.output.is_some())?,
+        None => record(&recipe, args.output.as_deref())?,
+    };
+    let baseline = args.baseline.map(|choice| find_column(&trace.objects, &choice)).transpose()?;
+    if args.json {
+        let objects: Vec<_> = trace.objects.iter().map(describe).collect();
+        out.json(&json!({"objects": objects, "llvm": trace.llvm, "findings": trace.findings}))?;
+    } else {
+        let terminal_width = terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into());
+        let options = terminal::Options {
+            width: args.width.or(terminal_width).unwrap_or(WIDTH_WITHOUT_TERMINAL),
+            hide_equal: args.hide_equal,
+            all_rows: args.all_rows,
+            highlight: if out.colour { AnsiColor::Yellow.on_default().bold() } else { Style::new() },
+        };
+        out.raw(&terminal::render(&Table::new(&trace.objects, baseline), options))?;
+        out.findings(&trace.findings)?;
+    }
+    Ok(Verdict::of(&trace.findings))
+}
+
+fn trace_among(files: &[PathBuf]) -> Result<Option<&Path>> {
+    for path in files {
+        if FileKind::of(path)? == FileKind::Trace {
+            ensure!(files.len() == 1, "{} is a trace: name it alone", path.display());
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+fn open(path: &Path, recipe: &Recipe, has_output: bool) -> Result<Trace> {
+    let name = path.display();
+    let is_bare = *recipe == Recipe { inputs: recipe.inputs.clone(), ..Recipe::default() };
+    ensure!(
+        is_bare && !has_output,
+        "{name} is a trace, which is shown as recorded: drop -o and recipe flags"
+    );
+    let trace = file::open(path)?;
+    ensure!(!trace.objects.is_empty(), "{name} holds no objects; `passlens elf FILE -o TRACE` records some");
+    Ok(trace)
+}
+
+fn record(recipe: &Recipe, output: Option<&Path>) -> Result<Trace> {
+    if let Some(path) = output {
+        check_output(path, &recipe.inputs.iter().chain(&recipe.plugins).collect::<Vec<_>>())?;
+    }
+    let trace = output::record(recipe, Goal { steps: output.is_some(), objects: true, ..Goal::default() })?;
+    // A run that was cancelled at once must not replace an older trace with an empty one.
+    if let Some(path) = output.filter(|_| !trace.runs.is_empty() || !trace.objects.is_empty()) {
+        file::save(&trace, path, Form::of_name(path))?;
+    }
+    output::verdict(&trace)?;
+    Ok(trace)
+}
+
+/// The first column with this target or name, else the one with this number.
+fn find_column(objects: &[Object], choice: &str) -> Result<usize> {
+    let is_named = |object: &Object| object.name == choice || object.title().0 == choice;
+    let numbered = choice.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+    let Some(index) = objects.iter().position(is_named).or(numbered.filter(|&index| index < objects.len()))
+    else {
+        bail!(
+            "--baseline: '{choice}' is not the number, target or name of one of the {}",
+            count(objects.len(), "column")
+        );
+    };
+    if let Some(reason) = &objects[index].error {
+        bail!("--baseline: '{choice}' has no header to compare with: {reason}");
+    }
+    Ok(index)
+}
+
+fn describe(object: &Object) -> Value {
+    let mut value = json!(object);
+    value["lto"] = Value::Null;
+    value["driver"] = Value::Null;
+    value["machine_name"] = json!(object.header.as_ref().map(Header::machine_name));
+    value["flag_names"] = json!(object.flag_names());
+    value["flag_fields"] = json!(object.header.as_ref().map(flags::fields).unwrap_or_default());
+    value
+}
