@@ -19,7 +19,7 @@ const TARGETS: &[&str] = &[
     "x86_64", "i686-freebsd", "aarch64_be", "armv7-linux-gnueabihf", "avr", "avr,cpu=atxmega128a1", "bpfeb",
     "hexagon", "hexagon,cpu=hexagonv67t", "lanai", "m68k", "mips", "mips64el,cpu=mips64r6,abi=n32",
     "mips64,cpu=octeon", "mipsel,cpu=mips32r2,+micromips,+nan2008", "msp430", "powerpc", "powerpc64le", "r600",
-    "amdgcn-amd-amdhsa,cpu=gfx900", "amdgcn-amd-amdhsa,cpu=gfx906,+xnack,-sramecc", "amdgcn-amd-amdpal,cpu=gfx1030",
+    "amdgcn-amd-amdhsa,cpu=gfx900", "amdgcn-amd-amdhsa,cpu=gfx906,+xnack,-sramecc", "amdgcn,cpu=gfx1030",
     "riscv32,abi=ilp32f,+f", "riscv64,abi=lp64d,+d,+c", "sparc", "sparcv9", "s390x", "ve",
 ];
 #[rustfmt::skip]
