@@ -4,5 +4,4 @@ mod elf;
 mod stepping;
 #[cfg(feature = "gui")]
 mod render;
-mod stepping;
 mod support;
