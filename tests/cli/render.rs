@@ -30,7 +30,7 @@ fn each_view_and_theme_gives_its_own_picture_of_the_size_asked_for() {
 fn names_that_no_font_covers_are_drawn_all_the_same() {
     let sandbox = Sandbox::new();
     sandbox.write("関数\u{10fffd}.ll", "define void @\"関数\"() {\n  %x = alloca i8\n  ret void\n}\n");
-    sandbox.passlens(&["record", "関数\u{10fffd}.ll", "--llvm", "19", "-o", "t.json"]).ok();
+    sandbox.passlens(&["record", "関数\u{10fffd}.ll", "--llvm", "22", "-o", "t.json"]).ok();
     sandbox.passlens(&arguments("t.json", &["--view", "steps", "--size", "900x560"])).ok();
     assert_eq!(image::image_dimensions(sandbox.path("out.png")).unwrap(), (900, 560));
 }

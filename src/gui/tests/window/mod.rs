@@ -18,7 +18,7 @@ use crate::recipe::Recipe;
 
 type Window = Harness<'static, App>;
 
-const LLVM: &str = "19";
+const LLVM: &str = "22";
 
 const MODULE: &str = "\
 define i32 @twice(i32 %x) {

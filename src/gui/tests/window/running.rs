@@ -16,14 +16,14 @@ fn open_module() -> (tempfile::TempDir, Window) {
 fn the_example_opens_and_its_plugin_follows_the_chosen_llvm() {
     let mut window = open(&[]);
     assert!(says(&window, "ran "), "{:?}", window.state().session.failure);
-    let built_for_19 = window.state().session.recipe.plugins.clone();
+    let built_for_22 = window.state().session.recipe.plugins.clone();
 
     click(&mut window, "LLVM version");
-    window.get_by_label_contains("LLVM 22.").click();
+    window.get_by_label_contains("LLVM 14.").click();
     settle(&mut window);
     let session = &window.state().session;
-    assert!(session.trace.llvm.as_ref().unwrap().version.starts_with("22."), "{:?}", session.failure);
-    assert_ne!(session.recipe.plugins, built_for_19);
+    assert!(session.trace.llvm.as_ref().unwrap().version.starts_with("14."), "{:?}", session.failure);
+    assert_ne!(session.recipe.plugins, built_for_22);
     assert!(says(&window, "ran "));
 
     let folder = tempfile::tempdir().unwrap();
