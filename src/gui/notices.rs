@@ -155,7 +155,7 @@ pub fn without_picture(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
 
 fn busy(ui: &mut Ui, headline: &str, stage: &str) {
     widgets::empty_state(ui, headline, stage);
-    ui.vertical_centered(|ui| ui.add(egui::Spinner::new().size(22.0).color(Palette::of(ui).accent)));
+    ui.vertical_centered(|ui| widgets::busy_dots(ui, 22.0));
 }
 
 fn failed(ui: &mut Ui, app: &App) {

@@ -182,7 +182,7 @@ fn progress(ui: &mut Ui, recording: &Recording) {
         Some(done) => {
             ui.add(egui::ProgressBar::new(done).desired_width(80.0).desired_height(6.0).fill(palette.accent))
         }
-        None => ui.add(egui::Spinner::new().size(14.0).color(palette.accent)),
+        None => widgets::busy_dots(ui, 14.0),
     };
     let stage = if recording.is_cancelled { "cancelling" } else { &progress.stage };
     ui.add(Label::new(RichText::new(stage).weak()).truncate());

@@ -137,3 +137,18 @@ pub fn icon_menu(ui: &mut Ui, icon: &str, label: &str, items: impl FnOnce(&mut U
         egui::ScrollArea::vertical().max_height(ui.spacing().combo_height).show(ui, items);
     });
 }
+
+/// Shows that work goes on. A spinner would repaint at full rate, and so take a core from LLVM
+/// where the window is drawn in software.
+pub fn busy_dots(ui: &mut Ui, height: f32) -> Response {
+    const BEAT_SECONDS: f32 = 0.4;
+    let (rect, response) = ui.allocate_exact_size(egui::vec2(height * 1.8, height), egui::Sense::hover());
+    let (palette, beat) = (Palette::of(ui), (ui.input(|input| input.time) as f32 / BEAT_SECONDS) as i32);
+    for dot in 0..3 {
+        let centre = rect.center() + egui::vec2((dot - 1) as f32 * height * 0.6, 0.0);
+        let colour = if beat % 3 == dot { palette.accent } else { palette.strong_border };
+        ui.painter().circle_filled(centre, height * 0.18, colour);
+    }
+    ui.ctx().request_repaint_after_secs(BEAT_SECONDS);
+    response
+}
