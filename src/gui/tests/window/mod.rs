@@ -64,6 +64,7 @@ fn enter(window: &mut Window, field: &str, text: &str) {
     window.get_by_label(field).focus();
     window.run_steps(2);
     window.key_press_modifiers(Modifiers::COMMAND, Key::A);
+    window.key_press(Key::Backspace);
     window.get_by_label(field).type_text(text);
     press(window, Modifiers::NONE, Key::Enter);
 }
