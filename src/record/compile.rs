@@ -218,7 +218,7 @@ impl Task<'_> {
     /// Why opt ended before any pass had run.
     fn refusal(&self, finished: &Finished, module: &Path) -> anyhow::Error {
         let failure = self.scratch.shorten(&finished.failure());
-        let names_module = finished.messages.contains(&*module.to_string_lossy());
+        let names_module = finished.plain_messages().contains(&*module.to_string_lossy());
         match (self.input, self.target) {
             _ if finished.ending == Ending::Cancelled => Cancelled.into(),
             _ if finished.ending.is_success() => anyhow!(refusal::SILENT_PROBE),

@@ -3,15 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::Watch;
 use super::{Workshop, refusal};
+use crate::job::Cancelled;
 use crate::recipe::{FileKind, Recipe};
 use crate::text::without_bom;
 use crate::toolchain::invocation::{OptRequest, Output};
-use crate::toolchain::process::Finished;
+use crate::toolchain::process::{Ending, Finished};
 use crate::toolchain::scratch::Scratch;
 use crate::trace::Run;
 
@@ -55,7 +56,12 @@ impl Input {
 
     /// The error for a module that opt did not accept.
     pub fn refusal(&self, finished: &Finished, workshop: &Workshop<'_>) -> anyhow::Error {
-        refusal::of_module(&self.named, &self.path, self.as_named(&finished.failure()), workshop)
+        let failure = self.as_named(&finished.failure());
+        match finished.ending {
+            Ending::Cancelled => Cancelled.into(),
+            Ending::TimedOut(_) => anyhow!("cannot read {}: {failure}", self.named.display()),
+            _ => refusal::of_module(&self.named, &self.path, failure, workshop),
+        }
     }
 
     fn read_triple(&self, workshop: &Workshop<'_>) -> Result<String> {

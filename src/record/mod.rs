@@ -8,6 +8,8 @@ mod progress;
 mod refusal;
 mod run_builder;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use std::path::PathBuf;

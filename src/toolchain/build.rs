@@ -83,13 +83,15 @@ fn compile(source: &PluginSource, toolchain: &Toolchain, output: &Path, job: &Jo
     for (name, contents) in source.files {
         fs::write(scratch.file(name), contents)?;
     }
-    let asked = Invocation::new(toolchain.tool("llvm-config")?).arg("--cxxflags");
+    let asked = Invocation::new(toolchain.tool("llvm-config")?).args(["--cxxflags", "--assertion-mode"]);
     let llvm_flags = asked.run(BUILD_LIMIT, job)?.into_output()?;
+    // The headers must be read as they were when LLVM was built.
+    let no_assertions = llvm_flags.trim_end().ends_with("OFF").then_some("-DNDEBUG");
     // A prefix may hold spaces, which llvm-config does not quote.
     let llvm_flags =
         llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-') && !flag.starts_with("-I"));
     let command = compiler(toolchain)?
-        .args(llvm_flags)
+        .args(llvm_flags.chain(no_assertions))
         .args(["-std=c++17", "-shared", "-fPIC", "-w", "-isystem"])
         .path(&toolchain.prefix.join("include"))
         .args(cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup"))

@@ -1,6 +1,7 @@
 // Every difference between LLVM 14 and 22 that the probe has to know of.
 #pragma once
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -73,6 +74,16 @@ void visitCoroutineWrapper(StringRef Class, void *Wrapper, Visitor Visit) {
 
 inline bool startsWith(StringRef Text, StringRef Prefix) { return Text.consume_front(Prefix); }
 inline bool endsWith(StringRef Text, StringRef Suffix) { return Text.consume_back(Suffix); }
+
+// The unit of IR that an event is about, if it is of this type.
+template <typename Unit> const Unit *unitIn(const Any &IR) {
+#if LLVM_VERSION_MAJOR < 16
+  if (!any_isa<const Unit *>(IR))
+    return nullptr;
+#endif
+  const auto *Found = any_cast<const Unit *>(&IR);
+  return Found ? *Found : nullptr;
+}
 
 inline std::string tripleOf(const Module &M) { return Triple(M.getTargetTriple()).str(); }
 

@@ -75,22 +75,22 @@ private:
   void announce(EventKind Kind, StringRef Class, const Any &IR, Frame &Next) {
     SmallVector<const Function *, 2> Functions;
     std::string Detail;
-    if (const auto *F = any_cast<const Function *>(&IR)) {
+    if (const auto *F = unitIn<Function>(IR)) {
       Next.Kind = UnitKind::Function;
-      Functions.push_back(*F);
-    } else if (const auto *L = any_cast<const Loop *>(&IR)) {
+      Functions.push_back(F);
+    } else if (const auto *L = unitIn<Loop>(IR)) {
       Next.Kind = UnitKind::Loop;
-      const BasicBlock &Header = *(*L)->getHeader();
+      const BasicBlock &Header = *L->getHeader();
       Functions.push_back(Header.getParent());
-      Detail = (Header.getName() + (Header.hasName() ? ", depth " : "depth ") + Twine((*L)->getLoopDepth())).str();
-    } else if (const auto *Component = any_cast<const LazyCallGraph::SCC *>(&IR)) {
+      Detail = (Header.getName() + (Header.hasName() ? ", depth " : "depth ") + Twine(L->getLoopDepth())).str();
+    } else if (const auto *Component = unitIn<LazyCallGraph::SCC>(IR)) {
       Next.Kind = UnitKind::CGSCC;
-      for (const LazyCallGraph::Node &Member : **Component)
+      for (const LazyCallGraph::Node &Member : *Component)
         Functions.push_back(&Member.getFunction());
-    } else if (const auto *M = any_cast<const Module *>(&IR)) {
+    } else if (const auto *M = unitIn<Module>(IR)) {
       if (!Changes)
-        begin(**M);
-      if (*M != Watched)
+        begin(*M);
+      if (M != Watched)
         return;
     } else {
       return;
