@@ -189,11 +189,6 @@ impl<'a> StepRef<'a> {
         self.run.ir.change(entity, &self.versions)
     }
 
-    /// The text of all the touched entities.
-    pub fn changes(&self) -> Result<Vec<Change>> {
-        self.touched_entities().into_iter().map(|entity| self.change(entity)).collect()
-    }
-
     /// One function as LLVM prints it, or `None` if it does not exist on that side.
     pub fn function_text(&self, name: &str, side: Side) -> Result<Option<String>> {
         self.run.ir.function_text(name, &self.versions, side)
