@@ -3,18 +3,20 @@
 use egui::{Grid, RichText, ScrollArea, Ui};
 
 use super::{Reply, buttons};
-use crate::gui::{commands, steps, widgets};
+use crate::gui::{commands, pipeline, steps, widgets};
 
 pub(super) fn keys(ui: &mut Ui) -> Reply {
     let general = commands::all().into_iter().filter_map(|command| {
         Some((ui.ctx().format_shortcut(&command.shortcut?), command.title.trim_end_matches('…')))
     });
     let general: Vec<_> = general.collect();
-    let stepping = steps::KEYS.iter().map(|&(keys, effect)| (keys.to_owned(), effect)).collect();
+    let owned =
+        |table: &[(&str, &'static str)]| table.iter().map(|&(keys, effect)| (keys.into(), effect)).collect();
+    let groups = [("Stepping", owned(steps::KEYS)), ("Graph", owned(pipeline::KEYS)), ("Window", general)];
     ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 180.0).show(ui, |ui| {
         ui.take_available_width();
         ui.spacing_mut().interact_size.y = 16.0;
-        for (title, rows) in [("Stepping", stepping), ("Window", general)] {
+        for (title, rows) in groups {
             widgets::section(ui, title);
             Grid::new(title).min_col_width(170.0).show(ui, |ui| {
                 for (keys, effect) in rows {
