@@ -4,6 +4,7 @@ mod elf;
 mod export;
 mod output;
 mod patch;
+mod pipeline;
 mod recipe_flags;
 mod record;
 #[cfg(feature = "gui")]
@@ -40,6 +41,8 @@ struct Cli {
 enum Command {
     /// List the LLVMs found, and what each lacks
     Toolchains(toolchains::Args),
+    /// Show the assembled pipeline, with its extension-point sites and the origin of each pass
+    Pipeline(pipeline::Args),
     /// Run the optimiser and record every step
     Record(record::Args),
     /// List the steps of a trace
@@ -83,6 +86,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
     };
     match command {
         Command::Toolchains(args) => toolchains::run(args, out),
+        Command::Pipeline(args) => pipeline::run(args, out),
         Command::Record(args) => record::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),

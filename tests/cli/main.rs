@@ -2,6 +2,7 @@
 
 mod elf;
 mod stepping;
+mod pipeline_export;
 #[cfg(feature = "gui")]
 mod render;
 mod support;

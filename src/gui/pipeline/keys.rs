@@ -11,12 +11,14 @@ use crate::pipeline::layout::Placed;
 
 /// The graph's keys and what they do, for the list under Help.
 pub const KEYS: &[(&str, &str)] = &[
-    ("← → ↑ ↓", "Select a neighbouring node, once the graph has the focus"),
+    ("Ctrl+← → ↑ ↓", "Select a neighbouring node, once the graph has the focus"),
     ("Space", "Fold or unfold the selected manager"),
     ("Enter", "Show the selected node's steps"),
     ("+ − 0", "Zoom in, zoom out, fit"),
     ("Ctrl+F", "Search the graph"),
 ];
+
+const ARROWS: [Key; 4] = [Key::ArrowLeft, Key::ArrowRight, Key::ArrowUp, Key::ArrowDown];
 
 pub fn handle(ui: &Ui, area: &Response, canvas: &mut Canvas, shown: &Shown) -> Option<Action> {
     if !area.has_focus() {
@@ -24,7 +26,13 @@ pub fn handle(ui: &Ui, area: &Response, canvas: &mut Canvas, shown: &Shown) -> O
     }
     let filter = EventFilter { horizontal_arrows: true, vertical_arrows: true, ..EventFilter::default() };
     ui.memory_mut(|memory| memory.set_focus_lock_filter(area.id, filter));
-    let pressed = |key| ui.input_mut(|input| input.consume_key(Modifiers::NONE, key));
+    // The timeline takes the plain left and right arrows first, if there are steps.
+    let pressed = |key| {
+        ui.input_mut(|input| {
+            input.consume_key(Modifiers::NONE, key)
+                || ARROWS.contains(&key) && input.consume_key(Modifiers::COMMAND, key)
+        })
+    };
     if pressed(Key::Plus) || pressed(Key::Equals) {
         canvas.zoom(None, ZOOM_STEP);
     } else if pressed(Key::Minus) {
@@ -36,9 +44,7 @@ pub fn handle(ui: &Ui, area: &Response, canvas: &mut Canvas, shown: &Shown) -> O
     } else if pressed(Key::Enter) {
         return shown.selection.node.map(Action::ShowStepsOf);
     }
-    let key = [Key::ArrowLeft, Key::ArrowRight, Key::ArrowUp, Key::ArrowDown]
-        .into_iter()
-        .find(|&key| pressed(key))?;
+    let key = ARROWS.into_iter().find(|&key| pressed(key))?;
     let node = match shown.selection.node {
         Some(from) => neighbour(canvas.picture()?, from, key)?,
         None => NodeId::ROOT,

@@ -1,0 +1,62 @@
+//! `passlens pipeline`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::output::{self, Terminal, Verdict};
+use super::recipe_flags::RecipeFlags;
+use crate::pipeline::export::{Format, Report, export};
+use crate::recipe::{FileKind, Recipe};
+use crate::record::Goal;
+use crate::trace::{Trace, file};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// IR as text or bitcode, C or C++ source, or one trace. Without any, an empty module
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// How to write the graph
+    #[arg(long, value_enum, default_value_t, conflicts_with = "json")]
+    format: Format,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    recipe: RecipeFlags,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let trace = assemble(args.recipe.into_recipe(args.files)?)?;
+    if args.json {
+        out.json(&Report::new(&trace))?;
+        return output::verdict(&trace);
+    }
+    out.raw(&export(&trace.runs, args.format, out.colour))?;
+    if args.format == Format::Tree {
+        out.findings(&trace.findings)?;
+    } else {
+        // Standard output is a document for another program.
+        for finding in &trace.findings {
+            let severity = finding.severity.name();
+            output::note(&format!(
+                "{severity}[{}]: {}\n  fix: {}",
+                finding.code, finding.message, finding.fix
+            ));
+        }
+    }
+    output::verdict(&trace)
+}
+
+fn assemble(recipe: Recipe) -> Result<Trace> {
+    match &recipe.inputs[..] {
+        [path] if matches!(FileKind::of(path)?, FileKind::Trace) => {
+            let is_plain = recipe == Recipe { inputs: vec![path.clone()], ..Recipe::default() };
+            ensure!(is_plain, "{} is a trace, whose pipeline no option can change", path.display());
+            let trace = file::open(path)?;
+            ensure!(!trace.runs.is_empty(), "{} holds no pipeline", path.display());
+            Ok(trace)
+        }
+        _ => output::record(&recipe, Goal::default()),
+    }
+}
