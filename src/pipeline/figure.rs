@@ -78,7 +78,7 @@ pub fn node<'a>(node: &Node, placed: &'a Placed, idle: bool) -> Vec<Shape<'a>> {
         paint: match span.role {
             _ if node.kind == NodeKind::Site => name,
             Role::Name => name,
-            Role::Detail => Paint(Ink::Text, 0.68),
+            Role::Detail => Paint(Ink::Text, 0.7),
             Role::Origin => Paint(Ink::Origin(node.origin.kind), 1.0),
         },
     }));
@@ -131,7 +131,7 @@ fn manager(node: &Node, placed: &Placed) -> Body {
 
 fn pass(node: &Node, placed: &Placed, idle: bool) -> Body {
     let card = pass_card(placed.rect, node.origin.kind, placed.depth, idle);
-    (vec![card], Paint(Ink::Text, if idle { 0.66 } else { 1.0 }))
+    (vec![card], Paint(Ink::Text, if idle { 0.7 } else { 1.0 }))
 }
 
 pub fn pass_card(rect: Rect, origin: OriginKind, depth: usize, idle: bool) -> Shape<'static> {

@@ -43,7 +43,10 @@ impl Camera {
     }
 
     /// Moves no further than it takes to show `rect` with some of what is around it.
-    pub fn reveal(&mut self, rect: geometry::Rect) {
+    pub fn reveal(&mut self, rect: geometry::Rect, graph: geometry::Rect) {
+        if self.area.contains_rect(self.rect(graph)) {
+            return;
+        }
         let rect = self.rect(rect);
         let room = self.area.shrink2(vec2(MARGIN, self.area.height() / 5.0));
         for axis in 0..2 {

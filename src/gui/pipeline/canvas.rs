@@ -138,6 +138,8 @@ impl Canvas {
         paint_rings(brush, &picture, marks, shown.step().map(|step| step.node));
         if clicked.is_some() {
             area.request_focus();
+            // It is in sight, and scrolling would move it from under a second click.
+            self.followed = clicked.flatten();
         }
         (clicked, area)
     }
@@ -176,7 +178,7 @@ impl Canvas {
             && std::mem::take(&mut self.must_reveal)
             && let Some(placed) = self.followed.and_then(|node| picture.stand_in(node))
         {
-            self.camera.reveal(placed.label_rect);
+            self.camera.reveal(placed.label_rect, picture.layout.bounds());
         }
         self.camera.confine(picture.layout.bounds());
     }

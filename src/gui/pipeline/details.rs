@@ -117,7 +117,8 @@ fn steps(ui: &mut Ui, shown: &Shown, id: NodeId, stats: NodeStats) -> Option<Act
         ui.weak("It has not run.");
         return None;
     }
-    widgets::fact(ui, "Runs", text::number(stats.runs));
+    let is_pass = shown.run()?.pipeline.node(id).kind == NodeKind::Pass;
+    widgets::fact(ui, if is_pass { "Runs" } else { "Pass runs" }, text::number(stats.runs));
     widgets::fact(ui, "Changed", text::number(stats.changed));
     widgets::fact(ui, "Skipped", text::number(stats.skipped));
     if stats.crashed > 0 {

@@ -72,7 +72,10 @@ impl PipelineView {
         let selected = shown.step().map(|step| step.node).or(shown.selection.node);
         if let Some(node) = selected {
             Frame::new().inner_margin(Margin::symmetric(8, 4)).show(ui, |ui| {
-                ui.label(egui::RichText::new(path(&run.pipeline, node)).small().weak());
+                ui.add(
+                    egui::Label::new(egui::RichText::new(path(&run.pipeline, node)).small().weak())
+                        .truncate(),
+                );
             });
         }
         let (clicked, _) = self.compact.show(ui, shown, &Marks { selected, hits: None, stats: &stats });

@@ -15,7 +15,9 @@ use crate::trace::{Outcome, Trace};
 type Graph = Harness<'static, Bench<PipelineView>>;
 
 /// The graph gets the room that it has in a 1600 by 1000 window.
-fn graph(trace: Trace, theme: Theme) -> Graph {
+fn graph(mut trace: Trace, theme: Theme) -> Graph {
+    // The pictures must outlast a new recording of the example.
+    trace.runs[0].steps.iter_mut().for_each(|step| step.nanoseconds = 20_000);
     bench(trace, Tab::Pipeline, theme, [1350.0, 840.0], |view: &mut PipelineView, ui, shown| {
         let details = Panel::right("details").exact_size(290.0).show(ui, |ui| view.details(ui, shown));
         view.show(ui, shown).or(details.inner)
