@@ -1,8 +1,8 @@
 //! The program as users run it, against real LLVM with its own tools as the oracle.
 
 mod elf;
-mod stepping;
 mod pipeline_export;
 #[cfg(feature = "gui")]
 mod render;
+mod stepping;
 mod support;

@@ -20,7 +20,7 @@ pub struct Camera {
 
 impl Default for Camera {
     fn default() -> Self {
-        Self { area: Rect::ZERO, zoom: 1.0, offset: Vec2::ZERO }
+        Self { area: Rect::ZERO, zoom: 1.0, offset: Vec2::splat(MARGIN) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The line under the graph that says what its shapes and colours mean.
 
-use egui::{RichText, Sense, Ui, vec2};
+use egui::{RichText, Sense, Ui, Vec2, vec2};
 
 use super::camera::Camera;
 use super::paint::Brush;
@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run) {
 
 fn entry(ui: &mut Ui, shown: &Shown, text: &str, width: f32, sample: impl FnOnce(Brush)) {
     let (area, _) = ui.allocate_exact_size(vec2(width, SAMPLE.height), Sense::hover());
-    let camera = Camera { area, ..Camera::default() };
+    let camera = Camera { area, zoom: 1.0, offset: Vec2::ZERO };
     sample(Brush { painter: ui.painter(), camera, palette: shown.palette, strength: 1.0 });
     ui.add(egui::Label::new(RichText::new(text).small().weak()).extend().selectable(false));
     ui.add_space(8.0);
