@@ -130,7 +130,6 @@ fn keys_move_zoom_and_fit() {
     click(&mut graph, "Zoom in");
     click(&mut graph, "Parameters");
     assert!(in_sight(&graph).len() < everything);
-    snapshot(&mut graph, "pipeline-parameters");
     click(&mut graph, "Fit");
     assert_eq!(in_sight(&graph).len(), everything);
 }
