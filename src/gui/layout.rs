@@ -24,6 +24,11 @@ impl App {
     pub fn draw(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         // Asked before any widget is drawn, since a field gives up the keyboard on Enter and Escape.
         let is_typing = ui.ctx().text_edit_focused() || ui.ctx().any_popup_open() || self.dialogs.is_open();
+        if self.dialogs.is_open() {
+            // Otherwise a tooltip that was open stays on top of the dialog.
+            ui.visuals_mut().disabled_alpha = 1.0;
+            ui.disable();
+        }
         self.top_bar(ui, actions);
         let shown = self.session.shown(self.tab);
         if self.tab.entry().follows_run && shown.trace.step_count() > 0 {

@@ -13,7 +13,8 @@ pub(super) fn keys(ui: &mut Ui) -> Reply {
     let owned =
         |table: &[(&str, &'static str)]| table.iter().map(|&(keys, effect)| (keys.into(), effect)).collect();
     let groups = [("Stepping", owned(steps::KEYS)), ("Graph", owned(pipeline::KEYS)), ("Window", general)];
-    ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - 180.0).show(ui, |ui| {
+    let height = ui.ctx().content_rect().height() - 180.0;
+    ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
         ui.take_available_width();
         ui.spacing_mut().interact_size.y = 16.0;
         for (title, rows) in groups {
