@@ -108,7 +108,12 @@ fn compile(source: &PluginSource, toolchain: &Toolchain, output: &Path, job: &Jo
 pub fn compiler(toolchain: &Toolchain) -> Result<Invocation> {
     let chosen = env::var("CXX").ok().and_then(|line| shlex::split(&line)).unwrap_or_default();
     if let [program, flags @ ..] = &chosen[..] {
-        let path = on_path(program).with_context(|| format!("CXX names {program}, which was not found"))?;
+        let path = on_path(program).with_context(|| {
+            format!(
+                "CXX names {program}, which was not found; unset it, and install {}",
+                toolchain.package_of("c++")
+            )
+        })?;
         return Ok(Invocation::new(path).args(flags));
     }
     match ["c++", "g++"].into_iter().find_map(on_path).or_else(|| toolchain.tool("clang++").ok()) {

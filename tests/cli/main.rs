@@ -4,5 +4,11 @@ mod elf;
 mod pipeline_export;
 #[cfg(feature = "gui")]
 mod render;
+mod recording;
+mod refusals;
+#[cfg(feature = "gui")]
+mod render;
+mod sites;
 mod stepping;
 mod support;
+mod traces;

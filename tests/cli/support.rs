@@ -158,3 +158,21 @@ pub fn plugin_with(llvm: &str, name: &str, flags: &[&str]) -> String {
     }
     library
 }
+
+/// Writes Lua's parser, as this LLVM's clang hands it to the optimiser, to `lparser.ll`.
+pub fn lua_parser(sandbox: &Sandbox, llvm: &str) {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let source = target.join("sources/lua/lparser.c");
+    assert!(source.exists(), "{} is missing; ./dev sources downloads it", source.display());
+    let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", source.to_str().unwrap()];
+    sandbox.llvm(llvm, "clang", &flags).ok();
+}
+
+/// The text of each value's field.
+pub fn field<'a>(values: impl IntoIterator<Item = &'a Value>, name: &str) -> Vec<&'a str> {
+    values.into_iter().map(|value| value[name].as_str().unwrap()).collect()
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+}

@@ -1,0 +1,253 @@
+//! Recorded runs, against plain opt.
+
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::support::{LLVMS, Outcome, Sandbox, field, list, lua_parser, plugin};
+
+fn steps(sandbox: &Sandbox, trace: &str) -> Vec<Value> {
+    sandbox.passlens(&["steps", trace, "--json"]).ok().json_lines()
+}
+
+/// Each leaf pass in `-debug-pass-manager`'s log, and whether it was skipped.
+fn leaves(log: &str) -> Vec<(&str, bool)> {
+    let event = |line: &'static str, skipped| {
+        move |text| Some((str::strip_prefix(str::trim_start(text), line)?, skipped))
+    };
+    let events = log.lines().filter_map(|text| {
+        event("Running pass: ", false)(text).or_else(|| event("Skipping pass: ", true)(text))
+    });
+    let classes = events.map(|(rest, skipped)| (rest.split(" on ").next().unwrap(), skipped));
+    let not_leaves =
+        ["ModuleInlinerWrapperPass", "DevirtSCCRepeatedPass", "CoroConditionalWrapper", "PrintModulePass"];
+    classes.filter(|(class, _)| !not_leaves.contains(class)).collect()
+}
+
+fn check_against_opt(sandbox: &Sandbox, llvm: &str, flags: &[&str]) -> Vec<Value> {
+    sandbox
+        .passlens(&[&["record", "--llvm", llvm, "-o", "t.passlens", "--emit-ir", "ours.ll"], flags].concat())
+        .ok();
+    let log = sandbox
+        .llvm(llvm, "opt", &[&["-debug-pass-manager", "-S", "-o", "opts.ll"], flags].concat())
+        .ok()
+        .stderr;
+    assert!(sandbox.read("ours.ll") == sandbox.read("opts.ll"), "LLVM {llvm}, {flags:?}: the modules differ");
+    let steps = steps(sandbox, "t.passlens");
+    let ours: Vec<_> =
+        steps.iter().map(|step| (step["class"].as_str().unwrap(), step["outcome"] == "skipped")).collect();
+    let theirs = leaves(&log);
+    assert_eq!(
+        ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs),
+        None,
+        "LLVM {llvm}, {flags:?}"
+    );
+    assert_eq!(ours.len(), theirs.len(), "LLVM {llvm}, {flags:?}");
+    steps
+}
+
+#[test]
+fn steps_and_result_equal_opts_on_luas_parser() {
+    let sandbox = Sandbox::new();
+    for llvm in LLVMS {
+        lua_parser(&sandbox, llvm);
+        let tally = format!("-load-pass-plugin={}", plugin(llvm, "tally"));
+        for level in ["-O2", "-Oz"] {
+            let steps = check_against_opt(&sandbox, llvm, &["lparser.ll", &tally, level]);
+            let tallies: Vec<_> = steps
+                .iter()
+                .filter(|step| step["origin"] == json!({"kind": "plugin", "name": "tally"}))
+                .collect();
+            assert!(tallies.iter().all(|step| step["name"] == "tally"));
+            let changed = tallies.iter().filter(|step| step["outcome"] == "changed").count();
+            assert_eq!(
+                changed,
+                sandbox
+                    .read("opts.ll")
+                    .lines()
+                    .filter(|line| line.starts_with("  store") && line.contains("@tally.calls"))
+                    .count()
+            );
+            assert!(changed > 0);
+        }
+    }
+}
+
+#[test]
+fn every_step_is_tied_to_a_node_of_its_class() {
+    let sandbox = Sandbox::new();
+    for llvm in LLVMS {
+        for passes in ["default<O0>", "default<O3>", "thinlto-pre-link<O2>", "thinlto<O2>", "lto<O2>"] {
+            let flags =
+                ["loops.ll", &format!("-passes={passes}"), "-passes-ep-loop-optimizer-end=loop-rotate"];
+            let steps = check_against_opt(&sandbox, llvm, &flags);
+            sandbox.passlens(&["export", "t.passlens", "-o", "t.json"]).ok();
+            let trace: Value = serde_json::from_str(&sandbox.read("t.json")).unwrap();
+            let nodes = list(&trace["runs"][0]["pipeline"]);
+            for step in &steps {
+                let class = &nodes[step["node"].as_u64().unwrap() as usize]["class"];
+                let is_preparation =
+                    ["LoopSimplifyPass", "LCSSAPass"].iter().any(|name| step["class"] == *name);
+                assert!(
+                    *class == step["class"] || is_preparation && class == "FunctionToLoopPassAdaptor",
+                    "{llvm}: {step}"
+                );
+            }
+            // Nothing had to be added while it ran.
+            let report =
+                sandbox.passlens(&[&["pipeline", "--json", "--llvm", llvm], &flags[..]].concat()).ok().json();
+            let recorded = nodes.iter().filter(|node| node["kind"] == "pass").count();
+            assert_eq!(recorded, list(&report["pipelines"][0]["passes"]).len(), "LLVM {llvm}, {passes}");
+        }
+    }
+}
+
+#[test]
+fn optnone_functions_give_skipped_steps() {
+    let sandbox = Sandbox::new();
+    sandbox.write("none.ll", "define i32 @f(i32 %x) noinline optnone {\n  ret i32 %x\n}\n");
+    for llvm in LLVMS {
+        let steps = check_against_opt(&sandbox, llvm, &["none.ll", "-O1"]);
+        assert!(steps.iter().any(|step| step["name"] == "sroa" && step["outcome"] == "skipped"));
+    }
+}
+
+#[test]
+fn attributes_globals_and_other_functions_count_as_changes() {
+    let sandbox = Sandbox::new();
+    for llvm in LLVMS {
+        let meddle = plugin(llvm, "meddle");
+        for (deed, function) in [("attribute", "dot"), ("global", "dot"), ("neighbour", "clear")] {
+            let option = format!("--mllvm=-meddle={deed}");
+            sandbox
+                .passlens(&[
+                    "record",
+                    "loops.ll",
+                    "--llvm",
+                    llvm,
+                    "--load-pass-plugin",
+                    &meddle,
+                    &option,
+                    "-o",
+                    "t.json",
+                ])
+                .ok();
+            let changed = sandbox
+                .passlens(&["steps", "t.json", "--json", "--pass=MeddlePass", "--changed"])
+                .ok()
+                .json_lines();
+            assert_eq!(changed.len(), 1, "LLVM {llvm}, {deed}");
+            assert_eq!(changed[0]["functions"], json!([function]));
+            let diff =
+                sandbox.passlens(&["show", "t.json", "--step", &changed[0]["step"].to_string()]).ok().stdout;
+            assert!(diff.lines().any(|line| line.starts_with('+') && line.contains("meddled")), "{diff}");
+        }
+    }
+}
+
+#[test]
+fn the_printed_commands_give_the_same_module() {
+    let sandbox = Sandbox::new();
+    let flags =
+        ["--load-pass-plugin", &plugin("14", "tally"), "--mllvm=-tally-tag=it's $x", "--target=riscv32,+m"];
+    let report = sandbox.passlens(
+        &[&["record", "loops.ll", "--llvm=14", "-o", "t.json", "--emit-ir", "a b.ll", "--json"], &flags[..]]
+            .concat(),
+    );
+    let report = report.ok().json();
+    let recorded = sandbox.read("a b.ll");
+    std::fs::remove_file(sandbox.path("a b.ll")).unwrap();
+    for line in list(&report["commands"]) {
+        Outcome::of(sandbox.command("sh").args(["-c", line.as_str().unwrap()])).ok();
+    }
+    assert!(recorded.contains("\"it's $x\"=") && recorded.contains("target triple = \"riscv32"));
+    assert_eq!(sandbox.read("a b.ll"), recorded);
+}
+
+#[test]
+fn a_crash_or_a_time_limit_keeps_the_steps_before_it() {
+    let sandbox = Sandbox::new();
+    let record = [
+        "record",
+        "loops.ll",
+        "--llvm=22",
+        "--load-pass-plugin",
+        &plugin("22", "meddle"),
+        "-o",
+        "t.json",
+        "--json",
+    ];
+    for (flags, cause) in [
+        (["--mllvm=-meddle=crash", "-O2"], "SIGSEGV"),
+        (["--mllvm=-meddle=hang", "--timeout=4"], "time limit"),
+    ] {
+        let report = sandbox.passlens(&[&record[..], &flags].concat()).exits(1).json();
+        assert_eq!(field(list(&report["findings"]), "code"), ["pass-crashed"]);
+        let message = report["findings"][0]["message"].as_str().unwrap();
+        assert!(message.contains(cause) && message.contains("MeddlePass on dot"), "{message}");
+        let steps = steps(&sandbox, "t.json");
+        assert!(steps.len() > 400);
+        assert_eq!(steps.iter().position(|step| step["outcome"] == "crashed"), Some(steps.len() - 1));
+    }
+}
+
+#[test]
+fn stopping_passlens_stops_opt() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let sandbox = Sandbox::new();
+        std::fs::create_dir(sandbox.path("tmp")).unwrap();
+        let record = ["record", "loops.ll", "--llvm=22", "-o", "t.json"];
+        let mut command = sandbox.passlens_command(&record);
+        command
+            .args(["--load-pass-plugin", &plugin("22", "meddle"), "--mllvm=-meddle=hang"])
+            .env("TMPDIR", sandbox.path("tmp"));
+        let mut passlens = command.stdout(std::process::Stdio::null()).spawn().unwrap();
+        wait_until(|| sandbox.path("hanging").exists());
+        kill_process(Pid::from_child(&passlens), signal).unwrap();
+        let status = passlens.wait().unwrap();
+
+        let folder = sandbox.path("").canonicalize().unwrap();
+        let works_here = |process: std::fs::DirEntry| {
+            process.path().join("cwd").read_link().is_ok_and(|cwd| cwd == folder)
+        };
+        wait_until(|| !std::fs::read_dir("/proc").unwrap().flatten().any(works_here));
+        if signal == Signal::INT {
+            assert_eq!(status.code(), Some(2));
+            assert_eq!(steps(&sandbox, "t.json").last().unwrap()["name"], "MeddlePass");
+        } else {
+            assert!(!sandbox.path("t.json").exists());
+            Outcome::of(sandbox.passlens_command(&record).env("TMPDIR", sandbox.path("tmp"))).ok();
+        }
+        assert_eq!(sandbox.path("tmp").read_dir().unwrap().count(), 0);
+    }
+}
+
+fn wait_until(condition: impl Fn() -> bool) {
+    let came_true = (0..30_000).any(|_| {
+        std::thread::sleep(Duration::from_millis(20));
+        condition()
+    });
+    assert!(came_true);
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_steps() {
+    let sandbox = Sandbox::new();
+    let clean = sandbox.read("loops.ll");
+    sandbox.write("crlf.ll", clean.replace('\n', "\r\n"));
+    sandbox.write("bom.ll", format!("\u{feff}{clean}"));
+    sandbox.write("-it's \"é\" $(x).txt", &clean);
+    sandbox.llvm("22", "llvm-as", &["loops.ll", "-o", "bitcode.o"]).ok();
+    let summary = |name: &str| -> Vec<Value> {
+        sandbox.passlens(&["record", &format!("./{name}"), "--llvm=22", "-o", "t.passlens"]).ok();
+        steps(&sandbox, "t.passlens")
+            .iter()
+            .map(|step| json!([step["name"], step["functions"], step["outcome"]]))
+            .collect()
+    };
+    let expected = summary("loops.ll");
+    for name in ["crlf.ll", "bom.ll", "-it's \"é\" $(x).txt", "bitcode.o"] {
+        assert!(summary(name) == expected, "{name}");
+    }
+}

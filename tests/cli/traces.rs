@@ -1,0 +1,78 @@
+//! Both forms of a trace.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Outcome, Sandbox, plugin, source_path};
+
+fn record_example(sandbox: &Sandbox, trace: &str) {
+    let targets = ["--target=x86_64-pc-linux-gnu", "--target=riscv32", "--target=nvptx64"];
+    sandbox
+        .passlens(
+            &[
+                &["elf", "loops.ll", "--llvm=22", "--load-pass-plugin", &plugin("22", "tally"), "-o", trace],
+                &targets[..],
+            ]
+            .concat(),
+        )
+        .ok();
+}
+
+#[test]
+fn both_forms_hold_the_same_trace_and_open_without_llvm() {
+    let sandbox = Sandbox::new();
+    record_example(&sandbox, "first.passlens");
+    fs::remove_file(sandbox.path("loops.ll")).unwrap();
+    let without_llvm = |arguments: &[&str]| {
+        Outcome::of(sandbox.passlens_command(arguments).env("PASSLENS_LLVM_PATH", "").env("PATH", ""))
+            .ok()
+            .stdout
+    };
+    without_llvm(&["export", "first.passlens", "-o", "first.json"]);
+    sandbox.write("saved again.txt", format!("\u{feff}{}", sandbox.read("first.json").replace('\n', "\r\n")));
+    without_llvm(&["export", "saved again.txt", "-o", "second.passlens"]);
+    without_llvm(&["export", "second.passlens", "-o", "second", "--format", "json"]);
+    assert!(sandbox.read("first.json") == sandbox.read("second"));
+    let shown = without_llvm(&["show", "first.passlens", "--step=700", "--function=dot", "--after"]);
+    assert!(shown.contains("define"));
+    assert_eq!(without_llvm(&["show", "first.json", "--step=700", "--function=dot", "--after"]), shown);
+}
+
+#[test]
+fn the_json_form_follows_the_published_schema() {
+    let sandbox = Sandbox::new();
+    record_example(&sandbox, "t.json");
+    let schema: Value =
+        serde_json::from_str(&fs::read_to_string(source_path("docs/trace.schema.json")).unwrap()).unwrap();
+    assert!(
+        sandbox.passlens(&["schema"]).ok().json() == schema,
+        "./dev generate renews docs/trace.schema.json"
+    );
+    let mut trace: Value = serde_json::from_str(&sandbox.read("t.json")).unwrap();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    validator.validate(&trace).unwrap();
+    trace["runs"][0]["steps"][0]["outcome"] = "unknown".into();
+    assert!(!validator.is_valid(&trace));
+}
+
+#[test]
+fn damaged_and_newer_traces_get_a_reason() {
+    let sandbox = Sandbox::new();
+    sandbox.passlens(&["record", "loops.ll", "--llvm=22", "--passes=sroa", "-o", "t.json"]).ok();
+    sandbox.passlens(&["export", "t.json", "-o", "t.passlens"]).ok();
+    let (json, compact) = (sandbox.read("t.json"), fs::read(sandbox.path("t.passlens")).unwrap());
+    let cases: [(&[u8], &str); 7] = [
+        (b"", "not a passlens trace"),
+        (b"{\"name\": \"something else\"}", "not a passlens trace"),
+        (&json.as_bytes()[..json.len() / 2], "damaged"),
+        (&compact[..compact.len() - 20], "damaged"),
+        (&json.replacen("\"pass\":0", "\"pass\":99", 1).into_bytes(), "missing"),
+        (b"{\"format\": \"passlens-trace\", \"version\": 99, \"runs\": 7}", "newer passlens"),
+        (b"PASSLENS\x63\0\0\0", "newer passlens"),
+    ];
+    for (bytes, reason) in cases {
+        sandbox.write("bad", bytes);
+        sandbox.passlens(&["steps", "bad"]).refuses(&[reason]);
+    }
+}

@@ -1,0 +1,44 @@
+// A plugin for tests, whose one pass does what -meddle says, on the function named by -meddle-on.
+
+#include "example.h"
+#include <csignal>
+#include <fcntl.h>
+#include <unistd.h>
+
+using namespace llvm;
+
+static cl::opt<std::string> Deed("meddle", cl::desc("What the pass does"));
+static cl::opt<std::string> Victim("meddle-on", cl::init("dot"), cl::desc("Where the pass does it"));
+
+struct MeddlePass : PassInfoMixin<MeddlePass> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    if (F.getName() != Victim)
+      return PreservedAnalyses::all();
+    Module &M = *F.getParent();
+    if (Deed == "crash")
+      raise(SIGSEGV);
+    if (Deed == "hang") {
+      close(creat("hanging", 0600));
+      for (;;)
+        pause();
+    }
+    if (Deed == "attribute")
+      F.addFnAttr("meddled");
+    if (Deed == "global")
+      M.getOrInsertGlobal("meddled", Type::getInt32Ty(M.getContext()));
+    if (Deed == "neighbour")
+      M.getFunction("clear")->back().setName("meddled");
+    return PreservedAnalyses::none();
+  }
+};
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "meddle", "2.5", [](PassBuilder &Builder) {
+            // It adds its pass only the first time, as some real plugins do.
+            Builder.registerVectorizerStartEPCallback([](FunctionPassManager &Passes, OptimizationLevel) {
+              static bool IsAdded = false;
+              if (!std::exchange(IsAdded, true))
+                Passes.addPass(MeddlePass());
+            });
+          }};
+}
