@@ -39,3 +39,15 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
         .with_evidence(evidence)
         .at(Place::Step(step.number))
 }
+
+/// The probe's fork died before it had reported the pipeline.
+pub fn while_building(pipeline: &str) -> Finding {
+    Finding::new(
+        "tool-failed",
+        Severity::Error,
+        format!(
+            "LLVM died or hung while it built {pipeline} for the graph, so sites and origins are missing."
+        ),
+        "A plugin's callback is the likely cause: try again without each plugin in turn.",
+    )
+}

@@ -208,6 +208,9 @@ impl Task<'_> {
                     .push(diagnose::input::target_missing(triple, &self.workshop.toolchain.name()));
             }
         }
+        if builder.shapes.is_empty() {
+            self.part.findings.push(diagnose::crash::while_building(&self.workshop.recipe.pipeline_text()));
+        }
         let mut target = self.target.cloned().unwrap_or_default();
         if target.triple.is_empty() {
             target.triple = if triple.is_empty() { self.host_triple()? } else { triple.into() };
@@ -284,7 +287,12 @@ impl Task<'_> {
         let stem = self.input.and_then(|input| input.named.file_stem()).unwrap_or_default().to_string_lossy();
         let stem: String = stem.trim_start_matches(['-', '@']).chars().take(40).collect();
         match self.target.filter(|target| !target.triple.is_empty()) {
-            Some(target) => format!("{stem}.{:.60}.{extension}", target.triple),
+            Some(target) => {
+                let alike = self.workshop.recipe.targets.iter().filter(|other| other.triple == target.triple);
+                let earlier = alike.take_while(|other| !std::ptr::eq(*other, target)).count();
+                let ordinal = if earlier == 0 { String::new() } else { format!("-{}", earlier + 1) };
+                format!("{stem}.{:.60}{ordinal}.{extension}", target.triple)
+            }
             None => format!("{stem}.{extension}"),
         }
     }

@@ -34,6 +34,14 @@ inline Dl_info libraryAt(const void *Address) {
   return Library;
 }
 
+// A builder for the host's target, with none of the host's or the plugins' callbacks.
+struct ScratchBuilder {
+  explicit ScratchBuilder(PassBuilder &Host) : Builder(Host.TM, PipelineTuningOptions(), decltype(Host.PGOOpt)(), &Events) {}
+
+  PassInstrumentationCallbacks Events;
+  PassBuilder Builder;
+};
+
 enum class Role { Target, Host, Plugin, Static };
 
 struct Registrant {
@@ -48,8 +56,8 @@ class Registrants {
 public:
   // Marks holds a census for each time the probe was registered, then one from when all plugins had.
   Registrants(PassBuilder &Builder, ArrayRef<Census> Marks) : Builder(Builder) {
-    PassBuilder Scratch(Builder.TM);
-    List.push_back({Role::Target, takeCensus(Scratch)});
+    ScratchBuilder Scratch(Builder);
+    List.push_back({Role::Target, takeCensus(Scratch.Builder)});
     if (Builder.TM)
       List.back().Name = Builder.TM->getTargetTriple().getArchName().str();
 
@@ -111,10 +119,10 @@ private:
       void *Entry = dlsym(RTLD_DEFAULT, ("_Z" + std::to_string(Function.size()) + Function + "v").c_str());
       Registrant Plugin{Role::Static, Limit, Name};
       if (Entry) {
-        PassBuilder Scratch(Builder.TM);
-        Census Before = takeCensus(Scratch);
-        reinterpret_cast<PluginEntry>(Entry)().RegisterPassBuilderCallbacks(Scratch);
-        Census After = takeCensus(Scratch);
+        ScratchBuilder Scratch(Builder);
+        Census Before = takeCensus(Scratch.Builder);
+        reinterpret_cast<PluginEntry>(Entry)().RegisterPassBuilderCallbacks(Scratch.Builder);
+        Census After = takeCensus(Scratch.Builder);
         for (size_t Slot = 0; Slot < Limit.size(); ++Slot)
           Plugin.End[Slot] = std::min(Limit[Slot], List.back().End[Slot] + After[Slot] - Before[Slot]);
         describe(Plugin, Entry);

@@ -71,19 +71,20 @@ public:
   explicit PassNames(PassBuilder &Host) : Host(*Host.PIC) {
     // Older versions fill the table only when an option needs it.
     PrintPipelinePasses = true;
-    Builder = std::make_unique<PassBuilder>(Host.TM, PipelineTuningOptions(), decltype(Host.PGOOpt)(), &Own);
+    Own = std::make_unique<ScratchBuilder>(Host);
+    // Newer versions fill it at the first look-up.
     of("");
   }
 
   StringRef of(StringRef Class) {
     StringRef Name = Host.getPassNameForClassName(Class);
-    StringRef Stock = Own.getPassNameForClassName(Class);
+    StringRef Stock = Own->Events.getPassNameForClassName(Class);
     return !Stock.empty() ? Stock : !Name.empty() ? Name : Class;
   }
 
   void report(Stream &Out) {
     Fields Names;
-    for (const auto &Entry : Own.ClassToPassName)
+    for (const auto &Entry : Own->Events.ClassToPassName)
       Names.item().text(keyOf(Entry)).text(Entry.second);
     Out.send(event(EventKind::PassNames).list(Names));
   }
@@ -93,8 +94,7 @@ private:
   static StringRef keyOf(const std::pair<StringRef, std::string> &Entry) { return Entry.first; }
 
   PassInstrumentationCallbacks &Host;
-  PassInstrumentationCallbacks Own;
-  std::unique_ptr<PassBuilder> Builder;
+  std::unique_ptr<ScratchBuilder> Own;
 };
 
 // Walks the pass objects themselves, as the printed pipeline is lossy and ambiguous.
