@@ -11,7 +11,6 @@ use crate::toolchain::build::{self, PluginSource};
 use crate::trace::{Trace, file};
 
 pub struct Example {
-    pub name: &'static str,
     pub title: &'static str,
     /// Names and contents.
     inputs: &'static [(&'static str, &'static str)],
@@ -29,7 +28,6 @@ const TALLY: PluginSource = PluginSource {
 };
 
 pub const EXAMPLES: &[Example] = &[Example {
-    name: "loops",
     title: "Loops with a plugin, for four targets",
     inputs: &[("loops.ll", include_str!("../assets/examples/loops.ll"))],
     plugins: &[TALLY],

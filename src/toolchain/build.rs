@@ -45,7 +45,7 @@ pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Resul
         toolchain.name(),
         toolchain.package_of("headers")
     );
-    job.progress(format!("Building the {} for {}, once", source.name, toolchain.name()), None);
+    job.progress(format!("Building the {} plugin for {}, once", source.name, toolchain.name()), None);
     fs::create_dir_all(&folder)
         .with_context(|| format!("cannot make the cache folder {}", folder.display()))?;
     let _lock = lock(&folder, job)?;
@@ -101,7 +101,7 @@ fn compile(source: &PluginSource, toolchain: &Toolchain, output: &Path, job: &Jo
         .path(output)
         .env("TMPDIR", scratch.path().to_string_lossy());
     let built = command.run(BUILD_LIMIT, job)?.into_output();
-    built.map(drop).with_context(|| format!("cannot build the {} for {}", source.name, toolchain.name()))
+    built.map(drop).with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
 }
 
 /// `CXX`, else the system's C++ compiler, which most likely built this LLVM, else its own clang.
