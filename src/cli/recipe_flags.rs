@@ -21,6 +21,9 @@ pub struct RecipeFlags {
     /// Load a pass plugin; repeatable
     #[arg(long, value_name = "LIBRARY")]
     load_pass_plugin: Vec<PathBuf>,
+    /// Ignore PASSLENS_AUTOLOAD and the plugins in the configuration files
+    #[arg(long)]
+    no_autoload: bool,
     /// Written --passes-ep-NAME=TEXT: insert passes at an extension point, such as peephole
     #[arg(long, value_name = "NAME=TEXT", value_parser = parse_site_passes)]
     passes_ep: Vec<SitePasses>,
@@ -81,6 +84,7 @@ impl RecipeFlags {
             level: self.level.unwrap_or_default(),
             passes: self.passes,
             plugins: self.load_pass_plugin,
+            no_autoload: self.no_autoload,
             site_passes: self.passes_ep,
             cflags: self.cflag,
             mllvm: self.mllvm,

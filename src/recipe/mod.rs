@@ -26,7 +26,9 @@ pub struct Recipe {
     pub level: Level,
     /// Pipeline text, which takes the place of `default<level>`.
     pub passes: Option<String>,
+    /// Those that the user named. Autoloaded ones are never part of a recipe.
     pub plugins: Vec<PathBuf>,
+    pub no_autoload: bool,
     /// What `--passes-ep-*` options insert.
     pub site_passes: Vec<SitePasses>,
     pub cflags: Vec<String>,

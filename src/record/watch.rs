@@ -85,6 +85,7 @@ pub fn plugins(registry: &Registry) -> Vec<Plugin> {
             linkage,
             extension_points: registrant.extension_points.clone(),
             options,
+            loaded: true,
         })
     });
     plugins.collect()

@@ -100,6 +100,13 @@ pub struct Plugin {
     pub extension_points: Vec<String>,
     /// The command-line options that it registers.
     pub options: Vec<String>,
+    /// False for one that was left out. It is then named after its file, and a finding at it says why.
+    #[serde(default = "yes")]
+    pub loaded: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Trace {
