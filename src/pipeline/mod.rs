@@ -5,6 +5,7 @@ pub mod figure;
 pub mod geometry;
 pub mod label;
 pub mod layout;
+pub mod matrix;
 pub mod stats;
 
 use petgraph::Direction;

@@ -8,6 +8,7 @@ mod progress;
 mod refusal;
 mod run_builder;
 mod shape;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -47,6 +48,16 @@ struct Workshop<'a> {
 /// A run that crashes or is cancelled still gives its trace, whose status and findings say so.
 /// An error means that the job could not be done at all.
 pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
+    record_then(recipe, goal, job, |_, _| Ok(()))
+}
+
+/// `then` gets the workshop once the modules have been through it, if any were.
+fn record_then(
+    recipe: &Recipe,
+    goal: Goal,
+    job: &Job,
+    then: impl FnOnce(&Workshop<'_>, &Trace) -> Result<()>,
+) -> Result<Trace> {
     let mut trace = Trace { recipe: recipe.clone(), directory: std::env::current_dir()?, ..Trace::default() };
     let mut modules = Vec::new();
     let mut brought = Vec::new();
@@ -74,6 +85,7 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
         let workshop = Workshop { recipe, goal: &goal, job, toolchain, probe, spool: Spool::new()? };
         let inputs = modules.into_iter().map(|(path, kind)| Input::open(path, kind, &workshop));
         trace = workshop.compile_all(trace, &inputs.collect::<Result<Vec<_>>>()?)?;
+        then(&workshop, &trace)?;
     }
     // The objects that the user brought follow those that were compiled.
     for path in brought {

@@ -1,0 +1,87 @@
+//! Builds every named pipeline at every level, in one run of opt, and runs none of them.
+
+use anyhow::{Result, bail, ensure};
+
+use super::run_builder::PLACEHOLDER_PASS;
+use super::watch::{Watch, Watched};
+use super::{Goal, Workshop, record_then};
+use crate::job::{Cancelled, Job};
+use crate::pipeline::matrix::{Column, Matrix};
+use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
+use crate::toolchain::invocation::{OptRequest, Output};
+use crate::toolchain::process::Ending;
+use crate::toolchain::scratch::Scratch;
+use crate::trace::{Run, Trace};
+
+const DIED: &str = "LLVM died or hung while it built this pipeline";
+
+pub struct Survey {
+    /// Of the recipe's own pipeline, without steps. It has the toolchain, the plugins and the findings.
+    pub trace: Trace,
+    /// One for each target.
+    pub matrices: Vec<Matrix>,
+}
+
+/// The recipe is checked, and its plugins are loaded, as for any recording.
+pub fn survey(recipe: &Recipe, job: &Job) -> Result<Survey> {
+    let mut matrices: Vec<Matrix> = Vec::new();
+    let trace = record_then(recipe, Goal::default(), job, |workshop, trace| {
+        for run in &trace.runs {
+            if matrices.iter().all(|matrix| matrix.target != run.target) {
+                matrices.push(workshop.survey(&run.target)?);
+            }
+        }
+        Ok(())
+    })?;
+    ensure!(!job.is_cancelled(), Cancelled);
+    Ok(Survey { trace, matrices })
+}
+
+impl Workshop<'_> {
+    /// `target` is a run's. The pipelines are built with the recipe's plugins and options.
+    pub(super) fn survey(&self, target: &str) -> Result<Matrix> {
+        self.job.progress(format!("Assembling every pipeline for {target}"), None);
+        let column = |name, level| Column { name, level, pipeline: Err(DIED.into()) };
+        let mut columns: Vec<Column> = NAMED_PIPELINES
+            .into_iter()
+            .flat_map(|name| Level::ALL.map(|level| column(name, level)))
+            .collect();
+        let texts: Vec<String> = columns.iter().map(Column::text).collect();
+
+        let Watched { finished, runs } = self.build_pipelines(target, &texts)?;
+        ensure!(finished.ending != Ending::Cancelled, Cancelled);
+        let Some((registry, shapes)) = runs.into_iter().find_map(|run| Some((run.registry?, run.shapes)))
+        else {
+            bail!("opt built no pipeline for {target}:\n{}", finished.failure());
+        };
+        for (text, pipeline) in shapes {
+            if let Some(index) = texts.iter().position(|asked| *asked == text) {
+                columns[index].pipeline = pipeline;
+            }
+        }
+        Ok(Matrix { target: target.into(), extension_points: registry.extension_points, columns })
+    }
+
+    fn build_pipelines(&self, target: &str, texts: &[String]) -> Result<Watched> {
+        // A module's own triple need not be one that `--target` takes.
+        let mut target =
+            target.parse().unwrap_or_else(|_| Target { triple: target.into(), ..Target::default() });
+        // In the module, opt puts up with a triple whose target it lacks.
+        let triple: String =
+            std::mem::take(&mut target.triple).bytes().map(|byte| format!("\\{byte:02X}")).collect();
+        let scratch = Scratch::new()?;
+        let input = scratch.file("empty.ll");
+        std::fs::write(&input, format!("target triple = \"{triple}\"\n"))?;
+
+        let request = OptRequest {
+            input: &input,
+            target: Some(&target),
+            passes: PLACEHOLDER_PASS,
+            output: Output::Nothing,
+        };
+        let command = self.toolchain.opt(self.recipe, request, Some(&self.probe))?;
+        let recipe = Recipe { no_ir: true, ..Recipe::clone(self.recipe) };
+        Watch { command, recipe: &recipe, shapes: texts, labels: Run::default(), shape_only: true }
+            .run(self, |_, _| Ok(()))
+    }
+}
