@@ -7,7 +7,6 @@ mod render;
 mod recording;
 mod refusals;
 #[cfg(feature = "gui")]
-mod render;
 mod sites;
 mod stepping;
 mod support;
