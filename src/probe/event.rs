@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::pipeline::UnitKind;
+use crate::trace::notes::Restraints;
 use crate::trace::store::{Edit, Effect, Entity};
 
 #[derive(Debug, Deserialize)]
@@ -29,7 +30,11 @@ pub enum Event {
         edits: Option<Vec<Edit>>,
     },
     Enter(PassEvent),
-    Skip(PassEvent),
+    Skip {
+        pass: PassEvent,
+        /// Whether the unit is an optnone function, or a loop of one.
+        is_optnone: bool,
+    },
     Leave {
         nanoseconds: u64,
         preserved_all: bool,
@@ -37,6 +42,14 @@ pub enum Event {
         module_instructions: u32,
     },
     End,
+    /// Names that a plugin accepts in pipeline text, each after the unit that it runs on.
+    Offers {
+        registrant: usize,
+        names: Vec<(String, String)>,
+    },
+    Restraints(Restraints),
+    /// What the verifier says of the IR that the running pass has left.
+    Broken(String),
 }
 
 #[derive(Debug, Deserialize)]

@@ -25,6 +25,8 @@ pub const SOURCE: PluginSource = PluginSource {
         "Definitions.h",
         "Entity.h",
         "Fingerprint.h",
+        "Offers.h",
+        "OptNone.h",
         "Printer.h",
         "Registrants.h",
         "Retarget.h",
@@ -34,6 +36,7 @@ pub const SOURCE: PluginSource = PluginSource {
         "Symbols.h",
         "Tables.h",
         "Tracker.h",
+        "Validity.h",
         "Watcher.h"
     ],
     flags: &["-O2", "-fno-access-control", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"],

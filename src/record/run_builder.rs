@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use super::cursor::{Arrival, Cursor};
 use super::shape;
 use crate::pipeline::{Node, NodeId, NodeKind, Pipeline};
-use crate::probe::event::{Event, PassEvent, Registry, Shape, UnitEvent};
+use crate::probe::event::{Event, PassEvent, Registry, Role, Shape, UnitEvent};
+use crate::trace::notes::Broken;
 use crate::trace::store::{Entity, StoreWriter, Version};
 use crate::trace::{Outcome, Pass, Run, Spool, Step, Unit};
 
@@ -66,7 +67,7 @@ impl RunBuilder {
 
     pub fn handle(&mut self, event: Event) -> Result<()> {
         match event {
-            Event::Registry(registry) => self.registry = Some(registry),
+            Event::Registry(registry) => self.set_registry(registry),
             Event::PassNames(names) => self.pass_names = names.into_iter().collect(),
             Event::Shape(shape) => self.add_shape(shape)?,
             Event::Begin { module, triple } => self.module = Some((module, triple)),
@@ -82,9 +83,11 @@ impl RunBuilder {
                 let version = Version { entity, step: step.map(|step| step as u32), effect, instructions };
                 self.store.add(version, edits.as_deref())?;
             }
-            Event::Enter(pass) => self.enter(pass)?,
-            Event::Skip(pass) => {
-                self.enter(pass)?;
+            Event::Enter(pass) => drop(self.enter(pass)?),
+            Event::Skip { pass, is_optnone } => {
+                if let Some(node) = self.enter(pass)?.filter(|_| !self.shape_only) {
+                    self.run.notes.count_skip(node, is_optnone);
+                }
                 if let Some(step) = self.leave() {
                     self.run.steps[step].outcome = Outcome::Skipped;
                 }
@@ -100,6 +103,12 @@ impl RunBuilder {
                     (step.instructions_after, step.module_instructions) = (instructions, module_instructions);
                 }
             }
+            Event::Offers { registrant, names } => self.add_offers(registrant, names),
+            Event::Restraints(restraints) => self.run.notes.restraints = restraints,
+            Event::Broken(complaints) => {
+                let step = self.open.last().copied().flatten();
+                self.run.notes.broken.extend(step.map(|step| Broken { step, complaints }));
+            }
             Event::End => {}
         }
         Ok(())
@@ -113,6 +122,7 @@ impl RunBuilder {
     pub fn snapshot(&mut self) -> Result<Run> {
         let mut run = Run { ir: self.store.snapshot()?, ..self.run.clone() };
         run.steps.truncate(self.open.iter().flatten().next().copied().unwrap_or(usize::MAX));
+        run.notes.broken.retain(|broken| broken.step < run.steps.len());
         Ok(run)
     }
 
@@ -120,11 +130,29 @@ impl RunBuilder {
     pub fn finish(&mut self) -> Result<Run> {
         let mut run = std::mem::take(&mut self.run);
         if self.shape_only {
-            (run.steps, run.units, run.passes) = Default::default();
+            (run.steps, run.units, run.passes, run.notes.broken) = Default::default();
         } else {
             run.ir = self.store.snapshot()?;
         }
         Ok(run)
+    }
+
+    fn set_registry(&mut self, registry: Registry) {
+        let parsers = registry.registrants.iter().filter(|one| one.role == Role::Plugin && one.parses_names);
+        self.run.notes.offers = parsers.map(|plugin| (plugin.name.clone(), Vec::new())).collect();
+        self.registry = Some(registry);
+    }
+
+    fn add_offers(&mut self, registrant: usize, names: Vec<(String, String)>) {
+        let plugin = self.registry.as_ref().and_then(|registry| registry.registrants.get(registrant));
+        if let Some(offers) = plugin.and_then(|plugin| self.run.notes.offers.get_mut(&plugin.name)) {
+            let spell = |(unit, name): (String, String)| match unit.as_str() {
+                "module" => name,
+                "loop" => format!("function(loop({name}))"),
+                unit => format!("{unit}({name})"),
+            };
+            *offers = names.into_iter().map(spell).collect();
+        }
     }
 
     fn add_shape(&mut self, Shape { pipeline_text, problem, nodes }: Shape) -> Result<()> {
@@ -140,7 +168,11 @@ impl RunBuilder {
         Ok(())
     }
 
-    fn enter(&mut self, PassEvent { class: class_number, unit, instructions }: PassEvent) -> Result<()> {
+    /// Returns the node of the pass or manager, if the graph has one.
+    fn enter(
+        &mut self,
+        PassEvent { class: class_number, unit, instructions }: PassEvent,
+    ) -> Result<Option<NodeId>> {
         let (class, is_manager) = self.classes.get(class_number as usize).context(UNKNOWN_NUMBER)?;
         let is_placeholder = self.shape_only && class == PLACEHOLDER_CLASS;
         if is_placeholder {
@@ -154,10 +186,10 @@ impl RunBuilder {
             (!is_the_tools).then(|| shape::node(kind, class.clone(), name(), unit.kind, &parent.origin))
         };
         let arrival = Arrival { class, is_manager: *is_manager, unit: unit.kind };
-        let Some(node) = self.cursor.enter(&mut self.run.pipeline, arrival, describe).filter(|_| !is_manager)
-        else {
+        let found = self.cursor.enter(&mut self.run.pipeline, arrival, describe);
+        let Some(node) = found.filter(|_| !is_manager) else {
             self.open.push(None);
-            return Ok(());
+            return Ok(found);
         };
 
         let pass = *self.passes.entry((class_number, node)).or_insert_with(|| {
@@ -187,7 +219,7 @@ impl RunBuilder {
             module_instructions: self.module_instructions,
             versions: version..version,
         });
-        Ok(())
+        Ok(found)
     }
 
     fn leave(&mut self) -> Option<usize> {

@@ -5,6 +5,7 @@ mod describe;
 pub mod file;
 mod merge;
 pub mod navigate;
+pub mod notes;
 mod run;
 pub mod store;
 

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::notes::Notes;
 use super::store::{Change, Entity, EntityKind, IrStore, Side};
 use crate::pipeline::{NodeId, Origin, Pipeline, UnitKind};
 
@@ -50,6 +51,8 @@ pub struct Run {
     pub units: Vec<Unit>,
     pub steps: Vec<Step>,
     pub ir: IrStore,
+    #[serde(default)]
+    pub notes: Notes,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -124,6 +127,9 @@ impl Run {
                 && self.ir.has_versions(&step.versions);
             ensure!(valid, "step {} of {} refers to something that is missing", index + 1, self.module);
         }
+        let has_steps = self.notes.broken.iter().all(|broken| broken.step < self.steps.len());
+        let has_nodes = self.notes.skips.iter().all(|skips| skips.node.index() < self.pipeline.node_count());
+        ensure!(has_steps && has_nodes, "a note on {} refers to something that is missing", self.module);
         Ok(())
     }
 }

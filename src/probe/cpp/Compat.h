@@ -85,6 +85,14 @@ template <typename Unit> const Unit *unitIn(const Any &IR) {
   return Found ? *Found : nullptr;
 }
 
+inline bool hasPreCodeGenHook(const PassPluginLibraryInfo &Info) {
+#if LLVM_PLUGIN_API_VERSION >= 2
+  return Info.APIVersion >= 2 && Info.PreCodeGenCallback;
+#else
+  return (void)Info, false;
+#endif
+}
+
 inline std::string tripleOf(const Module &M) { return Triple(M.getTargetTriple()).str(); }
 
 #if LLVM_VERSION_MAJOR >= 19

@@ -1,6 +1,7 @@
 // The probe: a pass plugin that reports what its host does, and changes none of it.
 // Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
 
+#include "Offers.h"
 #include "Retarget.h"
 #include "Watcher.h"
 #include <csignal>
@@ -63,8 +64,7 @@ private:
     bool IsFirst = true;
     for (const std::string &Text : Settings::get().Shapes)
       inFork([&, WithRegistrants = std::exchange(IsFirst, false)] {
-        // This may erase the hook that led here, to which the fork never returns.
-        forEachExtensionPoint(Builder, [](StringRef, auto &Callbacks) { Callbacks.erase(Callbacks.begin()); });
+        removeHooks();
         Registrants Owners(Builder, Marks);
         PassNames Names(Builder);
         if (WithRegistrants) {
@@ -74,6 +74,16 @@ private:
         markCallbacks(Builder, Owners);
         ShapeReport(Names).send(*Out, Builder, Text);
       });
+    if (!IsFirst && !Settings::get().Plugins.empty())
+      inFork([&] {
+        removeHooks();
+        reportOffers(*Out, Builder, Registrants(Builder, Marks));
+      });
+  }
+
+  // This may erase the hook that led here, to which a fork never returns.
+  void removeHooks() {
+    forEachExtensionPoint(Builder, [](StringRef, auto &Callbacks) { Callbacks.erase(Callbacks.begin()); });
   }
 
   // Nothing that Work prints, changes or crashes on reaches the host.
@@ -103,10 +113,12 @@ private:
 };
 
 void registerProbe(PassBuilder &Builder) {
-  if (!Settings::get().Streams)
+  if (!Settings::get().Streams) {
     registerRetarget(Builder);
-  else if (Builder.PIC)
+    registerStripOptNone(Builder);
+  } else if (Builder.PIC) {
     Session::attach(Builder);
+  }
 }
 } // namespace
 

@@ -50,6 +50,7 @@ struct Registrant {
   Census End;
   std::string Name = {}, Version = {}, Path = {};
   Fields Options = {};
+  bool HasPreCodeGenHook = false;
 };
 
 class Registrants {
@@ -77,6 +78,8 @@ public:
     List.push_back({Role::Host, takeCensus(Builder)});
   }
 
+  ArrayRef<Registrant> all() const { return List; }
+
   // The index of whoever registered the callback at Position of the list with the census index Slot.
   size_t ownerOf(size_t Slot, size_t Position) const {
     size_t Owner = 0;
@@ -97,6 +100,8 @@ public:
           Registered.item().text(Point);
         ++Slot;
       });
+      if (Entry.HasPreCodeGenHook)
+        Registered.item().text("pre-codegen");
       for (; Slot < Start.size(); ++Slot)
         Parsers += Entry.End[Slot] - Start[Slot];
       All.item().number(Entry.Kind).text(Entry.Name).text(Entry.Version).text(Entry.Path);
@@ -138,6 +143,7 @@ private:
     Dl_info Library = libraryAt(Entry);
     Plugin.Name = Info.PluginName ? Info.PluginName : "";
     Plugin.Version = Info.PluginVersion ? Info.PluginVersion : "";
+    Plugin.HasPreCodeGenHook = hasPreCodeGenHook(Info);
     Plugin.Path = Library.dli_fname ? Library.dli_fname : "";
     // A static plugin shares its file with all of LLVM, so only the name tells its options.
     std::string Prefix = StringRef(Plugin.Name).lower();

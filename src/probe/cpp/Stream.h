@@ -5,12 +5,12 @@
 // call. An event is a 32-bit length, then its kind and fields in postcard's encoding.
 //
 // A stream holds, in this order:
-//   Registry, PassNames, Shape...  from short-lived forks, before any pass has run;
-//   Begin, then a Version of every entity of the input;
+//   Registry, PassNames, Shape..., Offers...  from short-lived forks, before any pass has run;
+//   Begin, Restraints, then a Version of every entity of the input;
 //   for each pass or manager, Skip, or Enter and Leave around its nested events;
 //   End, unless the host died.
 // Class and Entity events introduce a number before its first use. A Version between Enter and
-// Leave is that pass's work.
+// Leave is that pass's work, and so is Broken.
 #pragma once
 
 #include "Settings.h"
@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 namespace {
-enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End };
+enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken };
 enum class UnitKind { Module, CGSCC, Function, Loop };
 
 // A sequence of fields.

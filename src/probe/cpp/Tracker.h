@@ -52,6 +52,9 @@ public:
   size_t instructions() const { return Instructions; }
   size_t changes() const { return Writer.changes(); }
 
+  // The symbols that were found changed since this was last called.
+  std::vector<Symbol *> takeTouched() { return std::exchange(Touched, {}); }
+
 private:
   struct Identity {
     uint64_t local(const Value *V) const { return reinterpret_cast<uintptr_t>(V); }
@@ -150,6 +153,7 @@ private:
     Effect What = printsAsBefore(Current) ? Effect::Bookkeeping : Effect::Changed;
     Writer.update(Current.Sent, Hashes, What, Count,
                   [&](size_t Index) { return Print.item(Global, Items[Index], Current.Sent.KeepsText); });
+    Touched.push_back(&Current);
     Instructions += Count - std::exchange(Current.Instructions, Count);
     Current.Items = Items;
     Current.Surface = surfaceOf(Global);
@@ -225,7 +229,7 @@ private:
   Printer Print;
   Tables Rest;
   size_t Clock = 1, SweptAt = 0, Instructions = 0;
-  std::vector<Symbol *> Queue;
+  std::vector<Symbol *> Queue, Touched;
   // Of the symbol being compared.
   std::vector<Item> Items;
   std::vector<uint64_t> Hashes;

@@ -1,8 +1,10 @@
 // Turns the host's pass events into the stream's, with the IR's changes between them.
 #pragma once
 
+#include "OptNone.h"
 #include "Shape.h"
 #include "Tracker.h"
+#include "Validity.h"
 #include <chrono>
 
 namespace {
@@ -22,6 +24,10 @@ public:
     if (Entered.IsReported && !Entered.Pass.IsManager) {
       ++OpenSteps;
       Changes->doubt();
+      Changes->takeTouched();
+      // What was broken already is not this pass's fault.
+      Entered.IsVerified = Entered.Pass.IsPlugin && complaintsAboutUnit(Entered).empty();
+      HasBrokenIR |= Entered.Pass.IsPlugin && !Entered.IsVerified;
       Entered.Start = Clock::now();
     }
   }
@@ -37,6 +43,9 @@ public:
       --OpenSteps;
       Changes->doubt();
     }
+    // This comes first, since broken IR may not even print.
+    if (Left.IsVerified)
+      reportBroken(complaintsAboutUnit(Left));
     if (Left.Kind == UnitKind::Module) {
       // Even a manager can change the module, by erasing dead functions.
       Changes->doubt();
@@ -46,6 +55,8 @@ public:
     } else if (!Left.Pass.IsManager) {
       Changes->check(Left.Unit, Left.Pass.IsPlugin || !Preserved.areAllPreserved());
     }
+    if (Left.IsVerified && Left.Kind != UnitKind::Module && !HasBrokenIR)
+      reportBroken(complaintsOutsideUnit(Left));
     Fields Event = event(EventKind::Leave);
     Event.number(Elapsed.count()).number(Preserved.areAllPreserved());
     Out.send(Event.number(instructionsOf(Left)).number(Changes->instructions()));
@@ -66,11 +77,30 @@ private:
   struct Frame {
     // False for a unit that is not IR, such as a machine function.
     bool IsReported = false;
+    // Whether this is a plugin's pass that was given valid IR.
+    bool IsVerified = false;
     PassClass Pass;
     UnitKind Kind = UnitKind::Module;
     SmallVector<Symbol *, 2> Unit;
     Clock::time_point Start;
   };
+
+  std::string complaintsAboutUnit(const Frame &Pass) const {
+    return Pass.Kind == UnitKind::Module ? complaintsAbout(*Watched) : complaintsAbout(Pass.Unit);
+  }
+
+  std::string complaintsOutsideUnit(const Frame &Pass) {
+    std::vector<Symbol *> Others = Changes->takeTouched();
+    erase_if(Others, [&](Symbol *Touched) { return is_contained(Pass.Unit, Touched); });
+    return !Others.empty() && Changes->instructions() <= SweepLimit ? complaintsAbout(*Watched) : complaintsAbout(Others);
+  }
+
+  void reportBroken(StringRef Complaints) {
+    if (Complaints.empty())
+      return;
+    HasBrokenIR = true;
+    Out.send(event(EventKind::Broken).text(Complaints.take_front(4000)));
+  }
 
   void announce(EventKind Kind, StringRef Class, const Any &IR, Frame &Next) {
     SmallVector<const Function *, 2> Functions;
@@ -113,12 +143,18 @@ private:
     if (!Next.Pass.IsManager)
       Changes->check(Next.Unit, false);
     Fields Event = event(Kind);
-    Out.send(Event.number(Next.Pass.Number).number(Next.Kind).list(Members).text(Detail).number(instructionsOf(Next)));
+    Event.number(Next.Pass.Number).number(Next.Kind).list(Members).text(Detail).number(instructionsOf(Next));
+    // LLVM heeds optnone only in passes on a function or a loop.
+    if (Kind == EventKind::Skip)
+      Event.number(Next.Kind != UnitKind::CGSCC && !Functions.empty() && Functions.front()->hasOptNone());
+    Out.send(Event);
   }
 
   void begin(const Module &M) {
     Watched = &M;
     Out.send(event(EventKind::Begin).text(M.getModuleIdentifier()).text(tripleOf(M)));
+    Restraints Counted(M);
+    Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
     Changes = std::make_unique<Tracker>(M, Out);
   }
 
@@ -151,5 +187,6 @@ private:
   std::vector<Frame> Frames;
   // A pass may run passes of its own.
   size_t OpenSteps = 0;
+  bool HasBrokenIR = false;
 };
 } // namespace

@@ -1,0 +1,55 @@
+//! What the probe saw of a run besides its steps.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::pipeline::NodeId;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Notes {
+    pub restraints: Restraints,
+    /// Of passes and of managers, in the order of their nodes.
+    pub skips: Vec<Skips>,
+    pub broken: Vec<Broken>,
+    /// For each plugin that parses pipeline text, the passes that it was seen to accept: `function(tally)`.
+    pub offers: BTreeMap<String, Vec<String>>,
+}
+
+/// Counts of the input's functions that have a body and are not alwaysinline.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Restraints {
+    pub functions: u32,
+    pub optnone: u32,
+    pub noinline: u32,
+}
+
+/// How often a node was skipped, by cause.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Skips {
+    pub node: NodeId,
+    pub optnone: u32,
+    /// By an option such as `-opt-bisect-limit`, or by a plugin's instrumentation.
+    pub requested: u32,
+}
+
+/// A plugin's pass was given valid IR, and left IR that the verifier rejects.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Broken {
+    /// An index into the run's steps.
+    pub step: usize,
+    pub complaints: String,
+}
+
+impl Notes {
+    pub fn count_skip(&mut self, node: NodeId, is_optnone: bool) {
+        let index = self.skips.binary_search_by_key(&node, |skips| skips.node).unwrap_or_else(|index| {
+            self.skips.insert(index, Skips { node, optnone: 0, requested: 0 });
+            index
+        });
+        let skips = &mut self.skips[index];
+        *(if is_optnone { &mut skips.optnone } else { &mut skips.requested }) += 1;
+    }
+}
