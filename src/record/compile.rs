@@ -77,10 +77,14 @@ impl Task<'_> {
             }
         }
         if let Some(path) = &goal.emit_ir {
-            write_atomically(
-                path,
-                |out| Ok(std::io::copy(&mut fs::File::open(&optimised)?, out).map(drop)?),
-            )?;
+            // The first line names the file that opt read, which may be a temporary one.
+            let text = fs::read(&optimised)?;
+            let (title, rest) =
+                text.split_at(text.iter().position(|&byte| byte == b'\n').unwrap_or_default());
+            let title = self.shorten(&String::from_utf8_lossy(title));
+            write_atomically(path, |out| {
+                Ok(out.write_all(title.as_bytes()).and_then(|()| out.write_all(rest))?)
+            })?;
         }
         if goal.objects { self.generate_object(&optimised) } else { Ok(()) }
     }

@@ -101,7 +101,9 @@ fn compile(source: &PluginSource, toolchain: &Toolchain, output: &Path, job: &Jo
         .path(output)
         .env("TMPDIR", scratch.path().to_string_lossy());
     let built = command.run(BUILD_LIMIT, job)?.into_output();
-    built.map(drop).with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
+    built
+        .map(drop)
+        .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
 }
 
 /// `CXX`, else the system's C++ compiler, which most likely built this LLVM, else its own clang.

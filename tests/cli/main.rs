@@ -2,10 +2,10 @@
 
 mod elf;
 mod pipeline_export;
-#[cfg(feature = "gui")]
-mod render;
 mod recording;
 mod refusals;
+#[cfg(feature = "gui")]
+mod render;
 #[cfg(feature = "gui")]
 mod sites;
 mod stepping;

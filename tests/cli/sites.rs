@@ -48,6 +48,8 @@ fn site_counts_equal_opts() {
                     "peephole" | "scalar-optimizer-late" | "vectorizer-start" | "vectorizer-end" => {
                         "function"
                     }
+                    // opt 14 takes only function passes there.
+                    "optimizer-last" if llvm == "14" => "function",
                     _ => "module",
                 };
                 let end = format!("require<no-op-{unit}>");
@@ -96,6 +98,8 @@ fn passes_equal_opts_printed_pipeline() {
                 assert_eq!(ours.next(), Some(name), "LLVM {llvm}, {passes}");
             }
             unprinted.extend(ours);
+            // Nor does 19 print what the inliner's wrapper runs last.
+            unprinted.retain(|name| llvm != "19" || *name != "invalidate");
             assert!(
                 unprinted.len() <= 2 * printed.matches("extra-").count(),
                 "LLVM {llvm}, {passes}: {unprinted:?}"

@@ -27,7 +27,7 @@ fn the_example_opens_and_its_plugin_follows_the_chosen_llvm() {
     assert!(says(&window, "ran "));
 
     let folder = tempfile::tempdir().unwrap();
-    drop_file(&mut window, &write(folder.path(), "twice.ll", MODULE));
+    drop_file(&mut window, &write(folder.path(), "own.ll", "define void @f() {\n  ret void\n}\n"));
     settle(&mut window);
     let recipe = &window.state().session.trace.recipe;
     assert_eq!((recipe.inputs.len(), recipe.plugins.len()), (1, 0), "the example leaves with its plugin");
