@@ -11,6 +11,7 @@ mod gui;
 mod ir;
 mod job;
 mod pipeline;
+mod plugin;
 mod probe;
 mod recipe;
 mod record;

@@ -5,6 +5,7 @@ mod export;
 mod output;
 mod patch;
 mod pipeline;
+mod plugin;
 mod recipe_flags;
 mod record;
 #[cfg(feature = "gui")]
@@ -49,6 +50,8 @@ enum Command {
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
     Show(show::Args),
+    /// Tell what a plugin is, registers and needs, or why it does not load
+    Plugin(plugin::Args),
     /// Compile for each target, read objects and archives, and compare the ELF headers
     Elf(elf::Args),
     /// Convert a trace
@@ -58,6 +61,8 @@ enum Command {
     Render(render::Args),
     /// Print the JSON Schema of a trace
     Schema,
+    #[command(name = crate::plugin::child::COMMAND, hide = true)]
+    OpenLibrary,
 }
 
 pub fn main() -> ExitCode {
@@ -90,6 +95,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Record(args) => record::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
+        Command::Plugin(args) => plugin::run(args, out),
+        Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Elf(args) => elf::run(args, out),
         Command::Export(args) => export::run(args),
         #[cfg(feature = "gui")]

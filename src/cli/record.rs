@@ -10,7 +10,7 @@ use super::recipe_flags::RecipeFlags;
 use crate::record::Goal;
 use crate::text::count;
 use crate::trace::file::{self, Form};
-use crate::trace::{Outcome, Trace};
+use crate::trace::{Outcome, Status, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,7 +39,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     ensure!(args.emit_ir.as_ref() != Some(&args.output), "-o and --emit-ir name the same file");
     let trace = output::record(&recipe, Goal { steps: true, objects: false, emit_ir: args.emit_ir })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.
-    if !trace.runs.is_empty() {
+    let has_content = !trace.runs.is_empty() || trace.status == Status::Failed;
+    if has_content {
         file::save(&trace, &args.output, Form::of_name(&args.output))?;
     }
     if args.json {
@@ -50,7 +51,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             "plugins": trace.plugins,
             "findings": trace.findings,
         }))?;
-    } else if !trace.runs.is_empty() {
+    } else if has_content {
         summarise(&trace, &args.output, out)?;
     }
     output::verdict(&trace)

@@ -3,6 +3,7 @@
 pub mod crash;
 pub mod fate;
 pub mod input;
+pub mod loading;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

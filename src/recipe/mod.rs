@@ -1,5 +1,6 @@
 //! Everything that the user chose. The command line and the window only edit one of these.
 
+pub mod autoload;
 mod file_kind;
 mod target;
 

@@ -141,7 +141,7 @@ impl Task<'_> {
     }
 
     fn optimise(&mut self, module: &Path, output: Output<'_>) -> Result<Finished> {
-        let Workshop { recipe, goal, toolchain, probe, job, spool } = self.workshop;
+        let Workshop { recipe, goal, toolchain, probe, job, spool, .. } = self.workshop;
         let text = recipe.pipeline_text();
         let request = OptRequest { input: module, target: self.target, passes: &text, output };
         let shown = match (&goal.emit_ir, output) {
@@ -202,7 +202,7 @@ impl Task<'_> {
         let triple = builder.module.as_ref().map_or("", |(_, triple)| triple);
         if let Some(registry) = &builder.registry {
             refusal::check_run(registry, &builder.shapes, messages, self.workshop)?;
-            self.part.plugins = watch::plugins(registry);
+            self.part.plugins = watch::plugins(registry, self.workshop.roster);
             if !registry.has_target && !triple.is_empty() {
                 if self.target.is_some_and(|target| !target.triple.is_empty()) {
                     return Err(refusal::unknown_target(triple, self.workshop).into());

@@ -4,6 +4,7 @@ mod board;
 mod compile;
 mod cursor;
 mod input;
+pub mod plugins;
 mod progress;
 mod refusal;
 mod run_builder;
@@ -22,9 +23,10 @@ use crate::job::Job;
 use crate::recipe::{FileKind, Recipe, Target};
 use crate::toolchain::scratch::Scratch;
 use crate::toolchain::{self, Toolchain, build};
-use crate::trace::{Llvm, Spool, Status, Trace};
+use crate::trace::{Spool, Status, Trace};
 use board::Board;
 use input::Input;
+pub use watch::plugins as plugins_of;
 
 /// What a recording is for. With nothing set it gives the pipelines, and runs none of their passes.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +39,9 @@ pub struct Goal {
 
 /// What all the tasks of one recording share.
 struct Workshop<'a> {
+    /// Its plugins are those that load, autoloaded ones too. Every tool is to be given these.
     recipe: &'a Recipe,
+    roster: &'a plugins::Roster,
     goal: &'a Goal,
     job: &'a Job,
     toolchain: Toolchain,
@@ -56,7 +60,7 @@ fn record_then(
     recipe: &Recipe,
     goal: Goal,
     job: &Job,
-    then: impl FnOnce(&Workshop<'_>, &Trace) -> Result<()>,
+    mut then: impl FnMut(&Workshop<'_>, &Trace) -> Result<()>,
 ) -> Result<Trace> {
     let mut trace = Trace { recipe: recipe.clone(), directory: std::env::current_dir()?, ..Trace::default() };
     let mut modules = Vec::new();
@@ -79,13 +83,16 @@ fn record_then(
     if !modules.is_empty() || brought.is_empty() {
         ensure!(!modules.is_empty() || !(goal.steps || goal.objects), "there is no input: name IR, C or C++");
         let needs_clang = modules.iter().any(|(_, kind)| *kind == FileKind::Source);
-        let toolchain = choose_toolchain(recipe, needs_clang)?;
-        trace.llvm = Some(Llvm { version: toolchain.version.clone(), prefix: toolchain.prefix.clone() });
-        let probe = build::library(&crate::probe::SOURCE, &toolchain, job)?;
-        let workshop = Workshop { recipe, goal: &goal, job, toolchain, probe, spool: Spool::new()? };
-        let inputs = modules.into_iter().map(|(path, kind)| Input::open(path, kind, &workshop));
-        trace = workshop.compile_all(trace, &inputs.collect::<Result<Vec<_>>>()?)?;
-        then(&workshop, &trace)?;
+        refusal::check_recipe(recipe)?;
+        trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
+            let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
+            let probe = build::library(&crate::probe::SOURCE, &toolchain, job)?;
+            let workshop =
+                Workshop { recipe, roster, goal: &goal, job, toolchain, probe, spool: Spool::new()? };
+            let inputs = modules.iter().map(|&(path, kind)| Input::open(path, kind, &workshop));
+            let trace = workshop.compile_all(base, &inputs.collect::<Result<Vec<_>>>()?)?;
+            then(&workshop, &trace).map(|()| trace)
+        })?;
     }
     // The objects that the user brought follow those that were compiled.
     for path in brought {
@@ -99,7 +106,7 @@ fn record_then(
     Ok(trace)
 }
 
-/// The one that the recipe names, else the newest that suits it.
+/// The one that the recipe names, else the newest that suits its inputs. Plugins may overrule that.
 pub fn choose_toolchain(recipe: &Recipe, needs_clang: bool) -> Result<Toolchain> {
     match &recipe.llvm {
         Some(choice) => toolchain::named(choice),
@@ -109,7 +116,6 @@ pub fn choose_toolchain(recipe: &Recipe, needs_clang: bool) -> Result<Toolchain>
 
 impl Workshop<'_> {
     fn compile_all(&self, base: Trace, inputs: &[Input]) -> Result<Trace> {
-        refusal::check_recipe(self.recipe)?;
         let targets: Vec<Option<&Target>> = or_default(&self.recipe.targets);
         let pairs = targets
             .iter()

@@ -31,9 +31,6 @@ impl std::error::Error for TargetProblem {}
 
 /// The mistakes that need no LLVM to see.
 pub fn check_recipe(recipe: &Recipe) -> Result<()> {
-    for plugin in &recipe.plugins {
-        ensure!(plugin.is_file(), "the plugin {} does not exist", plugin.display());
-    }
     let texts =
         recipe.site_passes.iter().map(|site| (format!("--passes-ep-{}", site.extension_point), &site.text));
     for (option, text) in texts.chain(recipe.passes.iter().map(|text| ("--passes".into(), text))) {
@@ -114,6 +111,11 @@ pub fn of_options(failure: &str, workshop: &Workshop<'_>) -> anyhow::Error {
         );
     }
     anyhow!("opt refused to run:\n{failure}")
+}
+
+/// Whether [`of_options`] refused the pipeline for a name in it.
+pub fn is_unknown_pass(error: &anyhow::Error) -> bool {
+    error.to_string().starts_with("the pipeline is not valid: unknown ")
 }
 
 /// A sentence, with a space before it, on the pass name that `reason` quotes.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Workshop;
+use super::plugins::Roster;
 use super::run_builder::RunBuilder;
 use crate::probe::Streams;
 use crate::probe::event::{Event, Registry, Role};
@@ -69,7 +70,7 @@ impl Watch<'_> {
 }
 
 /// The plugins that took part in a run, dynamic and static.
-pub fn plugins(registry: &Registry) -> Vec<Plugin> {
+pub fn plugins(registry: &Registry, roster: &Roster) -> Vec<Plugin> {
     let plugins = registry.registrants.iter().filter_map(|registrant| {
         let linkage = match registrant.role {
             Role::Plugin => Linkage::Dynamic,
@@ -78,7 +79,7 @@ pub fn plugins(registry: &Registry) -> Vec<Plugin> {
         };
         let mut options: Vec<String> = registrant.options.iter().map(|(name, _)| name.clone()).collect();
         options.sort();
-        Some(Plugin {
+        let mut plugin = Plugin {
             name: registrant.name.clone(),
             version: registrant.version.clone(),
             path: registrant.path.clone().into(),
@@ -86,7 +87,9 @@ pub fn plugins(registry: &Registry) -> Vec<Plugin> {
             extension_points: registrant.extension_points.clone(),
             options,
             loaded: true,
-        })
+        };
+        roster.complete(&mut plugin);
+        Some(plugin)
     });
     plugins.collect()
 }

@@ -48,6 +48,7 @@ impl Sandbox {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("XDG_CONFIG_HOME", self.path("config"));
+        command.env("XDG_CONFIG_DIRS", self.path("system"));
         command.env_remove("PASSLENS_AUTOLOAD").env_remove("PASSLENS_LLVM_PATH").env_remove("DISPLAY");
         command
     }

@@ -1,5 +1,6 @@
 //! The sidebar: the recipe's lists, each plugin's fate, and the findings.
 
+mod autoload;
 mod findings;
 mod plugins;
 mod rows;
@@ -43,6 +44,7 @@ impl Sidebar {
             list.show(ui, recipe, &recipe.cflags, &mut self.cflag, actions);
         }
         plugins::show(ui, session, tally, actions);
+        autoload::show(ui, session, actions);
         rows::heading(ui, "Options", |ui| plugins::option_menu(ui, &session.trace, &mut self.option));
         let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
         list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);

@@ -1,0 +1,188 @@
+//! Settles which plugins a recording loads, and with which toolchain.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::diagnose::{Finding, Place, has_error, loading};
+use crate::job::{Cancelled, Job};
+use crate::plugin::PRE_CODEGEN;
+use crate::plugin::check::{Checker, Loadable};
+use crate::plugin::fault::{Fault, undefined_symbol};
+use crate::recipe::Recipe;
+use crate::recipe::autoload::Autoload;
+use crate::toolchain::Toolchain;
+use crate::toolchain::invocation::loadable;
+use crate::trace::{Linkage, Llvm, Plugin, Status, Trace};
+
+pub struct Roster {
+    pub toolchain: Toolchain,
+    /// The user's recipe as the tools get it: with the plugins that load, named or autoloaded,
+    /// and without the options of those that do not.
+    pub recipe: Recipe,
+    /// In the order of the recipe's plugins.
+    pub members: Vec<Member>,
+    left_out: Vec<Plugin>,
+    /// Their places count in `left_out`.
+    pub findings: Vec<Finding>,
+    /// The prefixes of the toolchains that would suit the plugins that were left out.
+    alternatives: Vec<PathBuf>,
+}
+
+pub struct Member {
+    pub path: PathBuf,
+    linkage: Linkage,
+    pub loadable: Loadable,
+}
+
+/// Does `work` with the plugins that load. It gets a trace that lists the others, with their findings.
+pub fn with_roster(
+    base: &Trace,
+    needs_clang: bool,
+    job: &Job,
+    mut work: impl FnMut(&Roster, Trace) -> Result<Trace>,
+) -> Result<Trace> {
+    let roster = Roster::choose(&base.recipe, needs_clang, true, job)?;
+    match roster.attempt(base, &mut work) {
+        // A remembered verdict no longer holds if, say, one of the plugin's own libraries has gone.
+        Err(error) if !error.is::<Cancelled>() && !roster.members.is_empty() => {
+            let fresh = Roster::choose(&base.recipe, needs_clang, false, job)?;
+            if fresh.recipe == roster.recipe { Err(error) } else { fresh.attempt(base, work) }
+        }
+        result => result,
+    }
+}
+
+impl Roster {
+    /// With the toolchain that the recipe names, else the newest that loads most of its plugins.
+    /// Autoloaded plugins have no say in that.
+    pub fn choose(recipe: &Recipe, needs_clang: bool, recalls: bool, job: &Job) -> Result<Self> {
+        let checker = Checker::new(recipe, recalls, job);
+        let mut best = Self::named(recipe, super::choose_toolchain(recipe, needs_clang)?, &checker)?;
+        let alternatives =
+            if recipe.llvm.is_none() { std::mem::take(&mut best.alternatives) } else { Vec::new() };
+        for toolchain in alternatives.iter().filter_map(|prefix| checker.installed(prefix)) {
+            let can_record = toolchain.has_headers() && (!needs_clang || toolchain.tool("clang").is_ok());
+            if can_record && !best.left_out.is_empty() {
+                let other = Self::named(recipe, toolchain.clone(), &checker)?;
+                best = if other.members.len() > best.members.len() { other } else { best };
+            }
+        }
+        if !recipe.no_autoload {
+            let Autoload { entries, problems } = Autoload::for_llvm(best.toolchain.major);
+            best.findings.extend(problems);
+            entries.iter().try_for_each(|entry| best.admit(&entry.path, Some(&entry.source), &checker))?;
+        }
+        if !best.left_out.is_empty() {
+            best.recipe.mllvm = checker.known_options(&best.recipe.plugins, &best.toolchain)?;
+            let mut dropped = recipe.mllvm.clone();
+            dropped.retain(|option| !best.recipe.mllvm.contains(option));
+            best.findings.extend((!dropped.is_empty()).then(|| loading::options_dropped(&dropped)));
+        }
+        Ok(best)
+    }
+
+    fn named(recipe: &Recipe, toolchain: Toolchain, checker: &Checker<'_>) -> Result<Self> {
+        let mut roster = Self {
+            toolchain,
+            recipe: Recipe { plugins: Vec::new(), ..recipe.clone() },
+            members: Vec::new(),
+            left_out: Vec::new(),
+            findings: Vec::new(),
+            alternatives: Vec::new(),
+        };
+        recipe.plugins.iter().try_for_each(|path| roster.admit(path, None, checker))?;
+        Ok(roster)
+    }
+
+    /// `source` is what autoloads it.
+    fn admit(&mut self, path: &Path, source: Option<&str>, checker: &Checker<'_>) -> Result<()> {
+        if self.left_out.iter().any(|plugin| is_same_file(&plugin.path, path)) {
+            return Ok(());
+        }
+        if self.members.iter().any(|member| is_same_file(&member.path, path)) {
+            self.findings.extend(source.is_none().then(|| loading::named_twice(path)));
+            return Ok(());
+        }
+        let linkage = if source.is_some() { Linkage::Autoload } else { Linkage::Dynamic };
+        match checker.check(path, &self.recipe.plugins, &self.toolchain)? {
+            Ok(loadable) => {
+                self.recipe.plugins.push(path.into());
+                self.members.push(Member { path: path.into(), linkage, loadable });
+            }
+            Err(fault) => {
+                let finding =
+                    loading::finding(path, &fault, &self.toolchain).at(Place::Plugin(self.left_out.len()));
+                self.findings.push(source.into_iter().fold(finding, loading::as_autoloaded));
+                self.left_out.push(left_out(path, linkage));
+                if let Fault::Mismatch(mismatch) = fault {
+                    self.alternatives.extend(mismatch.suits.into_iter().map(|(_, prefix)| prefix));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what the probe cannot know of a plugin.
+    pub fn complete(&self, plugin: &mut Plugin) {
+        let Some(member) = self.members.iter().find(|member| member.is(plugin)) else { return };
+        plugin.linkage = member.linkage;
+        if member.loadable.identity.as_ref().is_some_and(|identity| identity.has_pre_codegen_hook) {
+            plugin.extension_points.push(PRE_CODEGEN.into());
+        }
+    }
+
+    fn attempt(&self, base: &Trace, work: impl FnOnce(&Self, Trace) -> Result<Trace>) -> Result<Trace> {
+        let Toolchain { version, prefix, .. } = self.toolchain.clone();
+        let (plugins, findings) = (self.left_out.clone(), self.findings.clone());
+        let mut base = Trace { llvm: Some(Llvm { version, prefix }), plugins, findings, ..base.clone() };
+        let mut trace = match work(self, base.clone()) {
+            Err(error) if !self.left_out.is_empty() && super::refusal::is_unknown_pass(&error) => {
+                if !has_error(&self.findings) {
+                    return Err(
+                        error.context(format!("{} was not autoloaded", self.left_out[0].path.display()))
+                    );
+                }
+                base.findings.push(loading::pipeline_needs_plugin(&error.to_string()));
+                Trace { status: Status::Failed, ..base }
+            }
+            result => result?,
+        };
+        self.note_unbound(&mut trace);
+        Ok(trace)
+    }
+
+    fn note_unbound(&self, trace: &mut Trace) {
+        for member in self.members.iter().filter(|member| !member.loadable.unbound.is_empty()) {
+            let unbound = &member.loadable.unbound;
+            let mut missed = trace.commands.iter().filter_map(|command| undefined_symbol(&command.messages));
+            let was_called = missed.any(|symbol| unbound.iter().any(|own| own == symbol));
+            let place = trace.plugins.iter().position(|plugin| member.is(plugin)).map(Place::Plugin);
+            trace.findings.push(Finding { place, ..loading::unbound(&member.path, unbound, was_called) });
+        }
+    }
+}
+
+impl Member {
+    fn is(&self, plugin: &Plugin) -> bool {
+        plugin.loaded && plugin.path == Path::new(&loadable(&self.path))
+    }
+}
+
+fn left_out(path: &Path, linkage: Linkage) -> Plugin {
+    Plugin {
+        name: path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
+        version: String::new(),
+        path: path.to_string_lossy().into_owned().into(),
+        linkage,
+        extension_points: Vec::new(),
+        options: Vec::new(),
+        loaded: false,
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    one == other || identity(one).is_some_and(|file| Some(file) == identity(other))
+}
