@@ -1,7 +1,9 @@
 //! The program as users run it, against real LLVM with its own tools as the oracle.
 
+mod autoload;
 mod elf;
 mod pipeline_export;
+mod plugin_loading;
 mod recording;
 mod refusals;
 #[cfg(feature = "gui")]
