@@ -1,4 +1,4 @@
-//! The IR store against `opt -print-after-all -print-module-scope`: the whole module, after every step.
+//! The IR store against `opt -print-changed -print-module-scope`: which steps change the module, and to what.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::process::Command;
 
 use super::{Goal, record};
 use crate::job::Job;
+use crate::pipeline::UnitKind;
 use crate::recipe::Recipe;
 use crate::trace::store::Side;
 use crate::trace::{Outcome, Trace};
@@ -70,55 +71,45 @@ fn types(module: &str) -> BTreeSet<&str> {
     module.lines().filter(|line| line.starts_with('%') && line.contains(" = type ")).collect()
 }
 
-/// Each dump's class, and its module unless the pass deleted its unit.
-fn dumps(log: &str) -> Vec<(&str, Option<&str>)> {
+/// The class of each pass that changed the module, and the module after it.
+fn dumps(log: &str) -> Vec<(&str, &str)> {
     let dump = |part| {
-        let (title, module) = str::split_once(part, '\n').unwrap();
-        let module = module.find("; ModuleID").map(|start| module[start..].trim_end_matches([';', ' ']));
-        (title.split(" on ").next().unwrap(), module)
+        let (title, rest) = str::split_once(part, '\n').unwrap();
+        (title.split(" on ").next().unwrap(), &rest[rest.find("; ModuleID").unwrap()..])
     };
     log.split("*** IR Dump After ").skip(1).map(dump).collect()
 }
 
 fn check_every_step(llvm: &str, module: &Path, passes: &str) {
-    let trace = recorded(&Recipe {
-        inputs: vec![module.into()],
-        llvm: Some(llvm.into()),
-        passes: Some(passes.into()),
-        ..Recipe::default()
-    });
-    let log = run(
-        llvm,
-        "opt",
-        &[&format!("-passes={passes}"), "-print-after-all", "-print-module-scope", "-disable-output"],
-        module,
-    );
+    let (inputs, passes) = (vec![module.into()], passes.to_owned());
+    let flags =
+        [&format!("-passes={passes}"), "-print-changed=quiet", "-print-module-scope", "-disable-output"];
+    let log = run(llvm, "opt", &flags, module);
+    let trace =
+        recorded(&Recipe { inputs, llvm: Some(llvm.into()), passes: Some(passes), ..Recipe::default() });
     let mut dumps = dumps(&log).into_iter().peekable();
-    let (mut compared, mut previous) = (0, "");
-    for step in trace.steps() {
-        while dumps.next_if(|(class, _)| class.contains("Wrapper") || class.contains("Repeated")).is_some() {}
-        // LLVM prints nothing after its verifier, and nested passes come before the one that ran them.
-        let Some((_, expected)) = dumps.next_if(|(class, _)| *class == step.pass().class) else { continue };
-        let Some(expected) = expected else { continue };
+    assert!(dumps.len() > 5);
+    for step in trace.steps().filter(|step| step.outcome == Outcome::Changed) {
         let context = format!("LLVM {llvm}, step {}, {}", step.number, step.pass().name);
-        compared += 1;
-        if std::mem::replace(&mut previous, expected) == expected && step.versions.is_empty() {
-            continue;
-        }
         let text = step.module_text(Side::After).unwrap();
-        let (after, wanted) = (canonical(&text), canonical(expected));
-        let difference = after.iter().zip(&wanted).find(|(ours, theirs)| ours != theirs);
-        assert_eq!((difference, after.len()), (None, wanted.len()), "{context}");
+        let ours = canonical(&text);
+        // LLVM prints nothing after a pass that deleted the loop or the SCC that it ran on.
+        let may_be_silent = matches!(step.unit().kind, UnitKind::Loop | UnitKind::Cgscc);
+        let Some((class, expected)) =
+            dumps.next_if(|(_, module)| !may_be_silent || canonical(module) == ours)
+        else {
+            assert!(
+                may_be_silent && canonical(&step.module_text(Side::Before).unwrap()) != ours,
+                "{context}"
+            );
+            continue;
+        };
+        let theirs = canonical(expected);
+        let difference = ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs);
+        assert_eq!((&*step.pass().class, difference, ours.len()), (class, None, theirs.len()), "{context}");
         assert!(types(expected).is_subset(&types(&text)), "{context}");
-        let has_changed = step.versions.start < step.versions.end
-            && canonical(&step.module_text(Side::Before).unwrap()) != after;
-        assert_eq!(step.outcome == Outcome::Changed, has_changed, "{context}");
     }
-    assert!(
-        compared + 10 > trace.step_count(),
-        "LLVM {llvm}: only {compared} of {} steps were compared",
-        trace.step_count()
-    );
+    assert_eq!(dumps.next().map(|(class, _)| class), None, "LLVM {llvm}: a change was missed");
 }
 
 fn check_source(llvm: &str, source: &Path, flags: &[&str], passes: &str) {
