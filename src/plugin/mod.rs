@@ -1,5 +1,7 @@
 //! Inspects a plugin library: what its file says, whether it loads in a toolchain, and what it registers.
 
+mod blame;
+mod case;
 pub mod check;
 pub mod child;
 pub mod commands;

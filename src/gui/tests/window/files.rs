@@ -29,6 +29,26 @@ fn a_saved_trace_reopens_and_runs_only_on_request() {
 }
 
 #[test]
+fn a_traces_autoloaded_plugin_is_shown_but_never_loaded_and_autoloading_can_be_turned_off() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = crate::examples::bundled_trace().unwrap();
+    trace.plugins[0].linkage = crate::trace::Linkage::Autoload;
+    let inputs = vec![write(folder.path(), "twice.ll", MODULE)];
+    trace.recipe = Recipe { inputs, llvm: Some(LLVM.into()), ..Recipe::default() };
+    let path = folder.path().join("foreign.passlens");
+    file::save(&trace, &path, Form::Compact).unwrap();
+
+    let mut window = open(&[&path]);
+    assert!(says(&window, "Autoloaded: tally"));
+    click(&mut window, "Autoload plugins");
+    assert!(window.state().session.recipe.no_autoload);
+    click(&mut window, "Autoload plugins");
+    click(&mut window, "▶ Run");
+    let trace = &window.state().session.trace;
+    assert!(trace.runs[0].module == "twice.ll" && trace.plugins.iter().all(|plugin| plugin.name != "tally"));
+}
+
+#[test]
 fn the_plugin_of_a_trace_loads_only_after_consent() {
     let folder = tempfile::tempdir().unwrap();
     let (plugin, module) = (HangingPlugin::build(folder.path()), write(folder.path(), "twice.ll", MODULE));
