@@ -22,6 +22,11 @@ impl Case<'_> {
             }
             Err(Fault::Died(death)) if death.is_timeout => return Ok(Err(Fault::Died(death))),
             Err(fault @ (Fault::Undefined(_) | Fault::DuplicateOption { .. } | Fault::Died(_))) => fault,
+            Ok(loadable) if !loadable.unbound.is_empty() => {
+                let mismatch =
+                    self.as_mismatch(&Fault::Undefined(self.explained(loadable.unbound.clone())))?;
+                return Ok(mismatch.map(Fault::Mismatch).map_or(Ok(loadable), Err));
+            }
             other => return Ok(other),
         };
         if !self.earlier.is_empty() && (Self { earlier: &[], ..self }).examine()?.is_ok() {

@@ -163,7 +163,7 @@ impl Case<'_> {
         }
     }
 
-    fn explained(self, symbols: Vec<String>) -> Vec<(Cause, String)> {
+    pub fn explained(self, symbols: Vec<String>) -> Vec<(Cause, String)> {
         let mut symbols: Vec<_> =
             symbols.into_iter().map(|symbol| (Cause::of(&symbol, self.host.exports()), symbol)).collect();
         symbols.sort();

@@ -1,7 +1,7 @@
 //! Opens a library in a child of passlens itself, which may crash, hang or exit at no cost.
 
 use std::error::Error;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int};
 use std::fs;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGBUS, SIGSEGV};
 
 use super::library::ENTRY_POINT;
 use crate::job::Job;
@@ -87,12 +88,25 @@ static SERVE_IN_TESTS: extern "C" fn() = {
 pub fn serve() -> Result<()> {
     let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE).context("only passlens runs this command")?);
     let request = serde_json::from_slice(&fs::read(folder.join(REQUEST))?)?;
+    die_of_faults();
     let answer = answer(&request).unwrap_or_else(|error| {
         Answer::Refused(error.source().map_or_else(|| error.to_string(), ToString::to_string))
     });
     fs::write(folder.join(ANSWER), serde_json::to_vec(&answer)?)?;
     // A plugin's destructors may expect that a tool has run.
     signal_hook::low_level::exit(0)
+}
+
+/// Rust's handler for stack overflows returns from these signals, so a library could survive raising one.
+fn die_of_faults() {
+    const DEFAULT_ACTION: usize = 0;
+    unsafe extern "C" {
+        fn signal(number: c_int, action: usize) -> usize;
+    }
+    for number in [SIGSEGV, SIGBUS] {
+        // SAFETY: the default action runs no code of this process.
+        unsafe { signal(number, DEFAULT_ACTION) };
+    }
 }
 
 /// `llvm::PassPluginLibraryInfo`. Later versions of the interface add callbacks at its end.
