@@ -51,7 +51,6 @@ pub struct Identity {
     pub api_version: u32,
     pub name: String,
     pub version: String,
-    pub has_pre_codegen_hook: bool,
 }
 
 /// There is no answer if the library ended the child, or kept it past the limit.
@@ -115,7 +114,7 @@ struct LibraryInfo {
     api_version: u32,
     name: *const c_char,
     version: *const c_char,
-    callbacks: [MaybeUninit<usize>; 16],
+    _callbacks: [MaybeUninit<usize>; 16],
 }
 
 fn answer(request: &Request) -> Result<Answer, libloading::Error> {
@@ -140,10 +139,5 @@ unsafe fn identify(info: &LibraryInfo) -> Identity {
         true => String::new(),
         false => unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned(),
     };
-    Identity {
-        api_version: info.api_version,
-        name: text(info.name),
-        version: text(info.version),
-        has_pre_codegen_hook: info.api_version == 2 && unsafe { info.callbacks[1].assume_init() } != 0,
-    }
+    Identity { api_version: info.api_version, name: text(info.name), version: text(info.version) }
 }

@@ -10,6 +10,7 @@ use object::{Architecture, ImportFlags, Object, ObjectKind, ObjectSection, Objec
 use serde::Serialize;
 
 use super::symbols::{self, PassModel};
+use crate::ir::demangle::short_name;
 
 pub const ENTRY_POINT: &str = "llvmGetPassPluginInfo";
 /// Only LLVM's own Support library defines these.
@@ -88,12 +89,12 @@ impl Library {
         library.pass_model = PassModel::among(defined.iter().copied());
         let imports_any =
             |signs: &[&str]| library.imports.iter().any(|name| signs.iter().any(|sign| name.contains(sign)));
+        let is_mangled_entry =
+            |name: &&str| name.contains(ENTRY_POINT) && short_name(name).ends_with(ENTRY_POINT);
         library.entry_point = match () {
             () if exports(file).any(|name| name == ENTRY_POINT) => EntryPoint::Exported,
-            () if defined.iter().any(|name| name.starts_with("_Z") && name.ends_with("PassPluginInfov")) => {
-                EntryPoint::Mangled
-            }
             () if defined.contains(&ENTRY_POINT) => EntryPoint::Hidden,
+            () if defined.iter().any(is_mangled_entry) => EntryPoint::Mangled,
             () if imports_any(&["12PassRegistry12registerPass", "18PassManagerBuilder"]) => {
                 EntryPoint::Legacy
             }

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use crate::diagnose::{Finding, Place, has_error, loading};
 use crate::job::{Cancelled, Job};
-use crate::plugin::PRE_CODEGEN;
 use crate::plugin::check::{Checker, Loadable};
 use crate::plugin::fault::{Fault, undefined_symbol};
 use crate::recipe::Recipe;
@@ -124,12 +123,10 @@ impl Roster {
         Ok(())
     }
 
-    /// Adds what the probe cannot know of a plugin.
-    pub fn complete(&self, plugin: &mut Plugin) {
-        let Some(member) = self.members.iter().find(|member| member.is(plugin)) else { return };
-        plugin.linkage = member.linkage;
-        if member.loadable.identity.as_ref().is_some_and(|identity| identity.has_pre_codegen_hook) {
-            plugin.extension_points.push(PRE_CODEGEN.into());
+    /// The probe cannot tell an autoloaded plugin from a named one.
+    pub fn mark_if_autoloaded(&self, plugin: &mut Plugin) {
+        if let Some(member) = self.members.iter().find(|member| member.is(plugin)) {
+            plugin.linkage = member.linkage;
         }
     }
 

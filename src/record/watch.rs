@@ -88,7 +88,7 @@ pub fn plugins(registry: &Registry, roster: &Roster) -> Vec<Plugin> {
             options,
             loaded: true,
         };
-        roster.complete(&mut plugin);
+        roster.mark_if_autoloaded(&mut plugin);
         Some(plugin)
     });
     plugins.collect()

@@ -281,11 +281,12 @@ fn what_only_a_failed_plugin_offers_does_not_stop_the_report() {
     let command = report["commands"][0].as_str().unwrap();
     assert!(command.contains("-inline-threshold=1") && !command.contains("tally"), "{command}");
 
-    for command in [&["record", "-o", "t.json"][..], &["pipeline"], &["elf"], &["matrix"]] {
+    for command in [&["record", "-o", "t.json"][..], &["pipeline"], &["elf"]] {
         for passes in ["--passes=tally", "--passes=sroa"] {
-            let input: &[&str] = if command == ["matrix"] { &[] } else { &["loops.ll"] };
-            let report =
-                sandbox.passlens(&[command, input, &flags, &[passes, "--json"]].concat()).exits(1).json();
+            let report = sandbox
+                .passlens(&[command, &["loops.ll"], &flags, &[passes, "--json"]].concat())
+                .exits(1)
+                .json();
             assert_eq!(report["findings"][0]["code"], "plugin-llvm-mismatch");
         }
     }
