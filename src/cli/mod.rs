@@ -2,6 +2,7 @@
 
 mod elf;
 mod export;
+mod matrix;
 mod output;
 mod patch;
 mod pipeline;
@@ -44,6 +45,8 @@ enum Command {
     Toolchains(toolchains::Args),
     /// Show the assembled pipeline, with its extension-point sites and the origin of each pass
     Pipeline(pipeline::Args),
+    /// Show which pipelines and levels reach each extension point, and what is added there
+    Matrix(matrix::Args),
     /// Run the optimiser and record every step
     Record(record::Args),
     /// List the steps of a trace
@@ -92,6 +95,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
     match command {
         Command::Toolchains(args) => toolchains::run(args, out),
         Command::Pipeline(args) => pipeline::run(args, out),
+        Command::Matrix(args) => matrix::run(args, out),
         Command::Record(args) => record::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),

@@ -38,6 +38,12 @@ pub enum Action {
     ShowStepsOf(NodeId),
     /// Replaces the recipe, which then runs.
     SetRecipe(Box<Recipe>),
+    /// Sets the recipe, and opens a run's graph at the first site of an extension point.
+    OpenSite {
+        recipe: Box<Recipe>,
+        run: usize,
+        extension_point: String,
+    },
     OpenTab(Tab),
     /// Puts text on the clipboard.
     Copy(String),

@@ -153,6 +153,8 @@ impl App {
             self.show_something();
         }
         self.session.poll();
+        let lacks_llvm = self.missing_llvm().is_some();
+        self.views.matrix.surveyor.update(&self.ctx, &self.session, self.tab == Tab::Matrix, lacks_llvm);
         let trace = self.session.trace.clone();
         self.tally
             .get(&self.ctx, (self.session.generation, self.session.revision), move || Tally::of(&trace));
@@ -202,6 +204,7 @@ impl eframe::App for App {
         if let Some(recording) = self.session.recording.take() {
             recording.shut_down();
         }
+        self.views.matrix.surveyor.shut_down();
         // A trace that is being saved would be lost.
         for task in &self.file_tasks {
             task.wait(std::time::Duration::from_secs(30));

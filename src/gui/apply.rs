@@ -29,6 +29,11 @@ impl App {
             Action::Dialog(dialog) => self.dialogs.open(dialog),
             Action::Toggle(part) => self.preferences.toggle(part),
             Action::Quit => self.ctx.send_viewport_cmd(egui::ViewportCommand::Close),
+            Action::OpenSite { recipe, run, extension_point } => {
+                session.select_site(run, extension_point);
+                self.tab = Tab::Pipeline;
+                self.apply(Action::SetRecipe(recipe));
+            }
             Action::OpenTab(tab) => self.tab = tab,
             Action::Focus(focus) => self.focus(focus),
             Action::GoTo(place) => self.tab = session.go_to(place).unwrap_or(self.tab),

@@ -11,6 +11,7 @@ mod elf;
 mod files;
 mod jobs;
 mod layout;
+mod matrix;
 mod menus;
 mod notices;
 mod pipeline;

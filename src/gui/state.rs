@@ -13,6 +13,9 @@ pub enum Tab {
     Pipeline,
     Steps,
     Elf,
+    /// It needs a run of LLVM, so it cannot be drawn from a trace.
+    #[value(skip)]
+    Matrix,
 }
 
 /// The app keeps every index valid for the trace that is shown.

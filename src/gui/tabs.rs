@@ -4,6 +4,7 @@ use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
 
 use super::action::Action;
 use super::elf::ElfView;
+use super::matrix::MatrixView;
 use super::pipeline::PipelineView;
 use super::state::{Selection, Shown, Tab};
 use super::steps::StepsView;
@@ -16,6 +17,7 @@ pub struct Views {
     pub pipeline: PipelineView,
     pub steps: StepsView,
     pub elf: ElfView,
+    pub matrix: MatrixView,
 }
 
 type Draw = fn(&mut Views, &mut Ui, &Shown) -> Option<Action>;
@@ -64,6 +66,16 @@ pub const TABS: &[TabEntry] = &[
         details: |views, ui, shown| views.elf.details(ui, shown),
         has_details: |selection| selection.object.is_some(),
         count: |trace| trace.objects.len(),
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Matrix,
+        title: "Extension points",
+        key: Key::Num4,
+        show: |views, ui, shown| views.matrix.show(ui, shown),
+        details: |views, ui, shown| views.matrix.details(ui, shown),
+        has_details: |_| true,
+        count: |_| 0,
         follows_run: false,
     },
 ];

@@ -25,12 +25,12 @@ fn chooser(ui: &mut Ui, name: &str, selected: String, width: f32, items: impl Fn
 }
 
 /// The name in a text such as `thinlto<O2>`, if that is all that the text holds.
-fn pipeline_name(recipe: &Recipe) -> Option<&'static str> {
+pub fn pipeline_name(recipe: &Recipe) -> Option<&'static str> {
     let (text, level) = (recipe.pipeline_text(), recipe.effective_level().name());
     NAMED_PIPELINES.into_iter().find(|name| text == format!("{name}<{level}>"))
 }
 
-fn set_named(recipe: &mut Recipe, name: &str, level: Level) {
+pub fn set_named(recipe: &mut Recipe, name: &str, level: Level) {
     recipe.level = level;
     recipe.passes = (name != NAMED_PIPELINES[0]).then(|| format!("{name}<{}>", level.name()));
 }

@@ -26,6 +26,8 @@ pub struct Survey {
 pub fn survey(recipe: &Recipe, job: &Job) -> Result<Survey> {
     let mut matrices: Vec<Matrix> = Vec::new();
     let trace = record_then(recipe, Goal::default(), job, |workshop, trace| {
+        // It may be a second try, with other plugins.
+        matrices.clear();
         for run in &trace.runs {
             if matrices.iter().all(|matrix| matrix.target != run.target) {
                 matrices.push(workshop.survey(&run.target)?);

@@ -2,6 +2,7 @@
 
 mod autoload;
 mod elf;
+mod matrix;
 mod pipeline_export;
 mod plugin_loading;
 mod recording;

@@ -3,7 +3,7 @@
 use egui::{Grid, RichText, ScrollArea, Ui};
 
 use super::{Reply, buttons};
-use crate::gui::{commands, pipeline, steps, widgets};
+use crate::gui::{commands, matrix, pipeline, steps, widgets};
 
 pub(super) fn keys(ui: &mut Ui) -> Reply {
     let general = commands::all().into_iter().filter_map(|command| {
@@ -12,7 +12,12 @@ pub(super) fn keys(ui: &mut Ui) -> Reply {
     let general: Vec<_> = general.collect();
     let owned =
         |table: &[(&str, &'static str)]| table.iter().map(|&(keys, effect)| (keys.into(), effect)).collect();
-    let groups = [("Stepping", owned(steps::KEYS)), ("Graph", owned(pipeline::KEYS)), ("Window", general)];
+    let groups = [
+        ("Stepping", owned(steps::KEYS)),
+        ("Graph", owned(pipeline::KEYS)),
+        ("Extension points", owned(matrix::KEYS)),
+        ("Window", general),
+    ];
     let height = ui.ctx().content_rect().height() - 180.0;
     ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
         ui.take_available_width();

@@ -1,6 +1,6 @@
 //! Where the graph is on the screen, and how large.
 
-use egui::{Pos2, Rect, Vec2, pos2, vec2};
+use egui::{Pos2, Rect, Vec2, vec2};
 
 use crate::pipeline::geometry;
 
@@ -59,16 +59,5 @@ impl Camera {
     pub fn confine(&mut self, graph: geometry::Rect) {
         let far = self.area.size() - self.rect(graph).size() - Vec2::splat(MARGIN);
         self.offset = self.offset.clamp(far.min(Vec2::splat(MARGIN)), far.max(Vec2::splat(MARGIN)));
-    }
-
-    /// A bar at the right edge that shows which part is in sight, if the graph is too tall.
-    pub fn scroll_bar(&self, graph: geometry::Rect) -> Option<Rect> {
-        let (graph, area) = (self.rect(graph).expand(MARGIN), self.area);
-        let y = |edge: f32| area.top() + (edge - graph.top()) / graph.height() * area.height();
-        let bar = Rect::from_min_max(
-            pos2(area.right() - 4.0, y(area.top())),
-            pos2(area.right() - 1.0, y(area.bottom())),
-        );
-        (graph.height() > area.height() + 1.0).then_some(bar)
     }
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use egui::{Pos2, Rect, Response, Role, Sense, StrokeKind, Ui, Vec2, WidgetInfo};
 
 use super::camera::{Camera, MARGIN, MIN_ZOOM};
-use super::details;
 use super::paint::Brush;
 use super::picture::{Picture, Pictures, Request, Scale};
+use super::{details, scroll_bar};
 use crate::gui::state::Shown;
 use crate::gui::widgets;
 use crate::pipeline::label::Mark;
@@ -19,6 +19,8 @@ use crate::pipeline::{NodeId, NodeKind, figure};
 pub const ZOOM_STEP: f32 = 1.25;
 /// Unless asked, the graph scrolls rather than shrink its names below 11 pixels.
 const LEGIBLE_ZOOM: f32 = 0.925;
+/// Zooming out stops when the whole graph fills this share of the canvas.
+const LEAST_SHARE: f32 = 0.6;
 /// Further out, arrows are only clutter.
 const ARROW_ZOOM: f32 = 0.45;
 /// The width of the part of a manager's label that folds it.
@@ -93,6 +95,10 @@ impl Canvas {
     }
 
     pub fn zoom(&mut self, about: Option<Pos2>, factor: f32) {
+        let whole = self.picture().map_or(0.0, |picture| {
+            (self.camera.area.size() / self.camera.rect(picture.layout.bounds()).size()).min_elem()
+        });
+        let factor = factor.max((whole * LEAST_SHARE).min(1.0));
         self.camera.zoom_about(about.unwrap_or(self.camera.area.center()), factor);
         self.zoomed = true;
     }
@@ -136,6 +142,7 @@ impl Canvas {
             }
         }
         paint_rings(brush, &picture, marks, shown.step().map(|step| step.node));
+        scroll_bar::show(ui, area.id.with("scroll bar"), &mut self.camera, picture.layout.bounds());
         if clicked.is_some() {
             area.request_focus();
             // It is in sight, and scrolling would move it from under a second click.
@@ -237,9 +244,6 @@ fn paint(brush: Brush, picture: &Picture, marks: &Marks) {
         let faded = is_hit == Some(false) && node.kind != NodeKind::Manager;
         let brush = Brush { strength: if faded { 0.45 } else { 1.0 }, ..brush };
         figure::node(node, placed, idle && is_hit != Some(true)).iter().for_each(|shape| brush.shape(shape));
-    }
-    if let Some(bar) = camera.scroll_bar(picture.layout.bounds()) {
-        brush.painter.rect_filled(bar, 2, brush.palette.strong_border);
     }
 }
 

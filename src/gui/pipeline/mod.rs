@@ -7,6 +7,7 @@ mod keys;
 mod legend;
 mod paint;
 mod picture;
+mod scroll_bar;
 mod search;
 mod site;
 
@@ -24,6 +25,7 @@ use crate::pipeline::{NodeId, Pipeline};
 use crate::trace::Run;
 use canvas::{Canvas, Marks};
 pub use keys::KEYS;
+pub use paint::paint_shapes;
 use search::Search;
 use site::SiteEditor;
 

@@ -1,7 +1,7 @@
 //! Paints the graph's shapes. Text is laid out at its size on the screen, so it is crisp at any zoom.
 
 use egui::emath::GuiRounding;
-use egui::{Align2, Color32, FontId, Painter, Rect, Stroke, StrokeKind, vec2};
+use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Stroke, StrokeKind, Vec2, vec2};
 
 use super::camera::Camera;
 use crate::gui::theme::Palette;
@@ -86,4 +86,11 @@ impl Brush<'_> {
         self.painter.rect_stroke(rect, radius, (4.0, colour.gamma_multiply(0.28)), StrokeKind::Outside);
         self.painter.rect_stroke(rect.shrink(1.0), radius - 1.0, (2.0, colour), StrokeKind::Outside);
     }
+}
+
+/// Paints shapes of the graph elsewhere, at their own size, with their origin at `at`.
+pub fn paint_shapes(painter: &Painter, palette: &Palette, at: Pos2, shapes: &[Shape]) {
+    let camera = Camera { area: Rect::from_pos(at), zoom: 1.0, offset: Vec2::ZERO };
+    let brush = Brush { painter, camera, palette, strength: 1.0 };
+    shapes.iter().for_each(|shape| brush.shape(shape));
 }

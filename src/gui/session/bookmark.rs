@@ -24,6 +24,10 @@ impl Bookmark {
         Self { run: selection.run, node }
     }
 
+    pub fn site(run: usize, extension_point: String) -> Self {
+        Self { run, node: Some((NodeKind::Site, extension_point, 0)) }
+    }
+
     pub fn find(&self, trace: &Trace) -> Selection {
         let run = self.run.min(trace.runs.len().saturating_sub(1));
         let node = trace.runs.get(run).zip(self.node.as_ref());

@@ -32,6 +32,13 @@ impl Session {
         });
     }
 
+    /// Selects a point's first site, in this trace and in those that follow it.
+    pub fn select_site(&mut self, run: usize, extension_point: String) {
+        let bookmark = super::Bookmark::site(run, extension_point);
+        self.select(|selection, trace| *selection = bookmark.find(trace));
+        self.bookmark = Some(bookmark);
+    }
+
     /// Selects a place, and says which tab shows it.
     pub fn go_to(&mut self, place: Place) -> Option<Tab> {
         match place {

@@ -147,3 +147,96 @@ fn the_compact_graph_follows_the_step() {
     click(&mut graph, "tally pass");
     assert!(graph.state().selection.step > Some(tally) && selected(&graph) == "tally");
 }
+
+/// Zoomed in until the graph is taller than its canvas, and scrolled to the top.
+fn enlarged() -> Graph {
+    let mut graph = example();
+    (0..3).for_each(|_| click(&mut graph, "Zoom in"));
+    let middle = graph.get_by_label("Pipeline graph").rect().center();
+    drag(&mut graph, middle, middle + egui::vec2(2000.0, 2000.0));
+    graph
+}
+
+fn drag(graph: &mut Graph, from: egui::Pos2, to: egui::Pos2) {
+    graph.hover_at(from);
+    graph.step();
+    graph.drag_at(from);
+    graph.step();
+    graph.hover_at(to);
+    graph.step();
+    graph.drop_at(to);
+    settle(graph);
+}
+
+fn landmark(graph: &Graph) -> Rect {
+    graph.get_by_label_contains("inliner-wrapper").rect()
+}
+
+#[test]
+fn dragging_pans_and_selects_nothing() {
+    let mut graph = enlarged();
+    let (before, start) = (landmark(&graph), graph.get_by_label("Pipeline graph").rect().center());
+    drag(&mut graph, start, start - egui::vec2(0.0, 30.0));
+    assert_eq!(landmark(&graph), before.translate(egui::vec2(0.0, -30.0)));
+    assert_eq!(graph.state().selection.node, None);
+}
+
+#[test]
+fn the_wheel_scrolls_and_with_ctrl_zooms_about_the_pointer() {
+    let mut graph = enlarged();
+    let turn = |graph: &mut Graph, modifiers, points: f32| {
+        let (before, delta) = (landmark(graph), egui::vec2(0.0, points));
+        graph.hover_at(before.center());
+        let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
+        graph.event(egui::Event::MouseWheel {
+            unit,
+            delta,
+            modifiers,
+            phase,
+            source: egui::MouseWheelSource::Wheel,
+        });
+        settle(graph);
+        (before, landmark(graph))
+    };
+    let (before, after) = turn(&mut graph, Modifiers::NONE, -20.0);
+    assert_eq!(after, before.translate(egui::vec2(0.0, -20.0)));
+    let (before, after) = turn(&mut graph, Modifiers::COMMAND, 40.0);
+    assert!(after.width() > before.width() && after.center().distance(before.center()) < 2.0);
+}
+
+#[test]
+fn the_scroll_bar_drags_from_end_to_end() {
+    assert!(example().query_by_label("Graph scroll bar").is_none());
+    let mut graph = enlarged();
+    let (start, track) = (landmark(&graph), graph.get_by_label("Graph scroll bar").rect());
+    let grip = track.center_top() + egui::vec2(0.0, 5.0);
+    drag(&mut graph, grip, grip + egui::vec2(0.0, 10.0));
+    assert!(landmark(&graph).top() < start.top() - 10.0, "the graph moves further than the bar");
+    drag(&mut graph, track.center(), track.center_bottom());
+    assert!(graph.query_by_label_contains("inliner-wrapper").is_none());
+    drag(&mut graph, track.center(), track.center_top());
+    assert_eq!(landmark(&graph), start);
+}
+
+#[test]
+fn a_click_on_a_manager_s_arrow_folds_it() {
+    let mut graph = example();
+    let all = in_sight(&graph).len();
+    let click_at = |graph: &mut Graph, x: f32| {
+        let label = graph.get_all_by_label_contains("cgscc manager").next().unwrap().rect();
+        let at = label.left_center() + egui::vec2(x, 0.0);
+        drag(graph, at, at);
+        in_sight(graph).len()
+    };
+    assert_eq!(click_at(&mut graph, 30.0), all, "a click on the name only selects");
+    assert!(click_at(&mut graph, 8.0) < all - 30);
+    assert_eq!(click_at(&mut graph, 8.0), all);
+}
+
+#[test]
+fn zooming_out_stops_soon_after_all_is_in_sight() {
+    let mut graph = example();
+    let before = landmark(&graph).height();
+    (0..6).for_each(|_| click(&mut graph, "Zoom out"));
+    assert!((0.5..0.8).contains(&(landmark(&graph).height() / before)));
+}
