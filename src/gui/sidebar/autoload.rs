@@ -9,10 +9,11 @@ use crate::trace::Linkage;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let autoloaded = session.trace.plugins.iter().filter(|plugin| plugin.linkage == Linkage::Autoload);
-    let names: Vec<&str> = autoloaded.map(|plugin| plugin.name.as_str()).collect();
+    let names: Vec<&str> =
+        autoloaded.clone().filter(|plugin| plugin.loaded).map(|plugin| plugin.name.as_str()).collect();
     let mut is_on = !session.recipe.no_autoload;
     // The switch stays while a run that it started is under way.
-    if is_on && names.is_empty() && !session.trace.recipe.no_autoload {
+    if is_on && autoloaded.count() == 0 && !session.trace.recipe.no_autoload {
         return;
     }
     let switch = ui.checkbox(&mut is_on, "Autoload plugins");
