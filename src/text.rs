@@ -45,6 +45,25 @@ pub fn count(value: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    list_with(items, "and")
+}
+
+pub fn list_with(items: impl IntoIterator<Item = impl AsRef<str>>, last_word: &str) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} {last_word} {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `a, b and 40 more`.
+pub fn list_some(items: &[impl AsRef<str>], limit: usize) -> String {
+    let more = (items.len() > limit).then(|| format!("{} more", number(items.len() - limit)));
+    list(items.iter().take(limit).map(|item| item.as_ref().to_owned()).chain(more))
+}
+
 /// `412 µs`, `1.3 ms`.
 pub fn duration(nanoseconds: u64) -> String {
     let seconds = Duration::from_nanos(nanoseconds).as_secs_f64();

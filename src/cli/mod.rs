@@ -1,6 +1,7 @@
 //! The command line. Each command has a file, with its `Args` and its `run`.
 
 mod elf;
+mod explain;
 mod export;
 mod matrix;
 mod output;
@@ -55,6 +56,8 @@ enum Command {
     Show(show::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
+    /// Print a trace's findings, and how far each plugin got
+    Explain(explain::Args),
     /// Compile for each target, read objects and archives, and compare the ELF headers
     Elf(elf::Args),
     /// Convert a trace
@@ -101,6 +104,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Show(args) => show::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
+        Command::Explain(args) => explain::run(args, out),
         Command::Elf(args) => elf::run(args, out),
         Command::Export(args) => export::run(args),
         #[cfg(feature = "gui")]

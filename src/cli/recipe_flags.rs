@@ -27,6 +27,9 @@ pub struct RecipeFlags {
     /// Written --passes-ep-NAME=TEXT: insert passes at an extension point, such as peephole
     #[arg(long, value_name = "NAME=TEXT", value_parser = parse_site_passes)]
     passes_ep: Vec<SitePasses>,
+    /// Remove optnone, and the noinline that came with it, so that -O0 output can be optimised
+    #[arg(long)]
+    strip_optnone: bool,
     /// An argument for clang, for C and C++ inputs; repeatable
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     cflag: Vec<String>,
@@ -86,6 +89,7 @@ impl RecipeFlags {
             plugins: self.load_pass_plugin,
             no_autoload: self.no_autoload,
             site_passes: self.passes_ep,
+            strip_optnone: self.strip_optnone,
             cflags: self.cflag,
             mllvm: self.mllvm,
             targets,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::explain;
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
 use crate::record::Goal;
@@ -48,7 +49,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             "steps": trace.step_count(),
             "llvm": trace.llvm,
             "commands": trace.commands.iter().map(|command| command.line()).collect::<Vec<_>>(),
-            "plugins": trace.plugins,
+            "plugins": explain::plugins(&trace),
             "findings": trace.findings,
         }))?;
     } else if has_content {
@@ -75,5 +76,6 @@ fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
         path.display(),
         crate::text::number(changed)
     ))?;
+    explain::plugins(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
     out.findings(&trace.findings)
 }

@@ -1,8 +1,12 @@
 //! A tool that died, failed or ran out of time while its passes ran.
 
+use super::passes::pass_title;
 use super::{Finding, Place, Severity};
 use crate::toolchain::process::{Ending, Finished};
 use crate::trace::{Outcome, Trace};
+
+pub const CODE: &str = "pass-crashed";
+pub const OUTSIDE_PASS: &str = "tool-failed";
 
 const EVIDENCE_LINES: usize = 12;
 
@@ -15,7 +19,7 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
     let Some(step) = trace.steps().filter(|step| step.outcome == Outcome::Crashed).last() else {
         let message = format!("{program} {ending}, outside any pass.");
         return Finding::new(
-            "tool-failed",
+            OUTSIDE_PASS,
             Severity::Error,
             message,
             "Run the command alone to see all that it prints.",
@@ -26,7 +30,7 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
         [] => format!("the module {}", step.run.module),
         functions => functions.join(", "),
     };
-    let message = format!("{program} {ending} in {} on {unit}.", step.pass().name);
+    let message = format!("{program} {ending} in {} on {unit}.", pass_title(&step));
     let fix = match ending {
         Ending::TimedOut(_) => {
             "Raise --timeout if the pass is only slow. `passlens show --before` prints the IR that it was given."
@@ -35,15 +39,27 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
             "The trace keeps every step before this one; `passlens show --before` prints the IR that the pass was given."
         }
     };
-    Finding::new("pass-crashed", Severity::Error, message, fix)
-        .with_evidence(evidence)
-        .at(Place::Step(step.number))
+    Finding::new(CODE, Severity::Error, message, fix).with_evidence(evidence).at(Place::Step(step.number))
+}
+
+/// A pass that dies on invalid IR is not the one to mend.
+pub fn blame_broken_ir(finding: &mut Finding, trace: &Trace) {
+    let Some(Place::Step(number)) = finding.place.filter(|_| finding.code == CODE) else { return };
+    let Some(died) = trace.step(number) else { return };
+    let first = died.run.notes.broken.first().filter(|broken| broken.step < died.index);
+    if let Some(culprit) = first.and_then(|broken| trace.step(number - (died.index - broken.step) as u32)) {
+        finding.fix = format!(
+            "Mend {} first: the IR had been invalid since step {}.",
+            pass_title(&culprit),
+            culprit.number
+        );
+    }
 }
 
 /// The probe's fork died before it had reported the pipeline.
 pub fn while_building(pipeline: &str) -> Finding {
     Finding::new(
-        "tool-failed",
+        OUTSIDE_PASS,
         Severity::Error,
         format!(
             "LLVM died or hung while it built {pipeline} for the graph, so sites and origins are missing."

@@ -1,8 +1,12 @@
-//! What became of each plugin and each run, counted from the steps.
+//! What became of each plugin and each run. The command line and the window both show this.
 
-use crate::pipeline::{NodeId, NodeKind, OriginKind};
+use serde::Serialize;
+
+use super::ladder::{Climb, Rung, Stage, State};
+use super::presence::{Presence, owns};
+use super::{Finding, Place, Severity, crash, passes};
 use crate::text::{count, number};
-use crate::trace::{Linkage, Outcome, Plugin, Run, Step, Trace};
+use crate::trace::{Linkage, Outcome, Plugin, Step, Trace};
 
 pub struct Tally {
     /// In the order of the trace's runs.
@@ -16,86 +20,123 @@ pub struct Totals {
     pub steps: usize,
     pub changed: usize,
     pub skipped: usize,
-    pub crashed: usize,
     pub nanoseconds: u64,
     /// In the module, after the last step.
     pub instructions: u32,
 }
 
+#[derive(Serialize)]
 pub struct Fate {
-    pub linkage: Linkage,
-    /// How often its passes stand in the trace's pipelines.
-    pub passes: usize,
-    pub totals: Totals,
+    /// A word or two: `ran 3×`.
+    #[serde(skip)]
+    pub label: String,
+    /// One line, without the plugin's name.
+    #[serde(rename = "fate")]
+    pub summary: String,
+    /// It ends at the first rung that the plugin does not pass.
+    pub ladder: Vec<Rung>,
+    /// Indices into the trace's findings, of those about this plugin.
+    #[serde(skip)]
+    pub findings: Vec<usize>,
+    /// Of its gravest finding or failed rung.
+    #[serde(skip)]
+    pub severity: Option<Severity>,
 }
 
 impl Tally {
     pub fn of(trace: &Trace) -> Self {
-        Self {
-            runs: trace.runs.iter().map(|run| Totals::of(&run.steps)).collect(),
-            plugins: trace.plugins.iter().map(|plugin| Fate::of(trace, plugin)).collect(),
-        }
+        Self { runs: trace.runs.iter().map(|run| Totals::of(&run.steps)).collect(), plugins: fates(trace) }
     }
 }
 
 impl Totals {
-    fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
+    pub(super) fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
         let mut totals = Self::default();
         for step in steps {
             totals.steps += 1;
             totals.changed += usize::from(step.outcome == Outcome::Changed);
             totals.skipped += usize::from(step.outcome == Outcome::Skipped);
-            totals.crashed += usize::from(step.outcome == Outcome::Crashed);
             totals.nanoseconds = totals.nanoseconds.saturating_add(step.nanoseconds);
             totals.instructions = step.module_instructions;
         }
         totals
     }
+
+    pub fn runs(&self) -> usize {
+        self.steps - self.skipped
+    }
+}
+
+/// In the order of the trace's plugins. A pass that ran in any run has run.
+pub fn fates(trace: &Trace) -> Vec<Fate> {
+    trace.plugins.iter().enumerate().map(|(index, plugin)| Fate::of(trace, index, plugin)).collect()
 }
 
 impl Fate {
-    fn of(trace: &Trace, plugin: &Plugin) -> Self {
-        let owns = |run: &Run, node: NodeId| {
-            let origin = &run.pipeline.node(node).origin;
-            matches!(origin.kind, OriginKind::Plugin | OriginKind::Static) && origin.name == plugin.name
+    fn of(trace: &Trace, index: usize, plugin: &Plugin) -> Self {
+        let is_about_it = |(_, finding): &(usize, &Finding)| match finding.place {
+            Some(Place::Plugin(at)) => at == index,
+            Some(Place::Step(number)) => trace.step(number).is_some_and(|step| owns(plugin, step.origin())),
+            _ => false,
         };
-        let passes = trace.runs.iter().flat_map(|run| {
-            run.pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().filter(move |&node| owns(run, node))
-        });
-        let steps =
-            trace.runs.iter().flat_map(|run| run.steps.iter().filter(move |step| owns(run, step.node)));
-        Self { linkage: plugin.linkage, passes: passes.count(), totals: Totals::of(steps) }
-    }
-
-    pub fn runs(&self) -> usize {
-        self.totals.steps - self.totals.skipped
-    }
-
-    /// A word or two: `ran 3×`.
-    pub fn label(&self) -> String {
-        match self.runs() {
-            _ if self.totals.crashed > 0 => "stopped".into(),
-            0 if self.totals.skipped > 0 => "skipped".into(),
-            0 if self.passes > 0 => "did not run".into(),
-            0 if self.linkage == Linkage::Static => "static".into(),
-            0 => "no pass".into(),
-            runs => format!("ran {}×", number(runs)),
+        let findings: Vec<_> = trace.findings.iter().enumerate().filter(is_about_it).collect();
+        let presence = Presence::of(trace, plugin);
+        let ladder = Climb { presence: &presence, findings: &findings }.rungs();
+        let (label, summary) = ladder.last().map(|last| words(&presence, last)).unwrap_or_default();
+        let failed = ladder.iter().any(|rung| rung.state == State::Failed).then_some(Severity::Warning);
+        let severities =
+            findings.iter().map(|(_, finding)| finding.severity).filter(|&one| one > Severity::Note);
+        let severity = severities.chain(failed).max();
+        Self {
+            label,
+            summary,
+            ladder,
+            findings: findings.iter().map(|(index, _)| *index).collect(),
+            severity,
         }
     }
 
-    pub fn sentence(&self) -> String {
-        let Totals { changed, skipped, crashed, .. } = self.totals;
-        if self.passes == 0 {
-            return "None of its passes is in this pipeline.".into();
-        }
-        let mut text =
-            format!("It ran {} and changed IR {}.", count(self.runs(), "time"), count(changed, "time"));
-        if skipped > 0 {
-            text += &format!(" It was skipped {}.", count(skipped, "time"));
-        }
-        if crashed > 0 {
-            text += " The process ended inside one of its passes.";
-        }
-        text
+    pub fn has_run(&self) -> bool {
+        self.ladder.iter().any(|rung| rung.stage == Stage::PassRan && rung.state == State::Passed)
     }
+}
+
+/// The label and the summary of a plugin whose ladder ends at `last`.
+fn words(presence: &Presence, last: &Rung) -> (String, String) {
+    let Presence { trace, plugin, totals, .. } = presence;
+    let code = last.finding.map_or("", |index| &trace.findings[index].code);
+    let ran = format!("ran {}", count(totals.runs(), "time"));
+    let (label, summary) = match last.stage {
+        Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
+        Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
+        Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),
+        Stage::RightLlvm => ("wrong LLVM", "not loaded: it was built for another LLVM".into()),
+        _ if code == passes::BROKE_IR => ("broke IR", format!("{ran}, and left invalid IR")),
+        _ if code == crash::CODE => ("stopped", "the process ended inside its pass".into()),
+        Stage::IrChanged => {
+            let changed = match (presence.first_change, totals.changed) {
+                (None, _) => "nothing".into(),
+                (_, 0) => "the IR".into(),
+                (_, changed) => format!("the IR {}", count(changed, "time")),
+            };
+            return (format!("ran {}×", number(totals.runs())), format!("{ran}, and changed {changed}"));
+        }
+        Stage::PassRan if last.state == State::Unknown => ("inserted", "in the pipeline, but not run".into()),
+        Stage::PassRan => match passes::skip_causes(presence.skips(None), trace) {
+            Some(causes) => ("skipped", format!("never ran: skipped {causes}")),
+            None => ("did not run", "never ran: it had nothing to run on".into()),
+        },
+        _ if plugin.linkage == Linkage::Static => ("static", "linked into LLVM, and idle".into()),
+        _ if last.state == State::Unknown => ("loaded", "loaded; the trace tells no more".into()),
+        _ if last.state == State::Idle => {
+            ("hook only", "loaded, with only a hook before code generation".into())
+        }
+        Stage::CallbacksRegistered => ("no callback", "never ran: it registers no pass".into()),
+        Stage::SiteExists if presence.points().is_empty() => {
+            ("not named", "never ran: the pipeline names none of its passes".into())
+        }
+        Stage::SiteExists => ("no site", "never ran: the pipeline has no site for it".into()),
+        Stage::PassInserted => ("no pass", "never ran: its callback added no pass".into()),
+    };
+    (label.into(), summary)
 }

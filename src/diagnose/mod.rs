@@ -3,7 +3,12 @@
 pub mod crash;
 pub mod fate;
 pub mod input;
+pub mod ladder;
 pub mod loading;
+mod no_site;
+mod passes;
+mod presence;
+pub mod review;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

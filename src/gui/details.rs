@@ -1,4 +1,4 @@
-//! The Details panel: the selection, a finding or a plugin; else a summary with the exact commands.
+//! The Details panel: the selection or a finding; else a summary with the exact commands.
 
 use egui::{Label, RichText, Sides, Ui};
 
@@ -12,7 +12,7 @@ use crate::diagnose::Finding;
 use crate::diagnose::fate::Tally;
 use crate::pipeline::{NodeId, NodeKind};
 use crate::text;
-use crate::trace::{Command, Linkage, Plugin, Run};
+use crate::trace::{Command, Run};
 
 pub fn show(
     ui: &mut Ui,
@@ -37,20 +37,9 @@ pub fn show(
     match focus {
         _ if is_summary => summary(ui, shown, tally, actions),
         Some(Focus::Finding(index)) => {
-            shown.trace.findings.get(index).into_iter().for_each(|found| finding(ui, found))
-        }
-        Some(Focus::Plugin(index)) => {
-            if let Some(loaded) = shown.trace.plugins.get(index) {
-                plugin(
-                    ui,
-                    loaded,
-                    tally.and_then(|tally| tally.plugins.get(index)).map(|fate| fate.sentence()),
-                );
-            }
-            if has_selection {
-                ui.add_space(8.0);
-                ui.separator();
-                actions.extend((entry.details)(views, ui, shown));
+            if let Some(found) = shown.trace.findings.get(index) {
+                finding(ui, found);
+                actions.extend(super::plugins::fix_button(ui, found, shown));
             }
         }
         _ => actions.extend((entry.details)(views, ui, shown)),
@@ -72,25 +61,6 @@ pub fn finding(ui: &mut Ui, finding: &Finding) {
         widgets::code(ui, &finding.evidence.join("\n"));
     }
     ui.add_space(10.0);
-}
-
-fn plugin(ui: &mut Ui, plugin: &Plugin, fate: Option<String>) {
-    let list = |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
-    widgets::title(ui, &plugin.name);
-    ui.add(Label::new(fate.unwrap_or_default()).wrap());
-    ui.add_space(4.0);
-    fact(ui, "Version", &plugin.version);
-    let linkage = match plugin.linkage {
-        Linkage::Dynamic => "loaded on request",
-        Linkage::Static => "linked into LLVM",
-        Linkage::Autoload => "loaded automatically",
-    };
-    fact(ui, "Linkage", linkage);
-    fact(ui, "Registers at", list(&plugin.extension_points));
-    if plugin.linkage != Linkage::Static {
-        fact(ui, "Options", list(&plugin.options));
-    }
-    fact(ui, "File", plugin.path.display().to_string());
 }
 
 fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<Action>) {

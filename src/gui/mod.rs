@@ -15,6 +15,7 @@ mod matrix;
 mod menus;
 mod notices;
 mod pipeline;
+mod plugins;
 mod preferences;
 mod render;
 mod session;

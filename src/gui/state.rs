@@ -16,6 +16,7 @@ pub enum Tab {
     /// It needs a run of LLVM, so it cannot be drawn from a trace.
     #[value(skip)]
     Matrix,
+    Plugins,
 }
 
 /// The app keeps every index valid for the trace that is shown.
@@ -29,6 +30,8 @@ pub struct Selection {
     pub step: Option<u32>,
     /// An index into the trace's objects.
     pub object: Option<usize>,
+    /// An index into the trace's plugins.
+    pub plugin: Option<usize>,
 }
 
 /// What a view may read.

@@ -6,6 +6,7 @@ use super::action::Action;
 use super::elf::ElfView;
 use super::matrix::MatrixView;
 use super::pipeline::PipelineView;
+use super::plugins::PluginsView;
 use super::state::{Selection, Shown, Tab};
 use super::steps::StepsView;
 use super::{theme, widgets};
@@ -18,6 +19,7 @@ pub struct Views {
     pub steps: StepsView,
     pub elf: ElfView,
     pub matrix: MatrixView,
+    pub plugins: PluginsView,
 }
 
 type Draw = fn(&mut Views, &mut Ui, &Shown) -> Option<Action>;
@@ -76,6 +78,16 @@ pub const TABS: &[TabEntry] = &[
         details: |views, ui, shown| views.matrix.details(ui, shown),
         has_details: |_| true,
         count: |_| 0,
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Plugins,
+        title: "Plugins",
+        key: Key::Num5,
+        show: |views, ui, shown| views.plugins.show(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |trace| trace.plugins.len(),
         follows_run: false,
     },
 ];

@@ -32,6 +32,8 @@ pub struct Recipe {
     pub no_autoload: bool,
     /// What `--passes-ep-*` options insert.
     pub site_passes: Vec<SitePasses>,
+    /// Removes optnone from the inputs, with the noinline that came with it.
+    pub strip_optnone: bool,
     pub cflags: Vec<String>,
     /// Options for LLVM or for a plugin.
     pub mllvm: Vec<String>,

@@ -57,6 +57,7 @@ impl Task<'_> {
     fn compile(&mut self) -> Result<()> {
         let goal = self.workshop.goal;
         let module = self.module()?;
+        let module = self.without_optnone(module)?;
         let optimised =
             self.scratch.file(&self.file_name(if goal.emit_ir.is_some() { "opt.ll" } else { "opt.bc" }));
         let output = match goal {
@@ -138,6 +139,19 @@ impl Task<'_> {
             self.part.findings.push(diagnose::input::retargeted(&input.name(), own));
         }
         Ok(())
+    }
+
+    fn without_optnone(&mut self, module: PathBuf) -> Result<PathBuf> {
+        let Some(input) = self.input.filter(|_| self.workshop.recipe.strip_optnone) else {
+            return Ok(module);
+        };
+        let made = self.scratch.file(&self.file_name("stripped.bc"));
+        let (passes, output) = ("passlens-strip-optnone", Output::Bitcode(&made));
+        let request = OptRequest { input: &module, target: self.target, passes, output };
+        let command = self.workshop.toolchain.opt(&Recipe::default(), request, Some(&self.workshop.probe))?;
+        let stripped = self.run_tool(format!("Removing optnone from {}", input.name()), command)?;
+        // If opt refuses the module or the target here, the run itself says why.
+        Ok(if stripped.is_ok() { made } else { module })
     }
 
     fn optimise(&mut self, module: &Path, output: Output<'_>) -> Result<Finished> {

@@ -90,7 +90,8 @@ fn record_then(
             let workshop =
                 Workshop { recipe, roster, goal: &goal, job, toolchain, probe, spool: Spool::new()? };
             let inputs = modules.iter().map(|&(path, kind)| Input::open(path, kind, &workshop));
-            let trace = workshop.compile_all(base, &inputs.collect::<Result<Vec<_>>>()?)?;
+            let mut trace = workshop.compile_all(base, &inputs.collect::<Result<Vec<_>>>()?)?;
+            crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)
         })?;
     }

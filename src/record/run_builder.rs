@@ -130,7 +130,8 @@ impl RunBuilder {
     pub fn finish(&mut self) -> Result<Run> {
         let mut run = std::mem::take(&mut self.run);
         if self.shape_only {
-            (run.steps, run.units, run.passes, run.notes.broken) = Default::default();
+            (run.steps, run.units, run.passes) = Default::default();
+            (run.notes.broken, run.notes.foreign_passes) = Default::default();
         } else {
             run.ir = self.store.snapshot()?;
         }
@@ -201,6 +202,9 @@ impl RunBuilder {
             };
             let pass = Pass { name, class: class.clone() };
             self.run.passes.iter().position(|known| *known == pass).unwrap_or_else(|| {
+                if !self.pass_names.contains_key(class) {
+                    self.run.notes.foreign_passes.push(self.run.passes.len() as u32);
+                }
                 self.run.passes.push(pass);
                 self.run.passes.len() - 1
             }) as u32

@@ -14,6 +14,8 @@ pub struct Notes {
     /// Of passes and of managers, in the order of their nodes.
     pub skips: Vec<Skips>,
     pub broken: Vec<Broken>,
+    /// Indices into the run's passes, of those whose class is none of LLVM's named passes.
+    pub foreign_passes: Vec<u32>,
     /// For each plugin that parses pipeline text, the passes that it was seen to accept: `function(tally)`.
     pub offers: BTreeMap<String, Vec<String>>,
 }

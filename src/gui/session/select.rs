@@ -3,7 +3,6 @@
 use super::Session;
 use crate::diagnose::Place;
 use crate::gui::state::{Selection, Tab};
-use crate::pipeline::{NodeId, NodeKind, OriginKind};
 use crate::trace::Trace;
 
 /// What the Details panel shows above the selection, until that changes.
@@ -12,8 +11,6 @@ pub enum Focus {
     Summary,
     /// An index into the trace's findings.
     Finding(usize),
-    /// An index into the trace's plugins.
-    Plugin(usize),
 }
 
 impl Session {
@@ -55,21 +52,10 @@ impl Session {
                 Some(Tab::Elf)
             }
             Place::Plugin(plugin) => {
-                let node = self.first_pass_of(plugin);
-                self.select(|selection, _| selection.node = node);
-                self.focus = Some(Focus::Plugin(plugin));
-                node.map(|_| Tab::Pipeline)
+                self.select(|selection, _| selection.plugin = Some(plugin));
+                Some(Tab::Plugins)
             }
         }
-    }
-
-    fn first_pass_of(&self, plugin: usize) -> Option<NodeId> {
-        let name = &self.trace.plugins.get(plugin)?.name;
-        let pipeline = &self.trace.runs.get(self.selection.run)?.pipeline;
-        pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().find(|&id| {
-            let origin = &pipeline.node(id).origin;
-            matches!(origin.kind, OriginKind::Plugin | OriginKind::Static) && origin.name == *name
-        })
     }
 
     pub(super) fn drop_missing_selection(&mut self) {
@@ -81,5 +67,6 @@ impl Session {
         selection.node.take_if(|node| node.index() >= nodes);
         selection.step.take_if(|step| trace.step(*step).is_none_or(|step| step.run_index != selection.run));
         selection.object.take_if(|object| *object >= trace.objects.len());
+        selection.plugin.take_if(|plugin| *plugin >= trace.plugins.len());
     }
 }

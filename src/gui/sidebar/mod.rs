@@ -71,6 +71,9 @@ fn inputs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             actions.extend(run.map(Action::SelectRun));
         }
     }
+    if recipe.strip_optnone && Row::new("Without optnone").removable().show(ui).removed {
+        actions.push(Action::edit(recipe, |recipe| recipe.strip_optnone = false));
+    }
     if recipe.inputs.is_empty() {
         rows::hint(ui, "Drop IR, source or objects here.");
     }

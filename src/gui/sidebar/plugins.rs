@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use egui::{Color32, Ui};
+use egui::Ui;
 
 use super::rows::{self, Row};
 use crate::diagnose::Place;
-use crate::diagnose::fate::{Fate, Tally};
+use crate::diagnose::fate::Tally;
 use crate::gui::action::Action;
 use crate::gui::dialogs::Purpose;
 use crate::gui::files::file_name;
-use crate::gui::session::{Focus, Session};
+use crate::gui::plugins::colour_of;
+use crate::gui::session::Session;
 use crate::gui::theme::Palette;
 use crate::gui::widgets;
 use crate::trace::{Linkage, Plugin, Trace};
@@ -34,7 +35,7 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
         let name = plugin.map_or_else(|| file_name(path), |plugin| plugin.name.clone());
         let is_static = plugin.is_some_and(|plugin| plugin.linkage == Linkage::Static);
         let badge = match in_trace.and_then(|index| tally?.plugins.get(index)) {
-            Some(fate) => Some((fate.label(), colour_of(fate, palette))),
+            Some(fate) => Some((fate.label.clone(), colour_of(fate, palette))),
             None if plugin.is_none() && session.recording.is_none() => {
                 Some(("not loaded".into(), palette.warning))
             }
@@ -44,7 +45,7 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
             .tooltip(path.display().to_string())
             .mark(if is_static { palette.static_plugin } else { palette.plugin })
             .badge(badge)
-            .selected(in_trace.is_some_and(|index| session.focus == Some(Focus::Plugin(index))));
+            .selected(in_trace.is_some() && in_trace == session.selection.plugin);
         let response = if in_recipe.is_some() { row.removable() } else { row }.show(ui);
         if let Some(index) = in_recipe.filter(|_| response.removed) {
             actions.push(Action::edit(recipe, |recipe| {
@@ -64,15 +65,6 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
 fn registers(plugin: &Plugin, option: &str) -> bool {
     let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
     plugin.options.iter().any(|own| own == name)
-}
-
-fn colour_of(fate: &Fate, palette: &Palette) -> Color32 {
-    match fate.runs() {
-        _ if fate.totals.crashed > 0 => palette.error,
-        0 if fate.linkage == Linkage::Static => palette.weak,
-        0 => palette.warning,
-        _ => palette.good,
-    }
 }
 
 /// Offers the options that the loaded plugins register, and starts the field with the chosen one.

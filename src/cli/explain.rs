@@ -1,0 +1,76 @@
+//! `passlens explain`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
+use serde_json::json;
+
+use super::output::{Terminal, Verdict};
+use crate::diagnose::fate::{Fate, fates};
+use crate::diagnose::ladder::{Rung, State};
+use crate::trace::{Plugin, Trace, file};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_name = "TRACE")]
+    trace: PathBuf,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+pub struct Explained<'a> {
+    #[serde(flatten)]
+    plugin: &'a Plugin,
+    #[serde(flatten)]
+    fate: Fate,
+}
+
+/// Each plugin with its fate, as the JSON has it.
+pub fn plugins(trace: &Trace) -> Vec<Explained<'_>> {
+    trace.plugins.iter().zip(fates(trace)).map(|(plugin, fate)| Explained { plugin, fate }).collect()
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let trace = file::open(&args.trace)?;
+    if args.json {
+        out.json(&json!({ "plugins": plugins(&trace), "findings": trace.findings }))?;
+        return Ok(Verdict::of(&trace.findings));
+    }
+    for (index, explained) in plugins(&trace).iter().enumerate() {
+        out.raw(if index == 0 { "" } else { "\n" })?;
+        headline(explained, out)?;
+        explained.fate.ladder.iter().try_for_each(|one| rung(one, &trace, out))?;
+    }
+    if trace.plugins.is_empty() {
+        out.line("No plugin took part.")?;
+    }
+    if trace.findings.is_empty() {
+        out.line("\nNo findings.")?;
+    }
+    out.findings(&trace.findings)?;
+    Ok(Verdict::of(&trace.findings))
+}
+
+/// One line for a plugin.
+pub fn headline(Explained { plugin, fate }: &Explained, out: &mut Terminal) -> Result<()> {
+    out.raw(&format!("Plugin {}: ", out.paint(&plugin.name, Style::new().bold())))?;
+    out.line(&format!("{}.", fate.summary))
+}
+
+fn rung(rung: &Rung, trace: &Trace, out: &mut Terminal) -> Result<()> {
+    let (word, style) = match rung.state {
+        State::Passed => ("yes", AnsiColor::Green.on_default()),
+        State::Failed => ("NO", AnsiColor::Red.on_default().bold()),
+        State::Idle => ("no", Style::new()),
+        State::Unknown => ("?", Style::new().dimmed()),
+    };
+    out.raw(&format!("  {:<21}{}", rung.stage.title(), out.paint(&format!("{word:<5}"), style)))?;
+    match rung.finding {
+        Some(index) => out.line(&format!("See {} below.", trace.findings[index].code)),
+        None => out.line(&rung.detail),
+    }
+}
