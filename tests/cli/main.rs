@@ -3,6 +3,7 @@
 mod autoload;
 mod elf;
 mod matrix;
+mod fate;
 mod pipeline_export;
 mod plugin_loading;
 mod recording;

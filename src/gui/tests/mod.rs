@@ -3,6 +3,7 @@
 mod elf;
 mod matrix;
 mod pipeline;
+mod plugins;
 mod steps;
 mod support;
 mod window;
