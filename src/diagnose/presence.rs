@@ -3,11 +3,9 @@
 use super::Place;
 use super::fate::Totals;
 use crate::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline};
+use crate::plugin::PRE_CODEGEN;
 use crate::text;
 use crate::trace::{Outcome, Plugin, StepRef, Trace};
-
-/// LLVM 22's hook before code generation. It is listed with the extension points, but adds no pass.
-pub const PRE_CODEGEN: &str = "pre-codegen";
 
 const STOCK_MANAGERS: [&str; 5] = [
     "PassManager<",

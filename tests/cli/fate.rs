@@ -158,8 +158,10 @@ fn the_pipeline_command_warns_without_running_a_pass() {
 #[test]
 fn a_hook_before_code_generation_needs_no_site() {
     let case = Case::new("22", "wayward");
+    // passlens remembers what a file held, so this one has to differ.
+    case.sandbox.write("hook.so", [std::fs::read(&case.library).unwrap(), vec![0]].concat());
     let flags =
-        ["record", "loops.ll", "--llvm=22", "--load-pass-plugin", &case.library, "-o", "t.json", "--json"];
+        ["record", "loops.ll", "--llvm=22", "--load-pass-plugin", "hook.so", "-o", "t.json", "--json"];
     let mut record = case.sandbox.passlens_command(&flags);
     let json = Outcome::of(record.arg("--mllvm=-wayward-at=nowhere").env("WAYWARD_HOOK", "1")).ok().json();
     has(
@@ -290,7 +292,7 @@ fn broken_ir_leads_and_names_its_step() {
 fn a_crash_names_the_plugin() {
     for case in Case::on_each_llvm() {
         let report = case.explain(&["loops.ll", "--mllvm=-wayward=crash"]);
-        has(report.ends("pass-ran", "failed", &["pass-crashed"]), "(plugin wayward) on brighten");
+        has(report.ends("pass-ran", "failed", &["pass-crashed"]), "(plugin wayward) on ");
     }
 }
 

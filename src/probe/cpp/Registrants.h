@@ -6,6 +6,7 @@
 
 #include "Stream.h"
 #include <dlfcn.h>
+#include <link.h>
 
 namespace {
 // The length of each callback list: the extension points', then the parsers'.
@@ -32,6 +33,23 @@ inline Dl_info libraryAt(const void *Address) {
   Dl_info Library = {};
   dladdr(Address, &Library);
   return Library;
+}
+
+// Stands for that file, or is null. dladdr would also search all of libLLVM's symbols.
+inline const void *fileHolding(const void *Address) {
+  struct Search {
+    uintptr_t Address;
+    const void *File;
+  } Wanted{reinterpret_cast<uintptr_t>(Address), nullptr};
+  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
+    Search &Wanted = *static_cast<Search *>(Data);
+    for (const auto &Segment : make_range(File->dlpi_phdr, File->dlpi_phdr + File->dlpi_phnum))
+      if (Segment.p_type == PT_LOAD && Wanted.Address - (File->dlpi_addr + Segment.p_vaddr) < Segment.p_memsz)
+        Wanted.File = File->dlpi_phdr;
+    return Wanted.File != nullptr;
+  };
+  dl_iterate_phdr(Visit, &Wanted);
+  return Wanted.File;
 }
 
 // A builder for the host's target, with none of the host's or the plugins' callbacks.
@@ -150,7 +168,7 @@ private:
     for (const auto &Registered : cl::getRegisteredOptions()) {
       const cl::Option *Option = Registered.second;
       if (Plugin.Kind == Role::Static ? startsWith(Option->ArgStr, Prefix)
-                                      : libraryAt(Option).dli_fbase == Library.dli_fbase)
+                                      : fileHolding(Option) == fileHolding(Entry))
         Plugin.Options.item().text(Option->ArgStr).text(Option->HelpStr);
     }
   }

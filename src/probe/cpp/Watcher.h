@@ -173,7 +173,7 @@ private:
       // A class's name lies in the library that holds its code.
       Class.IsPlugin = !Class.IsManager && any_of(Settings::get().Plugins, [&](const std::string &Path) {
         void *Entry = entryPointOf(Path);
-        return Entry && libraryAt(Entry).dli_fbase == libraryAt(Name.data()).dli_fbase;
+        return Entry && fileHolding(Entry) == fileHolding(Name.data());
       });
       Out.send(event(EventKind::Class).text(Name).number(Class.IsManager));
     }
