@@ -124,8 +124,6 @@ fn find_column(objects: &[Object], choice: &str) -> Result<usize> {
 
 fn describe(object: &Object) -> Value {
     let mut value = json!(object);
-    value["lto"] = Value::Null;
-    value["driver"] = Value::Null;
     value["machine_name"] = json!(object.header.as_ref().map(Header::machine_name));
     value["flag_names"] = json!(object.flag_names());
     value["flag_fields"] = json!(object.header.as_ref().map(flags::fields).unwrap_or_default());

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::recipe::{Level, Recipe, SitePasses, Target};
+use crate::recipe::{Driver, Level, LtoMode, Recipe, SitePasses, Target};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recipe (LLVM's spellings, with one dash or two)")]
@@ -48,6 +48,18 @@ pub struct RecipeFlags {
     /// The ABI of each target that names none
     #[arg(long, value_name = "ABI")]
     target_abi: Option<String>,
+    /// Pre-link each input, then link; --passes is then the link's pipeline. Repeat it to compare
+    #[arg(long, value_name = "KIND")]
+    lto: Vec<LtoMode>,
+    /// The program that links. Repeat it to compare [default: llvm-lto2]
+    #[arg(long, value_name = "DRIVER", requires = "lto")]
+    lto_driver: Vec<Driver>,
+    /// An argument for the LTO driver; repeatable
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true, requires = "lto")]
+    link_arg: Vec<String>,
+    /// A symbol that LTO keeps visible; repeatable [default: all that are defined and not local]
+    #[arg(long, value_name = "SYMBOL", requires = "lto")]
+    export: Vec<String>,
     /// The time limit for each child process [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: Option<u64>,
@@ -65,7 +77,7 @@ pub struct RecipeFlags {
 impl RecipeFlags {
     pub fn into_recipe(self, inputs: Vec<PathBuf>) -> Result<Recipe> {
         ensure!(
-            self.level.is_none() || self.passes.is_none(),
+            self.level.is_none() || self.passes.is_none() || !self.lto.is_empty(),
             "-O and --passes both choose the pipeline: put the level in the text, as in --passes='default<O2>,verify'"
         );
         let mut targets = self.target;
@@ -93,6 +105,10 @@ impl RecipeFlags {
             cflags: self.cflag,
             mllvm: self.mllvm,
             targets,
+            lto: self.lto,
+            lto_drivers: self.lto_driver,
+            link_args: self.link_arg,
+            exports: self.export,
             timeout_seconds: self.timeout,
             only_functions: self.only_function,
             no_ir: self.no_ir,

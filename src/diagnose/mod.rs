@@ -5,6 +5,7 @@ pub mod fate;
 pub mod input;
 pub mod ladder;
 pub mod loading;
+pub mod lto;
 mod no_site;
 mod passes;
 mod presence;

@@ -5,6 +5,7 @@ mod files;
 pub mod flags;
 mod header;
 mod mips;
+mod provenance;
 mod read;
 pub mod table;
 
@@ -13,6 +14,9 @@ use serde::{Deserialize, Serialize};
 
 pub use files::read_file;
 pub use header::Header;
+pub use provenance::{ModuleFacts, Provenance};
+
+use crate::recipe::{Driver, LtoMode};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -20,6 +24,10 @@ pub struct Object {
     pub name: String,
     /// As `--target` spelled it, else the module's triple. Absent for an object that the user brought.
     pub target: Option<String>,
+    pub lto: Option<LtoMode>,
+    pub driver: Option<Driver>,
+    /// Absent for an object that the user brought.
+    pub provenance: Option<Provenance>,
     /// Why there is no header.
     pub error: Option<String>,
     pub header: Option<Header>,

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::elf::ModuleFacts;
 use crate::pipeline::UnitKind;
 use crate::trace::notes::Restraints;
 use crate::trace::store::{Edit, Effect, Entity};
@@ -12,10 +13,8 @@ pub enum Event {
     /// Classes, and the names that pipeline text gives them.
     PassNames(Vec<(String, String)>),
     Shape(Shape),
-    Begin {
-        module: String,
-        triple: String,
-    },
+    /// The facts' name is the module's identifier.
+    Begin(ModuleFacts),
     /// Introduces the next class number.
     Class {
         name: String,
@@ -50,6 +49,8 @@ pub enum Event {
     Restraints(Restraints),
     /// What the verifier says of the IR that the running pass has left.
     Broken(String),
+    /// The host is crashing, in this stream's thread.
+    Died,
 }
 
 #[derive(Debug, Deserialize)]

@@ -24,6 +24,7 @@ pub const SOURCE: PluginSource = PluginSource {
         "Compat.h",
         "Definitions.h",
         "Entity.h",
+        "Facts.h",
         "Fingerprint.h",
         "Offers.h",
         "OptNone.h",

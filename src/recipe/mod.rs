@@ -2,6 +2,7 @@
 
 pub mod autoload;
 mod file_kind;
+mod lto;
 mod target;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use file_kind::FileKind;
+pub use lto::{Driver, LtoMode};
 pub use target::Target;
 
 /// The time limit of each child process, unless the recipe sets another.
@@ -25,7 +27,7 @@ pub struct Recipe {
     /// A major version or an installation prefix. Without it passlens chooses.
     pub llvm: Option<String>,
     pub level: Level,
-    /// Pipeline text, which takes the place of `default<level>`.
+    /// Pipeline text, which takes the place of `default<level>`; with LTO, that of the link's pipeline.
     pub passes: Option<String>,
     /// Those that the user named. Autoloaded ones are never part of a recipe.
     pub plugins: Vec<PathBuf>,
@@ -39,6 +41,13 @@ pub struct Recipe {
     pub mllvm: Vec<String>,
     /// Empty for the module's own triple.
     pub targets: Vec<Target>,
+    /// The kinds of LTO to do. Empty for none.
+    pub lto: Vec<LtoMode>,
+    /// Empty for llvm-lto2.
+    pub lto_drivers: Vec<Driver>,
+    pub link_args: Vec<String>,
+    /// What LTO keeps visible. Empty for every defined symbol that is not local.
+    pub exports: Vec<String>,
     pub timeout_seconds: Option<u64>,
     /// The functions whose IR is kept. Empty for all of them.
     pub only_functions: Vec<String>,
@@ -72,6 +81,15 @@ impl Recipe {
                 .or_insert(text.clone());
         }
         texts
+    }
+
+    pub fn drivers(&self) -> Vec<Driver> {
+        if self.lto_drivers.is_empty() { vec![Driver::default()] } else { self.lto_drivers.clone() }
+    }
+
+    /// The link's own pipeline text. `default<O3>` only chooses a level.
+    pub fn link_passes(&self) -> Option<&str> {
+        self.passes.as_deref().filter(|text| *text != format!("default<{}>", self.effective_level().name()))
     }
 
     pub fn timeout(&self) -> Duration {

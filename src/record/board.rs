@@ -27,6 +27,8 @@ pub struct Board<'a> {
 pub struct Slot<'a> {
     board: &'a Board<'a>,
     index: usize,
+    /// Which of how many equal parts of the task is going on.
+    stage: (usize, usize),
 }
 
 impl<'a> Board<'a> {
@@ -46,7 +48,7 @@ impl<'a> Board<'a> {
             while let index = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(task) = tasks.get(index)
             {
-                let slot = Slot { board: &self, index };
+                let slot = Slot { board: &self, index, stage: (0, 1) };
                 match work(task, slot) {
                     Ok(trace) => slot.publish(trace, 1.0),
                     Err(error) => {
@@ -76,8 +78,14 @@ impl<'a> Board<'a> {
 }
 
 impl Slot<'_> {
+    /// Makes later progress count within one of `count` equal parts of the task.
+    pub fn focus(&mut self, index: usize, count: usize) {
+        self.stage = (index, count);
+    }
+
     /// Reports the share of this task that is done, as a share of all tasks.
     pub fn progress(&self, stage: &str, fraction: f32) {
+        let fraction = (self.stage.0 as f32 + fraction.min(0.99)) / self.stage.1 as f32;
         let mut parts = self.board.parts();
         parts[self.index].fraction = fraction.max(parts[self.index].fraction);
         let done: f32 = parts.iter().map(|part| part.fraction).sum();

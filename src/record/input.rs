@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::lto::BitcodeKind;
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::Watch;
 use super::{Workshop, refusal};
+use crate::elf::ModuleFacts;
 use crate::job::Cancelled;
-use crate::recipe::{FileKind, Recipe};
+use crate::recipe::{FileKind, LtoMode, Recipe};
 use crate::text::without_bom;
-use crate::toolchain::invocation::{OptRequest, Output};
+use crate::toolchain::invocation::{Invocation, OptRequest, Output};
 use crate::toolchain::process::{Ending, Finished};
 use crate::toolchain::scratch::Scratch;
 use crate::trace::Run;
@@ -20,27 +22,76 @@ pub struct Input {
     /// As the user named it.
     pub named: PathBuf,
     pub kind: FileKind,
-    /// What the tools read: the file itself, or a copy without its byte-order mark.
+    /// What the tools read: the file itself, a copy without its byte-order mark, or a split unit's first module.
     pub path: PathBuf,
-    /// The module's own triple, looked up only if a target may differ from it.
-    pub triple: Option<String>,
-    _copy: Option<Scratch>,
+    /// What the files made from it are named after. No other input has the same.
+    pub stem: String,
+    /// Looked up for IR, if a target or LTO needs it.
+    pub facts: Option<ModuleFacts>,
+    /// Looked up for bitcode, if there is LTO.
+    pub bitcode_kind: Option<BitcodeKind>,
+}
+
+/// Copies go into `scratch`. A link's pipeline can be seen only in a link, so it gets stand-ins if there is no input.
+pub fn open_all(
+    files: &[(&PathBuf, FileKind)],
+    scratch: &Scratch,
+    workshop: &Workshop<'_>,
+) -> Result<Vec<Input>> {
+    let mut inputs: Vec<Input> = Vec::new();
+    for &(path, kind) in files {
+        // A comma would end the file's name in a symbol's resolution.
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().replace(',', "_");
+        let mut stem: String = stem.trim_start_matches(['-', '@']).chars().take(40).collect();
+        if inputs.iter().any(|input| input.stem == stem) {
+            stem += &format!("-{}", inputs.len() + 1);
+        }
+        inputs.push(Input::open(path, kind, stem, scratch, workshop)?);
+    }
+    let lto = &workshop.recipe.lto;
+    if files.is_empty() && !lto.is_empty() {
+        for stem in ["first", "second"].into_iter().take(1 + usize::from(lto.contains(&LtoMode::Mixed))) {
+            let path = scratch.file(&format!("{stem}.ll"));
+            fs::write(&path, format!("define void @{stem}() {{\n  ret void\n}}\n"))?;
+            let input = Input::open(&path, FileKind::Ir, stem.into(), scratch, workshop)?;
+            inputs.push(Input { named: input.name().into(), ..input });
+        }
+    }
+    Ok(inputs)
 }
 
 impl Input {
-    pub fn open(named: &Path, kind: FileKind, workshop: &Workshop<'_>) -> Result<Self> {
-        let mut input = Self { named: named.into(), kind, path: named.into(), triple: None, _copy: None };
+    fn open(
+        named: &Path,
+        kind: FileKind,
+        stem: String,
+        scratch: &Scratch,
+        workshop: &Workshop<'_>,
+    ) -> Result<Self> {
+        let Workshop { recipe, toolchain, job, .. } = workshop;
+        let copy = scratch.file(&format!("{stem}.copy"));
+        let mut input =
+            Self { named: named.into(), kind, path: named.into(), stem, facts: None, bitcode_kind: None };
         if kind == FileKind::Ir {
             let text = fs::read(named).with_context(|| format!("cannot read {}", named.display()))?;
             if without_bom(&text).len() < text.len() {
-                let scratch = Scratch::new()?;
-                input.path = scratch.file(&input.name());
-                fs::write(&input.path, without_bom(&text))?;
-                input._copy = Some(scratch);
+                fs::write(&copy, without_bom(&text))?;
+                input.path = copy;
+            }
+        } else if kind == FileKind::Bitcode && !recipe.lto.is_empty() {
+            input.bitcode_kind = Some(BitcodeKind::of(named, workshop)?);
+            if input.bitcode_kind == Some(BitcodeKind::Split) {
+                let extract =
+                    Invocation::new(toolchain.tool("llvm-modextract")?).args(["-b", "-n=0"]).path(named);
+                extract.arg("-o").path(&copy).run(recipe.timeout(), job)?.into_output()?;
+                input.path = copy;
             }
         }
-        if kind != FileKind::Source && !workshop.recipe.targets.is_empty() {
-            input.triple = Some(input.read_triple(workshop)?);
+        if kind != FileKind::Source && !(recipe.targets.is_empty() && recipe.lto.is_empty()) {
+            job.progress(format!("Reading {}", input.name()), None);
+            let facts =
+                read_facts(&input.path, workshop)?.map_err(|finished| input.refusal(&finished, workshop))?;
+            input.facts = Some(ModuleFacts { name: input.name(), ..facts });
         }
         Ok(input)
     }
@@ -58,25 +109,25 @@ impl Input {
     pub fn refusal(&self, finished: &Finished, workshop: &Workshop<'_>) -> anyhow::Error {
         let failure = self.as_named(&finished.failure());
         match finished.ending {
-            Ending::Cancelled => Cancelled.into(),
             Ending::TimedOut(_) => anyhow!("cannot read {}: {failure}", self.named.display()),
             _ => refusal::of_module(&self.named, &self.path, failure, workshop),
         }
     }
+}
 
-    fn read_triple(&self, workshop: &Workshop<'_>) -> Result<String> {
-        workshop.job.progress(format!("Reading {}", self.name()), None);
-        let recipe =
-            Recipe { no_ir: true, timeout_seconds: workshop.recipe.timeout_seconds, ..Recipe::default() };
-        let request =
-            OptRequest { input: &self.path, target: None, passes: PLACEHOLDER_PASS, output: Output::Nothing };
-        let command = workshop.toolchain.opt(&recipe, request, Some(&workshop.probe))?;
-        let watch = Watch { command, recipe: &recipe, shapes: &[], labels: Run::default(), shape_only: true };
-        let mut watched = watch.run(workshop, |_, _| Ok(()))?;
-        match watched.runs.pop().and_then(|run| run.module) {
-            Some((_, triple)) => Ok(triple),
-            None if watched.finished.ending.is_success() => bail!(refusal::SILENT_PROBE),
-            None => Err(self.refusal(&watched.finished, workshop)),
-        }
+/// The inner error is the opt that refused the module.
+pub fn read_facts(module: &Path, workshop: &Workshop<'_>) -> Result<Result<ModuleFacts, Finished>> {
+    let recipe =
+        Recipe { no_ir: true, timeout_seconds: workshop.recipe.timeout_seconds, ..Recipe::default() };
+    let request =
+        OptRequest { input: module, target: None, passes: PLACEHOLDER_PASS, output: Output::Nothing };
+    let command = workshop.toolchain.opt(&recipe, request, Some(&workshop.probe))?;
+    let watch = Watch { command, recipe: &recipe, shapes: &[], labels: Run::default(), shape_only: true };
+    let mut watched = watch.run(workshop, |_, _| Ok(()))?;
+    match (watched.runs.pop().and_then(|run| run.module), watched.finished.ending) {
+        (_, Ending::Cancelled) => Err(Cancelled.into()),
+        (Some(facts), _) => Ok(Ok(facts)),
+        (None, Ending::Exited(0)) => bail!(refusal::SILENT_PROBE),
+        (None, _) => Ok(Err(watched.finished)),
     }
 }

@@ -4,12 +4,17 @@ mod board;
 mod compile;
 mod cursor;
 mod input;
+mod lto;
+mod optimise;
+mod plan;
 pub mod plugins;
+mod prepare;
 mod progress;
 mod refusal;
 mod run_builder;
 mod shape;
 pub mod survey;
+mod task;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -24,8 +29,6 @@ use crate::recipe::{FileKind, Recipe, Target};
 use crate::toolchain::scratch::Scratch;
 use crate::toolchain::{self, Toolchain, build};
 use crate::trace::{Spool, Status, Trace};
-use board::Board;
-use input::Input;
 pub use watch::plugins as plugins_of;
 
 /// What a recording is for. With nothing set it gives the pipelines, and runs none of their passes.
@@ -38,9 +41,12 @@ pub struct Goal {
 }
 
 /// What all the tasks of one recording share.
+#[derive(Clone)]
 struct Workshop<'a> {
     /// Its plugins are those that load, autoloaded ones too. Every tool is to be given these.
     recipe: &'a Recipe,
+    /// The recipe's. Tasks are told apart by where theirs stands in this list.
+    targets: &'a [Target],
     roster: &'a plugins::Roster,
     goal: &'a Goal,
     job: &'a Job,
@@ -58,11 +64,13 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
 /// `then` gets the workshop once the modules have been through it, if any were.
 fn record_then(
     recipe: &Recipe,
-    goal: Goal,
+    mut goal: Goal,
     job: &Job,
     mut then: impl FnMut(&Workshop<'_>, &Trace) -> Result<()>,
 ) -> Result<Trace> {
     let mut trace = Trace { recipe: recipe.clone(), directory: std::env::current_dir()?, ..Trace::default() };
+    // A link makes its objects whether or not they are asked for.
+    goal.objects |= goal.steps && !recipe.lto.is_empty();
     let mut modules = Vec::new();
     let mut brought = Vec::new();
     for path in &recipe.inputs {
@@ -87,10 +95,9 @@ fn record_then(
         trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
             let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
             let probe = build::library(&crate::probe::SOURCE, &toolchain, job)?;
-            let workshop =
-                Workshop { recipe, roster, goal: &goal, job, toolchain, probe, spool: Spool::new()? };
-            let inputs = modules.iter().map(|&(path, kind)| Input::open(path, kind, &workshop));
-            let mut trace = workshop.compile_all(base, &inputs.collect::<Result<Vec<_>>>()?)?;
+            let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);
+            let workshop = Workshop { recipe, targets, roster, goal: &goal, job, toolchain, probe, spool };
+            let mut trace = workshop.run_tasks(base, &input::open_all(&modules, &copies, &workshop)?)?;
             crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)
         })?;
@@ -113,34 +120,4 @@ pub fn choose_toolchain(recipe: &Recipe, needs_clang: bool) -> Result<Toolchain>
         Some(choice) => toolchain::named(choice),
         None => toolchain::newest(|toolchain| !needs_clang || toolchain.tool("clang").is_ok()),
     }
-}
-
-impl Workshop<'_> {
-    fn compile_all(&self, base: Trace, inputs: &[Input]) -> Result<Trace> {
-        let targets: Vec<Option<&Target>> = or_default(&self.recipe.targets);
-        let pairs = targets
-            .iter()
-            .flat_map(|&target| or_default(inputs).into_iter().map(move |input| (input, target)));
-        let pairs: Vec<_> = pairs.collect();
-        ensure!(
-            self.goal.emit_ir.is_none() || pairs.len() == 1,
-            "--emit-ir writes one module: give one input and one target"
-        );
-        Board::new(base, self.job).run(&pairs, |&(input, target), slot| {
-            compile::Task {
-                workshop: self,
-                input,
-                target,
-                slot,
-                scratch: Scratch::new()?,
-                part: Trace::default(),
-            }
-            .run()
-        })
-    }
-}
-
-/// Each item, or one `None` that stands for the default.
-fn or_default<T>(items: &[T]) -> Vec<Option<&T>> {
-    if items.is_empty() { vec![None] } else { items.iter().map(Some).collect() }
 }

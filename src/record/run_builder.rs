@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::cursor::{Arrival, Cursor};
 use super::shape;
+use crate::elf::ModuleFacts;
 use crate::pipeline::{Node, NodeId, NodeKind, Pipeline};
 use crate::probe::event::{Event, PassEvent, Registry, Role, Shape, UnitEvent};
 use crate::trace::notes::Broken;
@@ -15,6 +16,10 @@ use crate::trace::{Outcome, Pass, Run, Spool, Step, Unit};
 
 /// What a tool runs in place of the pipeline when only the shape is wanted.
 pub const PLACEHOLDER_PASS: &str = "no-op-module";
+/// The identifier of the module into which full LTO merges its inputs.
+pub const COMBINED_MODULE: &str = "ld-temp.o";
+/// Makes the probe build a named pipeline as a linker does, which opt's text cannot ask for.
+pub const LINK_PREFIX: &str = "passlens-link-";
 const PLACEHOLDER_CLASS: &str = "NoOpModulePass";
 /// A tool writes its result with one of these, after the pipeline.
 const WRITER_CLASSES: [&str; 3] = ["BitcodeWriterPass", "PrintModulePass", "ThinLTOBitcodeWriterPass"];
@@ -24,8 +29,10 @@ pub struct RunBuilder {
     pub registry: Option<Registry>,
     /// Each pipeline that was asked for: its text, and its graph or why LLVM refused it.
     pub shapes: Vec<(String, Result<Pipeline, String>)>,
-    /// The module's identifier and triple, once a pass is about to run.
-    pub module: Option<(String, String)>,
+    /// Known once a pass is about to run.
+    pub module: Option<ModuleFacts>,
+    /// Whether the tool crashed in this run's thread.
+    pub has_died: bool,
     run: Run,
     shape_only: bool,
     store: StoreWriter,
@@ -50,6 +57,7 @@ impl RunBuilder {
             registry: None,
             shapes: Vec::new(),
             module: None,
+            has_died: false,
             run,
             shape_only,
             store: StoreWriter::new(Some(spool)),
@@ -70,7 +78,8 @@ impl RunBuilder {
             Event::Registry(registry) => self.set_registry(registry),
             Event::PassNames(names) => self.pass_names = names.into_iter().collect(),
             Event::Shape(shape) => self.add_shape(shape)?,
-            Event::Begin { module, triple } => self.module = Some((module, triple)),
+            Event::Begin(facts) => self.begin(facts),
+            Event::Died => self.has_died = true,
             Event::Class { name, is_manager } => self.classes.push((name, is_manager)),
             Event::Entity(entity) => self.entities.push((self.store.entity(entity.clone()), entity)),
             Event::Version { entity, effect, instructions, edits } => {
@@ -112,6 +121,10 @@ impl RunBuilder {
             Event::End => {}
         }
         Ok(())
+    }
+
+    pub fn pipeline_text(&self) -> &str {
+        &self.run.pipeline_text
     }
 
     pub fn fraction(&self) -> Option<f32> {
@@ -156,15 +169,21 @@ impl RunBuilder {
         }
     }
 
+    /// A link reports the shapes of both kinds of LTO; only the module tells which one runs.
+    fn begin(&mut self, facts: ModuleFacts) {
+        let kind = if facts.name == COMBINED_MODULE { "lto<" } else { "thinlto<" };
+        let runs_here =
+            |text: &str| text.strip_prefix(LINK_PREFIX).is_none_or(|named| named.starts_with(kind));
+        if let Some((text, Ok(pipeline))) = self.shapes.iter().find(|(text, _)| runs_here(text)) {
+            self.run.pipeline_text = text.trim_start_matches(LINK_PREFIX).into();
+            self.run.pipeline = pipeline.clone();
+        }
+        self.module = Some(facts);
+    }
+
     fn add_shape(&mut self, Shape { pipeline_text, problem, nodes }: Shape) -> Result<()> {
         let registry = self.registry.clone().unwrap_or_default();
         let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };
-        if let Ok(pipeline) = &pipeline
-            && pipeline_text == self.run.pipeline_text
-            && self.module.is_none()
-        {
-            self.run.pipeline = pipeline.clone();
-        }
         self.shapes.push((pipeline_text, pipeline));
         Ok(())
     }

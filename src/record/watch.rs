@@ -49,7 +49,7 @@ impl Watch<'_> {
                 while runs.len() <= index {
                     runs.push(RunBuilder::new(self.labels.clone(), self.shape_only, workshop.spool.clone()));
                 }
-                *has_begun |= matches!(event, Event::Begin { .. });
+                *has_begun |= matches!(event, Event::Begin(_));
                 runs[index].handle(event)
             })
         };

@@ -51,6 +51,9 @@ impl Invocation {
         match output {
             Output::Nothing => self.arg("-disable-output"),
             Output::Bitcode(path) => self.arg("-o").path(path),
+            Output::Thin { path, splits } => {
+                self.arg("-thinlto-bc").args(splits.then_some("-thinlto-split-lto-unit")).arg("-o").path(path)
+            }
             Output::Text(path) => self.args(["-S", "-o"]).path(path),
         }
     }
@@ -60,6 +63,11 @@ impl Invocation {
 pub enum Output<'a> {
     Nothing,
     Bitcode(&'a Path),
+    /// Bitcode with a summary, for ThinLTO.
+    Thin {
+        path: &'a Path,
+        splits: bool,
+    },
     Text(&'a Path),
 }
 
@@ -118,20 +126,67 @@ impl Toolchain {
             .path(object))
     }
 
-    /// Turns C or C++ into the IR that clang would hand to its optimiser.
+    /// Turns C or C++ into the IR that clang would hand to its optimiser. With `lto`, which says
+    /// whether it is thin, the IR is text.
     pub fn clang_to_ir(
         &self,
         recipe: &Recipe,
         target: Option<&Target>,
+        lto: Option<bool>,
         source: &Path,
-        bitcode: &Path,
+        ir: &Path,
     ) -> Result<Invocation> {
-        let command =
-            self.clang(recipe, target)?.args(["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]);
-        Ok(command.path(source).arg("-o").path(bitcode))
+        let form = match lto {
+            Some(is_thin) => &["-S", if is_thin { "-flto=thin" } else { "-flto=full" }][..],
+            None => &["-c"],
+        };
+        let command = self
+            .clang(recipe, target, lto.is_some())?
+            .args(["-Xclang", "-disable-llvm-passes", "-emit-llvm"])
+            .args(form.iter().copied());
+        Ok(command.path(source).arg("-o").path(ir))
     }
 
-    fn clang(&self, recipe: &Recipe, target: Option<&Target>) -> Result<Invocation> {
+    /// clang's own object, with the recipe's plugins. `options` are for LLVM.
+    pub fn clang_to_object(
+        &self,
+        recipe: &Recipe,
+        options: &[String],
+        target: Option<&Target>,
+        source: &Path,
+        object: &Path,
+    ) -> Result<Invocation> {
+        // Only -fplugin loads a library early enough for its options to be known.
+        let load = |plugin: &PathBuf| {
+            ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={}", loadable(plugin)))
+        };
+        let command = self.clang(recipe, target, false)?.args(recipe.plugins.iter().flat_map(load));
+        Ok(command
+            .args(options.iter().flat_map(|option| ["-mllvm", option]))
+            .arg("-c")
+            .path(source)
+            .arg("-o")
+            .path(object))
+    }
+
+    /// Makes clang's driver print, and not run, its command for an LTO link of `bitcode`.
+    pub fn clang_link_plan(
+        &self,
+        recipe: &Recipe,
+        target: Option<&Target>,
+        bitcode: &Path,
+    ) -> Result<Invocation> {
+        // Any program will do as the linker, but the driver adds LLVMgold's options unless it is lld.
+        let linker = ["-fuse-ld=lld".into(), format!("--ld-path={}", self.tool("clang")?)];
+        Ok(self
+            .clang(recipe, target, true)?
+            .args(["-###", "-flto", "-nostdlib"])
+            .args(linker)
+            .args(["-x", "ir"])
+            .path(bitcode))
+    }
+
+    fn clang(&self, recipe: &Recipe, target: Option<&Target>, is_for_lto: bool) -> Result<Invocation> {
         let mut command =
             Invocation::new(self.tool("clang")?).arg(format!("-{}", recipe.effective_level().name()));
         if let Some(target) = target {
@@ -143,6 +198,10 @@ impl Toolchain {
                 .args(target.abi.iter().flat_map(|abi| direct("-target-abi", abi)))
                 .args(target.features.iter().flat_map(|feature| direct("-target-feature", feature)));
         }
-        Ok(command.args(&recipe.cflags))
+        // clang refuses these without LTO, and --lto alone chooses whether there is any.
+        let needs_lto =
+            ["-flto", "-fwhole-program-vtables", "-fvirtual-function-elimination", "-fsanitize=cfi"];
+        let suits = |flag: &&String| is_for_lto || !needs_lto.iter().any(|start| flag.starts_with(start));
+        Ok(command.args(recipe.cflags.iter().filter(suits)))
     }
 }

@@ -3,6 +3,7 @@
 pub mod build;
 mod discover;
 pub mod invocation;
+pub mod link;
 pub mod process;
 pub mod scratch;
 

@@ -32,7 +32,8 @@ impl Trace {
         }
     }
 
-    fn add_plugin(&mut self, plugin: super::Plugin) -> usize {
+    /// Returns its index. A plugin that is listed already stays as it is.
+    pub fn add_plugin(&mut self, plugin: super::Plugin) -> usize {
         let is_same = |known: &super::Plugin| known.name == plugin.name && known.path == plugin.path;
         self.plugins.iter().position(is_same).unwrap_or_else(|| {
             self.plugins.push(plugin);

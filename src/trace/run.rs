@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::notes::Notes;
 use super::store::{Change, Entity, EntityKind, IrStore, Side};
 use crate::pipeline::{NodeId, Origin, Pipeline, UnitKind};
+use crate::recipe::{Driver, LtoMode};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -38,6 +39,10 @@ pub struct Run {
     /// As `--target` spelled it, else the module's triple.
     pub target: String,
     pub phase: Phase,
+    /// For the pre-link and link phases.
+    pub lto: Option<LtoMode>,
+    /// For the link phase.
+    pub driver: Option<Driver>,
     /// What the pipeline was built from: `default<O2>`.
     pub pipeline_text: String,
     /// An index into the trace's commands.
@@ -118,6 +123,10 @@ pub struct Step {
 }
 
 impl Run {
+    pub fn has_crashed(&self) -> bool {
+        self.steps.iter().any(|step| step.outcome == Outcome::Crashed)
+    }
+
     /// Checks every index, so that a damaged file is an error and not a panic.
     pub(super) fn validate(&self) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {

@@ -4,6 +4,7 @@ mod autoload;
 mod elf;
 mod matrix;
 mod fate;
+mod lto;
 mod pipeline_export;
 mod plugin_loading;
 mod recording;

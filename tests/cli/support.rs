@@ -177,3 +177,20 @@ pub fn field<'a>(values: impl IntoIterator<Item = &'a Value>, name: &str) -> Vec
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
 }
+
+/// Writes `a.ll`, whose `scale` calls `twice`, and `b.ll`, which defines it: riscv32, with these
+/// `target-abi` flags. Every supported LLVM reads them.
+pub fn riscv_pair(sandbox: &Sandbox, abis: [&str; 2]) {
+    let bodies = [
+        "declare float @twice(float)\ndefine float @scale(float %x) #0 {\n  %y = call float @twice(float %x)\n  ret float %y\n}",
+        "define float @twice(float %x) #0 {\n  %y = fadd float %x, %x\n  ret float %y\n}",
+    ];
+    for ((name, body), abi) in ["a.ll", "b.ll"].into_iter().zip(bodies).zip(abis) {
+        let header = "target datalayout = \"e-m:e-p:32:32-i64:64-n32-S128\"\ntarget triple = \"riscv32\"";
+        let flags = format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"target-abi\", !\"{abi}\"}}");
+        sandbox.write(
+            name,
+            format!("{header}\n{body}\nattributes #0 = {{ \"target-features\"=\"+f\" }}\n{flags}\n"),
+        );
+    }
+}

@@ -4,7 +4,9 @@
 #include "Offers.h"
 #include "Retarget.h"
 #include "Watcher.h"
+#include "llvm/Support/Signals.h"
 #include <csignal>
+#include <mutex>
 #include <sys/wait.h>
 
 namespace {
@@ -14,6 +16,8 @@ public:
   explicit Session(PassBuilder &Builder) : Builder(Builder) {}
 
   ~Session() {
+    if (OnThisThread == Out.get())
+      OnThisThread = nullptr;
     if (Out)
       Out->send(event(EventKind::End));
   }
@@ -39,6 +43,7 @@ private:
       return;
     Marks.push_back(takeCensus(Builder));
     Passes = std::make_unique<Watcher>(*Out);
+    reportCrashes();
     // Shapes are taken as late as can be, since clang adds callbacks of its own after this, yet
     // before any callback has run, since a plugin's may add its pass only once.
     forEachExtensionPoint(Builder, [this](StringRef, auto &Callbacks) {
@@ -56,6 +61,18 @@ private:
     });
     Events.registerAfterPassCallback([Self](StringRef, Any, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
     Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
+  }
+
+  // ThinLTO runs passes on several threads, and only the one that crashed is to blame.
+  void reportCrashes() {
+    OnThisThread = Out.get();
+    static std::once_flag Installed;
+    std::call_once(Installed, [] {
+      sys::AddSignalHandler([](void *) {
+        if (OnThisThread)
+          OnThisThread->send(event(EventKind::Died));
+      }, nullptr);
+    });
   }
 
   void reportShapes() {
@@ -105,6 +122,7 @@ private:
       continue;
   }
 
+  static inline thread_local Stream *OnThisThread = nullptr;
   PassBuilder &Builder;
   std::vector<Census> Marks;
   std::unique_ptr<Stream> Out;

@@ -1,5 +1,6 @@
 // `passlens-retarget`: fits a module that was made for one target to opt's -mtriple.
-// It runs in a step of its own, before the run that is recorded.
+// `passlens-allow-thin`: removes the flags of an earlier pre-link, which -thinlto-bc would obey or repeat.
+// Each runs in a step of its own, before the run that is recorded.
 #pragma once
 
 #include "Compat.h"
@@ -8,6 +9,24 @@
 #include "llvm/IR/IntrinsicInst.h"
 
 namespace {
+inline void dropFlags(Module &M, ArrayRef<StringRef> Names) {
+  NamedMDNode *Flags = M.getModuleFlagsMetadata();
+  if (!Flags)
+    return;
+  SmallVector<MDNode *, 8> All(Flags->operands());
+  Flags->clearOperands();
+  for (MDNode *Flag : All)
+    if (!is_contained(Names, cast<MDString>(Flag->getOperand(1))->getString()))
+      Flags->addOperand(Flag);
+}
+
+struct AllowThinPass : PassInfoMixin<AllowThinPass> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    dropFlags(M, {"ThinLTO", "EnableSplitLTOUnit"});
+    return PreservedAnalyses::none();
+  }
+};
+
 struct RetargetPass : PassInfoMixin<RetargetPass> {
   RetargetPass(TargetMachine *Machine, bool KeepsCPU) : Machine(Machine), KeepsCPU(KeepsCPU) {}
 
@@ -17,7 +36,7 @@ struct RetargetPass : PassInfoMixin<RetargetPass> {
     if (Machine)
       M.setDataLayout(Machine->createDataLayout());
     if (!KeepsCPU)
-      dropTargetFlags(M);
+      dropFlags(M, {"target-abi", "riscv-isa"});
     for (Function &F : M) {
       if (!KeepsCPU)
         for (StringRef Name : {"target-cpu", "target-features", "tune-cpu"})
@@ -25,19 +44,6 @@ struct RetargetPass : PassInfoMixin<RetargetPass> {
       moveAllocas(F, M.getDataLayout().getAllocaAddrSpace());
     }
     return PreservedAnalyses::none();
-  }
-
-  static void dropTargetFlags(Module &M) {
-    NamedMDNode *Flags = M.getModuleFlagsMetadata();
-    if (!Flags)
-      return;
-    SmallVector<MDNode *, 8> All(Flags->operands());
-    Flags->clearOperands();
-    for (MDNode *Flag : All) {
-      StringRef Name = cast<MDString>(Flag->getOperand(1))->getString();
-      if (Name != "target-abi" && Name != "riscv-isa")
-        Flags->addOperand(Flag);
-    }
   }
 
   // AMDGPU keeps its stack in an address space of its own.
@@ -67,6 +73,8 @@ struct RetargetPass : PassInfoMixin<RetargetPass> {
 inline void registerRetarget(PassBuilder &Builder) {
   Builder.registerPipelineParsingCallback(
       [Machine = Builder.TM](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name == "passlens-allow-thin")
+          return Passes.addPass(AllowThinPass()), true;
         if (!Name.consume_front("passlens-retarget"))
           return false;
         Passes.addPass(RetargetPass(Machine, Name == "<keep-cpu>"));

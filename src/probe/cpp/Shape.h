@@ -5,6 +5,7 @@
 #pragma once
 
 #include "Registrants.h"
+#include "llvm/IR/ModuleSummaryIndex.h"
 
 namespace {
 enum class ShapeKind { Pass, Manager, Site, Owner, Close };
@@ -65,6 +66,17 @@ inline void markCallbacks(PassBuilder &Builder, const Registrants &Owners) {
   });
 }
 
+// `passlens-link-thinlto<O2>`. A linker's pipelines get a summary, which adds passes that opt's lack.
+inline bool buildForLink(PassBuilder &Builder, StringRef Text, ModulePassManager &Root) {
+  if (!Text.consume_front("passlens-link-"))
+    return false;
+  const OptimizationLevel Levels[] = {OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2, OptimizationLevel::O3};
+  OptimizationLevel Level = Levels[(Text.drop_back().back() - '0') & 3];
+  static ModuleSummaryIndex Summary(false);
+  Root = startsWith(Text, "thin") ? Builder.buildThinLTODefaultPipeline(Level, &Summary) : Builder.buildLTODefaultPipeline(Level, &Summary);
+  return true;
+}
+
 // The names that pipeline text gives to pass classes.
 class PassNames {
 public:
@@ -104,7 +116,7 @@ public:
 
   void send(Stream &Out, PassBuilder &Builder, StringRef Text) {
     ModulePassManager Root;
-    std::string Problem = toString(Builder.parsePassPipeline(Root, Text));
+    std::string Problem = buildForLink(Builder, Text, Root) ? "" : toString(Builder.parsePassPipeline(Root, Text));
     if (Problem.empty())
       contents(Root);
     Out.send(event(EventKind::Shape).text(Text).text(Problem).list(Nodes));

@@ -8,7 +8,7 @@
 //   Registry, PassNames, Shape..., Offers...  from short-lived forks, before any pass has run;
 //   Begin, Restraints, then a Version of every entity of the input;
 //   for each pass or manager, Skip, or Enter and Leave around its nested events;
-//   End, unless the host died.
+//   End; or Died, if the host crashed in this thread; or neither, if it died otherwise.
 // Class and Entity events introduce a number before its first use. A Version between Enter and
 // Leave is that pass's work, and so is Broken.
 #pragma once
@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 namespace {
-enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken };
+enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died };
 enum class UnitKind { Module, CGSCC, Function, Loop };
 
 // A sequence of fields.

@@ -39,18 +39,22 @@ public:
     return HasChanged;
   }
 
-  // Looks for changes in all that was sent before.
-  void checkRest(const Module &M) {
+  // A comdat is printed for as long as it has members.
+  void checkComdats(const Module &M) {
     SetVector<const Comdat *> Used;
+    std::vector<uint64_t> Hashes;
     for (const GlobalObject &Object : M.global_objects())
-      if (Object.hasComdat())
-        Used.insert(Object.getComdat());
-    std::vector<std::string> Lines;
-    for (const Comdat *Group : Used)
-      Lines.push_back(Print.other([&](raw_ostream &Out) { Group->print(Out); }).str());
-    replaceLines(Comdats, Lines);
+      if (Object.hasComdat() && Used.insert(Object.getComdat()))
+        Hashes.push_back(Hash().add(Used.back()->getName()).add(uint64_t{Used.back()->getSelectionKind()}).value());
+    if (Hashes != Comdats.Hashes)
+      Writer.update(Comdats, Hashes, Effect::Changed, 0, [&](size_t Index) {
+        return Print.other([&](raw_ostream &Out) { Used[Index]->print(Out); });
+      });
+  }
 
-    Lines.clear();
+  // Looks for changes in all the metadata that was sent before.
+  void checkMetadata(const Module &M) {
+    std::vector<std::string> Lines;
     for (const NamedMDNode &List : M.named_metadata()) {
       for (const MDNode *Node : List.operands())
         Defined.note(*Node);

@@ -45,7 +45,7 @@ public:
       enqueue(*Member);
     }
     drain();
-    Rest.checkRest(M);
+    Rest.checkMetadata(M);
     Rest.sendNew();
   }
 
@@ -104,6 +104,7 @@ private:
       if (!IsFirst)
         enqueueUsers(*New->global());
     }
+    Rest.checkComdats(M);
   }
 
   // A pass that replaces or renames a global also changes its users, wherever they are.

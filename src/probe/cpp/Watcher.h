@@ -1,6 +1,7 @@
 // Turns the host's pass events into the stream's, with the IR's changes between them.
 #pragma once
 
+#include "Facts.h"
 #include "OptNone.h"
 #include "Shape.h"
 #include "Tracker.h"
@@ -152,7 +153,7 @@ private:
 
   void begin(const Module &M) {
     Watched = &M;
-    Out.send(event(EventKind::Begin).text(M.getModuleIdentifier()).text(tripleOf(M)));
+    reportBegin(Out, M);
     Restraints Counted(M);
     Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
     Changes = std::make_unique<Tracker>(M, Out);

@@ -1,0 +1,119 @@
+//! Turns each input into the bitcode that a compiler would hand to the linker.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::symbols::SymbolTable;
+use crate::diagnose;
+use crate::elf::ModuleFacts;
+use crate::recipe::{FileKind, LtoMode};
+use crate::record::Workshop;
+use crate::record::input::Input;
+use crate::record::optimise::Stage;
+use crate::record::task::Task;
+use crate::toolchain::invocation::{Invocation, Output};
+
+/// What a bitcode file was made for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BitcodeKind {
+    Full,
+    Thin,
+    /// A thin module and a full one in one file, which opt cannot read.
+    Split,
+}
+
+impl BitcodeKind {
+    pub fn of(path: &Path, workshop: &Workshop<'_>) -> Result<Self> {
+        let survey = Invocation::new(workshop.toolchain.tool("llvm-bcanalyzer")?).path(path);
+        // opt has the better message for a damaged file.
+        let blocks = survey.run(workshop.recipe.timeout(), workshop.job)?.into_output().unwrap_or_default();
+        let modules =
+            blocks.split_once("(MODULE_BLOCK):").and_then(|(_, rest)| rest.split_whitespace().nth(2));
+        Ok(match modules {
+            Some(count) if count != "1" => Self::Split,
+            _ if blocks.contains("(GLOBALVAL_SUMMARY_BLOCK)") => Self::Thin,
+            _ => Self::Full,
+        })
+    }
+}
+
+/// One input, ready for the link.
+pub struct LinkUnit {
+    pub kind: BitcodeKind,
+    pub is_source: bool,
+    pub facts: ModuleFacts,
+    pub symbols: SymbolTable,
+}
+
+impl LinkUnit {
+    pub fn path(&self) -> &Path {
+        &self.symbols.path
+    }
+}
+
+impl<'a> Task<'a> {
+    pub(super) fn pre_link_all(&mut self, mode: LtoMode, inputs: &'a [Input]) -> Result<Vec<LinkUnit>> {
+        let first_text = inputs.iter().position(|input| input.bitcode_kind.is_none());
+        let mut units = Vec::new();
+        for (index, input) in inputs.iter().enumerate() {
+            let kind = match (mode, input.bitcode_kind) {
+                (_, Some(BitcodeKind::Split)) => BitcodeKind::Split,
+                (LtoMode::Mixed, Some(own)) => own,
+                (LtoMode::Mixed, None) if Some(index) == first_text => BitcodeKind::Full,
+                (LtoMode::Full, _) => BitcodeKind::Full,
+                _ => BitcodeKind::Thin,
+            };
+            self.input = Some(input);
+            self.slot.focus(index, inputs.len() + 1);
+            units.push(self.pre_link(input, mode, kind)?);
+        }
+        self.input = None;
+        self.slot.focus(inputs.len(), inputs.len() + 1);
+        Ok(units)
+    }
+
+    fn pre_link(&mut self, input: &Input, mode: LtoMode, kind: BitcodeKind) -> Result<LinkUnit> {
+        let bitcode =
+            self.scratch.file(&self.file_name(if kind == BitcodeKind::Full { "full.bc" } else { "thin.bc" }));
+        let facts = if kind == BitcodeKind::Split {
+            fs::copy(&input.named, &bitcode)?;
+            self.part.findings.push(diagnose::lto::split_unit(&input.name()));
+            input.facts.clone().unwrap_or_default()
+        } else {
+            self.run_pre_link(input, mode, kind == BitcodeKind::Thin, &bitcode)?
+        };
+        let symbols = self.read_symbols(input.name(), bitcode)?;
+        Ok(LinkUnit { kind, is_source: input.kind == FileKind::Source, facts, symbols })
+    }
+
+    fn run_pre_link(
+        &mut self,
+        input: &Input,
+        mode: LtoMode,
+        is_thin: bool,
+        bitcode: &Path,
+    ) -> Result<ModuleFacts> {
+        let (module, facts) = self.module_for_lto(input, is_thin)?;
+        let asks_for_split = |flag: &String| flag == "-fsplit-lto-unit" || flag.starts_with("-fsanitize=cfi");
+        let splits = match input.kind {
+            FileKind::Source => self.workshop.recipe.cflags.iter().any(asks_for_split),
+            _ => facts.flags.get("EnableSplitLTOUnit").is_some_and(|flag| flag == "1"),
+        };
+        let level = self.workshop.recipe.effective_level().name();
+        self.optimise(Stage {
+            lto: Some(mode),
+            passes: &format!("{}-pre-link<{level}>", if is_thin { "thinlto" } else { "lto" }),
+            module: &module,
+            output: if is_thin { Output::Thin { path: bitcode, splits } } else { Output::Bitcode(bitcode) },
+        })
+    }
+
+    fn read_symbols(&self, name: String, path: PathBuf) -> Result<SymbolTable> {
+        let dump = Invocation::new(self.workshop.toolchain.tool("llvm-lto2")?).arg("dump-symtab").path(&path);
+        let listing = dump.run(self.workshop.recipe.timeout(), self.workshop.job)?.into_output();
+        let listing = listing.with_context(|| format!("cannot list the symbols of {name}"))?;
+        Ok(SymbolTable::parse(name, path, &listing))
+    }
+}

@@ -1,0 +1,120 @@
+//! A link with the probe in it: a run for the combined module, and for each thin one.
+
+use anyhow::Result;
+
+use super::link::Link;
+use crate::recipe::Recipe;
+use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, PLACEHOLDER_PASS, RunBuilder};
+use crate::record::task::Task;
+use crate::record::watch::{self, Watch, Watched};
+use crate::record::{Workshop, refusal};
+use crate::toolchain::link::LinkRequest;
+use crate::toolchain::process::Finished;
+use crate::trace::{Phase, Run, Trace};
+
+impl Task<'_> {
+    pub(super) fn watch_link(&mut self, link: &Link<'_>, command: usize) -> Result<Finished> {
+        let Workshop { recipe, goal, toolchain, probe, job, .. } = self.workshop;
+        let level = link.request.level.speed().name();
+        let custom = link.request.passes.or_else(|| own_pipeline(&recipe.link_args));
+        let shapes = match custom {
+            Some(text) => vec![text.to_owned()],
+            None => ["lto", "thinlto"].map(|kind| format!("{LINK_PREFIX}{kind}<{level}>")).into(),
+        };
+        let shape_only = self.is_shape_only();
+        let arguments: Vec<String> = recipe
+            .link_args
+            .iter()
+            .filter(|argument| !shape_only || own_pipeline(std::slice::from_ref(argument)).is_none())
+            .cloned()
+            .collect();
+        let passes = if shape_only { Some(PLACEHOLDER_PASS) } else { link.request.passes };
+        let request = LinkRequest { passes, arguments: &arguments, ..link.request };
+        let target = self.target_label().unwrap_or_else(|| link.request.triple.into());
+        let labels = Run {
+            phase: Phase::Link,
+            target,
+            command: Some(command),
+            lto: Some(link.mode),
+            driver: Some(link.driver),
+            ..Run::default()
+        };
+        let watch = Watch {
+            command: toolchain.link(link.driver, false, request, Some(probe))?,
+            recipe: &Recipe { no_ir: recipe.no_ir || !goal.steps, ..Recipe::clone(recipe) },
+            shapes: &shapes,
+            labels,
+            shape_only,
+        };
+
+        let task_count = 1 + link.thin_units().len();
+        let Watched { finished, mut runs } = watch.run(self.workshop, |runs, _| {
+            let done: f32 = runs.iter().filter_map(RunBuilder::fraction).sum();
+            self.slot.progress(&link.purpose(), done / task_count as f32);
+            if job.wants_snapshots() {
+                let mut trace: Trace = self.part.clone();
+                trace.runs.extend(in_order(link, runs, RunBuilder::snapshot)?);
+                self.slot.show(trace);
+            }
+            Ok(())
+        })?;
+
+        if let Some(problem) =
+            runs.iter().flat_map(|run| &run.shapes).find_map(|(_, shape)| shape.as_ref().err())
+        {
+            return Err(refusal::of_options(problem, self.workshop));
+        }
+        if let Some((_, problem)) = finished.messages.split_once("unable to parse pass pipeline description")
+        {
+            let problem = problem
+                .lines()
+                .next()
+                .and_then(|line| line.split_once("': "))
+                .map_or(problem, |(_, why)| why);
+            return Err(refusal::of_options(problem, self.workshop));
+        }
+        for plugin in runs
+            .iter()
+            .filter_map(|run| run.registry.as_ref())
+            .flat_map(|registry| watch::plugins(registry, self.workshop.roster))
+        {
+            self.part.add_plugin(plugin);
+        }
+        // A crash in one thread also ends the others, whose passes are not to blame.
+        let knows_culprit = runs.iter().any(|run| run.has_died);
+        let finish =
+            |run: &mut RunBuilder| if knows_culprit && !run.has_died { run.snapshot() } else { run.finish() };
+        self.part.runs.extend(in_order(link, &mut runs, finish)?);
+        Ok(finished)
+    }
+}
+
+/// Threads start in any order. The combined module comes first, and then the inputs in theirs.
+fn in_order(
+    link: &Link<'_>,
+    builders: &mut [RunBuilder],
+    mut take: impl FnMut(&mut RunBuilder) -> Result<Run>,
+) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    for builder in builders {
+        let Some(module) = builder.module.as_ref().map(|facts| facts.name.clone()) else { continue };
+        let unit = link.units.iter().position(|unit| module.starts_with(&*unit.path().to_string_lossy()));
+        let name = match unit {
+            Some(index) => link.units[index].facts.name.clone(),
+            None if module == COMBINED_MODULE => "combined module".into(),
+            None => module,
+        };
+        runs.push((unit, Run { module: name, ..take(builder)? }));
+    }
+    runs.sort_by_key(|(unit, _)| *unit);
+    Ok(runs.into_iter().map(|(_, run)| run).collect())
+}
+
+/// The pipeline that the user gives in the driver's own spelling.
+fn own_pipeline(arguments: &[String]) -> Option<&str> {
+    let named = arguments.iter().filter_map(|argument| argument.trim_start_matches('-').split_once('='));
+    named
+        .filter(|(name, _)| ["opt-pipeline", "lto-newpm-passes"].contains(name))
+        .map(|(_, text)| text)
+        .next_back()
+}

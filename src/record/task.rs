@@ -1,0 +1,143 @@
+//! Work for one target that runs on one thread: its scratch files, its commands, and its part of the trace.
+
+use anyhow::Result;
+
+use super::Workshop;
+use super::board::Slot;
+use super::input::Input;
+use super::refusal::{self, TargetProblem};
+use crate::elf::Object;
+use crate::job::Cancelled;
+use crate::recipe::Target;
+use crate::toolchain::invocation::Invocation;
+use crate::toolchain::process::{Ending, Finished};
+use crate::toolchain::scratch::Scratch;
+use crate::trace::{Command, Status, Trace};
+
+pub struct Task<'a> {
+    pub workshop: &'a Workshop<'a>,
+    /// The input being worked on. There is none in a link, or when only the pipeline is wanted.
+    pub input: Option<&'a Input>,
+    pub target: Option<&'a Target>,
+    pub slot: Slot<'a>,
+    pub scratch: Scratch,
+    /// What this task adds to the trace.
+    pub part: Trace,
+}
+
+/// A tool failed in a pass. The task's findings say so, and it cannot go on.
+#[derive(Debug)]
+pub struct Crashed(pub String);
+
+impl std::fmt::Display for Crashed {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Crashed {}
+
+impl<'a> Task<'a> {
+    pub fn new(
+        workshop: &'a Workshop<'a>,
+        input: Option<&'a Input>,
+        target: Option<&'a Target>,
+        slot: Slot<'a>,
+    ) -> Result<Self> {
+        Ok(Self { workshop, input, target, slot, scratch: Scratch::new()?, part: Trace::default() })
+    }
+
+    /// A problem of this target alone becomes the reason in each of `columns`, if objects are wanted.
+    pub fn run(mut self, columns: Vec<Object>, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Trace> {
+        let wants_objects = self.workshop.goal.objects;
+        match if self.workshop.job.is_cancelled() { Err(Cancelled.into()) } else { work(&mut self) } {
+            Err(error) if error.is::<Cancelled>() => self.part.status = Status::Cancelled,
+            Err(error) if wants_objects && (error.is::<TargetProblem>() || error.is::<Crashed>()) => {
+                for Object { lto, driver, .. } in columns {
+                    let name = if lto.is_some() { "LTO".into() } else { self.file_name("o") };
+                    let failed = Object::failed(name, self.target_label(), error.to_string());
+                    self.part.objects.push(Object { lto, driver, ..failed });
+                }
+            }
+            Err(error) if error.is::<Crashed>() => {}
+            other => other?,
+        }
+        Ok(self.part)
+    }
+
+    pub fn is_shape_only(&self) -> bool {
+        !self.workshop.goal.steps && !self.workshop.goal.objects
+    }
+
+    /// The target, if it names a triple.
+    pub fn chosen_target(&self) -> Option<&'a Target> {
+        self.target.filter(|target| !target.triple.is_empty())
+    }
+
+    /// The inner error is the tool's own account of its failure.
+    pub fn run_tool(&mut self, purpose: String, command: &Invocation) -> Result<Result<(), String>> {
+        self.slot.progress(&purpose, 0.0);
+        self.note_command(&purpose, command);
+        let finished = command.run(self.workshop.recipe.timeout(), self.workshop.job)?;
+        self.note_messages(&finished);
+        match finished.ending {
+            Ending::Exited(0) => Ok(Ok(())),
+            Ending::Cancelled => Err(Cancelled.into()),
+            _ => Ok(Err(self.shorten(&finished.failure()))),
+        }
+    }
+
+    /// Files between two commands go by their bare names, so that the commands can be pasted in turn.
+    pub fn note_command(&mut self, purpose: &str, command: &Invocation) -> usize {
+        let arguments = command.arguments.iter().map(|argument| self.shorten(argument)).collect();
+        self.part.commands.push(Command { purpose: purpose.into(), arguments, messages: String::new() });
+        self.part.commands.len() - 1
+    }
+
+    pub fn note_messages(&mut self, finished: &Finished) {
+        let messages = self.shorten(&finished.messages);
+        if let Some(command) = self.part.commands.last_mut() {
+            command.messages = messages;
+        }
+    }
+
+    pub fn shorten(&self, text: &str) -> String {
+        let text = self.scratch.shorten(text);
+        self.input.map_or(text.clone(), |input| input.as_named(&text))
+    }
+
+    /// `loops.riscv32.o`.
+    pub fn file_name(&self, extension: &str) -> String {
+        let stem = self.input.map_or("empty", |input| &input.stem);
+        let Some(target) = self.chosen_target() else {
+            // A pasted command must not write over an input, such as bitcode named `a.o`.
+            let name = format!("{stem}.{extension}");
+            let is_input = self.workshop.recipe.inputs.iter().any(|input| input.ends_with(&name));
+            return if is_input { format!("{stem}.made.{extension}") } else { name };
+        };
+        let alike = self.workshop.targets.iter().filter(|other| other.triple == target.triple);
+        let earlier = alike.take_while(|other| !std::ptr::eq(*other, target)).count();
+        let ordinal = if earlier == 0 { String::new() } else { format!("-{}", earlier + 1) };
+        format!("{stem}.{:.60}{ordinal}.{extension}", target.triple)
+    }
+
+    pub fn target_label(&self) -> Option<String> {
+        self.part.runs.first().map(|run| run.target.clone()).or_else(|| self.target.map(Target::to_string))
+    }
+
+    /// The `--mllvm` options for a tool that loads the plugins: all but opt's own.
+    pub fn options_with_plugins(&self) -> Result<Vec<String>> {
+        let for_llvm = refusal::known_to_llc(self.workshop)?;
+        let is_taken = |option: &&String| {
+            let name = option.trim_start_matches('-').split('=').next();
+            let mut for_plugins = self.part.plugins.iter().flat_map(|plugin| &plugin.options);
+            for_llvm.contains(option) || for_plugins.any(|known| Some(known.as_str()) == name)
+        };
+        Ok(self.workshop.recipe.mllvm.iter().filter(is_taken).cloned().collect())
+    }
+
+    pub fn host_triple(&self) -> Result<String> {
+        let asked = Invocation::new(self.workshop.toolchain.tool("llvm-config")?).arg("--host-target");
+        Ok(asked.run(self.workshop.recipe.timeout(), self.workshop.job)?.into_output()?.trim().into())
+    }
+}
