@@ -12,7 +12,7 @@ use crate::gui::{theme, widgets};
 
 const RADIUS: f32 = 8.0;
 const RAIL_WIDTH: f32 = 26.0;
-const TITLE_WIDTH: f32 = 132.0;
+const TITLE_WIDTH: f32 = 156.0;
 const ROW_GAP: f32 = 5.0;
 
 pub fn show(ui: &mut Ui, fate: &Fate, shown: &Shown) -> Option<Action> {

@@ -16,8 +16,8 @@ use crate::diagnose::{Finding, Place, input};
 use crate::trace::{Linkage, Plugin};
 
 const MAX_WIDTH: f32 = 1100.0;
-const FACTS_WIDTH: f32 = 250.0;
-const COLUMN_GAP: f32 = 24.0;
+const FACTS_WIDTH: f32 = 220.0;
+const COLUMN_GAP: f32 = 12.0;
 /// A narrower card has its facts below its ladder.
 const TWO_COLUMNS: f32 = 680.0;
 
