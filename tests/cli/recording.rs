@@ -185,7 +185,7 @@ fn a_crash_or_a_time_limit_keeps_the_steps_before_it() {
         let report = sandbox.passlens(&[&record[..], &flags].concat()).exits(1).json();
         assert_eq!(field(list(&report["findings"]), "code"), ["pass-crashed"]);
         let message = report["findings"][0]["message"].as_str().unwrap();
-        assert!(message.contains(cause) && message.contains("MeddlePass on dot"), "{message}");
+        assert!(message.contains(cause) && message.contains("(plugin meddle) on dot"), "{message}");
         let steps = steps(&sandbox, "t.json");
         assert!(steps.len() > 400);
         assert_eq!(steps.iter().position(|step| step["outcome"] == "crashed"), Some(steps.len() - 1));
