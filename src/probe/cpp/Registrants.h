@@ -6,6 +6,7 @@
 
 #include "Stream.h"
 #include <dlfcn.h>
+#include <link.h>
 
 namespace {
 // The length of each callback list: the extension points', then the parsers'.
@@ -32,6 +33,23 @@ inline Dl_info libraryAt(const void *Address) {
   Dl_info Library = {};
   dladdr(Address, &Library);
   return Library;
+}
+
+// Stands for that file, or is null. dladdr would also search all of libLLVM's symbols.
+inline const void *fileHolding(const void *Address) {
+  struct Search {
+    uintptr_t Address;
+    const void *File;
+  } Wanted{reinterpret_cast<uintptr_t>(Address), nullptr};
+  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
+    Search &Wanted = *static_cast<Search *>(Data);
+    for (const auto &Segment : make_range(File->dlpi_phdr, File->dlpi_phdr + File->dlpi_phnum))
+      if (Segment.p_type == PT_LOAD && Wanted.Address - (File->dlpi_addr + Segment.p_vaddr) < Segment.p_memsz)
+        Wanted.File = File->dlpi_phdr;
+    return Wanted.File != nullptr;
+  };
+  dl_iterate_phdr(Visit, &Wanted);
+  return Wanted.File;
 }
 
 // A builder for the host's target, with none of the host's or the plugins' callbacks.
@@ -145,22 +163,14 @@ private:
     Plugin.Version = Info.PluginVersion ? Info.PluginVersion : "";
     Plugin.HasPreCodeGenHook = hasPreCodeGenHook(Info);
     Plugin.Path = Library.dli_fname ? Library.dli_fname : "";
-    std::vector<const cl::Option *> Options;
-    for (const auto &Registered : cl::getRegisteredOptions())
-      Options.push_back(Registered.second);
-    if (Plugin.Kind == Role::Static) {
-      // A static plugin shares its file with all of LLVM, so only the name tells its options.
-      std::string Prefix = StringRef(Plugin.Name).lower();
-      erase_if(Options, [&](const cl::Option *Option) { return !startsWith(Option->ArgStr, Prefix); });
-    } else {
-      // Looking up an address takes a millisecond, so only those just above the library's start are.
-      erase_if(Options, [&](const void *Option) { return Option < Library.dli_fbase; });
-      std::sort(Options.begin(), Options.end());
-      Options.erase(find_if(Options, [&](const void *Option) { return libraryAt(Option).dli_fbase != Library.dli_fbase; }),
-                    Options.end());
+    // A static plugin shares its file with all of LLVM, so only the name tells its options.
+    std::string Prefix = StringRef(Plugin.Name).lower();
+    for (const auto &Registered : cl::getRegisteredOptions()) {
+      const cl::Option *Option = Registered.second;
+      if (Plugin.Kind == Role::Static ? startsWith(Option->ArgStr, Prefix)
+                                      : fileHolding(Option) == fileHolding(Entry))
+        Plugin.Options.item().text(Option->ArgStr).text(Option->HelpStr);
     }
-    for (const cl::Option *Option : Options)
-      Plugin.Options.item().text(Option->ArgStr).text(Option->HelpStr);
   }
 
   PassBuilder &Builder;

@@ -159,6 +159,27 @@ impl IrStore {
         self.index.versions.get(versions.start as usize..versions.end as usize).is_some()
     }
 
+    /// Every function that was defined or declared at some time.
+    pub(super) fn function_symbols(&self) -> impl Iterator<Item = &str> {
+        let functions = self.index.entities.iter().filter(|entity| entity.kind == EntityKind::Function);
+        functions.map(|entity| entity.name.as_str())
+    }
+
+    /// The indices in the run of the steps that changed, made or deleted a function.
+    pub(super) fn steps_that_changed(&self, function: &str) -> impl Iterator<Item = usize> {
+        let history = self.find(EntityKind::Function, function).map(|at| &self.histories[at as usize]);
+        let versions = history.into_iter().flatten().map(|&number| self.version(number));
+        versions
+            .filter(|made| made.effect != Effect::Bookkeeping)
+            .filter_map(|made| Some(made.step? as usize))
+    }
+
+    pub(super) fn is_defined(&self, function: &str, versions: &Range<u32>, side: Side) -> bool {
+        let entity = self.find(EntityKind::Function, function);
+        let version = entity.and_then(|entity| self.latest(entity, side.moment(versions)));
+        version.is_some_and(|number| self.version(number).instructions > 0)
+    }
+
     pub(super) fn defined_functions(&self, versions: &Range<u32>, side: Side) -> Vec<&str> {
         let has_body = |entity: u32| {
             self.latest(entity, side.moment(versions))
