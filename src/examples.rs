@@ -6,16 +6,28 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::job::Job;
-use crate::recipe::Recipe;
+use crate::recipe::{LtoMode, Recipe};
 use crate::toolchain::build::{self, PluginSource};
 use crate::trace::{Trace, file};
 
 pub struct Example {
     pub title: &'static str,
+    pub subject: Subject,
+    /// What to look at, and what to try.
+    pub hint: Option<&'static str>,
     /// Names and contents.
     inputs: &'static [(&'static str, &'static str)],
     plugins: &'static [PluginSource],
     targets: &'static [&'static str],
+    lto: &'static [LtoMode],
+}
+
+/// What an example is best opened on.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Pipeline,
+    Phases,
+    Objects,
 }
 
 const TALLY: PluginSource = PluginSource {
@@ -27,17 +39,59 @@ const TALLY: PluginSource = PluginSource {
     flags: &[],
 };
 
-pub const EXAMPLES: &[Example] = &[Example {
-    title: "Loops with a plugin, for four targets",
-    inputs: &[("loops.ll", include_str!("../assets/examples/loops.ll"))],
-    plugins: &[TALLY],
-    targets: &["x86_64-pc-linux-gnu", "hexagon", "riscv32,abi=ilp32f,+f,+c", "mips64el-linux-gnuabi64"],
-}];
+const LOOPS: (&str, &str) = ("loops.ll", include_str!("../assets/examples/loops.ll"));
+const AREA: (&str, &str) = ("area.ll", include_str!("../assets/examples/area.ll"));
+const FULL_AND_THIN: &[LtoMode] = &[LtoMode::Full, LtoMode::Thin];
+
+pub const EXAMPLES: &[Example] = &[
+    Example {
+        title: "Loops with a plugin, for four targets",
+        subject: Subject::Pipeline,
+        hint: None,
+        inputs: &[LOOPS],
+        plugins: &[TALLY],
+        targets: &["x86_64-pc-linux-gnu", "hexagon", "riscv32,abi=ilp32f,+f,+c", "mips64el-linux-gnuabi64"],
+        lto: &[],
+    },
+    Example {
+        title: "A plugin in full and thin LTO",
+        subject: Subject::Phases,
+        hint: Some(
+            "A filled bar marks each run in which the plugin's pass ran. Try another LLVM, or more drivers in the LTO menu.",
+        ),
+        inputs: &[LOOPS],
+        plugins: &[TALLY],
+        targets: &[],
+        lto: FULL_AND_THIN,
+    },
+    Example {
+        title: "RISC-V: the float ABI that LLVM 14 loses",
+        subject: Subject::Objects,
+        hint: Some(
+            "Both modules ask for ilp32f, so e_flags should be 0x2. Choose LLVM 14 in the toolbar, or under “Compare with”, to see it lost.",
+        ),
+        inputs: &[AREA, ("square.ll", include_str!("../assets/examples/square.ll"))],
+        plugins: &[],
+        targets: &[],
+        lto: FULL_AND_THIN,
+    },
+    Example {
+        title: "RISC-V: two modules that disagree on the ABI",
+        subject: Subject::Objects,
+        hint: Some(
+            "One module asks for ilp32f and the other for ilp32. Tick mixed in the LTO menu to see LLVM accept them in silence.",
+        ),
+        inputs: &[AREA, ("square-soft.ll", include_str!("../assets/examples/square-soft.ll"))],
+        plugins: &[],
+        targets: &[],
+        lto: FULL_AND_THIN,
+    },
+];
 
 impl Example {
     /// Unpacks the inputs into the cache, and builds the plugins for the toolchain that `llvm` names.
     pub fn recipe(&self, llvm: Option<&str>, job: &Job) -> Result<Recipe> {
-        let mut recipe = Recipe { llvm: llvm.map(str::to_owned), ..Recipe::default() };
+        let mut recipe = Recipe { llvm: llvm.map(str::to_owned), lto: self.lto.into(), ..Recipe::default() };
         let toolchain = crate::record::choose_toolchain(&recipe, false)?;
         let folder = build::cache_folder()?.join("examples");
         fs::create_dir_all(&folder)?;

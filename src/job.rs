@@ -49,6 +49,11 @@ impl Job {
         Self { snapshots: true, ..self }
     }
 
+    /// The same job, for work whose trace is not to be shown as it grows.
+    pub fn without_snapshots(&self) -> Self {
+        Self { snapshots: false, ..self.clone() }
+    }
+
     /// The job's children are killed within milliseconds.
     #[cfg(feature = "gui")]
     pub fn cancel(&self) {

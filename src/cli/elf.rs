@@ -21,7 +21,7 @@ const WIDTH_WITHOUT_TERMINAL: usize = 160;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// IR, C or C++ to compile for each target; objects, libraries and archives to read; or one trace
+    /// IR, C or C++ to compile for each target; objects, libraries and archives to read; traces whose objects to show
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Also record every step, and write the trace: NAME.json or NAME.passlens
@@ -47,9 +47,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let recipe = args.recipe.into_recipe(args.files)?;
-    let trace = match trace_among(&recipe.inputs)? {
-        Some(path) => open(path, &recipe, args.output.is_some())?,
+    let recipe = args.recipe.into_comparing_recipe(args.files)?;
+    let trace = match lone_trace(&recipe)? {
+        Some(path) => open(path, args.output.is_some())?,
         None => record(&recipe, args.output.as_deref())?,
     };
     let baseline = args.baseline.map(|choice| find_column(&trace.objects, &choice)).transpose()?;
@@ -70,23 +70,20 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     Ok(Verdict::of(&trace.findings))
 }
 
-fn trace_among(files: &[PathBuf]) -> Result<Option<&Path>> {
-    for path in files {
-        if FileKind::of(path)? == FileKind::Trace {
-            ensure!(files.len() == 1, "{} is a trace: name it alone", path.display());
-            return Ok(Some(path));
-        }
+/// The trace, if it is the only file. Traces alone take no recipe flags.
+fn lone_trace(recipe: &Recipe) -> Result<Option<&Path>> {
+    let kinds: Vec<FileKind> = recipe.inputs.iter().map(|path| FileKind::of(path)).collect::<Result<_>>()?;
+    if kinds.iter().any(|&kind| kind != FileKind::Trace) {
+        return Ok(None);
     }
-    Ok(None)
+    let is_bare = *recipe == Recipe { inputs: recipe.inputs.clone(), ..Recipe::default() };
+    ensure!(is_bare, "a trace is shown as recorded: drop the recipe flags");
+    Ok(recipe.inputs.first().filter(|_| kinds.len() == 1).map(PathBuf::as_path))
 }
 
-fn open(path: &Path, recipe: &Recipe, has_output: bool) -> Result<Trace> {
+fn open(path: &Path, has_output: bool) -> Result<Trace> {
     let name = path.display();
-    let is_bare = *recipe == Recipe { inputs: recipe.inputs.clone(), ..Recipe::default() };
-    ensure!(
-        is_bare && !has_output,
-        "{name} is a trace, which is shown as recorded: drop -o and recipe flags"
-    );
+    ensure!(!has_output, "{name} is a trace, which is shown as recorded: drop -o");
     let trace = file::open(path)?;
     ensure!(!trace.objects.is_empty(), "{name} holds no objects; `passlens elf FILE -o TRACE` records some");
     Ok(trace)

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::output::{Terminal, Verdict};
 use crate::diagnose::fate::{Fate, fates};
 use crate::diagnose::ladder::{Rung, State};
+use crate::trace::phases::flows;
 use crate::trace::{Plugin, Trace, file};
 
 #[derive(clap::Args)]
@@ -37,7 +38,9 @@ pub fn plugins(trace: &Trace) -> Vec<Explained<'_>> {
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
     if args.json {
-        out.json(&json!({ "plugins": plugins(&trace), "findings": trace.findings }))?;
+        out.json(
+            &json!({ "plugins": plugins(&trace), "phases": flows(&trace), "findings": trace.findings }),
+        )?;
         return Ok(Verdict::of(&trace.findings));
     }
     for (index, explained) in plugins(&trace).iter().enumerate() {
@@ -48,6 +51,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if trace.plugins.is_empty() {
         out.line("No plugin took part.")?;
     }
+    super::phases::columns(&flows(&trace), out)?;
     if trace.findings.is_empty() {
         out.line("\nNo findings.")?;
     }

@@ -6,6 +6,7 @@ mod export;
 mod matrix;
 mod output;
 mod patch;
+mod phases;
 mod pipeline;
 mod plugin;
 mod recipe_flags;

@@ -9,9 +9,9 @@ use crate::recipe::{Driver, Level, LtoMode, Recipe, SitePasses, Target};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recipe (LLVM's spellings, with one dash or two)")]
 pub struct RecipeFlags {
-    /// A major version or an installation's folder [default: the newest that suits]
+    /// A major version or an installation's folder; `elf` and the window compare several [default: the newest that suits]
     #[arg(long, value_name = "VERSION|PREFIX")]
-    llvm: Option<String>,
+    llvm: Vec<String>,
     /// The level of the default pipeline: -O0 to -O3, -Os, -Oz [default: -O2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = parse_level)]
     level: Option<Level>,
@@ -77,6 +77,15 @@ pub struct RecipeFlags {
 impl RecipeFlags {
     pub fn into_recipe(self, inputs: Vec<PathBuf>) -> Result<Recipe> {
         ensure!(
+            self.llvm.len() <= 1,
+            "--llvm is repeated: only `passlens elf` and the window compare versions"
+        );
+        self.into_comparing_recipe(inputs)
+    }
+
+    /// `--llvm` may be repeated.
+    pub fn into_comparing_recipe(self, inputs: Vec<PathBuf>) -> Result<Recipe> {
+        ensure!(
             self.level.is_none() || self.passes.is_none() || !self.lto.is_empty(),
             "-O and --passes both choose the pipeline: put the level in the text, as in --passes='default<O2>,verify'"
         );
@@ -95,7 +104,8 @@ impl RecipeFlags {
         }
         Ok(Recipe {
             inputs,
-            llvm: self.llvm,
+            llvm: self.llvm.first().cloned(),
+            compared_llvms: self.llvm.into_iter().skip(1).collect(),
             level: self.level.unwrap_or_default(),
             passes: self.passes,
             plugins: self.load_pass_plugin,

@@ -11,6 +11,7 @@ use super::recipe_flags::RecipeFlags;
 use crate::record::Goal;
 use crate::text::count;
 use crate::trace::file::{self, Form};
+use crate::trace::phases::flows;
 use crate::trace::{Outcome, Status, Trace};
 
 #[derive(clap::Args)]
@@ -50,6 +51,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             "llvm": trace.llvm,
             "commands": trace.commands.iter().map(|command| command.line()).collect::<Vec<_>>(),
             "plugins": explain::plugins(&trace),
+            "phases": flows(&trace),
             "findings": trace.findings,
         }))?;
     } else if has_content {
@@ -77,5 +79,6 @@ fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
         crate::text::number(changed)
     ))?;
     explain::plugins(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
+    super::phases::summary(&flows(trace), out)?;
     out.findings(&trace.findings)
 }

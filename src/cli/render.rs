@@ -21,7 +21,7 @@ pub struct Args {
     /// The step to select [default for the steps view: the first that changed something]
     #[arg(long, value_name = "N")]
     step: Option<u32>,
-    /// The run to show, counted from 1, when the trace has several inputs or targets
+    /// The run to show, counted from 1, when the trace has several inputs, targets or phases
     #[arg(long, value_name = "N", conflicts_with = "step")]
     run: Option<usize>,
     /// The colours

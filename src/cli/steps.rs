@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::output::{self, Terminal, Verdict};
 use crate::ir::demangle::short_name;
 use crate::pipeline::{NodeId, Origin, OriginKind};
+use crate::recipe::{Driver, LtoMode};
 use crate::text::{closest, duration};
 use crate::trace::navigate::{
     Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings,
@@ -41,6 +42,8 @@ pub struct Args {
 pub struct StepJson<'a> {
     step: u32,
     phase: Phase,
+    lto: Option<LtoMode>,
+    driver: Option<Driver>,
     name: &'a str,
     class: &'a str,
     origin: &'a Origin,
@@ -62,6 +65,8 @@ pub fn step_json(step: StepRef<'_>) -> StepJson<'_> {
     StepJson {
         step: step.number,
         phase: run.phase,
+        lto: run.lto,
+        driver: run.driver,
         name: &pass.name,
         class: &pass.class,
         origin: step.origin(),
@@ -140,8 +145,7 @@ fn table(steps: &[StepRef], names_runs: bool, out: &mut Terminal) -> Result<()> 
     out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
     for steps in steps.chunk_by(|a, b| a.run_index == b.run_index) {
         if names_runs {
-            let run = steps[0].run;
-            out.line(&format!("{}, {}, {}:", run.module, run.target, run.phase.name()))?;
+            out.line(&format!("{}:", steps[0].run.title()))?;
         }
         for step in steps {
             let line = row([

@@ -29,7 +29,7 @@ pub fn run(args: Args) -> Result<Verdict> {
             _ => bail!("there is no file {name}"),
         }
     }
-    open(args.files, args.recipe.into_recipe(Vec::new())?).map(|()| Verdict::Fine)
+    open(args.files, args.recipe.into_comparing_recipe(Vec::new())?).map(|()| Verdict::Fine)
 }
 
 #[cfg(not(feature = "gui"))]

@@ -50,7 +50,7 @@ impl Tally {
 }
 
 impl Totals {
-    pub(super) fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
+    pub fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
         let mut totals = Self::default();
         for step in steps {
             totals.steps += 1;

@@ -7,8 +7,8 @@ use super::presence::{Presence, Spot, distinct};
 use super::review::has_all_pipelines;
 use super::{Finding, Place, crash, passes};
 use crate::pipeline::UnitKind;
-use crate::text::{count, duration, list, list_some};
-use crate::trace::{Linkage, Outcome, Status};
+use crate::text::{count, duration, list, list_some, number};
+use crate::trace::{Linkage, Outcome, Phase, Status};
 
 const NAMED_PASSES: usize = 4;
 
@@ -257,6 +257,7 @@ impl Climb<'_> {
         let totals = &presence.totals;
         let mut detail =
             format!("{}, for {} in all.", count(totals.runs(), "time"), duration(totals.nanoseconds));
+        detail.extend(self.by_phase());
         detail.extend(skips.map(|skips| format!(" It was skipped {skips}.")));
         let has_run = |name: &&str| presence.steps.iter().any(|step| step.pass().name == *name);
         let idle: Vec<&str> = presence.pass_names().into_iter().filter(|name| !has_run(name)).collect();
@@ -264,6 +265,19 @@ impl Climb<'_> {
             detail += &format!(" {} had no turn.", list_some(&idle, NAMED_PASSES));
         }
         Rung::new(stage, State::Passed, detail).at(Some(Place::Step(first.number)))
+    }
+
+    fn by_phase(&self) -> Option<String> {
+        let ran = self.presence.steps.iter().filter(|step| step.outcome != Outcome::Skipped);
+        let count_in = |phase| ran.clone().filter(|step| step.run.phase == phase).count();
+        Some(match [Phase::PreLink, Phase::Link].map(count_in) {
+            [0, 0] => return None,
+            [_, 0] => " Only before the link.".into(),
+            [0, _] => " Only in the link.".into(),
+            [before, within] => {
+                format!(" {} before the link, and {} in it.", count(before, "time"), number(within))
+            }
+        })
     }
 
     /// Its passes are in the pipeline, and have neither run nor been skipped.

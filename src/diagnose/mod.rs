@@ -8,7 +8,8 @@ pub mod loading;
 pub mod lto;
 mod no_site;
 mod passes;
-mod presence;
+mod phases;
+pub mod presence;
 pub mod review;
 
 use schemars::JsonSchema;

@@ -1,11 +1,12 @@
 //! A plugin none of whose passes is in the pipeline: why, and what would run it.
 
 use super::presence::{Presence, distinct, passes_in};
-use super::{Finding, Severity};
+use super::{Finding, Severity, phases};
 use crate::pipeline::matrix::{Column, Matrix};
 use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::{Level, NAMED_PIPELINES};
 use crate::text::{count, list, list_with};
+use crate::trace::Phase;
 
 pub const CODE: &str = "plugin-no-site";
 
@@ -32,6 +33,10 @@ impl Cause {
     }
 
     pub fn sentence(self, presence: &Presence) -> String {
+        self.cause(presence) + &phases::missed_links(presence.trace)
+    }
+
+    fn cause(self, presence: &Presence) -> String {
         let (name, pipelines) = (&presence.plugin.name, presence.pipelines());
         let points = list(presence.points());
         match self {
@@ -58,7 +63,10 @@ impl Cause {
 /// `matrix` is what the toolchain builds with this plugin, if it could be asked.
 pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
     let cause = Cause::of(presence);
-    let by_pipeline = matrix.map(|matrix| other_pipelines(presence, matrix, cause));
+    let by_pipeline = matrix.map(|matrix| {
+        let with_lto = (!presence.trace.recipe.lto.is_empty()).then(|| phases::way_to_run(presence, matrix));
+        with_lto.flatten().unwrap_or_else(|| other_pipelines(presence, matrix, cause))
+    });
     let ways = match cause {
         Cause::NoCallback => vec![Some(format!(
             "In the callback that llvmGetPassPluginInfo returns, register at an extension point or call \
@@ -86,7 +94,8 @@ pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
 
 fn by_name(presence: &Presence) -> Option<String> {
     let offers = presence.offers()?;
-    let pipeline = &presence.trace.runs.first()?.pipeline_text;
+    // With LTO, the text is the link's.
+    let pipeline = &presence.trace.runs.iter().find(|run| run.phase != Phase::PreLink)?.pipeline_text;
     let pass = offers.first().map_or("NAME", String::as_str);
     // A list that starts with a function's or a loop's pass takes no adaptor after it.
     let is_on_module = NAMED_PIPELINES.iter().any(|name| pipeline.starts_with(&format!("{name}<")));
@@ -126,7 +135,8 @@ fn other_pipelines(presence: &Presence, matrix: &Matrix, cause: Cause) -> String
                 .into(),
         };
     };
-    format!("Its pass is in {}: try --passes='{}'.", summarise(&columns), nearest.text())
+    let without_lto = if recipe.lto.is_empty() { "" } else { " without --lto" };
+    format!("Its pass is in {}: try --passes='{}'{without_lto}.", summarise(&columns), nearest.text())
 }
 
 /// `default and lto-pre-link at every level; thinlto at O2 and O3`.

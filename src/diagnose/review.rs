@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::presence::Presence;
-use super::{Finding, Place, crash, input, no_site, passes};
+use super::{Finding, Place, crash, input, no_site, passes, phases};
 use crate::pipeline::matrix::Matrix;
 use crate::trace::{Linkage, Status, Trace};
 
@@ -37,6 +37,8 @@ fn of_plugins(trace: &Trace, survey: impl FnOnce(&str) -> Option<Matrix>) -> Vec
     for (index, plugin) in trace.plugins.iter().enumerate().filter(|(_, plugin)| plugin.loaded) {
         let presence = Presence::of(trace, plugin);
         findings.extend(passes::unreported_changes(&presence));
+        findings
+            .extend(phases::ran_twice(&presence).into_iter().map(|finding| finding.at(Place::Plugin(index))));
         // Nobody asked for a static plugin, so it may well be idle.
         if plugin.linkage == Linkage::Static {
             continue;

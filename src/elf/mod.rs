@@ -26,6 +26,10 @@ pub struct Object {
     pub target: Option<String>,
     pub lto: Option<LtoMode>,
     pub driver: Option<Driver>,
+    /// The version of the LLVM that made it, where versions or traces are compared.
+    pub llvm: Option<String>,
+    /// The trace that it was taken from, to stand beside other objects.
+    pub trace: Option<String>,
     /// Absent for an object that the user brought.
     pub provenance: Option<Provenance>,
     /// Why there is no header.

@@ -22,6 +22,7 @@ pub enum Action {
     UseFiles(Purpose, Vec<PathBuf>),
     /// An index into the examples.
     OpenExample(usize),
+    CloseHint,
     FindToolchains,
     Dialog(Dialog),
     Toggle(Part),
@@ -29,6 +30,8 @@ pub enum Action {
     Focus(Option<Focus>),
     GoTo(Place),
     SelectRun(usize),
+    /// Selects a run, and shows its graph.
+    OpenRun(usize),
     /// A node of the selected run's pipeline, or none.
     SelectNode(Option<NodeId>),
     /// Selects a step by its number, with its run and its node. The tab stays.

@@ -9,6 +9,7 @@ use super::files::{self, Files, Handled};
 use super::jobs::Task;
 use super::session::{Focus, Source};
 use super::state::Tab;
+use crate::examples::{EXAMPLES, Subject};
 
 impl App {
     pub fn apply(&mut self, action: Action) {
@@ -24,7 +25,15 @@ impl App {
             Action::SetRecipe(recipe) => session.set_recipe(*recipe),
             Action::Ask(purpose) => self.dialogs.ask(&self.ctx, purpose, session, self.host.has_file_chooser),
             Action::UseFiles(purpose, paths) => self.use_files(purpose, paths),
-            Action::OpenExample(index) => session.open_example(index),
+            Action::OpenExample(index) => {
+                session.open_example(index);
+                self.tab = match EXAMPLES[index].subject {
+                    Subject::Pipeline => Tab::Pipeline,
+                    Subject::Phases => Tab::Phases,
+                    Subject::Objects => Tab::Elf,
+                };
+            }
+            Action::CloseHint => session.hint = None,
             Action::FindToolchains => self.find_toolchains(),
             Action::Dialog(dialog) => self.dialogs.open(dialog),
             Action::Toggle(part) => self.preferences.toggle(part),
@@ -38,6 +47,10 @@ impl App {
             Action::Focus(focus) => self.focus(focus),
             Action::GoTo(place) => self.tab = session.go_to(place).unwrap_or(self.tab),
             Action::SelectRun(run) => session.select_run(run),
+            Action::OpenRun(run) => {
+                session.select_run(run);
+                self.tab = Tab::Pipeline;
+            }
             Action::SelectNode(node) => session.select(|selection, _| selection.node = node),
             Action::SelectStep(step) => session.select(|selection, trace| selection.select_step(trace, step)),
             Action::SelectObject(object) => session.select(|selection, _| selection.object = object),

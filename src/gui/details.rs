@@ -101,6 +101,9 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
 fn run_facts(ui: &mut Ui, run: &Run) {
     widgets::title(ui, if run.module.is_empty() { "No input" } else { &run.module });
     fact(ui, "Target", &run.target);
+    if run.lto.is_some() {
+        fact(ui, "Phase", run.stage());
+    }
     fact(ui, "Pipeline", &run.pipeline_text);
     let pipeline = &run.pipeline;
     let sites = pipeline.find(NodeId::ROOT, NodeKind::Site);

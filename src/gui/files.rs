@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::dialogs::Purpose;
 use crate::pipeline::export::{Format, export};
@@ -45,12 +45,12 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
     let mut files = Files { replace, ..Files::default() };
     for path in paths {
         match FileKind::of(&path)? {
-            FileKind::Trace => {
-                ensure!(is_alone, "{} is a trace: open it by itself", path.display());
+            FileKind::Trace if is_alone && replace => {
                 return Ok(Handled::Trace(file::open(&path)?.into(), path));
             }
-            FileKind::Plugin => files.plugins.push(path),
-            FileKind::Object => files.inputs.push(path),
+            FileKind::Plugin if replace => files.plugins.push(path),
+            // As an input, a trace or a library only adds columns to the ELF tab.
+            FileKind::Object | FileKind::Plugin | FileKind::Trace => files.inputs.push(path),
             FileKind::Ir | FileKind::Bitcode | FileKind::Source => {
                 files.has_ir = true;
                 files.inputs.push(path);

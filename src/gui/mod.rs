@@ -14,6 +14,7 @@ mod layout;
 mod matrix;
 mod menus;
 mod notices;
+mod phases;
 mod pipeline;
 mod plugins;
 mod preferences;

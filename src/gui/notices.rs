@@ -108,6 +108,9 @@ pub fn banners(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
         let headline = "No LLVM was found, so this is the recording of an earlier run";
         return show(palette.warning, headline, advice, Some(("Look again", Action::FindToolchains)));
     }
+    if let Some((title, hint)) = session.hint {
+        show(palette.accent, title, hint, Some(("Close", Action::CloseHint)));
+    }
     if !session.has_picture() || session.recording.is_some() {
         return;
     }

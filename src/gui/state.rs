@@ -17,6 +17,7 @@ pub enum Tab {
     #[value(skip)]
     Matrix,
     Plugins,
+    Phases,
 }
 
 /// The app keeps every index valid for the trace that is shown.

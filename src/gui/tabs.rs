@@ -5,6 +5,7 @@ use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
 use super::action::Action;
 use super::elf::ElfView;
 use super::matrix::MatrixView;
+use super::phases::PhasesView;
 use super::pipeline::PipelineView;
 use super::plugins::PluginsView;
 use super::state::{Selection, Shown, Tab};
@@ -20,6 +21,7 @@ pub struct Views {
     pub elf: ElfView,
     pub matrix: MatrixView,
     pub plugins: PluginsView,
+    pub phases: PhasesView,
 }
 
 type Draw = fn(&mut Views, &mut Ui, &Shown) -> Option<Action>;
@@ -90,6 +92,16 @@ pub const TABS: &[TabEntry] = &[
         count: |trace| trace.plugins.len(),
         follows_run: false,
     },
+    TabEntry {
+        tab: Tab::Phases,
+        title: "Phases",
+        key: Key::Num6,
+        show: |views, ui, shown| views.phases.show(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |_| 0,
+        follows_run: false,
+    },
 ];
 
 impl Tab {
@@ -103,7 +115,10 @@ pub const BAR_HEIGHT: f32 = 34.0;
 pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
     ui.horizontal_centered(|ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
-        for entry in TABS {
+        let has_phases = !shown.recipe.lto.is_empty() || !shown.trace.recipe.lto.is_empty();
+        for entry in
+            TABS.iter().filter(|entry| entry.tab != Tab::Phases || has_phases || shown.tab == Tab::Phases)
+        {
             if tab_button(ui, entry, shown) {
                 actions.push(Action::OpenTab(entry.tab));
             }
@@ -144,18 +159,27 @@ fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
     response.clicked()
 }
 
+/// The end may be cut off, so what differs most between runs comes first.
 fn run_title(run: &Run) -> String {
-    let phase = if run.phase == Phase::Compile { String::new() } else { format!(", {}", run.phase.name()) };
-    format!("{} for {}{phase}", run.module, run.target)
+    match run.phase {
+        Phase::Compile => format!("{} for {}", run.module, run.target),
+        _ => format!("{}: {} for {}", run.stage(), run.module, run.target),
+    }
 }
 
 fn run_chooser(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
+    const COUNTER_WIDTH: f32 = 90.0;
     let (runs, selected) = (&shown.trace.runs, shown.selection.run);
     let chooser = ComboBox::from_id_salt("run").selected_text(run_title(&runs[selected])).truncate();
-    let width = (ui.available_width() - 90.0).clamp(60.0, 320.0);
+    let has_counter = ui.available_width() >= 240.0 + COUNTER_WIDTH;
+    let width = (ui.available_width() - if has_counter { COUNTER_WIDTH } else { 0.0 }).clamp(40.0, 380.0);
     let response = widgets::sized(ui, width, |ui| {
         chooser.width(width).show_ui(ui, |ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             for (index, run) in runs.iter().enumerate() {
+                if index > 0 && run.lto.is_some() && runs[index - 1].stage() != run.stage() {
+                    ui.separator();
+                }
                 if ui.selectable_label(index == selected, run_title(run)).clicked() {
                     actions.push(Action::SelectRun(index));
                 }
@@ -163,5 +187,7 @@ fn run_chooser(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
         })
     });
     widgets::name(ui, &response.response, "Shown run");
-    ui.label(RichText::new(format!("Run {} of {}", selected + 1, runs.len())).weak());
+    if has_counter {
+        ui.label(RichText::new(format!("Run {} of {}", selected + 1, runs.len())).weak());
+    }
 }

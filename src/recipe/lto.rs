@@ -53,4 +53,13 @@ impl Driver {
             Self::Gold => "gold",
         }
     }
+
+    /// What runs LLVM in its link.
+    pub fn program(self) -> &'static str {
+        if self == Self::Gold { "LLVMgold" } else { self.name() }
+    }
+
+    pub fn loads_plugins(self, llvm_major: u32) -> bool {
+        self == Self::LlvmLto2 || self == Self::Lld && llvm_major >= 15
+    }
 }

@@ -26,6 +26,8 @@ pub struct Recipe {
     pub inputs: Vec<PathBuf>,
     /// A major version or an installation prefix. Without it passlens chooses.
     pub llvm: Option<String>,
+    /// Further toolchains, which only add their objects to be compared.
+    pub compared_llvms: Vec<String>,
     pub level: Level,
     /// Pipeline text, which takes the place of `default<level>`; with LTO, that of the link's pipeline.
     pub passes: Option<String>,

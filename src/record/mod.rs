@@ -1,6 +1,7 @@
 //! From a recipe to a trace: prepares the inputs, runs the tools with the probe, and reads its streams.
 
 mod board;
+mod compare;
 mod compile;
 mod cursor;
 mod input;
@@ -58,6 +59,11 @@ struct Workshop<'a> {
 /// A run that crashes or is cancelled still gives its trace, whose status and findings say so.
 /// An error means that the job could not be done at all.
 pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
+    if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }
+}
+
+/// With one LLVM, and no trace among the inputs.
+fn record_alone(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     record_then(recipe, goal, job, |_, _| Ok(()))
 }
 

@@ -34,7 +34,7 @@ pub struct LinkRequest<'a> {
 impl Toolchain {
     /// Whether the driver can load plugins, the probe among them.
     pub fn loads_plugins(&self, driver: Driver) -> bool {
-        driver == Driver::LlvmLto2 || driver == Driver::Lld && self.major >= 15
+        driver.loads_plugins(self.major)
     }
 
     /// The old API has one program for each kind of LTO; `is_thin` matters only to it.

@@ -1,15 +1,30 @@
-//! What the command line and the window say about a step.
+//! What the command line and the window say about a run and a step.
 
 use anyhow::{Result, ensure};
 
 use super::store::Side;
-use super::{Outcome, StepRef};
+use super::{Outcome, Run, StepRef};
 use crate::ir::demangle::short_name;
 use crate::pipeline::UnitKind;
 use crate::text::number;
 
 /// An SCC with more functions is named by its first ones.
 const NAMED_FUNCTIONS: usize = 3;
+
+impl Run {
+    /// `compile`, `thin pre-link`, `full link by lld`.
+    pub fn stage(&self) -> String {
+        let lto = self.lto.map(|mode| format!("{} ", mode.name())).unwrap_or_default();
+        let driver = self.driver.map(|driver| format!(" by {}", driver.name())).unwrap_or_default();
+        format!("{lto}{}{driver}", self.phase.name())
+    }
+
+    /// What tells it from the other runs of a trace: `a.ll, riscv32, thin pre-link`.
+    pub fn title(&self) -> String {
+        let parts = [self.module.clone(), self.target.clone(), self.stage()];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+    }
+}
 
 impl StepRef<'_> {
     /// `parse`, `a loop of parse (for.cond, depth 1)`, `the SCC of f, g`, `the module`.

@@ -6,6 +6,7 @@ pub mod file;
 mod merge;
 pub mod navigate;
 pub mod notes;
+pub mod phases;
 mod run;
 pub mod store;
 
@@ -19,7 +20,7 @@ pub use run::{Outcome, Pass, Phase, Run, Step, StepRef, Unit};
 
 use crate::diagnose::Finding;
 use crate::elf::Object;
-use crate::recipe::Recipe;
+use crate::recipe::{Driver, Recipe};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {
@@ -111,6 +112,15 @@ fn yes() -> bool {
 }
 
 impl Trace {
+    /// 0 if no LLVM took part.
+    pub fn llvm_major(&self) -> u32 {
+        self.llvm.as_ref().and_then(|llvm| llvm.version.split('.').next()?.parse().ok()).unwrap_or_default()
+    }
+
+    pub fn loads_plugins(&self, driver: Driver) -> bool {
+        driver.loads_plugins(self.llvm_major())
+    }
+
     pub fn step_count(&self) -> u32 {
         self.runs.iter().map(|run| run.steps.len() as u32).sum()
     }

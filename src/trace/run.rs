@@ -123,6 +123,13 @@ pub struct Step {
 }
 
 impl Run {
+    /// The name of the module that full LTO merges its inputs into.
+    pub const COMBINED_MODULE: &str = "combined module";
+
+    pub fn is_of_combined_module(&self) -> bool {
+        self.module == Self::COMBINED_MODULE
+    }
+
     pub fn has_crashed(&self) -> bool {
         self.steps.iter().any(|step| step.outcome == Outcome::Crashed)
     }
@@ -185,9 +192,12 @@ impl<'a> StepRef<'a> {
     /// The functions that the step changed, else those that it ran on.
     pub fn functions(&self) -> Vec<&'a str> {
         let changed = self.changed_functions();
-        if !changed.is_empty() {
-            changed
-        } else if self.unit().kind == UnitKind::Module {
+        if changed.is_empty() { self.given_functions() } else { changed }
+    }
+
+    /// The functions that the step ran on.
+    pub fn given_functions(&self) -> Vec<&'a str> {
+        if self.unit().kind == UnitKind::Module {
             self.run.ir.defined_functions(&self.versions, Side::Before)
         } else {
             self.unit().functions.iter().map(String::as_str).collect()

@@ -9,12 +9,13 @@ use crate::recipe::Recipe;
 use crate::text;
 
 fn risks(recipe: &Recipe) -> Vec<(&'static str, Vec<String>)> {
-    let prefix = recipe.llvm.iter().filter(|llvm| llvm.parse::<u32>().is_err());
+    let prefix = recipe.llvm.iter().chain(&recipe.compared_llvms).filter(|llvm| llvm.parse::<u32>().is_err());
     let mut risks = vec![
         ("Plugins", recipe.plugins.iter().map(|path| path.display().to_string()).collect()),
         ("LLVM installation", prefix.cloned().collect()),
         ("LLVM options", recipe.mllvm.clone()),
         ("Compiler flags", recipe.cflags.clone()),
+        ("Link arguments", recipe.link_args.clone()),
     ];
     risks.retain(|(_, items)| !items.is_empty());
     risks

@@ -11,6 +11,7 @@ use super::state::Shown;
 use super::{toolbar, widgets};
 use crate::pipeline::matrix::{Band, Table};
 use crate::recipe::Level;
+use crate::trace::Run;
 pub use grid::KEYS;
 use surveyor::{Status, Surveyor};
 
@@ -159,6 +160,13 @@ fn run_for(shown: &Shown, table: &Table) -> Option<usize> {
 
 /// Whether the recipe's pipeline is among the band's.
 fn is_current(band: &Band, shown: &Shown) -> bool {
+    if !shown.recipe.lto.is_empty() {
+        let is_run = |level: &Level| {
+            let text = format!("{}<{}>", band.name, level.name());
+            shown.trace.runs.iter().any(|run| run.pipeline_text == text)
+        };
+        return band.levels.iter().any(is_run);
+    }
     toolbar::pipeline_name(shown.recipe) == Some(band.name)
         && band.levels.contains(&shown.recipe.effective_level())
 }
@@ -171,12 +179,23 @@ fn level_to_open(band: &Band, shown: &Shown) -> Level {
 fn open(shown: &Shown, table: &Table, spot: Spot, level: Level) -> Action {
     let mut recipe = shown.recipe.clone();
     let name = table.bands[spot.band].name;
-    if (toolbar::pipeline_name(&recipe), recipe.effective_level()) != (Some(name), level) {
+    let text = format!("{name}<{}>", level.name());
+    let is_phase = |run: &Run| run.lto.is_some() && run.target == table.target && run.pipeline_text == text;
+    let mut run = run_for(shown, table).unwrap_or_default();
+    if let Some(phase) = shown.trace.runs.iter().position(is_phase) {
+        run = phase;
+    } else if !recipe.lto.is_empty() {
+        // Only without LTO can any named pipeline be run.
+        recipe.lto.clear();
+        toolbar::set_named(&mut recipe, name, level);
+        let target = recipe.targets.iter().position(|target| target.to_string() == table.target);
+        run = target.unwrap_or_default() * recipe.inputs.len();
+    } else if (toolbar::pipeline_name(&recipe), recipe.effective_level()) != (Some(name), level) {
         toolbar::set_named(&mut recipe, name, level);
     }
     Action::OpenSite {
         recipe: Box::new(recipe),
-        run: run_for(shown, table).unwrap_or_default(),
+        run,
         extension_point: table.rows[spot.row].extension_point.clone(),
     }
 }

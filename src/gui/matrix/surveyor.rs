@@ -101,6 +101,7 @@ impl Surveyor {
 fn tables(mut recipe: Recipe, job: &Job) -> Result<Vec<Table>> {
     // The matrix needs neither the recipe's own pipeline, which may be mistyped, nor its objects.
     recipe.passes = None;
+    recipe.lto.clear();
     recipe
         .inputs
         .retain(|path| matches!(FileKind::of(path), Ok(FileKind::Ir | FileKind::Bitcode | FileKind::Source)));

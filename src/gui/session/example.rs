@@ -37,6 +37,9 @@ impl ExampleInUse {
             recipe.cflags.splice(..0, example.cflags.clone());
             recipe.site_passes.splice(..0, example.site_passes.clone());
             recipe.passes = recipe.passes.take().or(example.passes.clone());
+            if !example.lto.is_empty() {
+                recipe.lto.clone_from(&example.lto);
+            }
             if recipe.targets.is_empty() {
                 recipe.targets.clone_from(&example.targets);
             } else {
@@ -54,6 +57,9 @@ impl ExampleInUse {
         recipe.cflags.retain(|flag| !example.cflags.contains(flag));
         recipe.site_passes.retain(|passes| !example.site_passes.contains(passes));
         recipe.targets.retain(|target| !example.targets.contains(target));
+        if !example.lto.is_empty() {
+            recipe.lto.clear();
+        }
         recipe.passes.take_if(|passes| Some(&*passes) == example.passes.as_ref());
     }
 }

@@ -54,6 +54,8 @@ pub struct Session {
     pub failure: Option<String>,
     /// Whether the recipe has changed since the trace was made.
     pub is_stale: bool,
+    /// What the example in use suggests, until the user closes it.
+    pub hint: Option<(&'static str, &'static str)>,
     example: Option<ExampleInUse>,
     /// The selection to restore as a recording's snapshots arrive, until the user makes another.
     bookmark: Option<Bookmark>,
@@ -104,6 +106,7 @@ impl Session {
         if let Some(example) = self.example.take() {
             example.remove_from(&mut self.recipe);
         }
+        self.hint = None;
         self.recipe.inputs.clear();
         self.select(|selection, _| *selection = Selection::default());
     }
@@ -111,6 +114,11 @@ impl Session {
     pub fn open_example(&mut self, index: usize) {
         self.clear_inputs();
         self.example = Some(ExampleInUse::new(index));
+        self.hint = EXAMPLES[index].hint.map(|hint| (EXAMPLES[index].title, hint));
+        // A hint holds for the example as it is, and not with the choices made before it.
+        if self.hint.is_some() {
+            self.recipe = Recipe { llvm: self.recipe.llvm.take(), ..Recipe::default() };
+        }
         self.set_recipe(self.recipe.clone());
     }
 

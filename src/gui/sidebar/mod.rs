@@ -23,6 +23,8 @@ pub use targets::COMMON_TARGETS;
 pub struct Sidebar {
     option: String,
     cflag: String,
+    export: String,
+    link_argument: String,
     targets: targets::Targets,
 }
 
@@ -49,8 +51,25 @@ impl Sidebar {
         let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
         list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);
         self.targets.show(ui, session, actions);
+        if !recipe.lto.is_empty() {
+            self.link(ui, recipe, actions);
+        }
         added_passes(ui, recipe, actions);
         findings::show(ui, session, actions);
+    }
+
+    fn link(&mut self, ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
+        rows::heading(ui, "LTO link", |_| ());
+        let hint =
+            if recipe.exports.is_empty() { "Export only a symbol, not all" } else { "Export another symbol" };
+        let list = WordList { name: "Add an export", hint, of: |recipe| &mut recipe.exports };
+        ui.push_id("exports", |ui| list.show(ui, recipe, &recipe.exports, &mut self.export, actions));
+        let list = WordList {
+            name: "Add a link argument",
+            hint: "Add an argument for the driver",
+            of: |recipe| &mut recipe.link_args,
+        };
+        list.show(ui, recipe, &recipe.link_args, &mut self.link_argument, actions);
     }
 }
 

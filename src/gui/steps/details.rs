@@ -58,7 +58,7 @@ fn place(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> O
         fact(ui, "Site", RichText::new(printable(&pipeline.node(site).name)).color(shown.palette.site));
     }
     if shown.trace.runs.len() > 1 {
-        fact(ui, "Run", printable(&format!("{}, {}, {}", run.module, run.target, run.phase.name())));
+        fact(ui, "Run", printable(&run.title()));
     }
     let buttons = ui.horizontal_wrapped(|ui| {
         if ui.button("Its other steps").clicked() {

@@ -83,7 +83,18 @@ fn row(ui: &Ui, shown: &Shown, step: StepRef, place: Rect) -> bool {
     {
         let is_bold = HEADINGS[index] == "Pass" && step.outcome == Outcome::Changed;
         let font = if is_bold { theme::bold(12.0) } else { FontId::proportional(12.0) };
-        cell(ui, place, align, text, font, *colour);
+        let used = cell(ui, place, align, text, font, *colour);
+        let rest = place.with_min_x(used.right() + GAP);
+        if HEADINGS[index] == "Ran on" && step.run.lto.is_some() && rest.width() > 50.0 {
+            cell(
+                ui,
+                rest,
+                Align::Max,
+                &step.run.stage(),
+                FontId::proportional(theme::SMALL_SIZE),
+                palette.faint,
+            );
+        }
     }
     response.clicked()
 }

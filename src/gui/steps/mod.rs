@@ -22,6 +22,7 @@ use crate::trace::Status;
 use crate::trace::navigate::Motion;
 use filter::FilterBar;
 use list::StepList;
+pub use list::cell;
 use pane::DiffPane;
 
 #[derive(Default)]

@@ -65,7 +65,11 @@ fn caption(shown: &Shown, found: Option<&Found>) -> [String; 2] {
     let filtered = found.filter(|found| found.is_filtered).map(|found| found.matches.steps.len());
     let filtered = filtered.map(|kept| format!(", {} in the filter", number(kept))).unwrap_or_default();
     match shown.step() {
-        Some(step) => [format!("step {} of {}{filtered}", number(step.number), number(total)), step.title()],
+        Some(step) => {
+            let stage = step.run.lto.map(|_| format!(" · {}, {}", step.run.stage(), step.run.module));
+            let position = format!("step {} of {}{filtered}", number(step.number), number(total));
+            [position + &stage.unwrap_or_default(), step.title()]
+        }
         None => [count(total, "step") + &filtered, "No step selected".into()],
     }
 }
@@ -92,6 +96,9 @@ fn scrubber(ui: &mut Ui, shown: &Shown, found: &Found) -> Option<u32> {
     let is_chosen = response.is_pointer_button_down_on() || response.clicked();
     response.on_hover_ui_at_pointer(|ui| {
         ui.label(format!("Step {}: {}", number(step.number), printable(&step.title())));
+        if shown.trace.runs.len() > 1 {
+            ui.weak(printable(&step.run.title()));
+        }
         ui.weak(format!("{} in the module", count(step.module_instructions, "instruction")));
         ui.small("Marks below: changes. Marks above: passes of plugins, the target and options.");
     });

@@ -52,7 +52,7 @@ pub fn origin_text(origin: &Origin) -> String {
 }
 
 fn title(run: &Run) -> String {
-    let parts = [&run.pipeline_text, &run.target, &run.module, run.phase.name()];
+    let parts = [&run.pipeline_text, &run.target, &run.module, &run.stage()].map(String::clone);
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     one_line(&format!("{}: {}", parts.join(", "), summary(run)))
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::diagnose::Finding;
 use crate::pipeline::{Node, NodeId, NodeKind, Origin, Pipeline, UnitKind};
+use crate::recipe::{Driver, LtoMode};
 use crate::trace::{Phase, Plugin, Run, Trace};
 
 #[derive(Serialize)]
@@ -19,6 +20,8 @@ pub struct Report<'a> {
 struct PipelineReport<'a> {
     target: &'a str,
     phase: Phase,
+    lto: Option<LtoMode>,
+    driver: Option<Driver>,
     module: &'a str,
     /// What it was built from: `default<O2>`.
     text: &'a str,
@@ -79,6 +82,8 @@ fn pipeline_report(run: &Run) -> PipelineReport<'_> {
     PipelineReport {
         target: &run.target,
         phase: run.phase,
+        lto: run.lto,
+        driver: run.driver,
         module: &run.module,
         text: &run.pipeline_text,
         passes: pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().map(pass).collect(),

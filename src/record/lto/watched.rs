@@ -101,7 +101,7 @@ fn in_order(
         let unit = link.units.iter().position(|unit| module.starts_with(&*unit.path().to_string_lossy()));
         let name = match unit {
             Some(index) => link.units[index].facts.name.clone(),
-            None if module == COMBINED_MODULE => "combined module".into(),
+            None if module == COMBINED_MODULE => Run::COMBINED_MODULE.into(),
             None => module,
         };
         runs.push((unit, Run { module: name, ..take(builder)? }));

@@ -1,4 +1,6 @@
-//! The toolbar: LLVM, pipeline and target, then Run or Cancel with the progress.
+//! The toolbar: LLVM, pipeline, LTO and target, then Run or Cancel with the progress.
+
+pub mod lto;
 
 use egui::{Align, Button, ComboBox, Label, Layout, RichText, Ui};
 
@@ -15,7 +17,7 @@ pub struct Toolbar {
     /// The pipeline text as typed so far.
     draft: String,
     /// The recipe's text when the draft was taken from it.
-    drafted_from: String,
+    drafted_from: Option<String>,
 }
 
 fn chooser(ui: &mut Ui, name: &str, selected: String, width: f32, items: impl FnOnce(&mut Ui)) {
@@ -64,38 +66,58 @@ impl Toolbar {
                 }
             }
         });
-        let named = pipeline_name(recipe);
-        chooser(ui, "Named pipeline", named.unwrap_or("custom").into(), 122.0, |ui| {
-            for name in NAMED_PIPELINES {
-                if ui.selectable_label(Some(name) == named, name).clicked() {
-                    actions.push(Action::edit(recipe, |recipe| set_named(recipe, name, current)));
-                }
-            }
-        });
+        // With LTO the phases choose the named pipelines.
+        let is_narrow = ui.available_width() < 620.0;
+        if recipe.lto.is_empty() && !is_narrow {
+            named_chooser(ui, recipe, actions);
+        }
         actions.extend(self.pipeline_field(ui, recipe));
+        lto::menu(ui, recipe, actions);
         target_chooser(ui, session, actions);
     }
 
     fn pipeline_field(&mut self, ui: &mut Ui, recipe: &Recipe) -> Option<Action> {
-        if self.drafted_from != recipe.pipeline_text() {
-            self.drafted_from = recipe.pipeline_text();
-            self.draft = recipe.pipeline_text();
+        let (current, hint, help) = match recipe.lto.is_empty() {
+            true => (
+                recipe.pipeline_text(),
+                "function(sroa,gvn)",
+                "Pipeline text, as for opt -passes. Enter runs it.",
+            ),
+            false => (
+                recipe.link_passes().unwrap_or_default().into(),
+                "the link's default pipeline",
+                "Pipeline text for the link. The pre-link runs keep their default one.",
+            ),
+        };
+        if self.drafted_from.as_ref() != Some(&current) {
+            self.drafted_from = Some(current.clone());
+            self.draft.clone_from(&current);
         }
-        let width = (ui.available_width() - 520.0).clamp(110.0, 380.0);
-        let field = widgets::text_field(ui, &mut self.draft, "Pipeline text", "function(sroa,gvn)", width);
-        let field = field.on_hover_text("Pipeline text, as for opt -passes. Enter runs it.");
+        let width = (ui.available_width() - 590.0).clamp(110.0, 380.0);
+        let field =
+            widgets::text_field(ui, &mut self.draft, "Pipeline text", hint, width).on_hover_text(help);
         if !field.lost_focus() {
             return None;
         }
         // The field always returns to the recipe's text, so it never shows what did not run.
-        self.drafted_from.clear();
+        self.drafted_from = None;
         let text = self.draft.trim().to_owned();
-        let is_new =
-            text != recipe.pipeline_text() && !ui.input(|input| input.key_pressed(egui::Key::Escape));
+        let is_new = text != current && !ui.input(|input| input.key_pressed(egui::Key::Escape));
         is_new.then(|| {
             Action::edit(recipe, |recipe| recipe.passes = Some(text).filter(|text| !text.is_empty()))
         })
     }
+}
+
+fn named_chooser(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
+    let (named, level) = (pipeline_name(recipe), recipe.effective_level());
+    chooser(ui, "Named pipeline", named.unwrap_or("custom").into(), 122.0, |ui| {
+        for name in NAMED_PIPELINES {
+            if ui.selectable_label(Some(name) == named, name).clicked() {
+                actions.push(Action::edit(recipe, |recipe| set_named(recipe, name, level)));
+            }
+        }
+    });
 }
 
 fn llvm_chooser(ui: &mut Ui, session: &Session, installed: &[Installed], actions: &mut Vec<Action>) {
@@ -134,7 +156,9 @@ fn target_chooser(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let shown = runs.get(session.selection.run).map(|run| &run.target);
     let index = recipe.targets.iter().position(|target| Some(&target.to_string()) == shown).unwrap_or(0);
     let current = recipe.targets.get(index).map(Target::to_string);
-    chooser(ui, "Target", current.clone().unwrap_or("the module's target".into()), 180.0, |ui| {
+    // Run or Cancel must stay in sight.
+    let width = (ui.available_width() - 90.0).clamp(60.0, 180.0);
+    chooser(ui, "Target", current.clone().unwrap_or("the module's target".into()), width, |ui| {
         if ui.selectable_label(current.is_none(), "the module's target").clicked() {
             actions.push(Action::edit(recipe, |recipe| recipe.targets.clear()));
         }

@@ -1,0 +1,13 @@
+; What area.ll calls, with the same ABI.
+target datalayout = "e-m:e-p:32:32-i64:64-n32-S128"
+target triple = "riscv32"
+
+define float @square(float %x) #0 {
+  %product = fmul float %x, %x
+  ret float %product
+}
+
+attributes #0 = { "target-features"="+f" }
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"target-abi", !"ilp32f"}

@@ -1,0 +1,140 @@
+//! A plugin under LTO: its pass ran in both phases, or would run in one that it never got into.
+
+use std::collections::HashSet;
+
+use super::presence::{Presence, distinct, passes_in};
+use super::{Finding, Severity};
+use crate::ir::demangle::short_name;
+use crate::pipeline::matrix::Matrix;
+use crate::pipeline::{NodeId, NodeKind};
+use crate::recipe::{Driver, Level, LtoMode};
+use crate::text::{count, list, list_some, list_with};
+use crate::trace::{Outcome, Phase, Run, StepRef, Trace};
+
+const NAMED: usize = 3;
+const EVIDENCE_LINES: usize = 5;
+
+/// One function that a pass ran on before the link and in it.
+struct Repeat<'a> {
+    function: &'a str,
+    first: StepRef<'a>,
+    second: StepRef<'a>,
+}
+
+/// One for each of the plugin's extension points whose passes did.
+pub fn ran_twice(presence: &Presence) -> Vec<Finding> {
+    let of_point = |point: &str| {
+        let repeats = repeats(presence, point);
+        let functions = distinct(repeats.iter().take(1000).map(|repeat| short_name(repeat.function)));
+        let total = repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len();
+        let message = format!(
+            "{} (plugin {}), added at {point}, ran on {} both before the link and in it, in {} LTO.",
+            list_some(&distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())), NAMED),
+            presence.plugin.name,
+            if total <= NAMED { list(functions) } else { count(total, "function") },
+            list(distinct(repeats.iter().filter_map(|repeat| repeat.first.run.lto).map(LtoMode::name))),
+        );
+        let evidence = repeats.iter().take(EVIDENCE_LINES).map(|Repeat { function, first, second }| {
+            let [first, second] =
+                [first, second].map(|step| format!("step {} ({})", step.number, step.run.stage()));
+            format!("{}: {first} and {second}", short_name(function))
+        });
+        let fix = once_only(presence.trace, repeats.first()?, point);
+        Some(Finding::new("plugin-ran-twice", Severity::Warning, message, fix).with_evidence(evidence))
+    };
+    presence.points().into_iter().filter_map(of_point).collect()
+}
+
+fn repeats<'a>(presence: &Presence<'a>, point: &str) -> Vec<Repeat<'a>> {
+    let has_run_there = |step: &&StepRef| {
+        let pipeline = &step.run.pipeline;
+        step.run.lto.is_some()
+            && step.outcome != Outcome::Skipped
+            && pipeline.site_of(step.node).is_some_and(|site| pipeline.node(site).name == point)
+    };
+    // For each pass and function, its first step in each run.
+    let mut seen = std::collections::HashMap::<(&str, &str), Vec<StepRef>>::new();
+    let mut repeats = Vec::new();
+    for &step in presence.steps.iter().filter(has_run_there) {
+        for function in step.given_functions() {
+            let earlier = seen.entry((&step.pass().class, function)).or_default();
+            if earlier.last().is_none_or(|last| last.run_index != step.run_index) {
+                let first = earlier.iter().find(|first| presence.trace.feeds(first.run, step.run));
+                repeats.extend(first.map(|&first| Repeat { function, first, second: step }));
+                earlier.push(step);
+            }
+        }
+    }
+    repeats
+}
+
+fn once_only(trace: &Trace, Repeat { first, second, .. }: &Repeat, point: &str) -> String {
+    const TOLD_THE_PHASE: [&str; 3] = ["pipeline-early-simplification", "optimizer-early", "optimizer-last"];
+    let test = if TOLD_THE_PHASE.contains(&point) && trace.llvm_major() >= 20 {
+        "test the ThinOrFullLTOPhase that the callback is given"
+    } else {
+        "have the pass mark what it has done and test for that, as this callback is not told the phase"
+    };
+    let only_in = |run: &Run, other: &Run, phase: &str| {
+        let (own, others) = (points_of(run), points_of(other));
+        let points: Vec<_> = own.into_iter().filter(|point| !others.contains(point)).collect();
+        (!points.is_empty()).then(|| format!(" Only {phase} has a site for {}.", list(points)))
+    };
+    let places: String =
+        [only_in(first.run, second.run, "pre-link"), only_in(second.run, first.run, "the link")]
+            .into_iter()
+            .flatten()
+            .collect();
+    let choice = if places.is_empty() { "" } else { " Or register at a point that only one phase has." };
+    format!("If once is enough, {test}.{choice}{places}")
+}
+
+fn points_of(run: &Run) -> Vec<&str> {
+    let sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site);
+    distinct(sites.into_iter().map(|site| run.pipeline.node(site).name.as_str()))
+}
+
+/// ` llvm-lto loads no plugins, so it took no part in that link.`, or nothing.
+pub fn missed_links(trace: &Trace) -> String {
+    let drivers = if trace.recipe.lto.is_empty() { Vec::new() } else { trace.recipe.drivers() };
+    let closed: Vec<_> = drivers.into_iter().filter(|&driver| !trace.loads_plugins(driver)).collect();
+    match &closed[..] {
+        [] => String::new(),
+        [one] => format!(" It had no part in the link, as {} loads no plugins.", one.program()),
+        _ => format!(
+            " It had no part in the links by {}, which load no plugins.",
+            list(closed.into_iter().map(Driver::program))
+        ),
+    }
+}
+
+/// The smallest change to an LTO recipe that would bring in the plugin's pass. With LTO, `--passes` is
+/// only the link's pipeline, so naming another pipeline is no advice.
+pub fn way_to_run(presence: &Presence, matrix: &Matrix) -> Option<String> {
+    let recipe = &presence.trace.recipe;
+    let level = recipe.effective_level();
+    let holding = |name: &str, level: Level| {
+        let level = if name.ends_with("pre-link") { level } else { level.speed() };
+        let column = matrix.columns.iter().find(|column| (column.name, column.level) == (name, level))?;
+        (!passes_in(column.pipeline.as_ref().ok()?, presence.plugin).is_empty()).then(|| column.text())
+    };
+    let kinds = [(LtoMode::Full, "lto-pre-link", "lto"), (LtoMode::Thin, "thinlto-pre-link", "thinlto")];
+    let (used, unused): (Vec<_>, Vec<_>) = kinds
+        .into_iter()
+        .partition(|(mode, ..)| recipe.lto.contains(mode) || recipe.lto.contains(&LtoMode::Mixed));
+    if let Some(text) = used.iter().find_map(|(.., link)| holding(link, level)) {
+        let is_watched = presence.trace.runs.iter().any(|run| run.phase == Phase::Link);
+        let change = if is_watched { "drop the link's own pipeline" } else { "use --lto-driver llvm-lto2" };
+        return Some(format!("Its pass is in {text}, which runs at link time: {change}."));
+    }
+    let in_either =
+        |&(_, before, link): &(LtoMode, &str, &str), level| holding(before, level).or(holding(link, level));
+    let by_kind =
+        unused.iter().find_map(|kind| Some((in_either(kind, level)?, format!("--lto {}", kind.0.name()))));
+    let by_level =
+        [Level::O2].into_iter().chain(Level::ALL).filter(|&other| other != level).find_map(|level| {
+            Some((used.iter().find_map(|kind| in_either(kind, level))?, format!("-{}", level.name())))
+        });
+    let (texts, changes): (Vec<_>, Vec<_>) = by_kind.into_iter().chain(by_level).unzip();
+    (!texts.is_empty()).then(|| format!("Its pass is in {}: try {}.", list(texts), list_with(changes, "or")))
+}
