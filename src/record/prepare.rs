@@ -36,7 +36,7 @@ impl Task<'_> {
         self.without_optnone(module)
     }
 
-    /// A linker also needs a triple and a data layout, and ThinLTO no flags of an earlier pre-link.
+    /// A linker also needs a triple and a data layout, and no flags of an earlier pre-link.
     pub fn module_for_lto(&mut self, input: &Input, is_thin: bool) -> Result<(PathBuf, ModuleFacts)> {
         let (mut module, facts) = match &input.facts {
             Some(facts) => (input.path.clone(), facts.clone()),
@@ -53,7 +53,7 @@ impl Task<'_> {
         if input.kind != FileKind::Source && (target.triple != facts.triple || facts.data_layout.is_empty()) {
             module = self.retarget(input, &facts.triple, &target)?;
         }
-        if is_thin && ["ThinLTO", "EnableSplitLTOUnit"].iter().any(|flag| facts.flags.contains_key(*flag)) {
+        if ["ThinLTO", "EnableSplitLTOUnit"].iter().any(|flag| facts.flags.contains_key(*flag)) {
             let made = self.scratch.file(&self.file_name("unmarked.bc"));
             let command = self.preparation("passlens-allow-thin", &module, None, &made)?;
             self.run_tool(format!("Removing earlier LTO flags from {}", input.name()), &command)?

@@ -2,9 +2,9 @@
 
 mod autoload;
 mod elf;
-mod matrix;
 mod fate;
 mod lto;
+mod matrix;
 mod pipeline_export;
 mod plugin_loading;
 mod recording;
