@@ -70,9 +70,11 @@ fn link_lines(link: &Link, tasks: &mut Vec<String>, objects: &mut Vec<String>) {
 
 fn run_lines(run: &RunSummary) -> Vec<String> {
     let shares = run.plugins.iter().map(|share| format!("{}: {}", share.name, share.words()));
-    let facts = [run.steps_text(), run.sites_text()].into_iter().chain(shares);
     let mut lines = wrap(&format!("{}: {}", run.module, run.pipeline), "");
-    lines.extend(facts.flat_map(|fact| wrap(&fact, "  ")));
+    let sites = count(run.sites, "site") + if run.used_sites.is_empty() { ", none used" } else { "; used:" };
+    lines.extend([run.steps_text(), sites].iter().flat_map(|fact| wrap(fact, "  ")));
+    lines.extend(run.used_sites.iter().flat_map(|point| wrap(point, "    ")));
+    lines.extend(shares.flat_map(|share| wrap(&share, "  ")));
     lines
 }
 

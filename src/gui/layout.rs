@@ -5,7 +5,7 @@ use egui::{CentralPanel, Frame, Margin, Panel, ScrollArea, Ui};
 use super::action::Action;
 use super::app::App;
 use super::preferences::Part;
-use super::state::Tab;
+use super::state::{Shown, Tab};
 use super::theme::Palette;
 use super::{details, menus, notices, tabs, toolbar};
 
@@ -100,11 +100,9 @@ impl App {
             egui::UiBuilder::new().id_salt("view").max_rect(ui.available_rect_before_wrap()),
             |ui| {
                 if self.session.has_picture() {
-                    actions.extend((self.tab.entry().show)(
-                        &mut self.views,
-                        ui,
-                        &self.session.shown(self.tab),
-                    ));
+                    let installed = self.toolchains.as_ref().map_or(&[][..], |found| &found.installed);
+                    let shown = Shown { installed, ..self.session.shown(self.tab) };
+                    actions.extend((self.tab.entry().show)(&mut self.views, ui, &shown));
                 } else {
                     notices::without_picture(ui, self, actions);
                 }

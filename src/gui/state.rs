@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::app::Installed;
 use super::theme::Palette;
 use crate::pipeline::NodeId;
 use crate::recipe::Recipe;
@@ -41,6 +42,8 @@ pub struct Shown<'a> {
     pub trace: &'a Arc<Trace>,
     /// The recipe as the user has edited it, which may be ahead of the trace's own.
     pub recipe: &'a Recipe,
+    /// The LLVMs of this machine.
+    pub installed: &'a [Installed],
     pub selection: Selection,
     pub tab: Tab,
     pub palette: &'static Palette,

@@ -309,14 +309,6 @@ impl RunSummary {
     pub fn steps_text(&self) -> String {
         format!("{}, {} changed IR", count(self.steps, "step"), number(self.changed))
     }
-
-    pub fn sites_text(&self) -> String {
-        match (self.sites, &self.used_sites[..]) {
-            (0, _) => "no sites".into(),
-            (sites, []) => format!("{}, none used", count(sites, "site")),
-            (sites, used) => format!("{}, used: {}", count(sites, "site"), used.join(", ")),
-        }
-    }
 }
 
 impl ObjectSummary {

@@ -5,6 +5,7 @@ mod elf;
 mod fate;
 mod lto;
 mod matrix;
+mod phases;
 mod pipeline_export;
 mod plugin_loading;
 mod recording;

@@ -2,6 +2,7 @@
 
 mod bits;
 mod cells;
+mod compare;
 mod details;
 mod grid;
 mod lines;
@@ -109,7 +110,8 @@ impl ElfView {
                     "One object has nothing to differ from. Drop another object or archive on the window."
                 }
             });
-            return self.targets.suggestions(ui, shown);
+            let suggested = self.targets.suggestions(ui, shown);
+            return suggested.or(compare::menu(ui, shown, &mut self.targets));
         }
         ui.horizontal_wrapped(|ui| {
             if table.is_comparison() {
@@ -118,7 +120,7 @@ impl ElfView {
                 ui.checkbox(&mut self.filter.hide_equal, "Hide equal rows");
                 ui.add_space(6.0);
             }
-            let action = self.targets.menu(ui, shown);
+            let action = compare::menu(ui, shown, &mut self.targets);
             ui.add_space(6.0);
             ui.weak(text::count(table.columns.len(), "object"));
             action

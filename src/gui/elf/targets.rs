@@ -1,7 +1,6 @@
 //! Adding a column, by adding a target to the recipe.
 
-use egui::containers::menu::{MenuButton, MenuConfig};
-use egui::{PopupCloseBehavior, Ui};
+use egui::Ui;
 
 use crate::gui::action::Action;
 use crate::gui::state::Shown;
@@ -30,20 +29,11 @@ pub fn can_compile(shown: &Shown) -> bool {
 }
 
 impl TargetPicker {
-    pub fn menu(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
-        if !can_compile(shown) {
-            return None;
-        }
-        let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-        let contents = |ui: &mut Ui| self.choices(ui, shown).inspect(|_| ui.close());
-        MenuButton::new("Compare another target").config(config).ui(ui, contents).1?.inner
-    }
-
     pub fn suggestions(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
         can_compile(shown).then(|| ui.horizontal_wrapped(|ui| self.choices(ui, shown)).inner)?
     }
 
-    fn choices(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+    pub fn choices(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
         let mut chosen = None;
         let suggestions = SUGGESTIONS.iter().filter_map(|text| text.parse::<Target>().ok());
         for target in suggestions.filter(|target| !shown.recipe.targets.contains(target)) {

@@ -13,7 +13,7 @@ use crate::gui::action::Action;
 use crate::gui::state::Shown;
 use crate::gui::steps::cell;
 use crate::gui::theme;
-use crate::text::printable;
+use crate::text::{count, printable};
 use crate::trace::phases::{ObjectSummary, Reach, RunSummary, Share};
 
 const PADDING: f32 = 9.0;
@@ -31,6 +31,14 @@ pub fn run_height(run: &RunSummary) -> f32 {
 
 fn small() -> FontId {
     FontId::proportional(theme::SMALL_SIZE + 0.5)
+}
+
+fn sites_text(run: &RunSummary) -> String {
+    match (run.sites, &run.used_sites[..]) {
+        (0, _) => "no sites".into(),
+        (sites, []) => format!("{}, none used", count(sites, "site")),
+        (_, used) => used.join(", "),
+    }
 }
 
 /// Cuts a line off the top of `rest`.
@@ -62,7 +70,7 @@ impl Cards<'_> {
             ui,
             take(&mut rest, LINE_HEIGHT),
             Align::Min,
-            &format!("{mark} {}", run.sites_text()),
+            &format!("{mark} {}", sites_text(run)),
             small(),
             colour,
         );
@@ -74,7 +82,7 @@ impl Cards<'_> {
                 action = Some(place.map_or(Action::OpenRun(run.run), Action::GoTo));
             }
         }
-        let lines = [&name, &run.pipeline, &run.sites_text(), "Click to open its graph."];
+        let lines = [&name, &run.pipeline, &sites_text(run), "Click to open its graph."];
         response.on_hover_text(printable(&lines.join("\n")));
         action
     }

@@ -76,6 +76,7 @@ impl Session {
         Shown {
             trace,
             recipe,
+            installed: &[],
             selection: *selection,
             tab,
             palette,

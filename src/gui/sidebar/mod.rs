@@ -61,12 +61,12 @@ impl Sidebar {
     fn link(&mut self, ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
         rows::heading(ui, "LTO link", |_| ());
         let hint =
-            if recipe.exports.is_empty() { "Export only a symbol, not all" } else { "Export another symbol" };
+            if recipe.exports.is_empty() { "Export only these symbols" } else { "Export another symbol" };
         let list = WordList { name: "Add an export", hint, of: |recipe| &mut recipe.exports };
         ui.push_id("exports", |ui| list.show(ui, recipe, &recipe.exports, &mut self.export, actions));
         let list = WordList {
             name: "Add a link argument",
-            hint: "Add an argument for the driver",
+            hint: "Add a link argument",
             of: |recipe| &mut recipe.link_args,
         };
         list.show(ui, recipe, &recipe.link_args, &mut self.link_argument, actions);

@@ -132,10 +132,8 @@ fn llvm_chooser(ui: &mut Ui, session: &Session, installed: &[Installed], actions
             actions.push(Action::edit(recipe, |recipe| recipe.llvm = None));
         }
         for (index, Installed { toolchain, lacks }) in installed.iter().enumerate() {
-            // A major version names its first installation only.
-            let is_first = installed[..index].iter().all(|other| other.toolchain.major != toolchain.major);
-            let prefix = toolchain.prefix.display().to_string();
-            let name = if is_first { toolchain.major.to_string() } else { prefix.clone() };
+            let (name, prefix) =
+                (Installed::choice(installed, index), toolchain.prefix.display().to_string());
             let is_chosen = recipe.llvm.as_ref().is_some_and(|llvm| *llvm == name || *llvm == prefix);
             let button =
                 Button::selectable(is_chosen, format!("LLVM {}", toolchain.version)).shortcut_text(prefix);
