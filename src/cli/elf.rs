@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
 use super::record::check_output;
+use crate::elf::abi::cause::causes;
+use crate::elf::abi::link::{Link, Mismatch, links};
 use crate::elf::table::{Table, terminal};
 use crate::elf::{Header, Object, flags};
 use crate::recipe::{FileKind, Recipe};
@@ -55,7 +57,10 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let baseline = args.baseline.map(|choice| find_column(&trace.objects, &choice)).transpose()?;
     if args.json {
         let objects: Vec<_> = trace.objects.iter().map(describe).collect();
-        out.json(&json!({"objects": objects, "llvm": trace.llvm, "findings": trace.findings}))?;
+        let links: Vec<_> = links(&trace.objects).iter().map(describe_link).collect();
+        out.json(
+            &json!({"objects": objects, "links": links, "llvm": trace.llvm, "findings": trace.findings}),
+        )?;
     } else {
         let terminal_width = terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into());
         let options = terminal::Options {
@@ -124,5 +129,15 @@ fn describe(object: &Object) -> Value {
     value["machine_name"] = json!(object.header.as_ref().map(Header::machine_name));
     value["flag_names"] = json!(object.flag_names());
     value["flag_fields"] = json!(object.header.as_ref().map(flags::fields).unwrap_or_default());
+    value["causes"] = json!(causes(object));
     value
+}
+
+fn describe_link(link: &Link<'_>) -> Value {
+    let describe = |mismatch: &Mismatch| json!({"field": mismatch.rule.field, "odd": mismatch.odd().collect::<Vec<_>>()});
+    json!({
+        "objects": link.members,
+        "compatible": link.mismatches.is_empty(),
+        "mismatches": link.mismatches.iter().map(describe).collect::<Vec<_>>(),
+    })
 }

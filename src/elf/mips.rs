@@ -59,12 +59,16 @@ impl AbiFlags {
         })
     }
 
+    pub(super) fn fp_abi_name(&self) -> String {
+        nth(FP_ABIS, self.fp_abi.into())
+    }
+
     /// Each field's name and meaning.
     pub(super) fn decode(&self) -> Vec<(&'static str, String)> {
         let revision = if self.isa_revision > 1 { format!("r{}", self.isa_revision) } else { String::new() };
         vec![
             ("ISA", format!("MIPS{}{revision}", self.isa_level)),
-            ("FP ABI", nth(FP_ABIS, self.fp_abi.into())),
+            ("FP ABI", self.fp_abi_name()),
             ("GPR size", nth(REGISTER_SIZES, self.gpr_size.into())),
             ("CPR1 size", nth(REGISTER_SIZES, self.cpr1_size.into())),
             ("CPR2 size", nth(REGISTER_SIZES, self.cpr2_size.into())),

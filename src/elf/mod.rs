@@ -1,5 +1,6 @@
 //! Objects and their ELF headers. An [`Object`] holds raw facts, which the other modules decode.
 
+pub mod abi;
 mod attributes;
 mod files;
 pub mod flags;
@@ -50,6 +51,9 @@ pub struct Object {
 pub struct Section {
     pub name: String,
     pub size: u64,
+    /// `SHF_EXECINSTR`.
+    #[serde(default)]
+    pub executable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -92,6 +96,44 @@ impl Object {
         let member = name.strip_suffix(')').and_then(|name| name.rsplit_once('('));
         let (container, file) = member.or(name.rsplit_once('/')).unwrap_or(("", name));
         (file, container)
+    }
+
+    /// `thin LTO, lld`, or `no LTO`.
+    pub fn build_name(&self) -> String {
+        match self.lto.zip(self.driver) {
+            Some((mode, driver)) => format!("{} LTO, {}", mode.name(), driver.name()),
+            None => "no LTO".into(),
+        }
+    }
+
+    /// Whether the user brought it, so that passlens did not compile it.
+    pub fn is_brought(&self) -> bool {
+        self.target.is_none() && self.provenance.is_none() && self.lto.is_none() && self.llvm.is_none()
+    }
+
+    /// Whether it is the object of a combined module that no input went into.
+    pub fn is_empty_module(&self) -> bool {
+        self.provenance.as_ref().is_some_and(|made| made.modules.is_empty())
+    }
+
+    /// For two compiled objects.
+    fn shares_link_with(&self, other: &Self) -> bool {
+        self.shares_recording_with(other)
+            && (&self.target, self.lto, self.driver) == (&other.target, other.lto, other.driver)
+    }
+
+    /// Whether both come from one LLVM and one trace.
+    pub fn shares_recording_with(&self, other: &Self) -> bool {
+        (&self.llvm, &self.trace) == (&other.llvm, &other.trace)
+    }
+
+    /// As linkers see it: an empty executable section counts.
+    fn has_code(&self) -> bool {
+        self.sections.iter().any(|section| section.executable)
+    }
+
+    fn attribute(&self, tag: u64) -> Option<&attributes::Attribute> {
+        self.attributes.iter().rfind(|attribute| attribute.tag == tag)
     }
 
     /// What `e_flags` says, in llvm-readelf's words where it has some.

@@ -41,8 +41,8 @@ pub struct FunctionTarget {
 impl Provenance {
     /// `arguments` is the program's command line, in which any option may be wrapped for a linker.
     pub fn new(tool: &str, modules: Vec<ModuleFacts>, arguments: &[String]) -> Self {
-        const OPTIONS: [&str; 8] =
-            ["target-abi", "mabi", "mattr", "mcpu", "march", "float-abi", "mfloat-abi", "mfpu"];
+        const OPTIONS: [&str; 9] =
+            ["target-abi", "mabi", "mattr", "mcpu", "march", "float-abi", "mfloat-abi", "mfpu", "mmcu"];
         // clang's driver hands these on as two arguments.
         let words: Vec<&str> =
             arguments.iter().map(String::as_str).filter(|word| *word != "-Xclang").collect();
@@ -62,5 +62,22 @@ impl Provenance {
             (word.starts_with('-') && OPTIONS.contains(&name)).then(|| format!("-{name}={value}"))
         };
         Self { tool: tool.into(), modules, options: words.iter().enumerate().filter_map(option).collect() }
+    }
+
+    /// The values of `-NAME=`, in order.
+    pub fn options_named(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.options
+            .iter()
+            .filter_map(move |option| option.strip_prefix('-')?.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// The last one counts.
+    pub fn option(&self, name: &'static str) -> Option<&str> {
+        self.options_named(name).last()
+    }
+
+    /// This module flag's value in each module that has it.
+    pub fn flags(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.modules.iter().filter_map(move |module| module.flags.get(name).map(String::as_str))
     }
 }

@@ -133,7 +133,8 @@ fn sections<Elf: FileHeader>(
         let name = table.section_name(endian, section).with_context(|| format!("section {index}"))?;
         let name = String::from_utf8_lossy(name).into_owned();
         ensure!(section.data(endian, bytes).is_ok(), "section {name} lies outside its {} bytes", bytes.len());
-        Ok(Section { name, size: section.sh_size(endian).into() })
+        let executable = section.sh_flags(endian).contains(elf::SHF_EXECINSTR);
+        Ok(Section { name, size: section.sh_size(endian).into(), executable })
     };
     table.iter().enumerate().skip(1).map(read).collect()
 }

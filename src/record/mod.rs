@@ -59,7 +59,10 @@ struct Workshop<'a> {
 /// A run that crashes or is cancelled still gives its trace, whose status and findings say so.
 /// An error means that the job could not be done at all.
 pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
-    if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }
+    let mut trace =
+        if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }?;
+    trace.findings.extend(crate::diagnose::abi::findings(&trace.objects));
+    Ok(trace)
 }
 
 /// With one LLVM, and no trace among the inputs.

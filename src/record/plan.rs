@@ -7,7 +7,7 @@ use super::input::Input;
 use super::lto::BitcodeKind;
 use super::task::Task;
 use super::{Goal, Workshop, refusal};
-use crate::elf::Object;
+use crate::elf::{Object, Provenance};
 use crate::recipe::{LtoMode, Recipe, Target};
 use crate::trace::Trace;
 
@@ -51,7 +51,14 @@ impl Workshop<'_> {
                 Ok(Trace { runs: Vec::new(), plugins: Vec::new(), ..part })
             }
             Work::Lto(mode) => {
-                let column = |driver| Object { lto: Some(mode), driver: Some(driver), ..Object::default() };
+                let modules = inputs.iter().filter_map(|input| input.facts.clone()).collect();
+                let provenance = Some(Provenance { modules, ..Provenance::default() });
+                let column = |driver| Object {
+                    lto: Some(mode),
+                    driver: Some(driver),
+                    provenance: provenance.clone(),
+                    ..Object::default()
+                };
                 let columns = self.recipe.drivers().into_iter().map(column).collect();
                 Task::new(self, None, target, slot)?.run(columns, |task| task.lto(mode, inputs))
             }

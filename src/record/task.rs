@@ -6,7 +6,7 @@ use super::Workshop;
 use super::board::Slot;
 use super::input::Input;
 use super::refusal::{self, TargetProblem};
-use crate::elf::Object;
+use crate::elf::{ModuleFacts, Object, Provenance};
 use crate::job::Cancelled;
 use crate::recipe::Target;
 use crate::toolchain::invocation::Invocation;
@@ -53,16 +53,31 @@ impl<'a> Task<'a> {
         match if self.workshop.job.is_cancelled() { Err(Cancelled.into()) } else { work(&mut self) } {
             Err(error) if error.is::<Cancelled>() => self.part.status = Status::Cancelled,
             Err(error) if wants_objects && (error.is::<TargetProblem>() || error.is::<Crashed>()) => {
-                for Object { lto, driver, .. } in columns {
+                for Object { lto, driver, provenance, .. } in columns {
+                    let provenance = self.crash_provenance(provenance).filter(|_| error.is::<Crashed>());
                     let name = if lto.is_some() { "LTO".into() } else { self.file_name("o") };
                     let failed = Object::failed(name, self.target_label(), error.to_string());
-                    self.part.objects.push(Object { lto, driver, ..failed });
+                    self.part.objects.push(Object { lto, driver, provenance, ..failed });
                 }
             }
             Err(error) if error.is::<Crashed>() => {}
             other => other?,
         }
         Ok(self.part)
+    }
+
+    /// opt aborts when an option contradicts a module flag, so a crash keeps the evidence for that.
+    /// `planned` has a link's modules. Retargeted ones no longer say what they did.
+    fn crash_provenance(&self, planned: Option<Provenance>) -> Option<Provenance> {
+        let mut modules: Vec<ModuleFacts> = planned.map_or_else(
+            || self.input.iter().flat_map(|input| input.facts.clone()).collect(),
+            |made| made.modules,
+        );
+        if let Some(target) = self.chosen_target() {
+            modules.retain(|module| module.triple.split('-').next() == target.triple.split('-').next());
+        }
+        let command = self.part.commands.last().filter(|_| !modules.is_empty())?;
+        Some(Provenance::new("opt", modules, &command.arguments))
     }
 
     pub fn is_shape_only(&self) -> bool {

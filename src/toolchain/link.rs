@@ -90,8 +90,15 @@ impl Toolchain {
                     .args(plugin_options.chain(options).map(|option| format!("-plugin-opt={option}")))
             }
         };
+        // With obj-path, LLVMgold writes its objects only there, so they are sent back to where they are sought.
+        let arguments = request.arguments.iter().map(|argument| match argument.split_once("obj-path=") {
+            Some((option, _)) if driver == Driver::Gold => {
+                format!("{option}obj-path={}.lto.o", request.output.display())
+            }
+            _ => argument.clone(),
+        });
         let command =
-            request.bitcode.iter().fold(command.args(request.arguments), |command, file| command.path(file));
+            request.bitcode.iter().fold(command.args(arguments), |command, file| command.path(file));
         // The old ThinLTO writes each object beside its module.
         Ok(if driver == Driver::LlvmLto && is_thin {
             command

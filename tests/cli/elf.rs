@@ -186,10 +186,10 @@ fn archives_give_a_column_for_each_member() {
             texts(&objects, "name"),
             ["hard", "lto", "soft"].map(|name| format!("{archive}({name}.o)"))
         );
-        assert_eq!((texts(&objects, "error"), status), (vec!["", "not ELF but LLVM bitcode", ""], 0));
+        assert_eq!((texts(&objects, "error"), status), (vec!["", "not ELF but LLVM bitcode", ""], 1));
         assert_header_is_llvms(&folder, "22", &objects[2], "lib/soft.o");
     }
-    let table = folder.passlens(&["elf", "lib/full.a", "--hide-equal", "--baseline", "soft.o"]).stdout;
+    let table = table_of(&folder, &["elf", "lib/full.a", "--hide-equal", "--baseline", "soft.o"]);
     assert_eq!(row(&table, "Tag_ABI_VFP_args"), "* VFP registers core registers (default)", "{table}");
     assert!(!table.contains("e_flags"), "{table}");
 
@@ -197,6 +197,11 @@ fn archives_give_a_column_for_each_member() {
     let (objects, findings, status) = report(&folder, &["lib/thin.a"]);
     assert_eq!((texts(&findings, "code"), status), (vec!["object-unreadable"], 1));
     assert!(objects[0]["header"].is_null() && objects[2]["header"].is_object());
+}
+
+/// Without the findings, for objects that do not link.
+fn table_of(folder: &Sandbox, arguments: &[&str]) -> String {
+    folder.passlens(arguments).stdout.split("error[abi-mismatch]").next().unwrap().into()
 }
 
 /// The cells of the first row with this label, with single spaces.
@@ -299,7 +304,7 @@ fn many_columns_come_in_bands_that_fit() {
     files.iter().zip(TARGETS).for_each(|(file, target)| compile(&folder, "22", target, file));
     let mut arguments = vec!["elf", "--width=120", "--baseline=2"];
     arguments.extend(files.iter().map(String::as_str));
-    let table = folder.passlens(&arguments).stdout;
+    let table = table_of(&folder, &arguments);
     assert!(table.lines().all(|line| line.chars().count() <= 120), "{table}");
     assert_eq!(table.matches("2 (baseline)").count(), 4, "{table}");
     assert_eq!(row(&table, "Machine (e_machine)"), "x86 (3) * x86-64 (62) * AArch64 (183)");

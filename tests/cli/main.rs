@@ -1,5 +1,6 @@
 //! The program as users run it, against real LLVM with its own tools as the oracle.
 
+mod abi;
 mod autoload;
 mod elf;
 mod fate;

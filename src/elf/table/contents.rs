@@ -20,7 +20,7 @@ pub(super) fn attributes(sources: &[Source]) -> Vec<Group> {
 }
 
 fn attribute(vendor: &Vendor, tag: u64, source: &Source) -> Cell {
-    if let Some(attribute) = source.object.attributes.iter().rfind(|attribute| attribute.tag == tag) {
+    if let Some(attribute) = source.object.attribute(tag) {
         return Cell::new(vendor.meaning(attribute));
     }
     match vendor.default_of(tag) {

@@ -1,5 +1,6 @@
 //! Objects side by side, as plain data for the terminal and the window.
 
+mod abi;
 mod contents;
 mod headers;
 pub mod terminal;
@@ -31,8 +32,10 @@ pub struct Column {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
+    Link,
     Header,
     Flags,
+    Causes,
     Attributes,
     Layout,
     Sections,
@@ -98,7 +101,8 @@ impl Table {
         let sources: Vec<_> = objects.iter().enumerate().filter_map(source).collect();
         let chosen = sources.iter().find(|source| Some(source.column) == baseline);
         let baseline = chosen.or(sources.first()).map(|source| source.column);
-        let mut groups = vec![headers::identity(&sources), headers::flags(&sources)];
+        let mut groups =
+            vec![headers::identity(&sources), headers::flags(&sources), abi::field_causes(&sources)];
         groups.extend(contents::attributes(&sources));
         groups.extend([
             contents::mips_abi(&sources),
@@ -110,8 +114,9 @@ impl Table {
             group.rows.retain(|row| !row.cells.is_empty());
             group.rows.iter_mut().for_each(|row| row.compare(baseline.unwrap_or_default(), sources.len()));
         }
+        groups.insert(0, abi::verdicts(objects));
         groups.retain(|group| !group.rows.is_empty());
-        Self { columns: objects.iter().map(Column::new).collect(), baseline, groups }
+        Self { columns: Column::all(objects), baseline, groups }
     }
 
     pub fn cell<'a>(&self, row: &'a Row, column: usize) -> Option<&'a Cell> {
@@ -131,15 +136,30 @@ impl<'a> Source<'a> {
 }
 
 impl Column {
-    fn new(object: &Object) -> Self {
-        let (title, subtitle) = object.title();
+    /// Titles start with what tells the columns apart, since a narrow one loses its end.
+    fn all(objects: &[Object]) -> Vec<Self> {
+        let compiled = || objects.iter().filter(|object| !object.is_brought());
+        let varies = |part: fn(&Object) -> &Option<String>| {
+            compiled().zip(compiled().skip(1)).any(|(a, b)| part(a) != part(b))
+        };
+        let has_lto = compiled().any(|object| object.lto.is_some());
+        let (by_target, by_llvm) = (varies(|object| &object.target), varies(|object| &object.llvm));
+        let column = |object: &Object| {
+            let (own, origin) = object.title();
+            let version = object.llvm.as_ref().filter(|_| by_llvm).map(|version| format!("LLVM {version}"));
+            let build = (has_lto && !object.is_brought()).then(|| object.build_name());
+            let how = version.into_iter().chain(build).collect::<Vec<_>>().join(", ");
+            let (title, details) =
+                if by_target || how.is_empty() { (own, [&*how, origin]) } else { (&*how, [origin, own]) };
+            let details = details.into_iter().chain(object.trace.as_deref()).filter(|part| !part.is_empty());
+            Self::new(object, title.into(), details.collect::<Vec<_>>().join(", "))
+        };
+        objects.iter().map(column).collect()
+    }
+
+    fn new(object: &Object, title: String, subtitle: String) -> Self {
         let reason = || object.error.clone().unwrap_or_else(|| "no ELF header was recorded".into());
-        Self {
-            title: title.into(),
-            subtitle: subtitle.into(),
-            header: object.header.clone(),
-            reason: object.header.is_none().then(reason),
-        }
+        Self { title, subtitle, header: object.header.clone(), reason: object.header.is_none().then(reason) }
     }
 }
 

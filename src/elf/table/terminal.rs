@@ -1,5 +1,7 @@
 //! The table as text. Columns that do not fit side by side go into bands, under a list of all objects.
 
+use std::collections::HashSet;
+
 use clap::builder::styling::Style;
 
 use super::{Column, Group, Row, RowKind, Table, Topic};
@@ -74,8 +76,14 @@ fn overview(table: &Table) -> Vec<String> {
         ),
         None => one_line(column.reason.as_deref().unwrap_or_default()),
     };
-    let titles: Vec<_> = table.columns.iter().map(|column| one_line(&column.title)).collect();
-    let width = titles.iter().map(|title| length(title)).max().unwrap_or_default().min(40);
+    let are_unique =
+        table.columns.iter().map(|column| &column.title).collect::<HashSet<_>>().len() == table.columns.len();
+    let title = |column: &Column| match are_unique {
+        true => one_line(&column.title),
+        false => one_line(&format!("{}  {}", column.title, column.subtitle)),
+    };
+    let titles: Vec<_> = table.columns.iter().map(title).collect();
+    let width = titles.iter().map(|title| length(title)).max().unwrap_or_default().min(56);
     let digits = titles.len().to_string().len();
     let line =
         |(index, column)| format!("{:>digits$}  {:<width$}  {}", index + 1, titles[index], describe(column));

@@ -28,7 +28,10 @@ fn differences_follow_the_baseline_and_skip_columns_without_a_header() {
     assert_eq!(float_abi(Some(2)), ["", "*single-float", "soft-float", "*single-float"]);
     let table = Table::new(&objects, None);
     let rows = table.groups.iter().flat_map(|group| group.differing_rows());
-    assert_eq!(rows.map(|row| &row.label).collect::<Vec<_>>(), ["Value", "Names", "Bits", "float ABI"]);
+    assert_eq!(
+        rows.map(|row| &row.label).collect::<Vec<_>>(),
+        ["Verdict", "Value", "Names", "Bits", "float ABI"]
+    );
 }
 
 #[test]
@@ -60,7 +63,7 @@ fn an_absent_tag_equals_its_default() {
 
 #[test]
 fn a_missing_section_is_a_difference() {
-    let text = Section { name: ".text".into(), size: 4 };
+    let text = Section { name: ".text".into(), size: 4, executable: true };
     let objects = [Object { sections: vec![text.clone(), text], ..object(ARM, 0) }, object(ARM, 0)];
     let sizes = |baseline| cells(&Table::new(&objects, Some(baseline)), |row| row.label == ".text");
     assert_eq!(sizes(0), ["8 bytes (2 sections)", "*absent"]);

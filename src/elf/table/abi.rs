@@ -1,0 +1,81 @@
+//! The rows that judge: each link's verdict, and the cause of each field that bears on the ABI.
+
+use std::collections::BTreeMap;
+
+use super::{Cell, Group, Row, Source, Topic};
+use crate::elf::Object;
+use crate::elf::abi::cause::causes;
+use crate::elf::abi::link::{Link, links};
+use crate::text;
+
+/// The marked cells are the odd ones, whichever column is the baseline.
+pub(super) fn verdicts(objects: &[Object]) -> Group {
+    let mut cells = BTreeMap::<usize, (Standing, Cell)>::new();
+    for (column, standing, cell) in links(objects).iter().flat_map(|link| verdicts_in(link, objects)) {
+        // An object that the user brought may be in several links, and shows its worst.
+        if cells.get(&column).is_none_or(|(known, _)| *known < standing) {
+            cells.insert(column, (standing, cell));
+        }
+    }
+    let differs = cells.values().any(|(standing, _)| *standing == Standing::Odd);
+    let is_judged = cells.values().any(|(standing, _)| *standing != Standing::Alone);
+    let cells = cells.into_iter().map(|(column, (_, cell))| (column, cell)).collect();
+    let row = Row { label: "Verdict".into(), differs, cells, ..Row::default() };
+    Group { topic: Topic::Link, title: "Link", rows: is_judged.then_some(row).into_iter().collect() }
+}
+
+#[derive(PartialEq, PartialOrd)]
+enum Standing {
+    Alone,
+    Compatible,
+    Majority,
+    Odd,
+}
+
+fn verdicts_in(link: &Link<'_>, objects: &[Object]) -> Vec<(usize, Standing, Cell)> {
+    let columns: Vec<usize> = link.members.iter().copied().filter(|&i| objects[i].header.is_some()).collect();
+    // For each odd column: its fields, a column that it disagrees with, and whether it is outvoted.
+    let mut odd = BTreeMap::<usize, (Vec<&str>, usize, bool)>::new();
+    for mismatch in &link.mismatches {
+        for side in mismatch.sides.iter().filter(|side| side.is_odd) {
+            let rival = mismatch.sides.iter().rfind(|other| other.value != side.value).unwrap_or(side);
+            for &column in &side.objects {
+                let entry = odd.entry(column).or_insert((Vec::new(), rival.objects[0], false));
+                entry.0.push(mismatch.rule.field);
+                entry.2 |= !mismatch.is_tie();
+            }
+        }
+    }
+    let numbers: Vec<String> = odd.keys().map(|column| (column + 1).to_string()).collect();
+    let verdict = |column: usize| match odd.get(&column) {
+        Some((fields, rival, is_outvoted)) => {
+            let text = if *is_outvoted { "odd one out" } else { "incompatible" };
+            (Standing::Odd, Cell { differs_from: Some(*rival), ..Cell::noted(text, fields.join(", ")) })
+        }
+        None if columns.len() == 1 => (Standing::Alone, Cell::new("alone in its link")),
+        None if odd.is_empty() => {
+            (Standing::Compatible, Cell::noted("compatible", text::count(columns.len(), "object")))
+        }
+        None => {
+            let noun = if numbers.len() == 1 { "column" } else { "columns" };
+            (Standing::Majority, Cell::noted("fits", format!("odd: {noun} {}", text::list_some(&numbers, 3))))
+        }
+    };
+    columns.iter().map(|&column| (column, verdict(column))).map(|(c, (s, cell))| (c, s, cell)).collect()
+}
+
+pub(super) fn field_causes(sources: &[Source]) -> Group {
+    let mut rows: Vec<Row> = Vec::new();
+    for source in sources {
+        for cause in causes(source.object) {
+            let label = format!("Cause of {}", cause.field);
+            let index = rows.iter().position(|row| row.label == label).unwrap_or_else(|| {
+                rows.push(Row { label, ..Row::default() });
+                rows.len() - 1
+            });
+            let cell = Cell::noted(cause.value, format!("from {}", cause.text));
+            rows[index].cells.push((source.column, Cell { family: source.header.machine.into(), ..cell }));
+        }
+    }
+    Group { topic: Topic::Causes, title: "Causes", rows }
+}
