@@ -57,7 +57,7 @@ pub const EXAMPLES: &[Example] = &[
         title: "A plugin in full and thin LTO",
         subject: Subject::Phases,
         hint: Some(
-            "A filled bar marks each run in which the plugin's pass ran. Try another LLVM, or more drivers in the LTO menu.",
+            "A filled bar marks each run in which the pass ran. Try LLVM 19, or more drivers in the LTO menu.",
         ),
         inputs: &[LOOPS],
         plugins: &[TALLY],
@@ -68,7 +68,7 @@ pub const EXAMPLES: &[Example] = &[
         title: "RISC-V: the float ABI that LLVM 14 loses",
         subject: Subject::Objects,
         hint: Some(
-            "Both modules ask for ilp32f, so e_flags should be 0x2. Choose LLVM 14 in the toolbar, or under “Compare with”, to see it lost.",
+            "Both modules ask for ilp32f, which is e_flags 0x2. Choose LLVM 14 in the toolbar or under “Compare with”.",
         ),
         inputs: &[AREA, ("square.ll", include_str!("../assets/examples/square.ll"))],
         plugins: &[],
@@ -79,7 +79,7 @@ pub const EXAMPLES: &[Example] = &[
         title: "RISC-V: two modules that disagree on the ABI",
         subject: Subject::Objects,
         hint: Some(
-            "One module asks for ilp32f and the other for ilp32. Tick mixed in the LTO menu to see LLVM accept them in silence.",
+            "One asks for ilp32f, the other for ilp32. Tick mixed in the LTO menu to see LLVM accept them in silence.",
         ),
         inputs: &[AREA, ("square-soft.ll", include_str!("../assets/examples/square-soft.ll"))],
         plugins: &[],

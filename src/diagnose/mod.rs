@@ -88,6 +88,15 @@ impl Finding {
     }
 }
 
+/// The findings with their indices: the gravest first, and a link's failure after what may have caused it.
+#[cfg(feature = "gui")]
+pub fn by_importance(findings: &[Finding]) -> Vec<(usize, &Finding)> {
+    let mut order: Vec<_> = findings.iter().enumerate().collect();
+    order
+        .sort_by_key(|(_, finding)| (std::cmp::Reverse(finding.severity), finding.code == "lto-link-failed"));
+    order
+}
+
 pub fn has_error(findings: &[Finding]) -> bool {
     findings.iter().any(|finding| finding.severity == Severity::Error)
 }

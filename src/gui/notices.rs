@@ -11,7 +11,7 @@ use super::files::file_name;
 use super::session::{Focus, Source};
 use super::theme::{self, Palette};
 use super::{details, widgets};
-use crate::diagnose::Severity;
+use crate::diagnose::{Severity, by_importance};
 use crate::trace::Status;
 
 const CONFIRMATION_SECONDS: f64 = 2.5;
@@ -114,7 +114,8 @@ pub fn banners(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
     if !session.has_picture() || session.recording.is_some() {
         return;
     }
-    let error = session.trace.findings.iter().position(|finding| finding.severity == Severity::Error);
+    let error = by_importance(&session.trace.findings).first().copied();
+    let error = error.filter(|(_, finding)| finding.severity == Severity::Error).map(|(index, _)| index);
     if let Some(failure) = &session.failure {
         show(palette.error, "The run failed; the picture is from before it", failure, None);
     } else if session.is_stale {

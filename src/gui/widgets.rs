@@ -138,6 +138,11 @@ pub fn icon_menu(ui: &mut Ui, icon: &str, label: &str, items: impl FnOnce(&mut U
     });
 }
 
+/// A menu takes the borders from its widgets, and an empty checkbox would hardly show.
+pub fn outline_checkboxes(ui: &mut Ui) {
+    ui.visuals_mut().widgets.inactive.bg_stroke = egui::Stroke::new(1.0, Palette::of(ui).strong_border);
+}
+
 /// Shows that work goes on. A spinner would repaint at full rate, and so take a core from LLVM
 /// where the window is drawn in software.
 pub fn busy_dots(ui: &mut Ui, height: f32) -> Response {

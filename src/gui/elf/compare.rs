@@ -15,7 +15,7 @@ pub fn menu(ui: &mut Ui, shown: &Shown, picker: &mut TargetPicker) -> Option<Act
     let contents = |ui: &mut Ui| {
         let mut action = None;
         if targets::can_compile(shown) {
-            action = versions(ui, shown);
+            action = ui.scope(|ui| versions(ui, shown)).inner;
             ui.label(widgets::section_text(ui, "Another target"));
             action = picker.choices(ui, shown).inspect(|_| ui.close()).or(action);
             ui.separator();
@@ -38,6 +38,7 @@ fn versions(ui: &mut Ui, shown: &Shown) -> Option<Action> {
         return None;
     }
     ui.label(widgets::section_text(ui, "Another LLVM"));
+    widgets::outline_checkboxes(ui);
     for (index, Installed { toolchain, .. }) in shown.installed.iter().enumerate() {
         let name = Installed::choice(shown.installed, index);
         let is_it = |choice: &String| *choice == name || toolchain.prefix.to_str() == Some(choice);

@@ -3,16 +3,30 @@
 use egui::{RichText, Sense, Ui, vec2};
 
 use super::bits::{self, Strip};
+use crate::diagnose::Place;
 use crate::elf::{Header, Object, flags};
 use crate::gui::action::Action;
+use crate::gui::session::Focus;
+use crate::gui::state::Shown;
 use crate::gui::theme::Palette;
 use crate::gui::widgets;
+use crate::recipe::{Driver, LtoMode};
 use crate::text::{self, printable};
 
 pub fn summary(ui: &mut Ui, object: &Object) {
     widgets::title(ui, &printable(object.target.as_ref().unwrap_or(&object.name)));
     if object.target.is_some() {
         ui.weak(printable(&object.name));
+    }
+    let llvm = object.llvm.as_deref();
+    let made = [
+        ("LTO", object.lto.map(LtoMode::name)),
+        ("Driver", object.driver.map(Driver::name)),
+        ("LLVM", llvm),
+        ("Trace", object.trace.as_deref()),
+    ];
+    for (name, value) in made {
+        value.into_iter().for_each(|value| widgets::fact(ui, name, printable(value)));
     }
     if let Some(header) = &object.header {
         widgets::fact(ui, "Machine", header.machine_name());
@@ -23,6 +37,22 @@ pub fn summary(ui: &mut Ui, object: &Object) {
             [text::count(object.sections.len(), "section"), text::count(object.symbols.len(), "symbol")];
         widgets::fact(ui, "Holds", counts.join(", "));
     }
+}
+
+/// The findings that are about this column.
+pub fn findings(ui: &mut Ui, shown: &Shown, column: usize) -> Option<Action> {
+    let mut action = None;
+    for (index, finding) in shown.trace.findings.iter().enumerate() {
+        if finding.place == Some(Place::Object(column)) {
+            ui.add_space(8.0);
+            widgets::badge(ui, &finding.code, shown.palette.severity(finding.severity));
+            ui.label(printable(&finding.message));
+            if ui.link("Fix and evidence").clicked() {
+                action = Some(Action::Focus(Some(Focus::Finding(index))));
+            }
+        }
+    }
+    action
 }
 
 pub fn contents(ui: &mut Ui, object: &Object) -> Option<Action> {

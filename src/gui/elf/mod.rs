@@ -6,6 +6,7 @@ mod compare;
 mod details;
 mod grid;
 mod lines;
+mod overview;
 mod targets;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::text;
 use crate::trace::Status;
 use grid::{Click, Grid};
 use lines::{Filter, Lines};
+use overview::Overview;
 use targets::TargetPicker;
 
 /// What a table was made from.
@@ -33,7 +35,7 @@ struct TableKey {
 
 #[derive(Default)]
 pub struct ElfView {
-    table: Computed<TableKey, Arc<Table>>,
+    table: Computed<TableKey, (Arc<Table>, Arc<Overview>)>,
     /// The chosen column, with the generation of its trace.
     baseline: Option<(u64, usize)>,
     filter: Filter,
@@ -49,18 +51,21 @@ impl ElfView {
         if shown.trace.objects.is_empty() {
             return self.without_objects(ui, shown);
         }
-        let table = self.table(ui, shown)?;
+        let (table, overview) = self.table(ui, shown)?;
         let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(10, 6));
-        let mut action = None;
+        let (mut action, width) = (None, ui.available_width());
         ui.vertical(|ui| {
             let spacing = std::mem::take(&mut ui.spacing_mut().item_spacing);
             bar.show(ui, |ui| {
                 ui.spacing_mut().item_spacing = spacing;
                 ui.set_width(ui.available_width());
-                action = self.toolbar(ui, shown, &table);
+                action = self.toolbar(ui, shown, &table, &overview);
+                if !grid::Widths::new(width, &table, &overview).fit {
+                    action = overview.strip(ui, &table, shown).or(action.take());
+                }
             });
             ui.spacing_mut().item_spacing.x = spacing.x;
-            action = self.grid(ui, shown, &table).or(action.take());
+            action = self.grid(ui, shown, &table, &overview).or(action.take());
         });
         action
     }
@@ -70,22 +75,26 @@ impl ElfView {
         let index = shown.selection.object?;
         let object = shown.trace.objects.get(index)?;
         details::summary(ui, object);
-        let table = self.table.latest().map(|(_, table)| table);
+        let table = self.table.latest().map(|(_, (table, _))| table);
         let can_be_baseline = object.header.is_some() && table.is_some_and(|t| t.baseline != Some(index));
         if can_be_baseline && ui.button("Use as baseline").clicked() {
             self.baseline = Some((shown.generation, index));
             ui.ctx().request_repaint();
         }
-        details::contents(ui, object)
+        details::findings(ui, shown, index).or(details::contents(ui, object))
     }
 
-    fn table(&mut self, ui: &Ui, shown: &Shown) -> Option<Arc<Table>> {
+    fn table(&mut self, ui: &Ui, shown: &Shown) -> Option<(Arc<Table>, Arc<Overview>)> {
         let Shown { generation, revision, .. } = *shown;
         let baseline = self.baseline.filter(|chosen| chosen.0 == generation).map(|chosen| chosen.1);
         let trace = Arc::clone(shown.trace);
-        let build = move || Arc::new(Table::new(&trace.objects, baseline));
+        let build = move || {
+            let table = Table::new(&trace.objects, baseline);
+            let overview = Overview::new(&trace, &table);
+            (Arc::new(table), Arc::new(overview))
+        };
         let (key, table) = self.table.get(ui.ctx(), TableKey { generation, revision, baseline }, build)?;
-        (key.generation == generation).then(|| Arc::clone(table))
+        (key.generation == generation).then(|| table.clone())
     }
 
     fn without_objects(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
@@ -102,7 +111,7 @@ impl ElfView {
         .inner
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, shown: &Shown, table: &Table) -> Option<Action> {
+    fn toolbar(&mut self, ui: &mut Ui, shown: &Shown, table: &Table, overview: &Overview) -> Option<Action> {
         if table.columns.len() == 1 {
             ui.label(match targets::can_compile(shown) {
                 true => "One object has nothing to differ from. Compile the module for another target:",
@@ -115,7 +124,7 @@ impl ElfView {
         }
         ui.horizontal_wrapped(|ui| {
             if table.is_comparison() {
-                self.baseline_choice(ui, shown, table);
+                self.baseline_choice(ui, shown, table, overview);
                 ui.add_space(6.0);
                 ui.checkbox(&mut self.filter.hide_equal, "Hide equal rows");
                 ui.add_space(6.0);
@@ -128,12 +137,13 @@ impl ElfView {
         .inner
     }
 
-    fn baseline_choice(&mut self, ui: &mut Ui, shown: &Shown, table: &Table) {
-        let name = |index: usize| format!("{}  {}", index + 1, text::printable(&table.columns[index].title));
+    fn baseline_choice(&mut self, ui: &mut Ui, shown: &Shown, table: &Table, overview: &Overview) {
+        let name = |index: usize| overview.full_name(table, index);
         ui.weak("Baseline");
         let current = table.baseline.map(name).unwrap_or_default();
         let combo = ComboBox::from_id_salt("baseline").width(190.0).truncate().selected_text(current);
         let response = combo.show_ui(ui, |ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             for index in (0..table.columns.len()).filter(|&index| table.columns[index].header.is_some()) {
                 if ui.selectable_label(table.baseline == Some(index), name(index)).clicked() {
                     self.baseline = Some((shown.generation, index));
@@ -143,12 +153,19 @@ impl ElfView {
         widgets::name(ui, &response.response, "Baseline column");
     }
 
-    fn grid(&mut self, ui: &mut Ui, shown: &Shown, table: &Arc<Table>) -> Option<Action> {
-        let widths = grid::Widths::new(ui.available_width(), table.columns.len());
+    fn grid(
+        &mut self,
+        ui: &mut Ui,
+        shown: &Shown,
+        table: &Arc<Table>,
+        overview: &Overview,
+    ) -> Option<Action> {
+        let widths = grid::Widths::new(ui.available_width(), table, overview);
         self.lines.update(table, &self.filter, widths.column);
         let selected = shown.selection.object;
         let reveal = std::mem::replace(&mut self.revealed, selected) != selected;
-        let grid = Grid { table, lines: &self.lines, widths, palette: shown.palette, selected, reveal };
+        let grid =
+            Grid { table, overview, lines: &self.lines, widths, palette: shown.palette, selected, reveal };
         match grid.show(ui)? {
             Click::Column(index) => return Some(Action::SelectObject(Some(index))),
             Click::Copy(text) => return Some(Action::Copy(text)),

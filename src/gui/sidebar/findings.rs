@@ -1,10 +1,9 @@
 //! The sidebar's findings, the gravest first.
 
-use std::cmp::Reverse;
-
 use egui::{FontId, RichText, Ui};
 
 use super::rows;
+use crate::diagnose::by_importance;
 use crate::gui::action::Action;
 use crate::gui::session::{Focus, Session};
 use crate::gui::theme::{self, Palette};
@@ -20,9 +19,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         return;
     }
     rows::heading(ui, &format!("Findings  {}", findings.len()), |_| ());
-    let mut order: Vec<_> = findings.iter().enumerate().collect();
-    order.sort_by_key(|(_, finding)| Reverse(finding.severity));
-    for (index, finding) in order {
+    for (index, finding) in by_importance(findings) {
         let focus = Some(Focus::Finding(index));
         let name = format!("{}: {}", finding.severity.name(), finding.code);
         let row = rows::clickable(ui, &name, session.focus == focus, |ui| {

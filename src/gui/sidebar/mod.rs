@@ -54,7 +54,9 @@ impl Sidebar {
         if !recipe.lto.is_empty() {
             self.link(ui, recipe, actions);
         }
-        added_passes(ui, recipe, actions);
+        if recipe.lto.is_empty() || !recipe.site_passes.is_empty() {
+            added_passes(ui, recipe, actions);
+        }
         findings::show(ui, session, actions);
     }
 

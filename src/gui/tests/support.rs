@@ -32,7 +32,16 @@ pub fn bench<View: Default + 'static>(
         let palette = Palette::of(ui);
         ui.painter().rect_filled(ui.ctx().content_rect(), 0, palette.canvas);
         let recipe = &trace.recipe;
-        let shown = Shown { trace, recipe, selection: *selection, tab, palette, generation: 1, revision: 1 };
+        let shown = Shown {
+            trace,
+            recipe,
+            installed: &[],
+            selection: *selection,
+            tab,
+            palette,
+            generation: 1,
+            revision: 1,
+        };
         let action = show(view, ui, &shown);
         match action {
             Some(Action::SelectNode(node)) => selection.node = node,

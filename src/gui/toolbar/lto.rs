@@ -31,13 +31,12 @@ pub fn menu(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
     let button = MenuButton::from_button(Button::new(title).selected(!recipe.lto.is_empty()));
     let (response, _) = button.config(config).ui(ui, |ui| {
         ui.set_width(330.0);
+        widgets::outline_checkboxes(ui);
         modes(ui, recipe, actions);
         ui.add_enabled_ui(!recipe.lto.is_empty(), |ui| drivers(ui, recipe, actions));
         ui.separator();
         ui.label(
-            RichText::new("Tick several to compare. Exports and link arguments are in the sidebar.")
-                .small()
-                .weak(),
+            RichText::new("Tick several to compare. The sidebar has the link's options.").small().weak(),
         );
     });
     widgets::name(ui, &response, "LTO");

@@ -66,10 +66,10 @@ impl Toolbar {
                 }
             }
         });
-        // With LTO the phases choose the named pipelines.
         let is_narrow = ui.available_width() < 620.0;
-        if recipe.lto.is_empty() && !is_narrow {
-            named_chooser(ui, recipe, actions);
+        if !is_narrow {
+            // With LTO the phases choose the named pipelines.
+            ui.add_enabled_ui(recipe.lto.is_empty(), |ui| named_chooser(ui, recipe, actions));
         }
         actions.extend(self.pipeline_field(ui, recipe));
         lto::menu(ui, recipe, actions);
@@ -93,7 +93,7 @@ impl Toolbar {
             self.drafted_from = Some(current.clone());
             self.draft.clone_from(&current);
         }
-        let width = (ui.available_width() - 590.0).clamp(110.0, 380.0);
+        let width = (ui.available_width() - 570.0).clamp(110.0, 380.0);
         let field =
             widgets::text_field(ui, &mut self.draft, "Pipeline text", hint, width).on_hover_text(help);
         if !field.lost_focus() {
@@ -111,7 +111,8 @@ impl Toolbar {
 
 fn named_chooser(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
     let (named, level) = (pipeline_name(recipe), recipe.effective_level());
-    chooser(ui, "Named pipeline", named.unwrap_or("custom").into(), 122.0, |ui| {
+    let title = if recipe.lto.is_empty() { named.unwrap_or("custom") } else { "by phase" };
+    chooser(ui, "Named pipeline", title.into(), 122.0, |ui| {
         for name in NAMED_PIPELINES {
             if ui.selectable_label(Some(name) == named, name).clicked() {
                 actions.push(Action::edit(recipe, |recipe| set_named(recipe, name, level)));

@@ -3,10 +3,13 @@
 use egui::{Rangef, Rect, Sense, vec2};
 
 use super::{Click, Grid, Pass};
-use crate::elf::table::Group;
+use crate::elf::table::{Group, Topic};
 use crate::gui::elf::cells::Text;
+use crate::gui::elf::overview::Band;
 use crate::gui::theme;
 use crate::text;
+
+const BAND_HEIGHT: f32 = 21.0;
 
 impl Pass<'_> {
     pub(super) fn group_heading(&mut self, group: &Group, folded: bool, differing: usize, y: Rangef) {
@@ -17,6 +20,8 @@ impl Pass<'_> {
         let is_lit = response.hovered() || response.has_focus();
         painter.rect_filled(rect, 0, if is_lit { palette.hovered } else { palette.raised });
         let (summary, colour) = match differing {
+            0 if group.topic == Topic::Link => (String::new(), palette.weak),
+            _ if group.topic == Topic::Link => ("some objects do not fit".into(), palette.error),
             _ if !self.grid.table.is_comparison() => (text::count(group.rows.len(), "row"), palette.weak),
             0 if let Some(column) = group.only_column() => {
                 (format!("only column {}", column + 1), palette.weak)
@@ -34,31 +39,66 @@ impl Pass<'_> {
     }
 
     pub(super) fn column_heading(&mut self, index: usize, y: Rangef) {
-        let Grid { table, palette, selected, .. } = *self.grid;
+        let Grid { table, overview, palette, selected, .. } = *self.grid;
+        let is_banded = !overview.bands.is_empty();
+        let y = if is_banded { Rangef::new(y.min + BAND_HEIGHT, y.max) } else { y };
         let (column, rect) = (&table.columns[index], Rect::from_x_y_ranges(self.x(index), y));
+        let mark = overview.marks[index].map(|severity| palette.severity(severity));
         let (clip, id) = (self.view.with_min_x(self.body.left()), self.ui.scope_id().with(("column", index)));
         let (painter, response) = self.part(rect, clip, id, Sense::click(), &column.title);
         if selected == Some(index) {
             painter.rect_filled(rect, 0, palette.selected);
         } else if response.hovered() || response.has_focus() {
             painter.rect_filled(rect, 0, palette.hovered);
+        } else if let Some(colour) = mark {
+            painter.rect_filled(rect, 0, palette.tint(colour));
         }
         painter.vline(rect.left(), y, (1.0, palette.border));
         painter.vline(rect.right(), y, (1.0, palette.border));
         let (upper, lower) = rect.shrink2(vec2(0.0, 3.0)).split_top_bottom_at_fraction(0.5);
         let is_baseline = table.is_comparison() && table.baseline == Some(index);
-        let title = Text::default().with(&column.title, theme::bold(theme::BODY_SIZE), palette.text);
-        let subtitle =
+        let sign =
+            |text: Text| text.body(if mark.is_some() { "⚠" } else { "" }, mark.unwrap_or(palette.text));
+        let title = |text: Text, words| {
+            sign(text).with(words, theme::bold(theme::BODY_SIZE), mark.unwrap_or(palette.text))
+        };
+        let baseline = |text: Text| text.small(if is_baseline { "baseline" } else { "" }, palette.accent);
+        let number =
             Text::default().with(&(index + 1).to_string(), theme::bold(theme::SMALL_SIZE), palette.weak);
-        let subtitle = subtitle.small(if is_baseline { "baseline" } else { "" }, palette.accent);
-        let is_cut = title.paint(&painter, upper)
-            | subtitle.small(&column.subtitle, palette.weak).paint(&painter, lower);
+        let is_cut = match is_banded {
+            true => baseline(title(number, &overview.names[index])).paint(&painter, rect),
+            false => {
+                title(Text::default(), &column.title).paint(&painter, upper)
+                    | baseline(number).small(&column.subtitle, palette.weak).paint(&painter, lower)
+            }
+        };
         if is_baseline {
             painter.rect_filled(rect.with_min_y(rect.bottom() - 3.0), 0, palette.accent);
         }
         self.respond(&response, index, &column.title);
         if is_cut {
             response.on_hover_text(text::printable(&format!("{}\n{}", column.title, column.subtitle)));
+        }
+    }
+
+    /// A band's label stays in sight as long as any of its columns does.
+    pub(super) fn band_headings(&self, y: Rangef) {
+        let Grid { overview, palette, .. } = *self.grid;
+        let is_in_sight =
+            |band: &&Band| band.columns.start < self.columns.end && self.columns.start < band.columns.end;
+        for band in overview.bands.iter().filter(is_in_sight) {
+            let x = self.x(band.columns.start).min.max(self.body.left())..=self.x(band.columns.end - 1).max;
+            let rect = Rect::from_x_y_ranges(x, y.min..=y.min + BAND_HEIGHT);
+            let (clip, id) = (
+                self.view.with_min_x(self.body.left()),
+                self.ui.scope_id().with(("band", band.columns.start)),
+            );
+            let (painter, response) = self.part(rect, clip, id, Sense::hover(), &band.label);
+            painter.rect(rect, 0, palette.raised, (1.0, palette.border), egui::StrokeKind::Middle);
+            painter.vline(rect.left(), y, (1.0, palette.strong_border));
+            if Text::default().small(&band.label, palette.text).paint(&painter, rect) {
+                response.on_hover_text(text::printable(&band.label));
+            }
         }
     }
 

@@ -9,8 +9,9 @@ use egui::{Painter, Rangef, Rect, Response, Role, ScrollArea, Sense, Ui, WidgetI
 use super::bits::{self, Strip};
 use super::cells::{self, PADDING, Text};
 use super::lines::{Content, Line, Lines};
+use super::overview::Overview;
 use crate::elf::flags;
-use crate::elf::table::{Cell, Row, RowKind, Table};
+use crate::elf::table::{Cell, Row, RowKind, Table, Topic};
 use crate::gui::theme::Palette;
 use crate::text;
 
@@ -21,15 +22,17 @@ const SCROLL_BAR_WIDTH: f32 = 12.0;
 pub struct Widths {
     label: f32,
     pub column: f32,
+    /// Whether every column is in sight.
+    pub fit: bool,
 }
 
 impl Widths {
-    pub fn new(available: f32, columns: usize) -> Self {
+    pub fn new(available: f32, table: &Table, overview: &Overview) -> Self {
         let label = (available * 0.2).clamp(184.0, 260.0).floor();
-        Self {
-            label,
-            column: ((available - label - SCROLL_BAR_WIDTH) / columns as f32).clamp(196.0, 440.0).floor(),
-        }
+        let share = (available - label - SCROLL_BAR_WIDTH) / table.columns.len() as f32;
+        // Under a band, a column's own heading is only a file's name.
+        let narrowest = if overview.bands.is_empty() { 196.0 } else { 170.0 };
+        Self { label, column: share.clamp(narrowest, 440.0).floor(), fit: share >= narrowest }
     }
 }
 
@@ -42,6 +45,7 @@ pub enum Click {
 
 pub struct Grid<'a> {
     pub table: &'a Table,
+    pub overview: &'a Overview,
     pub lines: &'a Lines,
     pub widths: Widths,
     pub palette: &'static Palette,
@@ -65,7 +69,7 @@ struct Pass<'a> {
 
 impl Grid<'_> {
     pub fn show(&self, ui: &mut Ui) -> Option<Click> {
-        let (Widths { label, column }, count) = (self.widths, self.table.columns.len());
+        let (Widths { label, column, .. }, count) = (self.widths, self.table.columns.len());
         let corner = vec2(label, HEADING_HEIGHT);
         // Solid bars show that more columns follow. A fade would dim the labels and headings.
         ui.spacing_mut().scroll = egui::style::ScrollStyle::solid();
@@ -106,6 +110,7 @@ impl Pass<'_> {
             self.reason(column);
             self.column_heading(column, top);
         }
+        self.band_headings(top);
         self.ui.painter().hline(self.view.x_range(), top.min, (1.0, palette.border));
         self.ui.painter().hline(self.view.x_range(), top.max, (1.0, palette.strong_border));
     }
@@ -145,7 +150,7 @@ impl Pass<'_> {
         for column in self.columns.clone() {
             let rect = Rect::from_x_y_ranges(self.x(column), y);
             if let Some(cell) = table.cell(row, column) {
-                self.cell(row, column, cell, rect, id.with(column));
+                self.cell(table.groups[place.0].topic, row, column, cell, rect, id.with(column));
             }
             painter.with_clip_rect(self.body).vline(rect.right(), y, (1.0, palette.border));
         }
@@ -158,14 +163,15 @@ impl Pass<'_> {
         Some(bits::colour(self.grid.palette, index, fields.get(index)?))
     }
 
-    fn cell(&mut self, row: &Row, column: usize, cell: &Cell, rect: Rect, id: egui::Id) {
+    fn cell(&mut self, topic: Topic, row: &Row, column: usize, cell: &Cell, rect: Rect, id: egui::Id) {
         let Grid { table, palette, .. } = *self.grid;
         let difference = cell.differs_from.map(|other| format!(", differs from column {}", other + 1));
         let name = format!("{}{}", text::printable(&cell.line()), difference.unwrap_or_default());
         let (painter, mut response) = self.part(rect, self.body, id, Sense::CLICK, &name);
         if cell.differs_from.is_some() {
-            painter.rect_filled(rect, 0, palette.canvas.lerp_to_gamma(palette.site, 0.11));
-            painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0, palette.site);
+            let colour = if topic == Topic::Link { palette.error } else { palette.site };
+            painter.rect_filled(rect, 0, palette.canvas.lerp_to_gamma(colour, 0.11));
+            painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0, colour);
         }
         if let (RowKind::Bits, Some(header)) = (row.kind, &table.columns[column].header) {
             let other = cell.differs_from.and_then(|other| table.columns[other].header.as_ref());

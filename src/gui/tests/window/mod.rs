@@ -16,7 +16,7 @@ use super::support::settle;
 use crate::gui::app::{App, Host};
 use crate::recipe::Recipe;
 
-type Window = Harness<'static, App>;
+pub type Window = Harness<'static, App>;
 
 const LLVM: &str = "22";
 
@@ -30,7 +30,7 @@ define i32 @twice(i32 %x) {
 }
 ";
 
-fn window(host: Host, theme: Theme, start: impl FnOnce(&mut App)) -> Window {
+pub fn window(host: Host, theme: Theme, start: impl FnOnce(&mut App)) -> Window {
     let builder = Harness::builder().with_size([1280.0, 800.0]).with_theme(theme);
     let mut window = builder.build_eframe(|creation| App::new(creation, host));
     start(window.state_mut());
@@ -49,18 +49,18 @@ fn write(folder: &Path, name: &str, contents: &str) -> PathBuf {
     folder.join(name)
 }
 
-fn click(window: &mut Window, label: &str) {
+pub fn click(window: &mut Window, label: &str) {
     window.get_by_label(label).click();
     settle(window);
 }
 
-fn press(window: &mut Window, modifiers: Modifiers, key: Key) {
+pub fn press(window: &mut Window, modifiers: Modifiers, key: Key) {
     window.key_press_modifiers(modifiers, key);
     settle(window);
 }
 
 /// Replaces a field's text and presses Enter.
-fn enter(window: &mut Window, field: &str, text: &str) {
+pub fn enter(window: &mut Window, field: &str, text: &str) {
     window.get_by_label(field).focus();
     window.run_steps(2);
     window.key_press_modifiers(Modifiers::COMMAND, Key::A);
@@ -69,7 +69,7 @@ fn enter(window: &mut Window, field: &str, text: &str) {
     press(window, Modifiers::NONE, Key::Enter);
 }
 
-fn says(window: &Window, text: &str) -> bool {
+pub fn says(window: &Window, text: &str) -> bool {
     window.query_all_by_label_contains(text).next().is_some()
 }
 
