@@ -6,6 +6,7 @@ mod diagnose;
 mod elf;
 #[cfg(feature = "gui")]
 mod examples;
+mod experiment;
 #[cfg(feature = "gui")]
 mod gui;
 mod ir;

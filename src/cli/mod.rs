@@ -1,8 +1,10 @@
 //! The command line. Each command has a file, with its `Args` and its `run`.
 
+mod bisect;
 mod elf;
 mod explain;
 mod export;
+mod extract;
 mod matrix;
 mod output;
 mod patch;
@@ -55,6 +57,10 @@ enum Command {
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
     Show(show::Args),
+    /// Write the whole module before a step, and print the opt command that runs its pass
+    Extract(extract::Args),
+    /// Find the first step after which a test fails
+    Bisect(bisect::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
     /// Print a trace's findings, and how far each plugin got
@@ -103,6 +109,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Record(args) => record::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
+        Command::Extract(args) => extract::run(args, out),
+        Command::Bisect(args) => bisect::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),

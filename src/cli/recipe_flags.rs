@@ -63,6 +63,12 @@ pub struct RecipeFlags {
     /// The time limit for each child process [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
     timeout: Option<u64>,
+    /// Leave out an optional pass, wherever it is; repeatable
+    #[arg(long, value_name = "NAME")]
+    skip_pass: Vec<String>,
+    /// Leave out one step of an optional pass; repeatable
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    skip_step: Vec<u32>,
     /// Record IR only for this function; repeatable
     #[arg(long, value_name = "FUNCTION", conflicts_with = "no_ir")]
     only_function: Vec<String>,
@@ -120,6 +126,8 @@ impl RecipeFlags {
             link_args: self.link_arg,
             exports: self.export,
             timeout_seconds: self.timeout,
+            skip_passes: self.skip_pass,
+            skip_steps: self.skip_step,
             only_functions: self.only_function,
             no_ir: self.no_ir,
         })

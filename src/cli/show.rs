@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::styling::Style;
 use serde_json::json;
 
@@ -60,10 +60,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
 }
 
 pub fn numbered_step(trace: &Trace, number: u32) -> Result<StepRef<'_>> {
-    trace.step(number).with_context(|| match trace.step_count() {
-        0 => "this trace has no steps".into(),
-        last => format!("there is no step {number}: this trace has steps 1 to {last}"),
-    })
+    trace.numbered_step(number)
 }
 
 fn show_side(

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::elf::ModuleFacts;
 use crate::pipeline::UnitKind;
+use crate::trace::log::Remark;
 use crate::trace::notes::Restraints;
 use crate::trace::store::{Edit, Effect, Entity};
 
@@ -51,6 +52,10 @@ pub enum Event {
     Broken(String),
     /// The host is crashing, in this stream's thread.
     Died,
+    Remark(Remark),
+    /// Each names an analysis by its class number.
+    Computed(u32),
+    Invalidated(u32),
 }
 
 #[derive(Debug, Deserialize)]

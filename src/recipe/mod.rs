@@ -51,6 +51,10 @@ pub struct Recipe {
     /// What LTO keeps visible. Empty for every defined symbol that is not local.
     pub exports: Vec<String>,
     pub timeout_seconds: Option<u64>,
+    /// The names or classes of optional passes to leave out.
+    pub skip_passes: Vec<String>,
+    /// The numbers of optional steps to leave out.
+    pub skip_steps: Vec<u32>,
     /// The functions whose IR is kept. Empty for all of them.
     pub only_functions: Vec<String>,
     pub no_ir: bool,
@@ -83,6 +87,10 @@ impl Recipe {
                 .or_insert(text.clone());
         }
         texts
+    }
+
+    pub fn keeps_all_ir(&self) -> bool {
+        !self.no_ir && self.only_functions.is_empty()
     }
 
     pub fn drivers(&self) -> Vec<Driver> {

@@ -14,6 +14,7 @@ mod progress;
 mod refusal;
 mod run_builder;
 mod shape;
+mod skip;
 pub mod survey;
 mod task;
 #[cfg(test)]
@@ -49,6 +50,7 @@ struct Workshop<'a> {
     /// The recipe's. Tasks are told apart by where theirs stands in this list.
     targets: &'a [Target],
     roster: &'a plugins::Roster,
+    skips: &'a skip::Skips,
     goal: &'a Goal,
     job: &'a Job,
     toolchain: Toolchain,
@@ -105,8 +107,14 @@ fn record_then(
             let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
             let probe = build::library(&crate::probe::SOURCE, &toolchain, job)?;
             let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);
-            let workshop = Workshop { recipe, targets, roster, goal: &goal, job, toolchain, probe, spool };
-            let mut trace = workshop.run_tasks(base, &input::open_all(&modules, &copies, &workshop)?)?;
+            let skips = &skip::Skips::default();
+            let workshop =
+                Workshop { recipe, targets, roster, skips, goal: &goal, job, toolchain, probe, spool };
+            let inputs = input::open_all(&modules, &copies, &workshop)?;
+            let skips = &skip::Skips::resolve(&workshop, &inputs)?;
+            let mut trace = Workshop { skips, ..workshop.clone() }.run_tasks(base, &inputs)?;
+            trace.findings.extend(skips.findings(&trace));
+            crate::experiment::trust::remember(&trace);
             crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)
         })?;

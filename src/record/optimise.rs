@@ -14,7 +14,7 @@ use crate::diagnose;
 use crate::elf::ModuleFacts;
 use crate::job::Cancelled;
 use crate::recipe::{LtoMode, Recipe};
-use crate::toolchain::invocation::{OptRequest, Output};
+use crate::toolchain::invocation::{Invocation, OptRequest, Output};
 use crate::toolchain::process::{Ending, Finished};
 use crate::trace::{Module, Phase, Run, Status, Trace};
 
@@ -51,7 +51,8 @@ impl Task<'_> {
         let shape_only = self.is_shape_only();
         let passes = if shape_only { PLACEHOLDER_PASS } else { stage.passes };
         let watch = Watch {
-            command: toolchain.opt(recipe, OptRequest { passes, ..request }, Some(probe))?,
+            command: self
+                .with_skips(toolchain.opt(recipe, OptRequest { passes, ..request }, Some(probe))?, &labels),
             recipe: &Recipe { no_ir: recipe.no_ir || !goal.steps, ..Recipe::clone(recipe) },
             shapes: &[stage.passes.into()],
             labels,
@@ -104,15 +105,21 @@ impl Task<'_> {
                 .modules
                 .push(Module { name: name.into(), contents: spool.add(&fs::read(stage.module)?)? });
         }
-        Ok(Run {
+        let labels = Run {
             module: name.into(),
+            target: self.chosen_target().map(ToString::to_string).unwrap_or_default(),
             phase: if stage.lto.is_some() { Phase::PreLink } else { Phase::Compile },
             lto: stage.lto,
             pipeline_text: stage.passes.into(),
-            command: Some(self.note_command(purpose, &toolchain.opt(recipe, shown, None)?)),
             input,
             ..Run::default()
-        })
+        };
+        let command = self.with_skips(toolchain.opt(recipe, shown, self.skipping_probe())?, &labels);
+        Ok(Run { command: Some(self.note_command(purpose, &command)), ..labels })
+    }
+
+    fn with_skips(&self, command: Invocation, labels: &Run) -> Invocation {
+        self.workshop.skips.apply(command, labels, |module| (module == labels.module).then(String::new))
     }
 
     fn check_ending(&mut self, finished: &Finished) -> Result<()> {

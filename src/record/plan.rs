@@ -38,8 +38,12 @@ impl Workshop<'_> {
             mllvm: if self.recipe.lto.is_empty() { Vec::new() } else { refusal::known_to_llc(self)? },
             ..self.recipe.clone()
         };
-        let plain =
-            Workshop { recipe: &recipe, goal: &Goal { objects: true, ..Goal::default() }, ..self.clone() };
+        let plain = Workshop {
+            recipe: &recipe,
+            skips: &Default::default(),
+            goal: &Goal { objects: true, ..Goal::default() },
+            ..self.clone()
+        };
         Board::new(base, self.job).run(&tasks, |&(target, work), slot| match *work {
             Work::Compile(input) => {
                 Task::new(self, input, target, slot)?.run(vec![Object::default()], Task::compile)

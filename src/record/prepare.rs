@@ -55,7 +55,7 @@ impl Task<'_> {
         }
         if ["ThinLTO", "EnableSplitLTOUnit"].iter().any(|flag| facts.flags.contains_key(*flag)) {
             let made = self.scratch.file(&self.file_name("unmarked.bc"));
-            let command = self.preparation("passlens-allow-thin", &module, None, &made)?;
+            let command = self.preparation("passlens-forget-lto", &module, None, &made)?;
             self.run_tool(format!("Removing earlier LTO flags from {}", input.name()), &command)?
                 .map_err(TargetProblem)?;
             module = made;

@@ -10,6 +10,7 @@ use super::shape;
 use crate::elf::ModuleFacts;
 use crate::pipeline::{Node, NodeId, NodeKind, Pipeline};
 use crate::probe::event::{Event, PassEvent, Registry, Role, Shape, UnitEvent};
+use crate::trace::log::{LogWriter, StepLog};
 use crate::trace::notes::Broken;
 use crate::trace::store::{Entity, StoreWriter, Version};
 use crate::trace::{Outcome, Pass, Run, Spool, Step, Unit};
@@ -36,6 +37,9 @@ pub struct RunBuilder {
     run: Run,
     shape_only: bool,
     store: StoreWriter,
+    log: LogWriter,
+    /// The step that ended last, until anything else starts or ends.
+    just_left: Option<usize>,
     cursor: Cursor,
     pass_names: HashMap<String, String>,
     classes: Vec<(String, bool)>,
@@ -60,7 +64,9 @@ impl RunBuilder {
             has_died: false,
             run,
             shape_only,
-            store: StoreWriter::new(Some(spool)),
+            store: StoreWriter::new(Some(Arc::clone(&spool))),
+            log: LogWriter::new(Some(spool)),
+            just_left: None,
             cursor: Cursor::default(),
             pass_names: HashMap::new(),
             classes: Vec::new(),
@@ -118,6 +124,22 @@ impl RunBuilder {
                 let step = self.open.last().copied().flatten();
                 self.run.notes.broken.extend(step.map(|step| Broken { step, complaints }));
             }
+            Event::Remark(remark) => {
+                if let Some(entry) = self.log_entry(None)? {
+                    entry.remarks.push(remark);
+                }
+            }
+            Event::Computed(class) => {
+                let name = self.class_name(class)?;
+                self.log_entry(None)?.into_iter().for_each(|entry| entry.computed.push(name.clone()));
+            }
+            // Older versions invalidate after they have reported the pass's end.
+            Event::Invalidated(class) => {
+                let name = self.class_name(class)?;
+                self.log_entry(self.just_left)?
+                    .into_iter()
+                    .for_each(|entry| entry.invalidated.push(name.clone()));
+            }
             Event::End => {}
         }
         Ok(())
@@ -133,7 +155,7 @@ impl RunBuilder {
 
     /// The run so far, without a step that is still going on.
     pub fn snapshot(&mut self) -> Result<Run> {
-        let mut run = Run { ir: self.store.snapshot()?, ..self.run.clone() };
+        let mut run = Run { ir: self.store.snapshot()?, log: self.log.snapshot()?, ..self.run.clone() };
         run.steps.truncate(self.open.iter().flatten().next().copied().unwrap_or(usize::MAX));
         run.notes.broken.retain(|broken| broken.step < run.steps.len());
         Ok(run)
@@ -146,7 +168,7 @@ impl RunBuilder {
             (run.steps, run.units, run.passes) = Default::default();
             (run.notes.broken, run.notes.foreign_passes) = Default::default();
         } else {
-            run.ir = self.store.snapshot()?;
+            (run.ir, run.log) = (self.store.snapshot()?, self.log.snapshot()?);
         }
         Ok(run)
     }
@@ -181,6 +203,16 @@ impl RunBuilder {
         self.module = Some(facts);
     }
 
+    fn class_name(&self, number: u32) -> Result<String> {
+        Ok(self.classes.get(number as usize).context(UNKNOWN_NUMBER)?.0.clone())
+    }
+
+    /// That of `preferred`, else of the innermost step that is running. What a manager does itself has none.
+    fn log_entry(&mut self, preferred: Option<usize>) -> Result<Option<&mut StepLog>> {
+        let step = preferred.or_else(|| self.open.iter().rev().flatten().next().copied());
+        step.map(|step| self.log.at(step as u32)).transpose()
+    }
+
     fn add_shape(&mut self, Shape { pipeline_text, problem, nodes }: Shape) -> Result<()> {
         let registry = self.registry.clone().unwrap_or_default();
         let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };
@@ -193,6 +225,7 @@ impl RunBuilder {
         &mut self,
         PassEvent { class: class_number, unit, instructions }: PassEvent,
     ) -> Result<Option<NodeId>> {
+        self.just_left = None;
         let (class, is_manager) = self.classes.get(class_number as usize).context(UNKNOWN_NUMBER)?;
         let is_placeholder = self.shape_only && class == PLACEHOLDER_CLASS;
         if is_placeholder {
@@ -247,7 +280,8 @@ impl RunBuilder {
 
     fn leave(&mut self) -> Option<usize> {
         self.cursor.leave();
-        self.open.pop().flatten()
+        self.just_left = self.open.pop().flatten();
+        self.just_left
     }
 
     fn unit(&mut self, unit: UnitEvent) -> Result<u32> {

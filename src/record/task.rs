@@ -104,7 +104,10 @@ impl<'a> Task<'a> {
 
     /// Files between two commands go by their bare names, so that the commands can be pasted in turn.
     pub fn note_command(&mut self, purpose: &str, command: &Invocation) -> usize {
-        let arguments = command.arguments.iter().map(|argument| self.shorten(argument)).collect();
+        let settings = command.environment.iter().map(|(name, value)| format!("{name}={value}"));
+        let env = (!command.environment.is_empty()).then(|| "env".to_owned());
+        let words = env.into_iter().chain(settings).chain(command.arguments.iter().cloned());
+        let arguments = words.map(|word| self.shorten(&word)).collect();
         self.part.commands.push(Command { purpose: purpose.into(), arguments, messages: String::new() });
         self.part.commands.len() - 1
     }
@@ -149,6 +152,11 @@ impl<'a> Task<'a> {
             for_llvm.contains(option) || for_plugins.any(|known| Some(known.as_str()) == name)
         };
         Ok(self.workshop.recipe.mllvm.iter().filter(is_taken).cloned().collect())
+    }
+
+    /// The probe, if a printed command needs it to do what the recorded one did.
+    pub fn skipping_probe(&self) -> Option<&'a std::path::Path> {
+        (!self.workshop.skips.is_empty()).then_some(&self.workshop.probe)
     }
 
     pub fn host_triple(&self) -> Result<String> {

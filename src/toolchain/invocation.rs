@@ -94,9 +94,20 @@ pub fn interleave(plugins: &[PathBuf], probe: Option<&Path>) -> Vec<String> {
 
 impl Toolchain {
     pub fn opt(&self, recipe: &Recipe, request: OptRequest<'_>, probe: Option<&Path>) -> Result<Invocation> {
+        Ok(self.opt_named(self.tool("opt")?, recipe, request, probe))
+    }
+
+    /// For an opt that need not be installed here.
+    pub fn opt_named(
+        &self,
+        program: String,
+        recipe: &Recipe,
+        request: OptRequest<'_>,
+        probe: Option<&Path>,
+    ) -> Invocation {
         // LLVM 14 loads pass plugins only after it has read the options, so theirs would be unknown.
         let early = recipe.plugins.iter().filter(|_| self.major == 14);
-        Ok(Invocation::new(self.tool("opt")?)
+        Invocation::new(program)
             .args(early.map(|plugin| format!("-load={}", loadable(plugin))))
             .args(
                 interleave(&recipe.plugins, probe).iter().map(|plugin| format!("-load-pass-plugin={plugin}")),
@@ -106,7 +117,7 @@ impl Toolchain {
             .args(recipe.site_texts().iter().map(|(point, text)| format!("-passes-ep-{point}={text}")))
             .arg(format!("-passes={}", request.passes))
             .path(request.input)
-            .output(request.output))
+            .output(request.output)
     }
 
     pub fn llc(

@@ -33,6 +33,11 @@ impl Blob {
         Ok(Self::Memory(zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?.into()))
     }
 
+    /// In the spool if there is one, else in memory.
+    pub fn kept(bytes: &[u8], spool: Option<&Spool>) -> Result<Self> {
+        spool.map_or_else(|| Self::in_memory(bytes), |spool| spool.add(bytes))
+    }
+
     /// The zstd frame.
     pub(super) fn compressed(&self) -> Result<Cow<'_, [u8]>> {
         Ok(match self {

@@ -3,6 +3,7 @@
 mod blob;
 mod describe;
 pub mod file;
+pub mod log;
 mod merge;
 pub mod navigate;
 pub mod notes;
@@ -140,6 +141,14 @@ impl Trace {
             index -= run.steps.len();
         }
         None
+    }
+
+    /// The step that the user asked for.
+    pub fn numbered_step(&self, number: u32) -> anyhow::Result<StepRef<'_>> {
+        self.step(number).ok_or_else(|| match self.step_count() {
+            0 => anyhow::anyhow!("this trace has no steps"),
+            last => anyhow::anyhow!("there is no step {number}: this trace has steps 1 to {last}"),
+        })
     }
 
     pub fn steps(&self) -> impl Iterator<Item = StepRef<'_>> {

@@ -56,6 +56,9 @@ pub struct Run {
     pub units: Vec<Unit>,
     pub steps: Vec<Step>,
     pub ir: IrStore,
+    /// Remarks and analyses, of the steps whose IR is recorded.
+    #[serde(default)]
+    pub log: super::log::Log,
     #[serde(default)]
     pub notes: Notes,
 }

@@ -3,6 +3,7 @@
 mod abi;
 mod autoload;
 mod elf;
+mod experiments;
 mod fate;
 mod lto;
 mod matrix;

@@ -1,6 +1,7 @@
 // A plugin for tests, whose one pass does what -meddle says, on the function named by -meddle-on.
 
 #include "example.h"
+#include "llvm/IR/InstIterator.h"
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>
@@ -26,6 +27,10 @@ struct MeddlePass : PassInfoMixin<MeddlePass> {
       F.addFnAttr("meddled");
     if (Deed == "global")
       M.getOrInsertGlobal("meddled", Type::getInt32Ty(M.getContext()));
+    if (Deed == "miscompile")
+      for (Instruction &I : instructions(F))
+        if (I.getOpcode() == Instruction::Mul)
+          I.setOperand(1, ConstantInt::get(I.getType(), 3));
     if (Deed == "neighbour")
       M.getFunction("clear")->back().setName("meddled");
     return PreservedAnalyses::none();

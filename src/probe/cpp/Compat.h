@@ -93,6 +93,15 @@ inline bool hasPreCodeGenHook(const PassPluginLibraryInfo &Info) {
 #endif
 }
 
+// Hosts from LLVM 18 ask the context's current handler whether there was an error.
+template <typename Handler> void carryErrors(const DiagnosticHandler &From, Handler &To) {
+#if LLVM_VERSION_MAJOR >= 18
+  To.HasErrors |= From.HasErrors;
+#else
+  (void)From, (void)To;
+#endif
+}
+
 inline std::string tripleOf(const Module &M) { return Triple(M.getTargetTriple()).str(); }
 
 #if LLVM_VERSION_MAJOR >= 19

@@ -3,6 +3,7 @@
 
 #include "Offers.h"
 #include "Retarget.h"
+#include "Skipper.h"
 #include "Watcher.h"
 #include "llvm/Support/Signals.h"
 #include <csignal>
@@ -61,6 +62,10 @@ private:
     });
     Events.registerAfterPassCallback([Self](StringRef, Any, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
     Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
+    if (Settings::get().NoIR)
+      return;
+    Events.registerBeforeAnalysisCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Computed, Class); });
+    Events.registerAnalysisInvalidatedCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Invalidated, Class); });
   }
 
   // ThinLTO runs passes on several threads, and only the one that crashed is to blame.
@@ -131,6 +136,8 @@ private:
 };
 
 void registerProbe(PassBuilder &Builder) {
+  if (Builder.PIC)
+    Skipper::attach(*Builder.PIC);
   if (!Settings::get().Streams) {
     registerRetarget(Builder);
     registerStripOptNone(Builder);

@@ -6,7 +6,9 @@
 
 #include "Stream.h"
 #include <dlfcn.h>
+#if __has_include(<link.h>)
 #include <link.h>
+#endif
 
 namespace {
 // The length of each callback list: the extension points', then the parsers'.
@@ -37,6 +39,9 @@ inline Dl_info libraryAt(const void *Address) {
 
 // Stands for that file, or is null. dladdr would also search all of libLLVM's symbols.
 inline const void *fileHolding(const void *Address) {
+#if !__has_include(<link.h>)
+  return libraryAt(Address).dli_fbase;
+#else
   struct Search {
     uintptr_t Address;
     const void *File;
@@ -50,6 +55,7 @@ inline const void *fileHolding(const void *Address) {
   };
   dl_iterate_phdr(Visit, &Wanted);
   return Wanted.File;
+#endif
 }
 
 // A builder for the host's target, with none of the host's or the plugins' callbacks.

@@ -1,5 +1,5 @@
 // `passlens-retarget`: fits a module that was made for one target to opt's -mtriple.
-// `passlens-allow-thin`: removes the flags of an earlier pre-link, which -thinlto-bc would obey or repeat.
+// `passlens-forget-lto`: removes the flags of an earlier pre-link, which a new one would obey or clash with.
 // Each runs in a step of its own, before the run that is recorded.
 #pragma once
 
@@ -20,7 +20,7 @@ inline void dropFlags(Module &M, ArrayRef<StringRef> Names) {
       Flags->addOperand(Flag);
 }
 
-struct AllowThinPass : PassInfoMixin<AllowThinPass> {
+struct ForgetLTOPass : PassInfoMixin<ForgetLTOPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
     dropFlags(M, {"ThinLTO", "EnableSplitLTOUnit"});
     return PreservedAnalyses::none();
@@ -73,8 +73,8 @@ struct RetargetPass : PassInfoMixin<RetargetPass> {
 inline void registerRetarget(PassBuilder &Builder) {
   Builder.registerPipelineParsingCallback(
       [Machine = Builder.TM](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (Name == "passlens-allow-thin")
-          return Passes.addPass(AllowThinPass()), true;
+        if (Name == "passlens-forget-lto")
+          return Passes.addPass(ForgetLTOPass()), true;
         if (!Name.consume_front("passlens-retarget"))
           return false;
         Passes.addPass(RetargetPass(Machine, Name == "<keep-cpu>"));

@@ -23,6 +23,8 @@ struct Settings {
   // The user's plugins, in the order in which they register.
   std::vector<std::string> Plugins = settingList("PASSLENS_PROBE_PLUGIN");
   std::vector<std::string> OnlyFunctions = settingList("PASSLENS_PROBE_ONLY");
+  std::vector<std::string> SkippedClasses = settingList("PASSLENS_PROBE_SKIP_CLASS");
+  std::vector<std::string> SkippedSteps = settingList("PASSLENS_PROBE_SKIP_STEP");
   bool NoIR = getenv("PASSLENS_PROBE_NO_IR") != nullptr;
 
   static const Settings &get() {

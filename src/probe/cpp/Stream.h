@@ -10,7 +10,7 @@
 //   for each pass or manager, Skip, or Enter and Leave around its nested events;
 //   End; or Died, if the host crashed in this thread; or neither, if it died otherwise.
 // Class and Entity events introduce a number before its first use. A Version between Enter and
-// Leave is that pass's work, and so is Broken.
+// Leave is that pass's work, and so are Broken, Remark, Computed and Invalidated.
 #pragma once
 
 #include "Settings.h"
@@ -23,7 +23,8 @@
 #include <unistd.h>
 
 namespace {
-enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died };
+enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died,
+                       Remark, Computed, Invalidated };
 enum class UnitKind { Module, CGSCC, Function, Loop };
 
 // A sequence of fields.

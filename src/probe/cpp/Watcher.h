@@ -3,6 +3,7 @@
 
 #include "Facts.h"
 #include "OptNone.h"
+#include "Remarks.h"
 #include "Shape.h"
 #include "Tracker.h"
 #include "Validity.h"
@@ -12,6 +13,16 @@ namespace {
 class Watcher {
 public:
   explicit Watcher(Stream &Out) : Out(Out) {}
+
+  ~Watcher() {
+    if (Remarks)
+      Remarks->leave();
+  }
+
+  void analysis(EventKind Kind, StringRef Class) {
+    if (Remarks && Remarks->IsListening)
+      Out.send(event(Kind).number(classNamed(Class).Number));
+  }
 
   void skip(StringRef Class, const Any &IR) {
     Frame Skipped;
@@ -29,6 +40,9 @@ public:
       // What was broken already is not this pass's fault.
       Entered.IsVerified = Entered.Pass.IsPlugin && complaintsAboutUnit(Entered).empty();
       HasBrokenIR |= Entered.Pass.IsPlugin && !Entered.IsVerified;
+      // Remarks cost time, so they go with the IR.
+      if (Remarks)
+        Remarks->IsListening = Entered.Unit.empty() || any_of(Entered.Unit, [](Symbol *Member) { return Member->Sent.KeepsText; });
       Entered.Start = Clock::now();
     }
   }
@@ -156,6 +170,8 @@ private:
     reportBegin(Out, M);
     Restraints Counted(M);
     Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
+    if (!Settings::get().NoIR)
+      Remarks = &RemarkListener::join(M.getContext(), Out);
     Changes = std::make_unique<Tracker>(M, Out);
   }
 
@@ -183,6 +199,7 @@ private:
 
   Stream &Out;
   const Module *Watched = nullptr;
+  RemarkListener *Remarks = nullptr;
   std::unique_ptr<Tracker> Changes;
   StringMap<PassClass> Classes;
   std::vector<Frame> Frames;

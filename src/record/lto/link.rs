@@ -98,7 +98,8 @@ impl Task<'_> {
     fn run_link(&mut self, link: &Link<'_>, prefix: &Path) -> Result<()> {
         let Workshop { recipe, toolchain, job, goal, .. } = self.workshop;
         let thin = link.thin_units();
-        let command = match toolchain.link(link.driver, !thin.is_empty(), link.request, None) {
+        let probe = self.skipping_probe().filter(|_| toolchain.loads_plugins(link.driver));
+        let command = match toolchain.link(link.driver, !thin.is_empty(), link.request, probe) {
             // A driver that is not installed need not stop the others.
             Err(missing) if recipe.drivers().len() > 1 => {
                 self.add_object(
@@ -108,6 +109,7 @@ impl Task<'_> {
                 );
                 return Ok(());
             }
+            command if probe.is_some() => self.with_link_skips(command?, link),
             command => command?,
         };
         let noted = self.note_command(&link.purpose(), &command);

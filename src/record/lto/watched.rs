@@ -8,11 +8,25 @@ use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, PLACEHOLDER_PASS,
 use crate::record::task::Task;
 use crate::record::watch::{self, Watch, Watched};
 use crate::record::{Workshop, refusal};
+use crate::toolchain::invocation::Invocation;
 use crate::toolchain::link::LinkRequest;
 use crate::toolchain::process::Finished;
 use crate::trace::{Phase, Run, Trace};
 
 impl Task<'_> {
+    fn link_labels(&self, link: &Link<'_>) -> Run {
+        let target = self.target_label().unwrap_or_else(|| link.request.triple.into());
+        Run { phase: Phase::Link, target, lto: Some(link.mode), driver: Some(link.driver), ..Run::default() }
+    }
+
+    pub(super) fn with_link_skips(&self, command: Invocation, link: &Link<'_>) -> Invocation {
+        let identifier = |module: &str| match link.units.iter().find(|unit| unit.facts.name == module) {
+            Some(unit) => Some(unit.path().file_name()?.to_string_lossy().into_owned()),
+            None => Some(COMBINED_MODULE.into()),
+        };
+        self.workshop.skips.apply(command, &self.link_labels(link), identifier)
+    }
+
     pub(super) fn watch_link(&mut self, link: &Link<'_>, command: usize) -> Result<Finished> {
         let Workshop { recipe, goal, toolchain, probe, job, .. } = self.workshop;
         let level = link.request.level.speed().name();
@@ -30,17 +44,9 @@ impl Task<'_> {
             .collect();
         let passes = if shape_only { Some(PLACEHOLDER_PASS) } else { link.request.passes };
         let request = LinkRequest { passes, arguments: &arguments, ..link.request };
-        let target = self.target_label().unwrap_or_else(|| link.request.triple.into());
-        let labels = Run {
-            phase: Phase::Link,
-            target,
-            command: Some(command),
-            lto: Some(link.mode),
-            driver: Some(link.driver),
-            ..Run::default()
-        };
+        let labels = Run { command: Some(command), ..self.link_labels(link) };
         let watch = Watch {
-            command: toolchain.link(link.driver, false, request, Some(probe))?,
+            command: self.with_link_skips(toolchain.link(link.driver, false, request, Some(probe))?, link),
             recipe: &Recipe { no_ir: recipe.no_ir || !goal.steps, ..Recipe::clone(recipe) },
             shapes: &shapes,
             labels,

@@ -39,6 +39,9 @@ struct RunFrames {
     /// to those types needs a new format version.
     index: Frame,
     blocks: Vec<Frame>,
+    /// The log's pages, each with its first and last step.
+    #[serde(default)]
+    log: Vec<(u32, u32, Frame)>,
 }
 
 pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
@@ -62,6 +65,10 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
         runs.push(RunFrames {
             index: put(&Blob::in_memory(&postcard::to_stdvec(&(take(&mut run.steps), index))?)?)?,
             blocks: blocks.iter().map(&mut put).collect::<Result<_>>()?,
+            log: take(&mut run.log.pages)
+                .iter()
+                .map(|(first, last, page)| Ok((*first, *last, put(page)?)))
+                .collect::<Result<_>>()?,
         });
     }
     let (directory, _) = put(&Blob::in_memory(&serde_json::to_vec(&Directory { trace, modules, runs })?)?)?;
@@ -97,6 +104,11 @@ fn read_frames(file: Arc<File>) -> Result<Trace> {
     for (run, frames) in trace.runs.iter_mut().zip(runs) {
         let (steps, index) = postcard::from_bytes(&blob(frames.index)?.read()?)?;
         run.steps = steps;
+        run.log.pages = frames
+            .log
+            .into_iter()
+            .map(|(first, last, page)| Ok((first, last, blob(page)?)))
+            .collect::<Result<_>>()?;
         run.ir = IrStore::from_parts(index, frames.blocks.into_iter().map(blob).collect::<Result<_>>()?)?;
     }
     Ok(trace)

@@ -66,10 +66,7 @@ impl StoreWriter {
 
     fn close_block(&mut self) -> Result<()> {
         if !self.open_block.is_empty() {
-            self.store.blocks.push(match &self.spool {
-                Some(spool) => spool.add(&self.open_block)?,
-                None => Blob::in_memory(&self.open_block)?,
-            });
+            self.store.blocks.push(Blob::kept(&self.open_block, self.spool.as_deref())?);
             self.open_block.clear();
         }
         Ok(())

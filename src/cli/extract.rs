@@ -1,0 +1,42 @@
+//! `passlens extract`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{self, Terminal, Verdict};
+use super::record::check_output;
+use crate::experiment::{self, Extracted};
+use crate::trace::file;
+
+#[derive(clap::Args)]
+pub struct Args {
+    trace: PathBuf,
+    /// The step's number
+    #[arg(long, value_name = "N")]
+    step: u32,
+    /// Where to write the module as it was before the step
+    #[arg(short, long, value_name = "FILE.ll")]
+    output: PathBuf,
+    /// If the trace lacks IR and was recorded elsewhere, replay it with its plugins and options
+    #[arg(long)]
+    trust: bool,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    check_output(&args.output, &[&args.trace])?;
+    let trace = file::open(&args.trace)?;
+    let Extracted { command, note } =
+        output::with_progress(|job| experiment::extract(&trace, args.step, &args.output, args.trust, job))?;
+    if args.json {
+        out.json(&json!({"command": command, "note": note}))?;
+    } else {
+        note.inspect(|note| output::note(note));
+        out.line(&command)?;
+    }
+    Ok(Verdict::Fine)
+}

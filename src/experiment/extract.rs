@@ -1,0 +1,90 @@
+//! The whole module before a step, as a file that opt reads.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{reproduce, trust};
+use crate::job::Job;
+use crate::recipe::Recipe;
+use crate::record::{self, Goal};
+use crate::toolchain::scratch::Scratch;
+use crate::trace::file::write_atomically;
+use crate::trace::store::Side;
+use crate::trace::{Phase, StepRef, Trace};
+
+pub struct Extracted {
+    /// Runs the step's pass on the file.
+    pub command: String,
+    /// How that differs from the step.
+    pub note: Option<String>,
+}
+
+/// A trace with all of its IR has the module, and nothing is run. Any other is replayed from the
+/// module that it embeds; `trusted` consents to that.
+pub fn extract(trace: &Trace, number: u32, path: &Path, trusted: bool, job: &Job) -> Result<Extracted> {
+    let step = trace.numbered_step(number)?;
+    let text = if trace.recipe.keeps_all_ir() {
+        step.module_text(Side::Before)?
+    } else {
+        replay(trace, step, trusted, job)?
+    };
+    write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))?;
+    Ok(reproduce::command(trace, step, path))
+}
+
+fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<String> {
+    let Some(module) =
+        step.run.input.filter(|_| step.run.phase != Phase::Link).map(|index| &trace.modules[index])
+    else {
+        bail!(
+            "step {} is in a link whose IR was not recorded: record it again without --no-ir and --only-function",
+            step.number
+        );
+    };
+    ensure!(
+        trusted || trust::is_trusted(trace),
+        "this trace lacks some IR, so it has to be replayed, and it was not recorded here. That would use:\n  {}\n\
+         These can run any code with your rights. Add --trust if you trust whoever made the trace",
+        trust::risks(trace).join("\n  ")
+    );
+    let scratch = Scratch::new()?;
+    let input = scratch.file("module");
+    std::fs::write(&input, module.contents.read()?)?;
+    let first = trace.first_step_of(step.run_index);
+    let original = &trace.recipe;
+    let is_in_run =
+        |name: &&String| step.run.passes.iter().any(|pass| pass.name == **name || pass.class == **name);
+    let recipe = Recipe {
+        inputs: vec![input],
+        // Never the trace's own prefix, whose programs could be anything.
+        llvm: trace.llvm.as_ref().map(|llvm| llvm.version.chars().take_while(char::is_ascii_digit).collect()),
+        passes: Some(step.run.pipeline_text.clone()),
+        plugins: trust::libraries(trace),
+        no_autoload: true,
+        site_passes: original.site_passes.clone(),
+        mllvm: original.mllvm.clone(),
+        targets: reproduce::target(trace, step.run).into_iter().collect(),
+        skip_passes: original.skip_passes.iter().filter(is_in_run).cloned().collect(),
+        skip_steps: original
+            .skip_steps
+            .iter()
+            .filter(|&&number| number >= first)
+            .map(|number| number - first + 1)
+            .collect(),
+        timeout_seconds: original.timeout_seconds,
+        ..Recipe::default()
+    };
+    let again = record::record(&recipe, Goal { steps: true, ..Goal::default() }, &job.without_snapshots())?;
+    let same = again
+        .step(step.index as u32 + 1)
+        .filter(|same| same.pass() == step.pass() && same.unit() == step.unit());
+    let causes: Vec<&str> = again.findings.iter().map(|finding| finding.message.as_str()).collect();
+    let same = same.with_context(|| {
+        format!(
+            "the replay did not come to the same step; LLVM or a plugin may have changed. {}",
+            causes.join(" ")
+        )
+    })?;
+    Ok(scratch.shorten(&same.module_text(Side::Before)?))
+}

@@ -1,0 +1,9 @@
+//! Questions to ask of a recording: what was the module before this step, and which step broke it?
+
+mod bisect;
+mod extract;
+mod reproduce;
+pub mod trust;
+
+pub use bisect::{Bisection, bisect, check_test};
+pub use extract::{Extracted, extract};

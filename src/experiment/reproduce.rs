@@ -1,0 +1,81 @@
+//! The opt command that runs one step's pass alone.
+
+use std::path::Path;
+
+use super::{Extracted, trust};
+use crate::pipeline::{NodeKind, UnitKind};
+use crate::recipe::{Recipe, Target};
+use crate::text::shell_line;
+use crate::toolchain::Toolchain;
+use crate::toolchain::invocation::{OptRequest, Output};
+use crate::trace::{Run, StepRef, Trace};
+
+/// The recipe's target that the run was for.
+pub fn target(trace: &Trace, run: &Run) -> Option<Target> {
+    trace
+        .recipe
+        .targets
+        .iter()
+        .find(|target| target.triple.is_empty() || target.to_string() == run.target)
+        .cloned()
+}
+
+pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
+    let (passes, note) = match pass_text(step) {
+        Some(text) => {
+            let is_wider = step.unit().kind != UnitKind::Module;
+            (text, is_wider.then(|| "The pass runs on every function, not only on this step's.".into()))
+        }
+        None => {
+            let name = &step.pass().name;
+            let has_site = step.run.pipeline.site_of(step.node).is_some();
+            let (text, what) = if has_site {
+                ("default<O0>", "little but the extension points")
+            } else {
+                (&*step.run.pipeline_text, "the whole pipeline")
+            };
+            (text.into(), Some(format!("Pipeline text has no name for {name}, so this runs {what}.")))
+        }
+    };
+    let (version, prefix) = trace.llvm.clone().map(|llvm| (llvm.version, llvm.prefix)).unwrap_or_default();
+    let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or_default();
+    let recipe =
+        Recipe { plugins: trust::libraries(trace), mllvm: trace.recipe.mllvm.clone(), ..Recipe::default() };
+    let target = target(trace, step.run);
+    let request = OptRequest {
+        input: module,
+        target: target.as_ref(),
+        passes: &passes,
+        output: Output::Text(Path::new("/dev/stdout")),
+    };
+    let program = prefix.join("bin/opt").display().to_string();
+    let mut arguments =
+        Toolchain { version, major, prefix }.opt_named(program, &recipe, request, None).arguments;
+    // opt writes text to standard output unless it is told otherwise.
+    arguments.truncate(arguments.len() - 2);
+    Extracted { command: shell_line(&arguments), note }
+}
+
+/// The pass inside the adaptors that it needs, if pipeline text can name it.
+fn pass_text(step: StepRef<'_>) -> Option<String> {
+    let (pipeline, pass) = (&step.run.pipeline, step.pass());
+    let node = pipeline.node(step.node);
+    if pass.name == pass.class {
+        let offers = step.run.notes.offers.get(&step.origin().name)?;
+        let fitting: Vec<&String> =
+            offers.iter().filter(|offer| offer.starts_with(step.unit().kind.name())).collect();
+        return if let [only] = fitting[..] { Some(only.clone()) } else { None };
+    }
+    let text =
+        if node.kind == NodeKind::Pass && node.class == pass.class { node.text() } else { pass.name.clone() };
+    let needs_memory_ssa =
+        pipeline.ancestors(step.node).any(|above| pipeline.node(above).name == "loop-mssa");
+    Some(match step.unit().kind {
+        UnitKind::Module => format!("module({text})"),
+        UnitKind::Cgscc => format!("cgscc({text})"),
+        UnitKind::Function => format!("function({text})"),
+        UnitKind::Loop => {
+            format!("function({}({text}))", if needs_memory_ssa { "loop-mssa" } else { "loop" })
+        }
+    })
+}
