@@ -39,6 +39,18 @@ impl Invocation {
         self
     }
 
+    /// The same command, with its arguments in `file` if the system might refuse so many.
+    pub fn within_limits(mut self, file: &Path) -> Result<Self> {
+        const LIMIT: usize = 256 << 10;
+        if self.arguments.iter().map(String::len).sum::<usize>() > LIMIT {
+            // The first argument stays, as it may be a subcommand.
+            let quote = |word: &String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
+            std::fs::write(file, self.arguments.split_off(2).iter().map(quote).collect::<String>())?;
+            self.arguments.push(format!("@{}", file.display()));
+        }
+        Ok(self)
+    }
+
     fn target(self, target: Option<&Target>) -> Self {
         let Some(target) = target else { return self };
         self.args((!target.triple.is_empty()).then(|| format!("-mtriple={}", target.triple)))

@@ -246,6 +246,26 @@ fn symbols_resolve_as_a_linker_resolves_them() {
 }
 
 #[test]
+fn a_link_may_have_more_symbols_than_a_command_line_holds() {
+    let sandbox = Sandbox::new();
+    let name = |index: usize| format!("{} {index}", "x".repeat(1000));
+    sandbox.write(
+        "many.ll",
+        (0..3000).map(|index| format!("@\"{}\" = global i32 1\n", name(index))).collect::<String>(),
+    );
+    let report = sandbox.passlens(&[
+        "elf",
+        "many.ll",
+        "--llvm=22",
+        "--lto=full",
+        "--lto-driver=llvm-lto2",
+        "--lto-driver=llvm-lto",
+        "--json",
+    ]);
+    assert_eq!(defined_symbols(&report.ok().json()).len(), 2 * 3000);
+}
+
+#[test]
 fn bitcode_keeps_its_kind_only_in_mixed_lto() {
     let sandbox = Sandbox::new();
     for (name, kind) in [("one", "-flto=thin"), ("two", "-flto=full")] {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Outcome, Sandbox, plugin, source_path};
+use crate::support::{Outcome, Sandbox, field, plugin, source_path};
 
 fn record_example(sandbox: &Sandbox, trace: &str) {
     let targets = ["--target=x86_64-pc-linux-gnu", "--target=riscv32", "--target=nvptx64"];
@@ -54,6 +54,23 @@ fn the_json_form_follows_the_published_schema() {
     validator.validate(&trace).unwrap();
     trace["runs"][0]["steps"][0]["outcome"] = "unknown".into();
     assert!(!validator.is_valid(&trace));
+}
+
+/// The fixtures are never recorded again: every later release has to open them.
+#[test]
+fn traces_of_the_first_format_open_whole() {
+    let sandbox = Sandbox::new();
+    for name in ["v1.json", "v1.passlens"] {
+        let trace = source_path(&format!("tests/fixtures/{name}"));
+        let steps =
+            sandbox.passlens(&["steps", &trace, "--pass=sroa", "--changed", "--json"]).ok().json_lines();
+        assert_eq!(field(&steps, "phase"), ["pre-link"], "{name}");
+        let diff = sandbox.passlens(&["show", &trace, "--step", &steps[0]["step"].to_string()]).ok().stdout;
+        assert!(diff.contains("\n-  %slot = alloca float, align 4\n"), "{diff}");
+        let report = sandbox.passlens(&["elf", &trace, "--json"]).ok().json();
+        assert_eq!(report["objects"][1]["flag_names"][0], "single-float ABI");
+        assert_eq!(report["objects"][1]["driver"], "llvm-lto2");
+    }
 }
 
 #[test]

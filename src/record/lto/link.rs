@@ -116,7 +116,9 @@ impl Task<'_> {
         self.slot.progress(&link.purpose(), 0.0);
         let finished = match toolchain.loads_plugins(link.driver) {
             true => self.watch_link(link, noted)?,
-            false => command.run(recipe.timeout(), job)?,
+            false => {
+                command.clone().within_limits(&self.scratch.file("arguments"))?.run(recipe.timeout(), job)?
+            }
         };
         self.note_messages(&finished);
         if finished.ending == Ending::Cancelled {

@@ -46,7 +46,9 @@ impl Task<'_> {
         let request = LinkRequest { passes, arguments: &arguments, ..link.request };
         let labels = Run { command: Some(command), ..self.link_labels(link) };
         let watch = Watch {
-            command: self.with_link_skips(toolchain.link(link.driver, false, request, Some(probe))?, link),
+            command: self
+                .with_link_skips(toolchain.link(link.driver, false, request, Some(probe))?, link)
+                .within_limits(&self.scratch.file("arguments"))?,
             recipe: &Recipe { no_ir: recipe.no_ir || !goal.steps, ..Recipe::clone(recipe) },
             shapes: &shapes,
             labels,
