@@ -36,6 +36,14 @@ pub fn number(value: impl TryInto<u64>) -> String {
     indicatif::HumanCount(value.try_into().unwrap_or_default()).to_string()
 }
 
+/// `+1,204`, `-3`, or nothing for 0.
+pub fn signed(value: i64) -> String {
+    match value {
+        0 => String::new(),
+        _ => format!("{}{}", if value > 0 { '+' } else { '-' }, number(value.unsigned_abs())),
+    }
+}
+
 /// `1 step`, `6,116 steps`, `2 passes`.
 pub fn count(value: impl TryInto<u64>, noun: &str) -> String {
     match value.try_into().unwrap_or_default() {

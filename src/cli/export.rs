@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::Verdict;
+use crate::trace::chrome;
 use crate::trace::file::{self, Form};
 
 #[derive(clap::Args)]
@@ -24,14 +25,21 @@ enum Format {
     Json,
     /// The compact form, for large runs
     Passlens,
+    /// The steps' times, for Perfetto or chrome://tracing
+    Chrome,
 }
 
 pub fn run(args: Args) -> Result<Verdict> {
+    let trace = file::open(&args.trace)?;
     let form = match args.format {
         Some(Format::Json) => Form::Json,
         Some(Format::Passlens) => Form::Compact,
+        Some(Format::Chrome) => {
+            return file::write_atomically(&args.output, |out| chrome::write(&trace, out))
+                .map(|()| Verdict::Fine);
+        }
         None => Form::of_name(&args.output),
     };
-    file::save(&file::open(&args.trace)?, &args.output, form)?;
+    file::save(&trace, &args.output, form)?;
     Ok(Verdict::Fine)
 }

@@ -11,8 +11,10 @@ mod patch;
 mod phases;
 mod pipeline;
 mod plugin;
+mod profile;
 mod recipe_flags;
 mod record;
+mod remarks;
 #[cfg(feature = "gui")]
 mod render;
 mod show;
@@ -61,6 +63,10 @@ enum Command {
     Extract(extract::Args),
     /// Find the first step after which a test fails
     Bisect(bisect::Args),
+    /// Print the time, runs and changes of each pass
+    Profile(profile::Args),
+    /// List the optimisation remarks of a trace, or the analyses that its steps computed and invalidated
+    Remarks(remarks::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
     /// Print a trace's findings, and how far each plugin got
@@ -111,6 +117,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Show(args) => show::run(args, out),
         Command::Extract(args) => extract::run(args, out),
         Command::Bisect(args) => bisect::run(args, out),
+        Command::Profile(args) => profile::run(args, out),
+        Command::Remarks(args) => remarks::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),

@@ -116,7 +116,7 @@ pub fn named_functions(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
     Ok(found)
 }
 
-fn named_passes(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
+pub fn named_passes(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
     let found = find_passes(trace, name, Search::Whole);
     if found.is_empty() {
         let known = pass_spellings(trace).into_iter().flatten();

@@ -39,6 +39,8 @@ pub enum Action {
     SelectObject(Option<usize>),
     /// Opens the Steps tab on the steps at or below a node of the selected run.
     ShowStepsOf(NodeId),
+    /// Opens the Profile tab on the remarks of the step with this number.
+    ShowRemarksOf(u32),
     /// Replaces the recipe, which then runs.
     SetRecipe(Box<Recipe>),
     /// Sets the recipe, and opens a run's graph at the first site of an extension point.

@@ -61,6 +61,10 @@ impl App {
                     self.apply(action);
                 }
             }
+            Action::ShowRemarksOf(step) => {
+                self.tab = Tab::Profile;
+                self.views.profile.show_remarks_of(step, &session.shown(self.tab));
+            }
             Action::Copy(text) => {
                 self.ctx.copy_text(text);
                 self.notices.confirm("Copied".into());

@@ -65,6 +65,9 @@ pub fn all() -> Vec<Command> {
         Command::new(Run, "Cancel the run", Action::Cancel)
             .key(CTRL, Key::Period)
             .when(|app| app.session.recording.is_some()),
+        Command::new(Run, "Bisect with a test…", Action::Dialog(Dialog::Bisect))
+            .when(|app| app.session.trace.step_count() > 0 && app.session.recording.is_none())
+            .group(),
         Command::new(Run, "Look for LLVM again", Action::FindToolchains).group(),
     ];
     let open_tab = |tab: &super::tabs::TabEntry| {

@@ -8,6 +8,7 @@ use super::matrix::MatrixView;
 use super::phases::PhasesView;
 use super::pipeline::PipelineView;
 use super::plugins::PluginsView;
+use super::profile::ProfileView;
 use super::state::{Selection, Shown, Tab};
 use super::steps::StepsView;
 use super::{theme, widgets};
@@ -18,6 +19,7 @@ use crate::trace::{Phase, Run, Trace};
 pub struct Views {
     pub pipeline: PipelineView,
     pub steps: StepsView,
+    pub profile: ProfileView,
     pub elf: ElfView,
     pub matrix: MatrixView,
     pub plugins: PluginsView,
@@ -91,6 +93,16 @@ pub const TABS: &[TabEntry] = &[
         has_details: |_| false,
         count: |trace| trace.plugins.len(),
         follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Profile,
+        title: "Profile",
+        key: Key::Num8,
+        show: |views, ui, shown| views.profile.show(ui, shown),
+        details: |views, ui, shown| views.steps.details(ui, shown),
+        has_details: |selection| selection.step.is_some(),
+        count: |_| 0,
+        follows_run: true,
     },
     TabEntry {
         tab: Tab::Phases,

@@ -1,7 +1,7 @@
 //! What each node of a pipeline did in a run.
 
 use super::NodeId;
-use crate::trace::{Outcome, Run};
+use crate::trace::{Outcome, Run, Step};
 
 /// Counts of steps. A manager's and a site's include everything inside.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -15,7 +15,17 @@ pub struct NodeStats {
 }
 
 impl NodeStats {
-    fn add(&mut self, other: Self) {
+    pub fn of(step: &Step) -> Self {
+        Self {
+            runs: (step.outcome != Outcome::Skipped).into(),
+            changed: (step.outcome == Outcome::Changed).into(),
+            skipped: (step.outcome == Outcome::Skipped).into(),
+            crashed: (step.outcome == Outcome::Crashed).into(),
+            nanoseconds: step.nanoseconds,
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
         self.runs += other.runs;
         self.changed += other.changed;
         self.skipped += other.skipped;
@@ -28,13 +38,7 @@ impl NodeStats {
 pub fn node_stats(run: &Run) -> Vec<NodeStats> {
     let mut stats = vec![NodeStats::default(); run.pipeline.node_count()];
     for step in &run.steps {
-        stats[step.node.index()].add(NodeStats {
-            runs: (step.outcome != Outcome::Skipped).into(),
-            changed: (step.outcome == Outcome::Changed).into(),
-            skipped: (step.outcome == Outcome::Skipped).into(),
-            crashed: (step.outcome == Outcome::Crashed).into(),
-            nanoseconds: step.nanoseconds,
-        });
+        stats[step.node.index()].add(NodeStats::of(step));
     }
     for node in run.pipeline.subtree(NodeId::ROOT).into_iter().rev() {
         if let Some(parent) = run.pipeline.parent(node) {

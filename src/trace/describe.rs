@@ -6,7 +6,7 @@ use super::store::Side;
 use super::{Outcome, Run, StepRef};
 use crate::ir::demangle::short_name;
 use crate::pipeline::UnitKind;
-use crate::text::number;
+use crate::text::{number, signed};
 
 /// An SCC with more functions is named by its first ones.
 const NAMED_FUNCTIONS: usize = 3;
@@ -55,10 +55,7 @@ impl StepRef<'_> {
 
     /// `+1,204`, `-3`, or nothing.
     pub fn delta_text(&self) -> String {
-        match self.instruction_delta() {
-            0 => String::new(),
-            delta => format!("{}{}", if delta > 0 { '+' } else { '-' }, number(delta.unsigned_abs())),
-        }
+        signed(self.instruction_delta())
     }
 
     /// Why there is no diff to show, of the whole step or of the functions that were asked for.

@@ -1,6 +1,7 @@
 //! What was observed: runs, steps, IR versions and objects. A trace is plain data.
 
 mod blob;
+pub mod chrome;
 mod describe;
 pub mod file;
 pub mod log;
@@ -8,6 +9,8 @@ mod merge;
 pub mod navigate;
 pub mod notes;
 pub mod phases;
+pub mod profile;
+pub mod remarks;
 mod run;
 pub mod store;
 

@@ -10,6 +10,7 @@ mod matrix;
 mod phases;
 mod pipeline_export;
 mod plugin_loading;
+mod profile;
 mod recording;
 mod refusals;
 #[cfg(feature = "gui")]

@@ -135,7 +135,7 @@ fn ask_desktop(wording: &Wording, name: &str) -> Answer {
 }
 
 /// An absolute path, with `~` read as a shell reads it.
-fn expand(typed: &str) -> Option<PathBuf> {
+pub fn expand(typed: &str) -> Option<PathBuf> {
     match Path::new(typed).strip_prefix("~") {
         Ok(rest) => Some(std::env::home_dir()?.join(rest)),
         Err(_) => std::path::absolute(typed).ok(),

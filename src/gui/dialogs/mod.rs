@@ -7,10 +7,11 @@ mod help;
 use egui::{Align, Id, Layout, Modal, Ui};
 
 use super::action::Action;
+use super::experiments::{BisectDialog, ExtractDialog};
 use super::session::Session;
 use super::widgets;
 use choose::Chooser;
-pub use choose::Purpose;
+pub use choose::{Purpose, expand};
 pub use consent::needs_consent;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,19 +19,26 @@ pub enum Dialog {
     Consent,
     Keys,
     About,
+    Bisect,
+    /// Of the module before the step with this number.
+    Extract(u32),
 }
 
 #[derive(Default)]
 pub struct Dialogs {
     open: Option<Dialog>,
     chooser: Option<Chooser>,
+    bisection: BisectDialog,
+    extraction: Option<ExtractDialog>,
 }
 
 /// What a dialog did in this frame.
-enum Reply {
+pub enum Reply {
     Waiting,
     Closed,
     Chose(Action),
+    /// It stays open.
+    Did(Action),
 }
 
 impl Dialogs {
@@ -56,10 +64,15 @@ impl Dialogs {
             (None, Some(Dialog::About)) => {
                 modal(ui, concat!("passlens ", env!("CARGO_PKG_VERSION")), help::about)
             }
+            (None, Some(Dialog::Bisect)) => self.bisection.show(ui, session),
+            (None, Some(Dialog::Extract(step))) => {
+                self.extraction.get_or_insert_with(|| ExtractDialog::new(session, step)).show(ui)
+            }
             (None, None) => Reply::Waiting,
         };
         let action = match reply {
             Reply::Waiting => return None,
+            Reply::Did(action) => return Some(action),
             Reply::Closed => None,
             Reply::Chose(action) => Some(action),
         };
@@ -69,7 +82,7 @@ impl Dialogs {
     }
 }
 
-fn modal(ui: &Ui, title: &str, contents: impl FnOnce(&mut Ui) -> Reply) -> Reply {
+pub fn modal(ui: &Ui, title: &str, contents: impl FnOnce(&mut Ui) -> Reply) -> Reply {
     let frame = egui::Frame::popup(ui.style()).inner_margin(20).corner_radius(8);
     let response = Modal::new(Id::unique(title)).frame(frame).show(ui.ctx(), |ui| {
         ui.set_width(560.0);
@@ -82,16 +95,19 @@ fn modal(ui: &Ui, title: &str, contents: impl FnOnce(&mut Ui) -> Reply) -> Reply
 
 /// A dialog's last row. `accept` is the label and the action of the button that goes ahead.
 fn buttons(ui: &mut Ui, close: &str, accept: Option<(&str, Action)>) -> Reply {
+    match (button_row(ui, close, accept.as_ref().map(|(label, _)| *label)), accept) {
+        ((true, _), Some((_, action))) => Reply::Chose(action),
+        ((_, true), _) => Reply::Closed,
+        _ => Reply::Waiting,
+    }
+}
+
+/// Returns whether `accept` was pressed, and whether `close` was.
+pub fn button_row(ui: &mut Ui, close: &str, accept: Option<&str>) -> (bool, bool) {
     ui.add_space(12.0);
     let size = egui::vec2(ui.available_width(), ui.spacing().interact_size.y);
     let row = ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
-        let accepted = accept.filter(|(label, _)| widgets::primary_button(ui, label).clicked());
-        let is_closed = ui.button(close).clicked();
-        match accepted {
-            Some((_, action)) => Reply::Chose(action),
-            None if is_closed => Reply::Closed,
-            None => Reply::Waiting,
-        }
+        (accept.is_some_and(|label| widgets::primary_button(ui, label).clicked()), ui.button(close).clicked())
     });
     row.inner
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use egui::{Pos2, Rect, Response, Role, Sense, StrokeKind, Ui, Vec2, WidgetInfo};
 
 use super::camera::{Camera, MARGIN, MIN_ZOOM};
+use super::heat::HeatScale;
 use super::paint::Brush;
 use super::picture::{Picture, Pictures, Request, Scale};
 use super::{details, scroll_bar};
@@ -32,6 +33,7 @@ pub struct Marks<'a> {
     /// Set while the user searches.
     pub hits: Option<&'a [NodeId]>,
     pub stats: &'a [NodeStats],
+    pub heat: Option<HeatScale>,
 }
 
 pub struct Canvas {
@@ -239,11 +241,17 @@ fn paint(brush: Brush, picture: &Picture, marks: &Marks) {
         if camera.zoom >= ARROW_ZOOM {
             figure::arrow(placed).iter().for_each(|shape| brush.shape(shape));
         }
-        let idle = marks.stats.get(placed.id.index()).is_some_and(|stats| stats.changed + stats.crashed == 0);
+        let stats = marks.stats.get(placed.id.index());
+        let idle = marks.heat.is_none() && stats.is_some_and(|stats| stats.changed + stats.crashed == 0);
         let is_hit = marks.hits.map(|hits| hits.contains(&placed.id));
         let faded = is_hit == Some(false) && node.kind != NodeKind::Manager;
         let brush = Brush { strength: if faded { 0.45 } else { 1.0 }, ..brush };
-        figure::node(node, placed, idle && is_hit != Some(true)).iter().for_each(|shape| brush.shape(shape));
+        let heat = marks.heat.zip(stats).filter(|_| !placed.open && node.kind != NodeKind::Site);
+        let fill = heat.map(|(scale, stats)| scale.colour(stats, brush.palette));
+        for shape in figure::node(node, placed, idle && is_hit != Some(true)) {
+            brush.shape(&shape);
+            fill.into_iter().for_each(|fill| brush.refill(&shape, fill));
+        }
     }
 }
 

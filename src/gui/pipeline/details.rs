@@ -6,7 +6,7 @@ use super::path;
 use super::site::SiteEditor;
 use crate::gui::action::Action;
 use crate::gui::state::Shown;
-use crate::gui::{theme, widgets};
+use crate::gui::{experiments, theme, widgets};
 use crate::pipeline::stats::NodeStats;
 use crate::pipeline::{Node, NodeId, NodeKind, Pipeline, UnitKind};
 use crate::text;
@@ -45,6 +45,10 @@ pub fn show(
     let is_empty_site = node.kind == NodeKind::Site && pipeline.children(id).is_empty();
     if let Some(stats) = stats.filter(|_| !is_empty_site) {
         action = action.or(steps(ui, shown, id, stats));
+    }
+    if node.kind == NodeKind::Pass && !run.steps.is_empty() {
+        widgets::section(ui, "Experiments");
+        action = action.or(experiments::pass_switch(ui, shown, &node.name));
     }
     action
 }

@@ -3,6 +3,7 @@
 use egui::{RichText, Sense, Ui, Vec2, vec2};
 
 use super::camera::Camera;
+use super::heat::HeatScale;
 use super::paint::Brush;
 use crate::gui::state::Shown;
 use crate::pipeline::figure::{self, Ink, Paint, Shape};
@@ -19,7 +20,7 @@ const ORIGINS: [(OriginKind, &str); 4] = [
     (OriginKind::Option, "added by option"),
 ];
 
-pub fn show(ui: &mut Ui, shown: &Shown, run: &Run) {
+pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
     ui.spacing_mut().interact_size.y = 14.0;
     ui.spacing_mut().item_spacing = vec2(4.0, 2.0);
     ui.horizontal_wrapped(|ui| {
@@ -28,11 +29,18 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run) {
         }
         let card = |idle| figure::pass_card(SAMPLE, OriginKind::Llvm, 1, idle);
         let passes: &[_] = match run.steps.is_empty() {
+            _ if heat.is_some() => &[],
             true => &[(false, "pass")],
             false => &[(false, "changed the IR"), (true, "changed nothing")],
         };
         for &(idle, text) in passes {
             entry(ui, shown, text, SAMPLE.width, |brush| brush.shape(&card(idle)));
+        }
+        for (colour, text) in heat.map(|scale| scale.samples(shown.palette)).unwrap_or_default() {
+            entry(ui, shown, &text, SAMPLE.width, |brush| {
+                brush.shape(&card(false));
+                brush.refill(&card(false), colour);
+            });
         }
         for (origin, text) in ORIGINS {
             let mark: Shape =

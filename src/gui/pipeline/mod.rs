@@ -3,6 +3,7 @@
 mod camera;
 mod canvas;
 mod details;
+mod heat;
 mod keys;
 mod legend;
 mod paint;
@@ -24,6 +25,7 @@ use crate::pipeline::stats::{NodeStats, node_stats};
 use crate::pipeline::{NodeId, Pipeline};
 use crate::trace::Run;
 use canvas::{Canvas, Marks};
+use heat::Heat;
 pub use keys::KEYS;
 pub use paint::paint_shapes;
 use search::Search;
@@ -34,14 +36,15 @@ pub struct PipelineView {
     compact: Canvas,
     search: Search,
     site_editor: SiteEditor,
+    heat: Heat,
     /// Keyed by the trace's generation, the run and the trace's revision.
     stats: Computed<(u64, usize, u64), Arc<[NodeStats]>>,
 }
 
 impl Default for PipelineView {
     fn default() -> Self {
-        let (search, site_editor, stats) = Default::default();
-        Self { canvas: Canvas::fitted(), compact: Canvas::actual_size(), search, site_editor, stats }
+        let (search, site_editor, heat, stats) = Default::default();
+        Self { canvas: Canvas::fitted(), compact: Canvas::actual_size(), search, site_editor, heat, stats }
     }
 }
 
@@ -57,10 +60,11 @@ impl PipelineView {
         let top = Panel::top("pipeline tools").frame(bar).resizable(false);
         let searched = top.show(ui, |ui| self.toolbar(ui, shown, run)).inner;
         let bottom = Panel::bottom("pipeline legend").frame(bar).resizable(false);
-        bottom.show(ui, |ui| legend::show(ui, shown, run));
+        let heat = self.heat.scale(&run.pipeline, &stats);
+        bottom.show(ui, |ui| legend::show(ui, shown, run, heat));
 
         let hits = self.search.hits(&run.pipeline);
-        let marks = Marks { selected: shown.selection.node, hits: hits.as_deref(), stats: &stats };
+        let marks = Marks { selected: shown.selection.node, hits: hits.as_deref(), stats: &stats, heat };
         let (clicked, area) = self.canvas.show(ui, shown, &marks);
         let typed = keys::handle(ui, &area, &mut self.canvas, shown);
         clicked.map(Action::SelectNode).or(typed).or(searched)
@@ -80,7 +84,8 @@ impl PipelineView {
                 );
             });
         }
-        let (clicked, _) = self.compact.show(ui, shown, &Marks { selected, hits: None, stats: &stats });
+        let (clicked, _) =
+            self.compact.show(ui, shown, &Marks { selected, hits: None, stats: &stats, heat: None });
         next_step_of(shown, run, clicked??).map(Action::SelectStep)
     }
 
@@ -109,6 +114,9 @@ impl PipelineView {
             let action = self.search.show(ui, &run.pipeline, shown.selection.node);
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 self.canvas.controls(ui);
+                if !run.steps.is_empty() {
+                    self.heat.switch(ui);
+                }
                 ui.add_space(8.0);
                 ui.add(egui::Label::new(egui::RichText::new(summary(run)).weak()).truncate());
             });

@@ -80,6 +80,15 @@ impl Brush<'_> {
         }
     }
 
+    /// Gives a box that has been painted another colour inside its edge.
+    pub fn refill(&self, shape: &Shape, colour: Color32) {
+        if let Shape::Rect { rect, radius, .. } = *shape {
+            let colour = self.palette.canvas.lerp_to_gamma(colour, self.strength);
+            let inside = self.camera.rect(rect).shrink(self.camera.zoom.floor().max(1.0));
+            self.painter.rect_filled(inside, (radius - 1.0) * self.camera.zoom, colour);
+        }
+    }
+
     /// A glowing outline around a node.
     pub fn ring(&self, rect: Rect, radius: f32, colour: Color32) {
         let radius = radius * self.camera.zoom;

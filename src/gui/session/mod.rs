@@ -109,6 +109,7 @@ impl Session {
         }
         self.hint = None;
         self.recipe.inputs.clear();
+        self.recipe.skip_steps.clear();
         self.select(|selection, _| *selection = Selection::default());
     }
 

@@ -4,6 +4,7 @@ mod autoload;
 mod findings;
 mod plugins;
 mod rows;
+mod skips;
 mod targets;
 
 use egui::Ui;
@@ -57,6 +58,7 @@ impl Sidebar {
         if recipe.lto.is_empty() || !recipe.site_passes.is_empty() {
             added_passes(ui, recipe, actions);
         }
+        skips::show(ui, session, actions);
         findings::show(ui, session, actions);
     }
 

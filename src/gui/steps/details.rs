@@ -4,6 +4,8 @@ use egui::{Button, RichText, Ui};
 
 use super::filter::FilterBar;
 use crate::gui::action::Action;
+use crate::gui::experiments;
+use crate::gui::profile::StepLogView;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets::{self, fact};
 use crate::ir::demangle::short_name;
@@ -13,7 +15,13 @@ use crate::trace::{Outcome, StepRef};
 
 const LISTED_FUNCTIONS: usize = 12;
 
-pub fn show(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> Option<Action> {
+pub fn show(
+    ui: &mut Ui,
+    shown: &Shown,
+    step: StepRef,
+    filter: &mut FilterBar,
+    log: &mut StepLogView,
+) -> Option<Action> {
     widgets::title(ui, &printable(&step.pass().name));
     ui.horizontal_wrapped(|ui| {
         widgets::badge(ui, step.outcome.name(), shown.palette.outcome(step.outcome));
@@ -25,9 +33,15 @@ pub fn show(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -
             "It changed the IR, yet said that it preserved every analysis.",
         );
     }
+    let mut action = experiments::crash_button(ui, step);
     facts(ui, step);
-    let placed = place(ui, shown, step, filter);
-    functions(ui, step, filter).or(placed)
+    let digest = log.digest(ui, shown, step);
+    action = digest.as_ref().and_then(|digest| digest.remarks(ui, step)).or(action);
+    action = place(ui, shown, step, filter).or(action);
+    action = experiments::step_section(ui, shown, step).or(action);
+    action = functions(ui, step, filter).or(action);
+    digest.inspect(|digest| digest.analyses(ui));
+    action
 }
 
 fn facts(ui: &mut Ui, step: StepRef) {

@@ -15,6 +15,7 @@ mod timeline;
 use egui::{Frame, Key, Margin, Modifiers, Panel, Ui};
 
 use super::action::Action;
+use super::profile::StepLogView;
 use super::state::{Shown, Tab};
 use super::widgets;
 use crate::pipeline::NodeId;
@@ -24,12 +25,14 @@ use filter::FilterBar;
 use list::StepList;
 pub use list::cell;
 use pane::DiffPane;
+pub use scroll::Rows;
 
 #[derive(Default)]
 pub struct StepsView {
     filter: FilterBar,
     list: StepList,
     pane: DiffPane,
+    log: StepLogView,
 }
 
 impl StepsView {
@@ -57,7 +60,7 @@ impl StepsView {
 
     /// Describes the selected step, inside the scroll area of the Details panel.
     pub fn details(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
-        details::show(ui, shown, shown.step()?, &mut self.filter)
+        details::show(ui, shown, shown.step()?, &mut self.filter, &mut self.log)
     }
 
     /// The bar at the bottom of the window. It sets its own height.

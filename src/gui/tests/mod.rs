@@ -5,6 +5,7 @@ mod lto;
 mod matrix;
 mod pipeline;
 mod plugins;
+mod profile;
 mod steps;
 mod support;
 mod window;

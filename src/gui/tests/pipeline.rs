@@ -9,6 +9,7 @@ use crate::examples::bundled_trace;
 use crate::gui::action::Action;
 use crate::gui::pipeline::PipelineView;
 use crate::gui::state::Tab;
+use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::SitePasses;
 use crate::trace::{Outcome, Trace};
 
@@ -51,6 +52,25 @@ fn selected(graph: &Graph) -> &str {
 
 fn in_sight(graph: &Graph) -> Vec<Rect> {
     graph.query_all_by_role(Role::TreeItem).map(|node| node.rect()).collect()
+}
+
+#[test]
+fn heat_colours_the_passes_and_has_a_legend() {
+    let mut graph = example();
+    click(&mut graph, "Heat");
+    click(&mut graph, "Heat: changes");
+    let run = &graph.state().trace.runs[0];
+    let most = |counts: &dyn Fn(Outcome) -> bool| {
+        let at = |node| run.steps.iter().filter(|step| step.node == node && counts(step.outcome)).count();
+        run.pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().map(at).max().unwrap()
+    };
+    let (changes, steps) = (most(&|outcome| outcome == Outcome::Changed), most(&|_| true));
+    graph.get_by_label(&format!("{changes} changes"));
+    assert!(graph.query_by_label("changed nothing").is_none());
+    snapshot(&mut graph, "pipeline-heat");
+    click(&mut graph, "Heat");
+    click(&mut graph, "Heat: time");
+    graph.get_by_label(&crate::text::duration(steps as u64 * 20_000));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Drives the whole window as a user does.
 
+mod experiments;
 mod files;
 mod pictures;
 mod running;
@@ -111,17 +112,21 @@ impl HangingPlugin {
         Self { library, report }
     }
 
-    /// Draws frames until the library is loaded, and returns the process's folder in /proc.
     fn wait_for_process(&self, window: &mut Window) -> PathBuf {
-        let started = Instant::now();
-        loop {
-            window.step();
-            if let Some(id) = std::fs::read_to_string(&self.report).unwrap_or_default().strip_suffix('\n') {
-                std::fs::remove_file(&self.report).unwrap();
-                return Path::new("/proc").join(id);
-            }
-            assert!(started.elapsed() < Duration::from_secs(300), "{:?}", window.state().session.failure);
-            std::thread::sleep(Duration::from_millis(20));
+        wait_for_process(&self.report, window)
+    }
+}
+
+/// Draws frames until a process writes its id to `report`, and returns its folder in /proc.
+fn wait_for_process(report: &Path, window: &mut Window) -> PathBuf {
+    let started = Instant::now();
+    loop {
+        window.step();
+        if let Some(id) = std::fs::read_to_string(report).unwrap_or_default().strip_suffix('\n') {
+            std::fs::remove_file(report).unwrap();
+            return Path::new("/proc").join(id);
         }
+        assert!(started.elapsed() < Duration::from_secs(300), "{:?}", window.state().session.failure);
+        std::thread::sleep(Duration::from_millis(20));
     }
 }

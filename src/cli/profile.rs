@@ -1,0 +1,104 @@
+//! `passlens profile`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::builder::styling::Style;
+use serde_json::{Value, json};
+
+use super::output::{self, Terminal, Verdict};
+use crate::text::{count, duration, number, signed};
+use crate::trace::profile::{Grouping, Order, Profile, Row};
+use crate::trace::{Trace, file};
+
+/// A longer name pushes the rest of its own row aside, and widens no other.
+const MAX_NAME_WIDTH: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Args {
+    trace: PathBuf,
+    /// What a row stands for
+    #[arg(long, value_enum, default_value = "name")]
+    by: Grouping,
+    /// The order of the rows
+    #[arg(long, value_enum, default_value = "time")]
+    sort: Order,
+    /// Only this run, counted from 1, when the trace has several inputs, targets or phases
+    #[arg(long, value_name = "N")]
+    run: Option<usize>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let trace = file::open(&args.trace)?;
+    let mut runs = 0..trace.runs.len();
+    if let Some(run) = args.run {
+        let known = count(runs.end, "run");
+        ensure!((1..=runs.end).contains(&run), "there is no run {run}: the trace has {known}");
+        runs = run - 1..run;
+    }
+    let profile = Profile::new(&trace, runs, args.by, args.sort);
+    if args.json {
+        let passes: Vec<_> = profile.rows.iter().map(row_json).collect();
+        out.json(&json!({"nanoseconds": profile.total.nanoseconds, "passes": passes}))?;
+    } else if profile.rows.is_empty() {
+        output::note("There are no steps.");
+    } else {
+        table(&trace, &profile, args.by, out)?;
+    }
+    Ok(Verdict::Fine)
+}
+
+fn row_json(row: &Row) -> Value {
+    json!({
+        "name": row.name,
+        "class": row.class,
+        "origin": row.origin,
+        "run": row.node.map(|(run, _)| run + 1),
+        "node": row.node.map(|(_, node)| node),
+        "nanoseconds": row.stats.nanoseconds,
+        "runs": row.stats.runs,
+        "changed": row.stats.changed,
+        "skipped": row.stats.skipped,
+        "instruction_delta": row.instruction_delta,
+        "slowest_step": row.slowest_step,
+        "slowest_nanoseconds": row.slowest_nanoseconds,
+    })
+}
+
+fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Terminal) -> Result<()> {
+    let width = |heading: &str, name: fn(&Row) -> &str| {
+        let lengths = profile.rows.iter().map(|row| name(row).chars().count());
+        lengths.filter(|&length| length <= MAX_NAME_WIDTH).fold(heading.len(), usize::max)
+    };
+    let (pass, origin) = (width("pass", |row| &row.name), width("origin", |row| &row.origin.name));
+    let line = |[time, share, runs, changed, delta, slowest, step, name, from, place]: [&str; 10]| {
+        let numbers =
+            format!("{time:>8} {share:>6} {runs:>8} {changed:>8} {delta:>9} {slowest:>8} {step:>7}");
+        format!("{numbers}  {name:<pass$}  {from:<origin$}  {place}").trim_end().to_owned()
+    };
+    let place = if grouping == Grouping::Node { "place" } else { "" };
+    let heading =
+        line(["time", "share", "runs", "changed", "instr.", "slowest", "at step", "pass", "origin", place]);
+    out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
+    for row in &profile.rows {
+        out.line(&line([
+            &duration(row.stats.nanoseconds),
+            &format!("{:.1}%", 100.0 * profile.share(row)),
+            &number(row.stats.runs),
+            &number(row.stats.changed),
+            &signed(row.instruction_delta),
+            &duration(row.slowest_nanoseconds),
+            &row.slowest_step.to_string(),
+            &row.name,
+            &row.origin.name,
+            &row.place(trace, profile.has_several_runs),
+        ]))?;
+    }
+    let total = profile.total;
+    let (time, runs, changed) = (duration(total.nanoseconds), number(total.runs), number(total.changed));
+    let sum = line([&time, "", &runs, &changed, "", "", "", "total", "", ""]);
+    out.raw(&(out.paint(&sum, Style::new().bold()) + "\n"))
+}

@@ -1,0 +1,159 @@
+//! `passlens remarks`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::styling::{AnsiColor, Style};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
+
+use super::output::{self, Terminal, Verdict};
+use super::steps::{named_functions, named_passes};
+use crate::ir::demangle::short_name;
+use crate::trace::log::{Remark, RemarkKind, StepLog};
+use crate::trace::navigate::{Filter, Matches};
+use crate::trace::remarks::{Query, counted, logs, why_none};
+use crate::trace::{StepRef, Trace, file};
+
+#[derive(clap::Args)]
+pub struct Args {
+    trace: PathBuf,
+    /// Only this step
+    #[arg(long, value_name = "N")]
+    step: Option<u32>,
+    /// Only this function; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
+    /// Only this pass, by name or class, or as -pass-remarks names it
+    #[arg(long, value_name = "P")]
+    pass: Option<String>,
+    /// Only remarks of this kind
+    #[arg(long, value_name = "K", value_parser = kind_parser())]
+    kind: Option<RemarkKind>,
+    /// Only remarks whose message, name or location has each of these words, in any case
+    #[arg(long, value_name = "WORDS")]
+    text: Option<String>,
+    /// List the analyses that each step computed and invalidated, instead of remarks
+    #[arg(long, conflicts_with_all = ["kind", "text"])]
+    analyses: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+fn kind_parser() -> impl TypedValueParser<Value = RemarkKind> {
+    let named =
+        |name: String| RemarkKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or("no such kind");
+    PossibleValuesParser::new(RemarkKind::ALL.map(RemarkKind::name)).try_map(named)
+}
+
+type Logs<'a> = Box<dyn Iterator<Item = Result<(StepRef<'a>, StepLog)>> + 'a>;
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let trace = file::open(&args.trace)?;
+    let query = Query {
+        kind: args.kind,
+        functions: args.function.map(|name| named_functions(&trace, &name)).transpose()?,
+        passes: match args.pass {
+            Some(name) => match named_passes(&trace, &name) {
+                Ok(names) => Some(names.into_iter().chain([name]).collect()),
+                Err(_) if !args.analyses && signs_remarks(&trace, &name) => Some([name].into()),
+                Err(error) => return Err(error),
+            },
+            None => None,
+        },
+        words: Query::words_of(&args.text.unwrap_or_default()),
+    };
+    let logs: Logs = match args.step.map(|number| trace.numbered_step(number)).transpose()? {
+        Some(step) => Box::new(std::iter::once(step.run.log.of(step.index).map(|log| (step, log)))),
+        None => Box::new(logs(&trace)),
+    };
+    let printed = match args.analyses {
+        true => analyses(&trace, logs, query, args.json, out)?,
+        false => remarks(logs, &query, args.json, out)?,
+    };
+    if printed == 0 && !args.json {
+        let has_no_steps = args.analyses && !trace.recipe.no_ir;
+        output::note(if has_no_steps {
+            "No such step computed or invalidated one."
+        } else {
+            why_none(&trace)
+        });
+    }
+    Ok(Verdict::Fine)
+}
+
+/// Whether a remark gives this as the name of its pass.
+fn signs_remarks(trace: &Trace, name: &str) -> bool {
+    logs(trace).flatten().any(|(_, log)| log.remarks.iter().any(|remark| remark.pass == name))
+}
+
+#[derive(Serialize)]
+struct RemarkJson<'a> {
+    step: u32,
+    #[serde(flatten)]
+    remark: &'a Remark,
+}
+
+/// Returns how many steps had any to print.
+fn remarks(logs: Logs, query: &Query, json: bool, out: &mut Terminal) -> Result<usize> {
+    let mut printed = 0;
+    for entry in logs {
+        let (step, mut log) = entry?;
+        log.remarks.retain(|remark| query.keeps(step, remark));
+        if log.remarks.is_empty() {
+            continue;
+        }
+        printed += 1;
+        if json {
+            log.remarks
+                .iter()
+                .try_for_each(|remark| out.json_line(&RemarkJson { step: step.number, remark }))?;
+        } else {
+            heading(step, out)?;
+            log.remarks.iter().try_for_each(|remark| line(step, remark, out))?;
+        }
+    }
+    Ok(printed)
+}
+
+fn heading(step: StepRef, out: &mut Terminal) -> Result<()> {
+    out.raw(&(out.paint(&format!("step {}: {}", step.number, step.title()), Style::new().bold()) + "\n"))
+}
+
+fn line(step: StepRef, remark: &Remark, out: &mut Terminal) -> Result<()> {
+    let colour = match remark.kind {
+        RemarkKind::Passed => AnsiColor::Green,
+        RemarkKind::Missed => AnsiColor::Yellow,
+        RemarkKind::Analysis => AnsiColor::Cyan,
+    };
+    out.raw(&out.paint(&format!("  {:<9}", remark.kind.name()), colour.on_default()))?;
+    let is_in_heading = step.unit().functions == std::slice::from_ref(&remark.function);
+    let function = if is_in_heading { "".into() } else { short_name(&remark.function) };
+    let parts = [&remark.location, &*function, remark.message.trim_end()];
+    let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
+    out.line(&format!("{} [{}]", text.replace('\n', "\n           "), remark.name))
+}
+
+fn analyses(trace: &Trace, logs: Logs, query: Query, json: bool, out: &mut Terminal) -> Result<usize> {
+    let filter = Filter { functions: query.functions, passes: query.passes, ..Filter::default() };
+    let (steps, mut printed) = (Matches::new(trace, &filter).steps, 0);
+    for entry in logs {
+        let (step, StepLog { computed, invalidated, .. }) = entry?;
+        if (computed.is_empty() && invalidated.is_empty()) || steps.binary_search(&step.number).is_err() {
+            continue;
+        }
+        printed += 1;
+        if json {
+            let (step, name) = (step.number, &step.pass().name);
+            let value = serde_json::json!({"step": step, "name": name, "computed": computed, "invalidated": invalidated});
+            out.json_line(&value)?;
+            continue;
+        }
+        heading(step, out)?;
+        for (verb, names) in [("computed", computed), ("invalidated", invalidated)] {
+            counted(&names).iter().try_for_each(|name| out.line(&format!("  {verb:<12}{name}")))?;
+        }
+    }
+    Ok(printed)
+}
