@@ -1,10 +1,13 @@
 //! The command line. Each command has a file, with its `Args` and its `run`.
 
 mod bisect;
+mod blame;
 mod elf;
 mod explain;
 mod export;
 mod extract;
+mod find;
+mod history;
 mod matrix;
 mod output;
 mod patch;
@@ -67,6 +70,12 @@ enum Command {
     Profile(profile::Args),
     /// List the optimisation remarks of a trace, or the analyses that its steps computed and invalidated
     Remarks(remarks::Args),
+    /// List the steps that changed, inlined or deleted a function, with its size
+    History(history::Args),
+    /// Tell which step wrote each line of a function, and where it is in the source
+    Blame(blame::Args),
+    /// Find the first step at which some text appears in the IR or disappears from it
+    Find(find::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
     /// Print a trace's findings, and how far each plugin got
@@ -119,6 +128,9 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Bisect(args) => bisect::run(args, out),
         Command::Profile(args) => profile::run(args, out),
         Command::Remarks(args) => remarks::run(args, out),
+        Command::History(args) => history::run(args, out),
+        Command::Blame(args) => blame::run(args, out),
+        Command::Find(args) => find::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),

@@ -10,7 +10,9 @@ use super::output::{Terminal, Verdict};
 use super::patch::Printer;
 use super::steps::{named_functions, step_json};
 use crate::ir::diff::Mode;
-use crate::ir::step_diff::{CONTEXT, EntityDiff, Fate, changed_entities};
+use crate::ir::lens::Lens;
+use crate::ir::span::Span;
+use crate::ir::step_diff::{CONTEXT, Fate};
 use crate::pipeline::OriginKind;
 use crate::trace::store::Side;
 use crate::trace::{StepRef, Trace, file};
@@ -21,6 +23,9 @@ pub struct Args {
     /// The step's number, as `passlens steps` lists it
     #[arg(long, value_name = "N")]
     step: u32,
+    /// Diff all the steps from --step to this one: from before the earlier to after the later
+    #[arg(long, value_name = "N", conflicts_with_all = ["before", "after"])]
+    to: Option<u32>,
     /// Only this function; mangled or demangled
     #[arg(long, value_name = "F")]
     function: Option<String>,
@@ -30,9 +35,18 @@ pub struct Args {
     /// Print the IR after the step instead of a diff
     #[arg(long, conflicts_with_all = ["ignore_renumbering", "context"])]
     after: bool,
-    /// Leave out lines in which values and blocks were only renumbered. `patch` cannot apply the result
+    /// Leave out lines in which values, blocks, groups and metadata were only renumbered. `patch` cannot apply the result
     #[arg(short = 'q', long)]
     ignore_renumbering: bool,
+    /// Leave out debug records, debug intrinsics and `!dbg`
+    #[arg(long)]
+    hide_debug_info: bool,
+    /// Leave out other metadata, such as `!tbaa`
+    #[arg(long)]
+    hide_metadata: bool,
+    /// Spell out attribute groups, and say what a changed one adds and drops
+    #[arg(long)]
+    attributes: bool,
     /// Unchanged lines around each change in a function
     #[arg(long, value_name = "LINES", default_value_t = CONTEXT)]
     context: usize,
@@ -42,6 +56,16 @@ pub struct Args {
     /// Print only JSON
     #[arg(long)]
     json: bool,
+}
+
+impl Args {
+    fn lens(&self) -> Lens {
+        Lens {
+            hide_debug_info: self.hide_debug_info,
+            hide_metadata: self.hide_metadata,
+            spell_attributes: self.attributes,
+        }
+    }
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
@@ -54,7 +78,10 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     match (args.before, args.after) {
         (true, _) => show_side(&args, step, &functions, Side::Before, printer, out)?,
         (_, true) => show_side(&args, step, &functions, Side::After, printer, out)?,
-        _ => show_diff(&args, step, &functions, printer, out)?,
+        _ => {
+            let span = Span::new(step, numbered_step(&trace, args.to.unwrap_or(args.step))?);
+            show_diff(&args, span, &functions, printer, out)?
+        }
     }
     Ok(Verdict::Fine)
 }
@@ -75,6 +102,7 @@ fn show_side(
     let when = if side == Side::Before { "before" } else { "after" };
     let subject = args.function.clone().unwrap_or_else(|| step.unit_name());
     ensure!(!text.is_empty(), "{subject} does not exist {when} step {}", step.number);
+    let text = args.lens().text(text, step, side)?;
     if args.json {
         return out.json(&json!({"step": step_json(step), "side": when, "text": printer.listing(&text)}));
     }
@@ -83,44 +111,51 @@ fn show_side(
 
 fn show_diff(
     args: &Args,
-    step: StepRef,
+    span: Span,
     functions: &[String],
     printer: Printer,
     out: &mut Terminal,
 ) -> Result<()> {
     let mode = if args.ignore_renumbering { Mode::Quiet } else { Mode::Exact };
     if !args.json {
-        out.raw(&(out.paint(&heading(step), Style::new().bold()) + "\n"))?;
+        let heading = if span.is_one_step() { heading(span.first) } else { span.title() };
+        out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
     }
-    let (mut fates, mut changes) = (Vec::new(), Vec::new());
-    for entity in changed_entities(step, functions) {
-        let change = EntityDiff::read(step, entity, mode)?;
+    let (mut fates, mut changes, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
+    for entity in span.entities(functions) {
+        let change = span.diff(entity, mode, args.lens())?;
         if !change.has_news() {
+            hidden.extend(change.is_hidden().then(|| change.title()));
             continue;
         }
         fates.push(change.fate);
         if args.json {
             let diff = (change.fate != Fate::NotRecorded).then(|| printer.patch(&change));
+            let (fate, notes) = (change.fate.name(), &change.diff.notes);
             changes.push(
-                json!({"kind": entity.kind, "name": entity.name, "fate": change.fate.name(), "diff": diff}),
+                json!({"kind": entity.kind, "name": entity.name, "fate": fate, "diff": diff, "notes": notes}),
             );
         } else if change.fate == Fate::NotRecorded {
             out.line(&format!("Changed, but not recorded: {}", change.title()))?;
         } else {
+            change.diff.notes.iter().try_for_each(|note| out.line(&format!("{}: {note}", change.title())))?;
             out.raw(&printer.patch(&change))?;
         }
     }
     ensure!(
         fates.is_empty() || fates.iter().any(|&fate| fate != Fate::NotRecorded),
         "the IR that step {} changed was not recorded: see --no-ir and --only-function",
-        step.number
+        args.step
     );
     if args.json {
-        out.json(&json!({"step": step_json(step), "changes": changes}))
+        let (step, to) = (step_json(span.first), args.to.map(|_| step_json(span.last)));
+        out.json(&json!({"step": step, "to": to, "changes": changes, "hidden": hidden}))
     } else if fates.is_empty() {
-        out.line(step.why_no_diff(!functions.is_empty()))
-    } else {
+        out.line(&span.why_no_diff(!functions.is_empty(), &hidden, args.lens()))
+    } else if hidden.is_empty() {
         Ok(())
+    } else {
+        out.line(&args.lens().confession(&hidden, false))
     }
 }
 

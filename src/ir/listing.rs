@@ -29,6 +29,15 @@ impl Listing {
         &self.text[start..self.ends[index]]
     }
 
+    /// The definition that a line is in, and the line's index in that function's own text.
+    pub fn function_at(&self, index: usize) -> Option<(&str, usize)> {
+        let mut earlier = (0..=index).rev().take_while(|&at| at == index || self.line(at) != "}");
+        let header = earlier.find(|&at| self.line(at).starts_with("define "))?;
+        let comments = (0..header).rev().take_while(|&at| self.line(at).starts_with(';')).count();
+        let symbol = super::lens::first_symbol(self.line(header))?;
+        Some((symbol[1..].trim_matches('"'), index - header + comments))
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &str> {
         (0..self.line_count()).map(|index| self.line(index))
     }

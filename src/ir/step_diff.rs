@@ -1,10 +1,8 @@
 //! What a step did to one function, global or table, ready to be shown.
 
-use anyhow::Result;
-
 use super::Listing;
 use super::demangle::demangle;
-use super::diff::{Diff, Mode};
+use super::diff::Diff;
 use crate::trace::StepRef;
 use crate::trace::store::{Entity, EntityKind, Side};
 
@@ -39,25 +37,12 @@ pub struct EntityDiff {
 }
 
 impl EntityDiff {
-    /// This reads the store: call it off the window's thread.
-    pub fn read(step: StepRef, entity: &Entity, mode: Mode) -> Result<Self> {
-        let change = step.change(entity)?;
-        let fate = match (&change.before, &change.after) {
-            _ if !change.recorded => Fate::NotRecorded,
-            (None, _) => Fate::Added,
-            (_, None) => Fate::Deleted,
-            _ => Fate::Changed,
-        };
-        let diff = Diff::new(change.before.unwrap_or_default(), change.after.unwrap_or_default(), mode);
-        Ok(Self { entity: change.entity, fate, diff })
-    }
-
     pub fn listing(&self, side: Side) -> &Listing {
         self.diff.listing(side)
     }
 
     pub fn is_symbol(&self) -> bool {
-        matches!(self.entity.kind, EntityKind::Function | EntityKind::Global)
+        self.entity.is_symbol()
     }
 
     /// False if both sides read the same, as when a table was only touched.
@@ -65,24 +50,18 @@ impl EntityDiff {
         self.fate == Fate::NotRecorded || self.diff.pairs().iter().any(|pair| pair.changed)
     }
 
+    /// Whether LLVM's text differs, though no line shows as changed.
+    pub fn is_hidden(&self) -> bool {
+        !self.has_news() && self.listing(Side::Before).text() != self.listing(Side::After).text()
+    }
+
     /// A table's entries have nothing to do with their neighbours.
     pub fn context(&self, for_functions: usize) -> usize {
         if self.entity.kind == EntityKind::Function { for_functions } else { 0 }
     }
 
-    /// `@parse`, `attribute groups`.
     pub fn title(&self) -> String {
-        match self.entity.kind {
-            EntityKind::Function | EntityKind::Global => return format!("@{}", self.entity.name),
-            EntityKind::Header => "module header",
-            EntityKind::Types => "types",
-            EntityKind::Comdats => "comdats",
-            EntityKind::Attributes => "attribute groups",
-            EntityKind::NamedMetadata => "named metadata",
-            EntityKind::Metadata => "metadata",
-            EntityKind::Order => "order of symbols",
-        }
-        .into()
+        title(&self.entity)
     }
 
     pub fn demangled(&self) -> Option<String> {
@@ -101,4 +80,19 @@ pub fn changed_entities<'a>(step: StepRef<'a>, functions: &[String]) -> Vec<&'a 
         entities.retain(|entity| entity.kind == EntityKind::Function && functions.contains(&entity.name));
     }
     entities
+}
+
+/// `@parse`, `attribute groups`.
+pub fn title(entity: &Entity) -> String {
+    match entity.kind {
+        EntityKind::Function | EntityKind::Global => return format!("@{}", entity.name),
+        EntityKind::Header => "module header",
+        EntityKind::Types => "types",
+        EntityKind::Comdats => "comdats",
+        EntityKind::Attributes => "attribute groups",
+        EntityKind::NamedMetadata => "named metadata",
+        EntityKind::Metadata => "metadata",
+        EntityKind::Order => "order of symbols",
+    }
+    .into()
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::notes::Notes;
-use super::store::{Change, Entity, EntityKind, IrStore, Side};
+use super::store::{Entity, EntityKind, IrStore, Side};
 use crate::pipeline::{NodeId, Origin, Pipeline, UnitKind};
 use crate::recipe::{Driver, LtoMode};
 
@@ -210,11 +210,6 @@ impl<'a> StepRef<'a> {
     /// Everything that the step changed, functions first, and the tables that grew with it.
     pub fn touched_entities(&self) -> Vec<&'a Entity> {
         self.run.ir.touched_entities(self.index, &self.versions)
-    }
-
-    /// One entity as text before and after. This reads the store: call it off the window's thread.
-    pub fn change(&self, entity: &Entity) -> Result<Change> {
-        self.run.ir.change(entity, &self.versions)
     }
 
     /// One function as LLVM prints it, or `None` if it does not exist on that side.

@@ -5,6 +5,7 @@ mod autoload;
 mod elf;
 mod experiments;
 mod fate;
+mod history;
 mod lto;
 mod matrix;
 mod phases;

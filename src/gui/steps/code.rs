@@ -76,7 +76,7 @@ impl Pen {
         }
     }
 
-    fn text<'a>(&self, segment: &Segment<'a>) -> Cow<'a, str> {
+    pub fn text<'a>(&self, segment: &Segment<'a>) -> Cow<'a, str> {
         if self.demangle { segment.demangled() } else { segment.text.into() }
     }
 

@@ -94,7 +94,7 @@ fn functions(ui: &mut Ui, step: StepRef, filter: &mut FilterBar) -> Option<Actio
     for symbol in changed.iter().take(LISTED_FUNCTIONS) {
         let name = RichText::new(printable(&short_name(symbol))).color(ui.visuals().hyperlink_color);
         let link = ui.add(Button::new(name).frame(false).small().truncate());
-        if link.on_hover_text(format!("List the steps that changed {}", printable(symbol))).clicked() {
+        if link.on_hover_text(format!("Show the history of {}", printable(symbol))).clicked() {
             filter.narrow_to_function(symbol);
             action = Some(Action::OpenTab(Tab::Steps));
         }

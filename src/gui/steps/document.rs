@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use crate::ir::Listing;
-use crate::ir::diff::Mode;
+use crate::ir::diff::{Diff, Mode};
 use crate::ir::highlight::highlight;
-use crate::ir::step_diff::{EntityDiff, changed_entities};
+use crate::ir::lens::Lens;
+use crate::ir::span::Span;
+use crate::ir::step_diff::EntityDiff;
 use crate::pipeline::UnitKind;
+use crate::trace::Outcome;
 use crate::trace::store::Side;
-use crate::trace::{Outcome, StepRef};
 
 /// A module pass can change thousands of functions. They are compared a page at a time.
 const PAGE_LINES: usize = 20_000;
@@ -40,35 +42,47 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read(step: StepRef, request: &Request) -> Self {
+    pub fn read(span: Span, request: &Request, lens: Lens) -> Self {
         let mut document = Self::default();
-        if let Err(error) = document.fill(step, request) {
+        if let Err(error) = document.fill(span, request, lens) {
             let note = document.note.take().map(|note| note + " ").unwrap_or_default();
             document.note = Some(format!("{note}No IR to show: {error:#}."));
         }
-        let sides = |section| [Side::Before, Side::After].map(|side| EntityDiff::listing(section, side));
-        let listings = document.sections.iter().flat_map(sides).chain([&document.listing]);
+        let sides = |section| [Side::Before, Side::After].map(|side| Diff::shown(section, side));
+        let listings =
+            document.sections.iter().map(|section| &section.diff).flat_map(sides).chain([&document.listing]);
         document.columns = listings.flat_map(Listing::lines).map(columns).max().unwrap_or(0);
         document
     }
 
-    fn fill(&mut self, step: StepRef, request: &Request) -> Result<()> {
+    fn fill(&mut self, span: Span, request: &Request, lens: Lens) -> Result<()> {
+        let step = span.first;
         // The filter picks from a module; a smaller unit is shown whole, with all its effects.
-        let functions = if step.unit().kind == UnitKind::Module { &request.functions[..] } else { &[] };
-        let mut entities = changed_entities(step, functions).into_iter();
-        let mut lines = 0;
+        let functions = if step.unit().kind == UnitKind::Module || !span.is_one_step() {
+            &request.functions[..]
+        } else {
+            &[]
+        };
+        let mut entities = span.entities(functions).into_iter();
+        let (mut lines, mut hidden) = (0, Vec::new());
         while lines < request.pages * PAGE_LINES
             && let Some(entity) = entities.next()
         {
-            let section = EntityDiff::read(step, entity, request.mode)?;
+            let section = span.diff(entity, request.mode, lens)?;
+            hidden.extend(section.is_hidden().then(|| section.title()));
             lines += section.diff.pairs().len() + 1;
             self.sections.extend(Some(section).filter(EntityDiff::has_news));
         }
         self.remaining = entities.len();
         if self.sections.is_empty() && self.remaining == 0 {
-            self.note = Some(step.why_no_diff(!functions.is_empty()).into());
+            self.note = Some(span.why_no_diff(!functions.is_empty(), &hidden, lens));
+            if !hidden.is_empty() || !span.is_one_step() {
+                return Ok(());
+            }
             self.listed = if functions.is_empty() { &step.unit().functions } else { functions }.to_vec();
             self.listing = Listing::new(step.text(functions, Side::Before)?);
+        } else if !hidden.is_empty() {
+            self.note = Some(lens.confession(&hidden, false));
         }
         Ok(())
     }

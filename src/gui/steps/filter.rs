@@ -48,8 +48,18 @@ impl Found {
     }
 }
 
+/// What stands above the diff.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Listed {
+    #[default]
+    Steps,
+    History,
+    Sightings,
+}
+
 #[derive(Default)]
 pub struct FilterBar {
+    pub listed: Listed,
     query: Query,
     /// The trace whose node the query names.
     generation: u64,
@@ -93,12 +103,14 @@ impl FilterBar {
     pub fn narrow_to_node(&mut self, shown: &Shown, node: NodeId) -> Option<u32> {
         let node = Some((shown.selection.run, node));
         self.generation = shown.generation;
+        self.listed = Listed::Steps;
         self.query = Query { node, ..Query::default() };
         let matches = Matches::new(shown.trace, &Filter { node, ..Filter::default() });
         matches.changes.first().or(matches.steps.first()).copied()
     }
 
     pub fn narrow_to_function(&mut self, symbol: &str) {
+        self.listed = Listed::History;
         self.query = Query { function: symbol.into(), changed_only: true, ..Query::default() };
     }
 
@@ -107,8 +119,9 @@ impl FilterBar {
     }
 
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown) {
-        let width = (ui.available_width() * 0.2).clamp(80.0, 190.0);
+        let width = (ui.available_width() * 0.14).clamp(80.0, 190.0);
         ui.horizontal_wrapped(|ui| {
+            self.switch(ui, shown);
             widgets::text_field(ui, &mut self.query.function, "Filter by function", "Function", width);
             widgets::text_field(ui, &mut self.query.pass, "Filter by pass", "Pass", width);
             ui.checkbox(&mut self.query.changed_only, "Changed only");
@@ -120,6 +133,19 @@ impl FilterBar {
                 ui.add(egui::Label::new(egui::RichText::new(tally(&found)).weak()).extend());
             }
         });
+    }
+
+    fn switch(&mut self, ui: &mut Ui, shown: &Shown) {
+        ui.selectable_value(&mut self.listed, Listed::Steps, "List");
+        let history = ui.selectable_value(&mut self.listed, Listed::History, "History");
+        if history.on_hover_text("The steps that changed, inlined or deleted one function").clicked() {
+            let typed = Some(self.query.function.trim().to_owned()).filter(|name| !name.is_empty());
+            let current = || shown.step()?.functions().first().map(|&symbol| symbol.to_owned());
+            self.narrow_to_function(&typed.or_else(current).unwrap_or_default());
+        }
+        ui.selectable_value(&mut self.listed, Listed::Sightings, "Find text")
+            .on_hover_text("The steps at which some text appears or disappears");
+        ui.separator();
     }
 
     fn node_chip(&mut self, ui: &mut Ui, shown: &Shown) {

@@ -1,15 +1,22 @@
 //! The Steps tab: the list of steps, the diff and the timeline.
 
+mod blame;
 mod code;
 mod details;
 mod document;
+mod events;
 mod filter;
+mod finder;
+mod history;
+mod inquiry;
 mod list;
+mod marks;
 mod pane;
 mod plot;
 mod reader;
 mod scroll;
 mod sheet;
+mod sheet_search;
 mod timeline;
 
 use egui::{Frame, Key, Margin, Modifiers, Panel, Ui};
@@ -21,7 +28,7 @@ use super::widgets;
 use crate::pipeline::NodeId;
 use crate::trace::Status;
 use crate::trace::navigate::Motion;
-use filter::FilterBar;
+use filter::{FilterBar, Listed};
 use list::StepList;
 pub use list::cell;
 use pane::DiffPane;
@@ -30,6 +37,8 @@ pub use scroll::Rows;
 #[derive(Default)]
 pub struct StepsView {
     filter: FilterBar,
+    history: history::HistoryView,
+    finder: finder::Finder,
     list: StepList,
     pane: DiffPane,
     log: StepLogView,
@@ -53,9 +62,22 @@ impl StepsView {
         let height = ui.available_height();
         let list = Panel::top("step list").frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
         let list = list.default_size((height * 0.28).round()).size_range(66.0..=(height * 0.8).max(66.0));
-        let clicked = list.show(ui, |ui| self.list.show(ui, shown, &found.matches.steps)).inner;
+        let clicked = list.show(ui, |ui| self.listing(ui, shown, &found)).inner;
         let copied = shown.step().and_then(|step| self.pane.show(ui, shown, step, &found.functions));
         clicked.or(copied).or(wanted)
+    }
+
+    fn listing(&mut self, ui: &mut Ui, shown: &Shown, found: &filter::Found) -> Option<Action> {
+        ui.set_min_size(ui.available_size());
+        let step = match self.filter.listed {
+            Listed::Steps => return self.list.show(ui, shown, &found.matches.steps),
+            Listed::History => self.history.show(ui, shown, &found.functions, &mut self.filter),
+            Listed::Sightings => self
+                .finder
+                .show(ui, shown, &found.functions)
+                .inspect(|_| self.pane.search_for(&self.finder.sought)),
+        };
+        step.map(Action::SelectStep)
     }
 
     /// Describes the selected step, inside the scroll area of the Details panel.
@@ -119,5 +141,6 @@ pub const KEYS: &[(&str, &str)] = &[
     ("U", "Step out of the manager"),
     ("C", "List only the steps that changed something"),
     ("PgUp PgDn", "Scroll the diff"),
+    ("Ctrl+F", "Search in the diff"),
     ("Ctrl+C", "Copy the selected lines of IR"),
 ];

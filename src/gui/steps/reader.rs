@@ -7,6 +7,7 @@ use egui::{Key, ScrollArea, Ui};
 
 use super::code::Pen;
 use super::document::{Document, Request};
+use super::marks::Marks;
 use super::scroll::Rows;
 use super::sheet::{Event, Folds, RowPainter, Sheet};
 use crate::ir::diff::Layout;
@@ -25,6 +26,10 @@ pub struct Reader {
     selection: Option<Selection>,
     offset: f32,
     is_new: bool,
+    marks: Marks,
+    /// The rows that hold the text that is searched for.
+    matches: Vec<usize>,
+    reveals_match: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +48,7 @@ impl Selection {
 
 impl Reader {
     pub fn open(&mut self, request: &Request, document: &Arc<Document>) {
-        if self.request.as_ref() == Some(request) {
+        if self.request.as_ref() == Some(request) && Arc::ptr_eq(&self.document, document) {
             return;
         }
         let is_same_step = self.request.as_ref().is_some_and(|shown| shown.step == request.step);
@@ -54,15 +59,45 @@ impl Reader {
         if !is_same_step {
             self.folds.clear();
         }
+        self.marks.value = None;
         (self.request, self.document, self.sheet_key) = (Some(request.clone()), Arc::clone(document), None);
     }
 
     pub fn lay_out(&mut self, layout: Layout, whole: bool) {
+        let whole = whole || !self.marks.search.is_empty();
         let key = (layout, whole, self.folds.len());
         if self.sheet_key.replace(key) != Some(key) {
             self.sheet = Sheet::new(&self.document, layout, (!whole).then_some(&self.folds));
             self.selection = None;
+            let Marks { search, .. } = &self.marks;
+            self.matches =
+                if search.is_empty() { Vec::new() } else { self.sheet.rows_with(&self.document, search) };
+            (self.marks.current, self.reveals_match) = (self.matches.first().copied(), true);
         }
+    }
+
+    /// While there is text to search for, nothing is folded.
+    pub fn search(&mut self, text: &str) {
+        if self.marks.search != text {
+            (self.marks.search, self.sheet_key) = (text.into(), None);
+        }
+    }
+
+    /// The index of the current match, and how many there are.
+    pub fn match_position(&self) -> (usize, usize) {
+        (self.matches.partition_point(|&row| Some(row) < self.marks.current), self.matches.len())
+    }
+
+    pub fn go_to_match(&mut self, distance: isize) {
+        let (at, count) = self.match_position();
+        let to = (at as isize + distance).rem_euclid(count.max(1) as isize) as usize;
+        (self.marks.current, self.reveals_match) = (self.matches.get(to).copied(), true);
+    }
+
+    /// The function, the side and the index of the line that was clicked.
+    pub fn clicked_line(&self) -> Option<(String, Side, usize)> {
+        let lines = self.selection?;
+        self.sheet.line_of(&self.document, lines.anchor, lines.side)
     }
 
     /// Returns whether another page was asked for.
@@ -79,7 +114,7 @@ impl Reader {
         let sight = rows.show(ui, area, |ui, index, place, offset| {
             let selected =
                 self.selection.filter(|lines| lines.rows().contains(&index)).map(|lines| lines.side);
-            let row = RowPainter { ui, pen, index, place, offset, selected };
+            let row = RowPainter { ui, pen, marks: &self.marks, index, place, offset, selected };
             if let Some(happened) = self.sheet.draw(&self.document, &row) {
                 event = Some((index, happened));
             }
@@ -88,7 +123,8 @@ impl Reader {
         match event {
             Some((_, Event::NextPage)) => return true,
             Some((_, Event::OpenFold(section, pair))) => _ = self.folds.insert((section, pair)),
-            Some((row, Event::Press(side))) => {
+            Some((row, Event::Press(side, name))) => {
+                self.marks.value = name.map(|name| self.sheet.value(&self.document, row, side, name));
                 let extended = self.selection.filter(|_| ui.input(|input| input.modifiers.shift));
                 let (side, anchor) = extended.map_or((side, row), |lines| (lines.side, lines.anchor));
                 self.selection = Some(Selection { side, anchor, end: row, is_dragged: true });
@@ -106,6 +142,11 @@ impl Reader {
 
     fn scroll_area(&mut self, ui: &Ui) -> ScrollArea {
         let area = ScrollArea::both().id_salt("diff");
+        if let (true, Some(row)) = (std::mem::take(&mut self.reveals_match), self.marks.current) {
+            self.is_new = false;
+            return area
+                .vertical_scroll_offset((row as f32 * ROW_HEIGHT - ui.available_height() / 3.0).max(0.0));
+        }
         if std::mem::take(&mut self.is_new) {
             return area.scroll_offset(egui::Vec2::ZERO);
         }

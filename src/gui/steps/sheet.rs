@@ -8,6 +8,7 @@ use egui::{Align, CursorIcon, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 use super::code::{Line, Pen};
 use super::document::Document;
 use super::list::cell;
+use super::marks::{Marks, Placed};
 use crate::gui::theme;
 use crate::ir::diff::{Layout, Row};
 use crate::ir::highlight::highlight;
@@ -18,25 +19,27 @@ use crate::trace::store::Side;
 /// Which unchanged stretches are open: a section, and the first pair of a fold in it.
 pub type Folds = BTreeSet<(usize, usize)>;
 
-enum Item {
+pub(super) enum Item {
     Heading(usize),
     Diff(usize, Row),
     Listed(usize),
+    /// A section, and one of its notes.
+    Note(usize, usize),
     More,
 }
 
 pub enum Event {
     OpenFold(usize, usize),
     NextPage,
-    /// The pointer went down on a line.
-    Press(Side),
+    /// The pointer went down on a line, and perhaps on a name.
+    Press(Side, Option<String>),
     /// It is dragged over the row.
     Sweep,
 }
 
 #[derive(Default)]
 pub struct Sheet {
-    items: Vec<Item>,
+    pub(super) items: Vec<Item>,
     pub layout: Layout,
     pub digits: usize,
 }
@@ -55,8 +58,11 @@ impl Sheet {
                 section.is_symbol() || matches!(row, Row::One(pair, _) | Row::Both(pair) if pair.changed)
             });
             items.push(Item::Heading(index));
+            items.extend((0..section.diff.notes.len()).map(|note| Item::Note(index, note)));
             items.extend(rows.into_iter().map(|row| Item::Diff(index, row)));
-            longest = longest.max(section.diff.pairs().len());
+            longest = longest
+                .max(section.listing(Side::Before).line_count())
+                .max(section.listing(Side::After).line_count());
         }
         items.extend((document.remaining > 0).then_some(Item::More));
         Self { items, layout, digits: longest.to_string().len().max(3) }
@@ -66,9 +72,9 @@ impl Sheet {
         self.items.len()
     }
 
-    /// LLVM's own text of one side of some rows, with what their folds hide.
+    /// LLVM's own text of one side of some rows, with what folds and filters hide.
     pub fn text(&self, document: &Document, rows: RangeInclusive<usize>, side: Side) -> String {
-        let mut lines = Vec::new();
+        let (mut lines, mut next) = (Vec::new(), None);
         for item in self.items.get(rows).unwrap_or_default() {
             match item {
                 Item::Listed(line) => lines.push(document.listing.line(*line)),
@@ -79,11 +85,13 @@ impl Sheet {
                         Row::Both(pair) | Row::One(pair, _) => std::slice::from_ref(pair),
                         Row::Fold(pairs) => &diff.pairs()[pairs.clone()],
                     };
-                    lines.extend(
-                        pairs.iter().filter_map(|pair| Some(diff.listing(side).line(pair.line(side)?))),
-                    );
+                    for line in pairs.iter().filter_map(|pair| pair.line(side)) {
+                        let first = next.filter(|_| document.sections[*section].is_symbol()).unwrap_or(line);
+                        lines.extend((first..=line).map(|line| diff.listing(side).line(line)));
+                        next = Some(line + 1);
+                    }
                 }
-                Item::Heading(_) | Item::More => {}
+                Item::Heading(_) | Item::Note(..) | Item::More => next = None,
             }
         }
         lines.iter().map(|line| format!("{line}\n")).collect()
@@ -95,6 +103,10 @@ impl Sheet {
                 row.heading(&document.sections[*section]);
                 None
             }
+            Item::Note(section, note) => {
+                row.note(&document.sections[*section].diff.notes[*note]);
+                None
+            }
             Item::More => {
                 let text = format!("Show more: {} not yet compared", count(document.remaining, "change"));
                 row.button(&text).then_some(Event::NextPage)
@@ -103,18 +115,29 @@ impl Sheet {
                 let segments = highlight(document.listing.line(*index));
                 let is_selected = row.selected.is_some();
                 let line = Line { numbers: &[Some(*index)], segments: &segments, change: None, is_selected };
-                row.line(row.place, Side::After, &line)
+                row.line(row.place, (None, Side::After), &line)
             }
-            Item::Diff(section, Row::Fold(pairs)) => row
-                .button(&count(pairs.len(), "unchanged line"))
-                .then_some(Event::OpenFold(*section, pairs.start)),
+            Item::Diff(section, Row::Fold(pairs)) => {
+                let mut text = count(pairs.len(), "unchanged line");
+                if let Some(value) = row.marks.value.as_ref().filter(|value| value.section == Some(*section))
+                    && let Some(name) = &value.names[1]
+                    && let uses @ 1.. = value.pairs.iter().filter(|pair| pairs.contains(pair)).count()
+                {
+                    text += &format!(", {} with {name}", number(uses));
+                }
+                row.button(&text).then_some(Event::OpenFold(*section, pairs.start))
+            }
             Item::Diff(section, shown @ (Row::Both(pair) | Row::One(pair, _))) => {
                 let side_at = |place, side, numbers: &[Option<usize>]| {
                     let segments = document.sections[*section].diff.segments(*pair, side);
                     let is_shared = self.layout == Layout::Unified && !pair.changed;
                     let is_selected = row.selected.is_some_and(|selected| selected == side || is_shared);
                     let change = pair.changed.then_some(side);
-                    row.line(place, side, &Line { numbers, segments: &segments, change, is_selected })
+                    row.line(
+                        place,
+                        (Some(*section), side),
+                        &Line { numbers, segments: &segments, change, is_selected },
+                    )
                 };
                 match (shown, self.layout) {
                     (Row::One(_, Side::Before), _) => side_at(row.place, Side::Before, &[pair.before, None]),
@@ -133,6 +156,7 @@ impl Sheet {
 pub struct RowPainter<'a> {
     pub ui: &'a Ui,
     pub pen: Pen,
+    pub marks: &'a Marks,
     pub index: usize,
     pub place: Rect,
     pub offset: f32,
@@ -141,8 +165,10 @@ pub struct RowPainter<'a> {
 }
 
 impl RowPainter<'_> {
-    fn line(&self, place: Rect, side: Side, line: &Line) -> Option<Event> {
+    fn line(&self, place: Rect, owner @ (_, side): (Option<usize>, Side), line: &Line) -> Option<Event> {
         self.pen.paint(self.ui, place, self.offset, line);
+        let placed = Placed { pen: self.pen, line, place, offset: self.offset };
+        placed.mark(self.ui, self.marks, self.index, owner);
         let response =
             self.ui.interact(place, self.ui.scope_id().with((self.index, side)), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| {
@@ -152,7 +178,7 @@ impl RowPainter<'_> {
         });
         let is_pressed = response.hovered() && self.ui.input(|input| input.pointer.primary_pressed());
         if is_pressed {
-            Some(Event::Press(side))
+            Some(Event::Press(side, response.hover_pos().and_then(|at| placed.name_at(at.x))))
         } else {
             response.contains_pointer().then_some(Event::Sweep)
         }
@@ -189,6 +215,15 @@ impl RowPainter<'_> {
         cell(self.ui, free, Align::Min, &title, theme::bold(12.0), palette.text);
         let response = self.ui.interact(self.place, self.ui.scope_id().with(self.index), Sense::hover());
         response.widget_info(|| WidgetInfo::labeled(Role::Heading, true, &title));
+    }
+
+    fn note(&self, text: &str) {
+        let (palette, place) = (self.pen.palette, self.place.shrink2(vec2(12.0, 0.0)));
+        self.ui.painter().rect_filled(self.place, 0, palette.panel);
+        cell(self.ui, place, Align::Min, text, FontId::proportional(12.0), palette.text);
+        let response = self.ui.interact(self.place, self.ui.scope_id().with(self.index), Sense::hover());
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
+        response.on_hover_text(crate::text::printable(text));
     }
 
     fn button(&self, text: &str) -> bool {

@@ -188,3 +188,56 @@ fn pictures() {
     snapshot(&mut window, "steps-unified");
     results.extend_harness(&mut window);
 }
+
+fn type_into(window: &mut Window, field: &str, text: &str) {
+    window.get_by_label(field).focus();
+    settle(window);
+    window.get_by_label(field).type_text(text);
+    settle(window);
+}
+
+#[test]
+fn a_history_leads_into_the_caller_and_a_pin_spans_steps() {
+    let mut window = open(Theme::Dark);
+    select(&mut window, "SROAPass", "luma", Outcome::Changed);
+    click(&mut window, "History");
+    window.get_by_label_contains("early-cse: changed");
+    select(&mut window, "InlinerPass", "brighten", Outcome::Changed);
+    window.get_by_label_contains("inlined into brighten");
+    click(&mut window, "Follow →");
+    let inliner = current(&window).number;
+    assert_eq!(window.get_by_label("Filter by function").value().as_deref(), Some("brighten"));
+    click(&mut window, "Pin");
+    click(&mut window, "Size plot");
+    assert!(current(&window).number > inliner);
+    window.get_by_label_contains(&format!(
+        "Steps {inliner} to {}",
+        crate::text::number(current(&window).number)
+    ));
+    snapshot(&mut window, "steps-history");
+}
+
+#[test]
+fn found_text_leads_to_its_step_and_a_line_to_its_writer() {
+    let mut window = open(Theme::Light);
+    click(&mut window, "Find text");
+    type_into(&mut window, "Text to find", "%vec.phi");
+    click(&mut window, "Find in all steps");
+    window.get_all_by_label_contains("appears in @dot").next().unwrap().click();
+    settle(&mut window);
+    assert_eq!(current(&window).pass().class, "LoopVectorizePass");
+    let writer = format!("step {}, {}", current(&window).number, current(&window).pass().name);
+    click(&mut window, "Next match");
+    window.get_by_label_contains("match 2 of");
+
+    let line = window.get_by_label_contains("+  %index = phi").rect();
+    let name = line.left_center() + egui::vec2(80.0, 0.0);
+    window.hover_at(name);
+    window.drag_at(name);
+    window.drop_at(name);
+    settle(&mut window);
+    window.get_by_label(&writer);
+    snapshot(&mut window, "steps-find-and-blame");
+    click(&mut window, "Close the search");
+    assert!(window.query_by_label_contains("match 2 of").is_none());
+}

@@ -6,6 +6,7 @@
 //! never hide a change.
 
 mod align;
+mod filtered;
 mod rows;
 mod shape;
 #[cfg(test)]
@@ -54,6 +55,9 @@ pub struct Diff {
     pairs: Vec<Pair>,
     /// Absent in the exact mode.
     values: Option<Pairing>,
+    filtered: Option<filtered::Filtered>,
+    /// What the lines do not tell at a glance, such as how an attribute group differs.
+    pub notes: Vec<String>,
 }
 
 impl Diff {
@@ -73,9 +77,10 @@ impl Diff {
         };
         let rows = align::side_by_side(&matches, before.line_count(), after.line_count());
         let pairs = rows.into_iter().map(pair).collect();
-        Self { before, after, pairs, values }
+        Self { before, after, pairs, values, filtered: None, notes: Vec::new() }
     }
 
+    /// LLVM's own text, whatever the display filters are.
     pub fn listing(&self, side: Side) -> &Listing {
         match side {
             Side::Before => &self.before,
@@ -96,9 +101,16 @@ impl Diff {
     pub fn segments(&self, pair: Pair, side: Side) -> Vec<Segment<'_>> {
         match (pair.before, pair.after) {
             (Some(before), Some(after)) if pair.changed => {
-                words::mark(self.before.line(before), self.after.line(after), self.values.as_ref(), side)
+                let compared = self.filtered.as_ref().map_or(&self.before, |filtered| &filtered.renamed);
+                let after = self.shown(Side::After).line(after);
+                let mut segments = words::mark(compared.line(before), after, self.values.as_ref(), side);
+                if side == Side::Before {
+                    let own = highlight(self.shown(side).line(before));
+                    segments.iter_mut().zip(own).for_each(|(segment, own)| segment.text = own.text);
+                }
+                segments
             }
-            _ => pair.line(side).map(|line| highlight(self.listing(side).line(line))).unwrap_or_default(),
+            _ => pair.line(side).map(|line| highlight(self.shown(side).line(line))).unwrap_or_default(),
         }
     }
 }

@@ -51,6 +51,10 @@ impl Pairing {
         self.successors.get(&before).copied()
     }
 
+    pub fn predecessor(&self, after: u32) -> Option<u32> {
+        self.successors.iter().find(|&(_, &successor)| successor == after).map(|(&before, _)| before)
+    }
+
     pub fn is_same_line(&self, before: &Line, after: &Line) -> bool {
         let agree = |old: &[u32], new: &[u32]| {
             old.iter().map(|&slot| self.successor(slot)).eq(new.iter().copied().map(Some))

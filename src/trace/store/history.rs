@@ -9,7 +9,7 @@ use lru::LruCache;
 
 use super::{Edit, IrStore};
 
-pub(super) type Items = Arc<Vec<Arc<str>>>;
+pub type Items = Arc<Vec<Arc<str>>>;
 
 const CACHED_BLOCKS: NonZeroUsize = NonZeroUsize::new(48).unwrap();
 const CACHED_ITEMS: usize = 2_000_000;

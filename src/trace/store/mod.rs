@@ -9,6 +9,7 @@ mod history;
 mod json;
 mod module_text;
 mod numbering;
+mod scan;
 mod writer;
 
 use std::collections::HashMap;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Blob;
 use history::Cache;
+pub use scan::line_count;
 pub use writer::StoreWriter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -104,16 +106,6 @@ impl Side {
             Self::After => versions.end,
         }
     }
-}
-
-/// One entity on both sides of a step. A side is `None` where the entity does not exist.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Change {
-    pub entity: Entity,
-    pub before: Option<String>,
-    pub after: Option<String>,
-    /// False if `--no-ir` or `--only-function` left the text out. Both sides are then `None`.
-    pub recorded: bool,
 }
 
 /// The part of a store that stays in memory.
@@ -217,20 +209,6 @@ impl IrStore {
         entities.sort_unstable_by_key(|&entity| (self.entity(entity).kind, entity));
         entities.dedup();
         entities.into_iter().map(|entity| self.entity(entity)).collect()
-    }
-
-    pub(super) fn change(&self, entity: &Entity, versions: &Range<u32>) -> Result<Change> {
-        let Some(&entity) = self.by_name.get(entity) else {
-            bail!("this run has nothing named {}", entity.name);
-        };
-        let recorded = self.is_recorded(entity);
-        let text = |moment| if recorded { self.text(entity, moment) } else { Ok(None) };
-        Ok(Change {
-            entity: self.entity(entity).clone(),
-            before: text(versions.start)?,
-            after: text(versions.end)?,
-            recorded,
-        })
     }
 
     pub(super) fn function_text(

@@ -1,0 +1,89 @@
+//! `passlens blame`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::history::{one_function, step_cell, with_pass};
+use super::output::{Terminal, Verdict, with_progress};
+use super::show::numbered_step;
+use crate::ir::author::Author;
+use crate::ir::blame::{Line, blame};
+use crate::trace::store::Side;
+use crate::trace::{Trace, file};
+
+#[derive(clap::Args)]
+pub struct Args {
+    trace: PathBuf,
+    /// Take the function as it is after this step
+    #[arg(long, value_name = "N")]
+    step: u32,
+    /// The function; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: String,
+    /// Tell all about this line, counted from 1 as `show --function F --after` prints them
+    #[arg(long, value_name = "L")]
+    line: Option<usize>,
+    /// Take the function as it is before the step
+    #[arg(long)]
+    before: bool,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let trace = file::open(&args.trace)?;
+    let place = (numbered_step(&trace, args.step)?, if args.before { Side::Before } else { Side::After });
+    let function = one_function(&trace, &args.function)?;
+    let lines = with_progress(|job| blame(&trace, place, &function, args.line, job))?;
+    if args.json {
+        let lines: Vec<_> = lines.iter().map(|line| line_json(&trace, line)).collect();
+        out.json(&json!({"function": function, "lines": lines}))?;
+    } else if args.line.is_some() {
+        lines.iter().try_for_each(|line| account(&trace, line, out))?;
+    } else {
+        table(&trace, &lines, out)?;
+    }
+    Ok(Verdict::Fine)
+}
+
+fn line_json(trace: &Trace, line: &Line) -> serde_json::Value {
+    let author = |author: Author| with_pass(trace, author, &author);
+    json!({
+        "line": line.line,
+        "text": line.text,
+        "introduced": author(line.authors.introduced),
+        "changed": line.authors.changed.map(author),
+        "operands_replaced": line.authors.operands_replaced.map(author),
+        "source": line.source,
+    })
+}
+
+fn account(trace: &Trace, line: &Line, out: &mut Terminal) -> Result<()> {
+    out.line(line.text.trim_start())?;
+    line.facts(trace).iter().try_for_each(|(name, value, _)| out.line(&format!("  {name:<18} {value}")))
+}
+
+fn table(trace: &Trace, lines: &[Line], out: &mut Terminal) -> Result<()> {
+    let author = |author: Author| format!("{} {}", step_cell(author), author.name(trace)).trim().to_owned();
+    let cells = |line: &Line| {
+        let source = line.source.first().map(|at| format!("{}:{}:{}", at.file, at.line, at.column));
+        let changed = line.authors.changed.map(author).unwrap_or_default();
+        [
+            line.line.to_string(),
+            author(line.authors.introduced),
+            changed,
+            source.unwrap_or_default(),
+            line.text.clone(),
+        ]
+    };
+    let heading = ["line", "introduced", "last changed", "source", ""].map(String::from);
+    let rows: Vec<[String; 5]> = std::iter::once(heading).chain(lines.iter().map(cells)).collect();
+    let [a, b, c, d] =
+        [0, 1, 2, 3].map(|at| rows.iter().map(|row| row[at].chars().count()).fold(0, usize::max).min(80));
+    rows.iter().try_for_each(|[line, introduced, changed, source, text]| {
+        out.line(format!("{line:>a$}  {introduced:<b$}  {changed:<c$}  {source:<d$}  {text}").trim_end())
+    })
+}
