@@ -2,6 +2,7 @@
 
 mod bisect;
 mod blame;
+mod cfg;
 mod elf;
 mod explain;
 mod export;
@@ -62,6 +63,8 @@ enum Command {
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
     Show(show::Args),
+    /// Print a function's control-flow graph at a step, with the changes marked
+    Cfg(cfg::Args),
     /// Write the whole module before a step, and print the opt command that runs its pass
     Extract(extract::Args),
     /// Find the first step after which a test fails
@@ -131,6 +134,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::History(args) => history::run(args, out),
         Command::Blame(args) => blame::run(args, out),
         Command::Find(args) => find::run(args, out),
+        Command::Cfg(args) => cfg::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),

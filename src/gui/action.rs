@@ -26,6 +26,10 @@ pub enum Action {
     FindToolchains,
     Dialog(Dialog),
     Toggle(Part),
+    /// Opens the command palette.
+    Palette,
+    /// Narrows the steps to those that changed the function with this symbol.
+    ShowFunction(String),
     Quit,
     Focus(Option<Focus>),
     GoTo(Place),

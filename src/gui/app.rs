@@ -11,8 +11,8 @@ use super::dialogs::{Dialogs, Purpose};
 use super::files::Handled;
 use super::jobs::{Computed, Task};
 use super::notices::Notices;
-use super::preferences::Preferences;
-use super::session::{Session, Source};
+use super::preferences::{Part, Preferences};
+use super::session::{Session, Source, Watch};
 use super::sidebar::Sidebar;
 use super::state::Tab;
 use super::tabs::Views;
@@ -75,6 +75,7 @@ pub struct App {
     pub tally: Computed<(u64, u64), Tally>,
     pub file_tasks: Vec<Task<Result<Handled>>>,
     search: Option<Task<Toolchains>>,
+    watch: Watch,
     title: String,
 }
 
@@ -98,6 +99,7 @@ impl App {
             tally: Computed::default(),
             file_tasks: Vec::new(),
             search: None,
+            watch: Watch::default(),
             title: String::new(),
         }
     }
@@ -160,6 +162,9 @@ impl App {
         if let Some(Poll::Ready(found)) = self.search.as_ref().map(Task::poll) {
             (self.search, self.toolchains) = (None, found);
             self.show_something();
+        }
+        if let Err(error) = self.watch.update(&mut self.session, self.preferences.shows(Part::Watch)) {
+            self.notices.fail(format!("{error:#}"));
         }
         self.session.poll();
         let lacks_llvm = self.missing_llvm().is_some();

@@ -37,6 +37,13 @@ impl App {
             Action::FindToolchains => self.find_toolchains(),
             Action::Dialog(dialog) => self.dialogs.open(dialog),
             Action::Toggle(part) => self.preferences.toggle(part),
+            Action::Palette => self.dialogs.palette = Some(super::palette::CommandPalette::new(self)),
+            Action::ShowFunction(symbol) => {
+                self.tab = if self.tab == Tab::Cfg { Tab::Cfg } else { Tab::Steps };
+                let step = self.views.steps.show_steps_of_function(&symbol, &session.shown(self.tab));
+                self.views.cfg.chosen = Some(symbol);
+                step.into_iter().for_each(|step| self.apply(Action::SelectStep(step)));
+            }
             Action::Quit => self.ctx.send_viewport_cmd(egui::ViewportCommand::Close),
             Action::OpenSite { recipe, run, extension_point } => {
                 session.select_site(run, extension_point);

@@ -6,7 +6,7 @@ use super::action::Action;
 use super::app::App;
 use super::dialogs::{Dialog, Purpose};
 use super::preferences::Part;
-use super::session::Focus;
+use super::session::{Focus, Source};
 use super::tabs::TABS;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Menu {
 pub struct Command {
     pub menu: Menu,
     pub title: &'static str,
-    pub shortcut: Option<KeyboardShortcut>,
+    pub shortcuts: Vec<KeyboardShortcut>,
     pub action: Action,
     pub is_enabled: fn(&App) -> bool,
     /// Whether a line stands above it in the menu.
@@ -29,11 +29,26 @@ pub struct Command {
 
 impl Command {
     fn new(menu: Menu, title: &'static str, action: Action) -> Self {
-        Self { menu, title, shortcut: None, action, is_enabled: |_| true, starts_group: false }
+        Self { menu, title, shortcuts: Vec::new(), action, is_enabled: |_| true, starts_group: false }
     }
 
-    fn key(self, modifiers: Modifiers, key: Key) -> Self {
-        Self { shortcut: Some(KeyboardShortcut::new(modifiers, key)), ..self }
+    fn key(mut self, modifiers: Modifiers, key: Key) -> Self {
+        self.shortcuts.push(KeyboardShortcut::new(modifiers, key));
+        self
+    }
+
+    /// The title, with a tick for what is switched on.
+    pub fn label(&self, app: &App) -> String {
+        match self.action {
+            Action::Toggle(part) if app.preferences.shows(part) && (self.is_enabled)(app) => {
+                format!("{}  ✓", self.title)
+            }
+            _ => self.title.into(),
+        }
+    }
+
+    pub fn keys(&self, ctx: &egui::Context) -> String {
+        self.shortcuts.iter().map(|shortcut| ctx.format_shortcut(shortcut)).collect::<Vec<_>>().join(", ")
     }
 
     fn when(self, is_enabled: fn(&App) -> bool) -> Self {
@@ -62,6 +77,8 @@ pub fn all() -> Vec<Command> {
             .when(|app| !app.session.trace.runs.is_empty()),
         Command::new(File, "Quit", Action::Quit).key(CTRL, Key::Q).group(),
         Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R),
+        Command::new(Run, "Run again when files change", Action::Toggle(Part::Watch))
+            .when(|app| app.session.source == Source::User),
         Command::new(Run, "Cancel the run", Action::Cancel)
             .key(CTRL, Key::Period)
             .when(|app| app.session.recording.is_some()),
@@ -79,6 +96,9 @@ pub fn all() -> Vec<Command> {
         Command::new(View, "Sidebar", Action::Toggle(Part::Sidebar)).key(CTRL, Key::B).group(),
         Command::new(View, "Details panel", Action::Toggle(Part::Details)).key(CTRL, Key::D),
         Command::new(View, "Pipeline beside the diff", Action::Toggle(Part::Outline)),
+        Command::new(Help, "Command palette…", Action::Palette)
+            .key(CTRL, Key::K)
+            .key(CTRL | Modifiers::SHIFT, Key::P),
         Command::new(Help, "Keyboard shortcuts", Action::Dialog(Dialog::Keys)).key(Modifiers::NONE, Key::F1),
         Command::new(Help, "About passlens", Action::Dialog(Dialog::About)),
     ]);
@@ -88,7 +108,7 @@ pub fn all() -> Vec<Command> {
 /// The action of the command whose shortcut was just pressed.
 pub fn pressed(ui: &Ui, app: &App) -> Option<Action> {
     let is_pressed = |command: &Command| {
-        command.shortcut.is_some_and(|shortcut| ui.input_mut(|input| input.consume_shortcut(&shortcut)))
+        command.shortcuts.iter().any(|shortcut| ui.input_mut(|input| input.consume_shortcut(shortcut)))
     };
     all()
         .into_iter()

@@ -34,12 +34,7 @@ fn item(ui: &mut Ui, app: &App, command: Command) -> Option<Action> {
     if command.starts_group {
         ui.separator();
     }
-    let shortcut = command.shortcut.map(|shortcut| ui.ctx().format_shortcut(&shortcut)).unwrap_or_default();
-    let title = match command.action {
-        Action::Toggle(part) if app.preferences.shows(part) => format!("{}  ✓", command.title),
-        _ => command.title.into(),
-    };
-    let button = Button::new(title).shortcut_text(shortcut);
+    let button = Button::new(command.label(app)).shortcut_text(command.keys(ui.ctx()));
     ui.add_enabled((command.is_enabled)(app), button).clicked().then_some(command.action)
 }
 

@@ -4,6 +4,7 @@
 mod action;
 mod app;
 mod apply;
+mod cfg;
 mod commands;
 mod details;
 mod dialogs;
@@ -15,6 +16,7 @@ mod layout;
 mod matrix;
 mod menus;
 mod notices;
+mod palette;
 mod phases;
 mod pipeline;
 mod plugins;

@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 
 const MAX_RECENT: usize = 10;
 
-/// A part of the window that can be hidden.
+/// A part of the window that can be hidden or switched off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Part {
     Sidebar,
     Details,
     /// The pipeline beside the diff.
     Outline,
+    /// Running again when an input or a plugin is rebuilt.
+    Watch,
 }
 
 #[derive(Default, Serialize, Deserialize)]

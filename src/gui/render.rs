@@ -76,7 +76,7 @@ impl Picture {
         }
         let first_change = trace.steps_of(run - 1).find(|step| step.outcome == Outcome::Changed);
         Ok(Some(match first_change {
-            Some(step) if self.tab == Tab::Steps => Action::SelectStep(step.number),
+            Some(step) if matches!(self.tab, Tab::Steps | Tab::Cfg) => Action::SelectStep(step.number),
             _ => Action::SelectRun(run - 1),
         }))
     }

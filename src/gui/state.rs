@@ -13,6 +13,7 @@ pub enum Tab {
     #[default]
     Pipeline,
     Steps,
+    Cfg,
     Profile,
     Elf,
     /// It needs a run of LLVM, so it cannot be drawn from a trace.

@@ -3,6 +3,7 @@
 use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
 
 use super::action::Action;
+use super::cfg::CfgView;
 use super::elf::ElfView;
 use super::matrix::MatrixView;
 use super::phases::PhasesView;
@@ -20,6 +21,7 @@ pub struct Views {
     pub pipeline: PipelineView,
     pub steps: StepsView,
     pub profile: ProfileView,
+    pub cfg: CfgView,
     pub elf: ElfView,
     pub matrix: MatrixView,
     pub plugins: PluginsView,
@@ -62,6 +64,16 @@ pub const TABS: &[TabEntry] = &[
         details: |views, ui, shown| views.steps.details(ui, shown),
         has_details: |selection| selection.step.is_some(),
         count: |trace| trace.step_count() as usize,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Cfg,
+        title: "CFG",
+        key: Key::G,
+        show: |views, ui, shown| views.cfg.show(ui, shown),
+        details: |views, ui, shown| if views.cfg.details(ui) { None } else { views.steps.details(ui, shown) },
+        has_details: |selection| selection.step.is_some(),
+        count: |_| 0,
         follows_run: true,
     },
     TabEntry {

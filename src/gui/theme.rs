@@ -5,6 +5,7 @@ use std::sync::Arc;
 use egui::{Color32, CornerRadius, FontData, FontFamily, FontId, Margin, Stroke, TextStyle, Theme, vec2};
 
 use crate::diagnose::Severity;
+use crate::ir::Class;
 use crate::pipeline::OriginKind;
 use crate::trace::Outcome;
 
@@ -171,6 +172,23 @@ impl Palette {
             Outcome::Unchanged => self.faint,
             Outcome::Skipped => self.warning,
             Outcome::Crashed => self.error,
+        }
+    }
+
+    pub fn token(&self, class: Class) -> Color32 {
+        let syntax = &self.syntax;
+        match class {
+            Class::Plain => self.text,
+            Class::Keyword => self.weak,
+            Class::Comment => syntax.comment,
+            Class::Opcode => syntax.keyword,
+            Class::Type => syntax.type_name,
+            Class::Local => syntax.local,
+            Class::Global => syntax.global,
+            Class::Label => syntax.label,
+            Class::Constant => syntax.number,
+            Class::String => syntax.string,
+            Class::Metadata => syntax.metadata,
         }
     }
 

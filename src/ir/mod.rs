@@ -2,6 +2,7 @@
 
 pub mod author;
 pub mod blame;
+pub mod cfg;
 pub mod demangle;
 pub mod diff;
 pub mod find;

@@ -2,6 +2,7 @@
 
 mod abi;
 mod autoload;
+mod cfg;
 mod elf;
 mod experiments;
 mod fate;

@@ -3,18 +3,26 @@
 use egui::{Grid, RichText, ScrollArea, Ui};
 
 use super::{Reply, buttons};
-use crate::gui::{commands, matrix, pipeline, steps, widgets};
+use crate::gui::{cfg, commands, matrix, palette, pipeline, steps, widgets};
+
+/// Those that egui handles itself.
+const BUILT_IN_KEYS: [(&str, &str); 3] = [
+    ("Ctrl++ Ctrl+− Ctrl+0", "Zoom the whole window"),
+    ("Tab Shift+Tab", "Next and previous control"),
+    ("Esc", "Close a dialog or a menu"),
+];
 
 pub(super) fn keys(ui: &mut Ui) -> Reply {
-    let general = commands::all().into_iter().filter_map(|command| {
-        Some((ui.ctx().format_shortcut(&command.shortcut?), command.title.trim_end_matches('…')))
-    });
-    let general: Vec<_> = general.collect();
+    let general = commands::all().into_iter().filter(|command| !command.shortcuts.is_empty());
+    let general = general.map(|command| (command.keys(ui.ctx()), command.title.trim_end_matches('…')));
+    let general: Vec<_> = general.chain(BUILT_IN_KEYS.map(|(keys, effect)| (keys.into(), effect))).collect();
     let owned =
         |table: &[(&str, &'static str)]| table.iter().map(|&(keys, effect)| (keys.into(), effect)).collect();
     let groups = [
         ("Stepping", owned(steps::KEYS)),
         ("Graph", owned(pipeline::KEYS)),
+        ("CFG", owned(cfg::KEYS)),
+        ("Command palette", owned(palette::KEYS)),
         ("Extension points", owned(matrix::KEYS)),
         ("Window", general),
     ];

@@ -8,6 +8,7 @@ use egui::{Align, Id, Layout, Modal, Ui};
 
 use super::action::Action;
 use super::experiments::{BisectDialog, ExtractDialog};
+use super::palette::CommandPalette;
 use super::session::Session;
 use super::widgets;
 use choose::Chooser;
@@ -28,6 +29,7 @@ pub enum Dialog {
 pub struct Dialogs {
     open: Option<Dialog>,
     chooser: Option<Chooser>,
+    pub palette: Option<CommandPalette>,
     bisection: BisectDialog,
     extraction: Option<ExtractDialog>,
 }
@@ -43,7 +45,7 @@ pub enum Reply {
 
 impl Dialogs {
     pub fn is_open(&self) -> bool {
-        self.open.is_some() || self.chooser.is_some()
+        self.open.is_some() || self.chooser.is_some() || self.palette.is_some()
     }
 
     pub fn open(&mut self, dialog: Dialog) {
@@ -68,7 +70,10 @@ impl Dialogs {
             (None, Some(Dialog::Extract(step))) => {
                 self.extraction.get_or_insert_with(|| ExtractDialog::new(session, step)).show(ui)
             }
-            (None, None) => Reply::Waiting,
+            (None, None) => match self.palette.as_mut().and_then(|palette| palette.show(ui)) {
+                Some(chosen) => chosen.map_or(Reply::Closed, Reply::Chose),
+                None => Reply::Waiting,
+            },
         };
         let action = match reply {
             Reply::Waiting => return None,

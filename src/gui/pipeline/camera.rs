@@ -5,7 +5,7 @@ use egui::{Pos2, Rect, Vec2, vec2};
 use crate::pipeline::geometry;
 
 pub const MIN_ZOOM: f32 = 0.2;
-const MAX_ZOOM: f32 = 4.0;
+pub const MAX_ZOOM: f32 = 4.0;
 /// Kept free around the graph, in screen pixels.
 pub const MARGIN: f32 = 6.0;
 
@@ -36,7 +36,10 @@ impl Camera {
 
     /// What is at `fixed` on the screen stays there.
     pub fn zoom_about(&mut self, fixed: Pos2, factor: f32) {
-        let zoom = (self.zoom * factor).clamp(MIN_ZOOM, MAX_ZOOM);
+        self.zoom_to(fixed, (self.zoom * factor).clamp(MIN_ZOOM, MAX_ZOOM));
+    }
+
+    pub fn zoom_to(&mut self, fixed: Pos2, zoom: f32) {
         let fixed = fixed - self.area.min;
         self.offset = fixed - (fixed - self.offset) * zoom / self.zoom;
         self.zoom = zoom;

@@ -1,6 +1,6 @@
 //! The Pipeline tab: the graph of passes and sites.
 
-mod camera;
+pub mod camera;
 mod canvas;
 mod details;
 mod heat;

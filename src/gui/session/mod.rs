@@ -4,6 +4,7 @@ mod bookmark;
 mod example;
 mod recording;
 mod select;
+mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use example::ExampleInUse;
 use recording::Product;
 pub use recording::Recording;
 pub use select::Focus;
+pub use watch::Watch;
 
 /// A run that ends sooner than this replaces the old picture at once, and not bit by bit.
 const SNAPSHOT_DELAY: Duration = Duration::from_millis(1500);
@@ -156,8 +158,9 @@ impl Session {
         if let Poll::Ready(product) = recording.poll() {
             return self.finish(&recording, product);
         }
-        let wants_snapshot =
-            !self.has_picture() || recording.is_shown || recording.elapsed() > SNAPSHOT_DELAY;
+        let wants_snapshot = !self.has_picture()
+            || recording.is_shown
+            || (!recording.is_quiet && recording.elapsed() > SNAPSHOT_DELAY);
         if wants_snapshot && let Some(snapshot) = recording.take_snapshot().filter(|trace| has_content(trace))
         {
             self.show(*snapshot, recording.is_shown);

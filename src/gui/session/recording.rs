@@ -39,6 +39,8 @@ pub struct Recording {
     /// Whether one of its snapshots is on screen.
     pub is_shown: bool,
     pub is_cancelled: bool,
+    /// The old picture stays to the end, since a snapshot may lack the user's place.
+    pub is_quiet: bool,
 }
 
 fn lock(reports: &Mutex<Reports>) -> MutexGuard<'_, Reports> {
@@ -60,7 +62,15 @@ impl Recording {
         .with_snapshots();
         let worker = job.clone();
         let task = Task::spawn(ctx, move || work(&worker));
-        Self { job, task, reports, started: Instant::now(), is_shown: false, is_cancelled: false }
+        Self {
+            job,
+            task,
+            reports,
+            started: Instant::now(),
+            is_shown: false,
+            is_cancelled: false,
+            is_quiet: false,
+        }
     }
 
     pub fn progress(&self) -> Progress {

@@ -23,7 +23,7 @@ impl Session {
 
     pub fn select_run(&mut self, run: usize) {
         let mut bookmark = super::Bookmark::of(&self.trace, self.selection);
-        bookmark.run = run;
+        (bookmark.run, bookmark.step) = (run, None);
         self.select(|selection, trace| {
             *selection = Selection { object: selection.object, ..bookmark.find(trace) }
         });

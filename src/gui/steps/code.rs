@@ -6,7 +6,6 @@ use egui::text::LayoutJob;
 use egui::{Align2, Color32, FontId, Rect, TextFormat, Ui, pos2};
 
 use crate::gui::theme::{self, Palette};
-use crate::ir::Class;
 use crate::ir::highlight::Segment;
 use crate::text::printable;
 use crate::trace::store::Side;
@@ -96,8 +95,10 @@ impl Pen {
             visible -= part.chars().count();
             if !part.is_empty() {
                 let background = if segment.changed { mark } else { Color32::TRANSPARENT };
-                let format =
-                    TextFormat { background, ..TextFormat::simple(font(), self.colour(segment.class)) };
+                let format = TextFormat {
+                    background,
+                    ..TextFormat::simple(font(), self.palette.token(segment.class))
+                };
                 job.append(&printable(&part), 0.0, format);
             }
             if visible == 0 {
@@ -105,22 +106,5 @@ impl Pen {
             }
         }
         job
-    }
-
-    fn colour(&self, class: Class) -> Color32 {
-        let syntax = &self.palette.syntax;
-        match class {
-            Class::Plain => self.palette.text,
-            Class::Keyword => self.palette.weak,
-            Class::Comment => syntax.comment,
-            Class::Opcode => syntax.keyword,
-            Class::Type => syntax.type_name,
-            Class::Local => syntax.local,
-            Class::Global => syntax.global,
-            Class::Label => syntax.label,
-            Class::Constant => syntax.number,
-            Class::String => syntax.string,
-            Class::Metadata => syntax.metadata,
-        }
     }
 }

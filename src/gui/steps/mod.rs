@@ -27,7 +27,7 @@ use super::state::{Shown, Tab};
 use super::widgets;
 use crate::pipeline::NodeId;
 use crate::trace::Status;
-use crate::trace::navigate::Motion;
+use crate::trace::navigate::{Filter, Matches, Motion};
 use filter::{FilterBar, Listed};
 use list::StepList;
 pub use list::cell;
@@ -108,6 +108,14 @@ impl StepsView {
             }
         }
         step.filter(|_| step != shown.selection.step).map(Action::SelectStep)
+    }
+
+    /// Narrows the list to a function's changes, and returns the one nearest to the selected step.
+    pub fn show_steps_of_function(&mut self, symbol: &str, shown: &Shown) -> Option<u32> {
+        self.filter.narrow_to_function(symbol);
+        let filter =
+            Filter { functions: Some([symbol.into()].into()), changed_only: true, ..Filter::default() };
+        Matches::new(shown.trace, &filter).nearest(shown.selection.step.unwrap_or(0))
     }
 
     /// Narrows the list to the steps at or below `node`, and says which of them to select.

@@ -73,7 +73,7 @@ fn attributes(node: &Node, label: &str, is_empty: bool) -> String {
 }
 
 /// Graphviz expands both backslash escapes and HTML entities in a quoted string.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let text: String = one_line(text).chars().take(MAX_CHARACTERS).collect();
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
 }

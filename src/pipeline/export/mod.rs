@@ -1,8 +1,8 @@
 //! Pipelines as a text tree, DOT, SVG and JSON.
 
-mod dot;
+pub mod dot;
 mod report;
-mod svg;
+pub mod svg;
 mod tree;
 
 pub use report::Report;

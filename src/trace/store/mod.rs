@@ -5,6 +5,7 @@
 //! Unnamed values have lasting numbers (`%#12`, `@#3`), so an edit touches only what a pass touched;
 //! they get LLVM's numbers when text is asked for. The edits lie in compressed blocks on disk.
 
+mod body;
 mod history;
 mod json;
 mod module_text;
@@ -21,6 +22,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Blob;
+pub use body::{BodyBlock, BodyLine};
 use history::Cache;
 pub use scan::line_count;
 pub use writer::StoreWriter;
@@ -166,7 +168,7 @@ impl IrStore {
             .filter_map(|made| Some(made.step? as usize))
     }
 
-    pub(super) fn is_defined(&self, function: &str, versions: &Range<u32>, side: Side) -> bool {
+    pub fn is_defined(&self, function: &str, versions: &Range<u32>, side: Side) -> bool {
         let entity = self.find(EntityKind::Function, function);
         let version = entity.and_then(|entity| self.latest(entity, side.moment(versions)));
         version.is_some_and(|number| self.version(number).instructions > 0)
