@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 const LLVM: &str = "/usr/lib/llvm-22";
-const PASSLENS: &str = env!("CARGO_BIN_EXE_passlens");
+/// The release build, which `./dev bench` makes.
+const PASSLENS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../release/passlens");
 
 struct Case {
     name: &'static str,
