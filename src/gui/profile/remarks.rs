@@ -23,6 +23,9 @@ use crate::trace::remarks::{Query, logs, why_none};
 
 const HEADINGS: [&str; 5] = ["Step", "Kind", "Pass", "Function", "Message"];
 
+/// A trace's generation and revision.
+type Version = (u64, u64);
+
 /// Each with the number of its step.
 type Remarks = Arc<Vec<(u32, Remark)>>;
 
@@ -47,9 +50,8 @@ struct Found {
 #[derive(Default)]
 pub struct RemarkTable {
     typed: Typed,
-    /// Keyed by the trace's generation and revision.
-    all: Computed<(u64, u64), Result<Remarks>>,
-    found: Computed<((u64, u64), Range<usize>, Typed), Found>,
+    all: Computed<Version, Result<Remarks>>,
+    found: Computed<(Version, Range<usize>, Typed), Found>,
 }
 
 impl RemarkTable {
