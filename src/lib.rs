@@ -5,6 +5,7 @@
 #![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
 
 mod cli;
+mod compare;
 mod diagnose;
 mod elf;
 #[cfg(feature = "gui")]

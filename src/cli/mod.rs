@@ -3,6 +3,7 @@
 mod bisect;
 mod blame;
 mod cfg;
+mod compare;
 mod elf;
 mod explain;
 mod export;
@@ -79,6 +80,8 @@ enum Command {
     Blame(blame::Args),
     /// Find the first step at which some text appears in the IR or disappears from it
     Find(find::Args),
+    /// Tell how two traces' pipelines differ, and where their IR first does
+    Compare(compare::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
     /// Print a trace's findings, and how far each plugin got
@@ -135,6 +138,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Blame(args) => blame::run(args, out),
         Command::Find(args) => find::run(args, out),
         Command::Cfg(args) => cfg::run(args, out),
+        Command::Compare(args) => compare::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),

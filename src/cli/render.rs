@@ -24,6 +24,9 @@ pub struct Args {
     /// The run to show, counted from 1, when the trace has several inputs, targets or phases
     #[arg(long, value_name = "N", conflicts_with = "step")]
     run: Option<usize>,
+    /// The trace that the compare view compares with
+    #[arg(long, value_name = "TRACE", required_if_eq("view", "compare"))]
+    against: Option<PathBuf>,
     /// The colours
     #[arg(long, value_enum, default_value = "light")]
     theme: Theme,
@@ -60,9 +63,9 @@ fn parse_scale(text: &str) -> Result<f32, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { trace, view, output, step, run, theme, size, scale } = args;
+    let Args { trace, view, output, step, run, against, theme, size, scale } = args;
     file::check_writable(&output)?;
-    let picture = Picture { tab: view, step, run, is_dark: theme == Theme::Dark, size, scale };
+    let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
     file::write_atomically(&output, |out| Ok(out.write_all(&png)?))
 }

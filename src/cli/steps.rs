@@ -12,6 +12,7 @@ use crate::ir::demangle::short_name;
 use crate::pipeline::{NodeId, Origin, OriginKind};
 use crate::recipe::{Driver, LtoMode};
 use crate::text::{closest, duration};
+use crate::trace::breakpoints::{Kind, known_names, retain_at};
 use crate::trace::navigate::{
     Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings,
 };
@@ -32,6 +33,21 @@ pub struct Args {
     /// Only steps that changed the IR; with --function, that function
     #[arg(long)]
     changed: bool,
+    /// Only passes that were added at this extension point
+    #[arg(long, value_name = "POINT")]
+    site: Option<String>,
+    /// Only passes of this plugin, target or option; or of a kind: llvm, target, plugin, static, option
+    #[arg(long, value_name = "NAME")]
+    origin: Option<String>,
+    /// Start at step N; with --last, search backwards from it
+    #[arg(long, value_name = "N")]
+    from: Option<u32>,
+    /// Only the first step that matches
+    #[arg(long)]
+    first: bool,
+    /// Only the last step that matches
+    #[arg(long, conflicts_with = "first")]
+    last: bool,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -92,7 +108,16 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         node: None,
         changed_only: args.changed,
     };
-    let matches = Matches::new(&trace, &filter);
+    let mut matches = Matches::new(&trace, &filter);
+    keep_named(&trace, &mut matches.steps, Kind::Site, args.site.as_deref())?;
+    keep_named(&trace, &mut matches.steps, Kind::Origin, args.origin.as_deref())?;
+    if let Some(from) = args.from {
+        matches.steps.retain(|&step| if args.last { step <= from } else { step >= from });
+    }
+    if args.first || args.last {
+        let only = if args.last { matches.steps.last() } else { matches.steps.first() };
+        matches.steps = only.copied().into_iter().collect();
+    }
     let steps: Vec<StepRef> = matches.steps.iter().filter_map(|&number| trace.step(number)).collect();
     if args.json {
         steps.iter().try_for_each(|&step| out.json_line(&step_json(step)))?;
@@ -124,6 +149,16 @@ pub fn named_passes(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
         return Err(unknown("pass", name, closest(name, known).or(holding.as_deref())));
     }
     Ok(found)
+}
+
+fn keep_named(trace: &Trace, steps: &mut Vec<u32>, kind: Kind, name: Option<&str>) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    let known = known_names(trace, kind);
+    if !known.contains(name) {
+        return Err(unknown(kind.name(), name, closest(name, known)));
+    }
+    retain_at(trace, steps, kind, name);
+    Ok(())
 }
 
 fn unknown(noun: &str, name: &str, suggestion: Option<&str>) -> Error {

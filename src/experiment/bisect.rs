@@ -72,6 +72,17 @@ pub fn bisect(trace: &Trace, test: &[String], timeout: Duration, job: &Job) -> R
                 None => low = middle + 1,
             }
         }
+        // A manager may erase dead functions between two steps.
+        if tester.failure(suspects[low], Side::Before, 1.0)?.is_some() {
+            let (after, before) = (
+                low.checked_sub(1).map_or(first.number, |index| suspects[index].number),
+                suspects[low].number,
+            );
+            let summary = format!(
+                "The test first fails on what a pass manager did between steps {after} and {before}, so no step is to blame."
+            );
+            return Ok(Bisection { culprit: None, summary });
+        }
         return Ok(tester.found(suspects[low], "The test first fails after"));
     }
     Ok(Bisection {

@@ -167,6 +167,7 @@ impl App {
             self.notices.fail(format!("{error:#}"));
         }
         self.session.poll();
+        self.views.compare.other.update(&self.ctx, &self.session, self.tab == Tab::Compare);
         let lacks_llvm = self.missing_llvm().is_some();
         self.views.matrix.surveyor.update(&self.ctx, &self.session, self.tab == Tab::Matrix, lacks_llvm);
         let trace = self.session.trace.clone();
@@ -219,6 +220,7 @@ impl eframe::App for App {
             recording.shut_down();
         }
         self.views.matrix.surveyor.shut_down();
+        self.views.compare.other.shut_down();
         // A trace that is being saved would be lost.
         for task in &self.file_tasks {
             task.wait(std::time::Duration::from_secs(30));

@@ -102,6 +102,9 @@ impl App {
                 self.session.open(*trace, Source::File(path));
             }
             Handled::BundledTrace(trace) => self.session.open(*trace, Source::Bundled),
+            Handled::TraceToCompare(trace, path) => {
+                self.views.compare.other.open(*trace, files::file_name(&path))
+            }
             Handled::Files(files) => self.add_to_recipe(files),
             Handled::Saved(path) => self.notices.confirm(format!("Saved {}", path.display())),
         }

@@ -11,6 +11,7 @@ use crate::trace::{Trace, file};
 
 pub enum Handled {
     Trace(Box<Trace>, PathBuf),
+    TraceToCompare(Box<Trace>, PathBuf),
     Files(Files),
     BundledTrace(Box<Trace>),
     Saved(PathBuf),
@@ -31,6 +32,7 @@ pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) ->
     let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
     match purpose {
         Purpose::Open | Purpose::OpenPath => return sort(paths, true),
+        Purpose::CompareTrace => return Ok(Handled::TraceToCompare(file::open(&first)?.into(), first)),
         Purpose::AddInput => return sort(paths, false),
         // Loading it gives a better account of what is wrong with it than its first bytes do.
         Purpose::AddPlugin => return Ok(Handled::Files(Files { plugins: paths, ..Files::default() })),

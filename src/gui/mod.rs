@@ -6,6 +6,7 @@ mod app;
 mod apply;
 mod cfg;
 mod commands;
+mod compare;
 mod details;
 mod dialogs;
 mod elf;

@@ -9,11 +9,12 @@ use egui_kittest::wgpu::{WgpuTestRenderer, default_wgpu_setup};
 
 use super::action::Action;
 use super::app::{App, Host};
+use super::files::Handled;
 use super::jobs::settle;
 use super::session::Source;
 use super::state::Tab;
 use crate::text;
-use crate::trace::{Outcome, Trace};
+use crate::trace::{Outcome, Trace, file};
 
 pub const DRIVER_ADVICE: &str = "passlens draws with Vulkan, and a software driver will do: install \
                                  mesa-vulkan-drivers (Debian, Ubuntu, Fedora) or vulkan-swrast (Arch)";
@@ -27,6 +28,8 @@ pub struct Picture {
     pub step: Option<u32>,
     /// The run to show, counted from 1.
     pub run: Option<usize>,
+    /// The other side of the Compare tab.
+    pub against: Option<PathBuf>,
     pub is_dark: bool,
     /// In points.
     pub size: [u32; 2],
@@ -37,6 +40,9 @@ pub struct Picture {
 /// The window on `trace`, which was read from `path`, as a PNG file's bytes.
 pub fn render(trace: Trace, path: PathBuf, picture: &Picture) -> Result<Vec<u8>> {
     let selecting = picture.selection_in(&trace)?;
+    let compared =
+        |path: &PathBuf| file::open(path).map(|other| Handled::TraceToCompare(other.into(), path.clone()));
+    let against = picture.against.as_ref().map(compared).transpose()?;
     let size = picture.size.map(|side| side as f32);
     let fits = size.iter().all(|side| side * picture.scale <= MAX_PIXELS);
     ensure!(fits, "a picture has at most {MAX_PIXELS} pixels a side: lower --size or --scale");
@@ -51,6 +57,7 @@ pub fn render(trace: Trace, path: PathBuf, picture: &Picture) -> Result<Vec<u8>>
             let mut app = App::new(creation, Host::headless());
             app.session.open(trace, Source::File(path));
             app.tab = picture.tab;
+            against.into_iter().for_each(|other| app.take_in(other));
             selecting.into_iter().for_each(|action| app.apply(action));
             app
         });

@@ -21,6 +21,7 @@ pub enum Tab {
     Matrix,
     Plugins,
     Phases,
+    Compare,
 }
 
 /// The app keeps every index valid for the trace that is shown.

@@ -4,6 +4,7 @@ use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
 
 use super::action::Action;
 use super::cfg::CfgView;
+use super::compare::CompareView;
 use super::elf::ElfView;
 use super::matrix::MatrixView;
 use super::phases::PhasesView;
@@ -23,6 +24,7 @@ pub struct Views {
     pub profile: ProfileView,
     pub cfg: CfgView,
     pub elf: ElfView,
+    pub compare: CompareView,
     pub matrix: MatrixView,
     pub plugins: PluginsView,
     pub phases: PhasesView,
@@ -51,7 +53,7 @@ pub const TABS: &[TabEntry] = &[
         title: "Pipeline",
         key: Key::Num1,
         show: |views, ui, shown| views.pipeline.show(ui, shown),
-        details: |views, ui, shown| views.pipeline.details(ui, shown),
+        details: node_details,
         has_details: |selection| selection.node.is_some(),
         count: |_| 0,
         follows_run: true,
@@ -126,7 +128,23 @@ pub const TABS: &[TabEntry] = &[
         count: |_| 0,
         follows_run: false,
     },
+    TabEntry {
+        tab: Tab::Compare,
+        title: "Compare",
+        key: Key::Num7,
+        show: |views, ui, shown| views.compare.show(ui, shown),
+        details: node_details,
+        has_details: |selection| selection.node.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
 ];
+
+fn node_details(views: &mut Views, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+    let action = views.pipeline.details(ui, shown);
+    views.steps.breakpoints.details(ui, shown);
+    action
+}
 
 impl Tab {
     pub(super) fn entry(self) -> &'static TabEntry {

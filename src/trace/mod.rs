@@ -1,6 +1,7 @@
 //! What was observed: runs, steps, IR versions and objects. A trace is plain data.
 
 mod blob;
+pub mod breakpoints;
 pub mod chrome;
 mod describe;
 pub mod file;

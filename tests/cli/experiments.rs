@@ -106,6 +106,14 @@ fn bisect_finds_the_pass_that_miscompiles() {
         assert_eq!(bisect("--mllvm=-meddle=attribute", &[&lli, "{}"])["culprit"], Value::Null);
         assert!(bisect("-O2", &["false", "{}"])["summary"].as_str().unwrap().contains("before any pass"));
     }
+    let erased = sandbox
+        .passlens(&["bisect", "loops.ll", "--llvm=22", "--json", "--", "grep", "-q", "@luma", "{}"])
+        .ok()
+        .json();
+    assert!(
+        erased["culprit"].is_null() && erased["summary"].as_str().unwrap().contains("pass manager"),
+        "{erased}"
+    );
     sandbox.passlens(&["bisect", "main.ll", "--", "true"]).refuses(&["{}"]);
     sandbox
         .passlens(&["bisect", "main.ll", "--", "./no-such-test", "{}"])

@@ -3,6 +3,7 @@
 mod abi;
 mod autoload;
 mod cfg;
+mod comparing;
 mod elf;
 mod experiments;
 mod fate;

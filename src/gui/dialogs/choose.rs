@@ -19,6 +19,7 @@ pub enum Purpose {
     OpenPath,
     AddInput,
     AddPlugin,
+    CompareTrace,
     SaveTrace,
     ExportGraph,
 }
@@ -42,6 +43,7 @@ impl Purpose {
             ),
             Self::AddInput => ("Add an input", "LLVM IR, C or C++ source, or an object.", "Add", None),
             Self::AddPlugin => ("Load a plugin", "A pass plugin, built for the chosen LLVM.", "Load", None),
+            Self::CompareTrace => ("Compare with a trace", "A .passlens or .json trace.", "Open", None),
             Self::SaveTrace => (
                 "Save the trace",
                 "A .passlens file is compact; a .json file is for scripts.",

@@ -2,6 +2,7 @@
 
 use egui::{Button, RichText, Ui};
 
+use super::breakpoints::Breakpoints;
 use super::filter::FilterBar;
 use crate::gui::action::Action;
 use crate::gui::experiments;
@@ -21,6 +22,7 @@ pub fn show(
     step: StepRef,
     filter: &mut FilterBar,
     log: &mut StepLogView,
+    breakpoints: &mut Breakpoints,
 ) -> Option<Action> {
     widgets::title(ui, &printable(&step.pass().name));
     ui.horizontal_wrapped(|ui| {
@@ -35,6 +37,7 @@ pub fn show(
     }
     let mut action = experiments::crash_button(ui, step);
     facts(ui, step);
+    breakpoints.details(ui, shown);
     let digest = log.digest(ui, shown, step);
     action = digest.as_ref().and_then(|digest| digest.remarks(ui, step)).or(action);
     action = place(ui, shown, step, filter).or(action);

@@ -1,7 +1,8 @@
 //! The Steps tab: the list of steps, the diff and the timeline.
 
 mod blame;
-mod code;
+mod breakpoints;
+pub mod code;
 mod details;
 mod document;
 mod events;
@@ -28,6 +29,7 @@ use super::widgets;
 use crate::pipeline::NodeId;
 use crate::trace::Status;
 use crate::trace::navigate::{Filter, Matches, Motion};
+use breakpoints::Breakpoints;
 use filter::{FilterBar, Listed};
 use list::StepList;
 pub use list::cell;
@@ -36,6 +38,7 @@ pub use scroll::Rows;
 
 #[derive(Default)]
 pub struct StepsView {
+    pub breakpoints: Breakpoints,
     filter: FilterBar,
     history: history::HistoryView,
     finder: finder::Finder,
@@ -82,13 +85,13 @@ impl StepsView {
 
     /// Describes the selected step, inside the scroll area of the Details panel.
     pub fn details(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
-        details::show(ui, shown, shown.step()?, &mut self.filter, &mut self.log)
+        details::show(ui, shown, shown.step()?, &mut self.filter, &mut self.log, &mut self.breakpoints)
     }
 
     /// The bar at the bottom of the window. It sets its own height.
     pub fn timeline(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
         let found = self.filter.found(ui, shown);
-        timeline::show(ui, shown, found.as_deref()).map(Action::SelectStep)
+        timeline::show(ui, shown, found.as_deref(), &mut self.breakpoints).map(Action::SelectStep)
     }
 
     /// Handles the stepping keys. Called in each frame with a timeline, unless a text field or dialog has the keyboard.
@@ -98,7 +101,16 @@ impl StepsView {
             self.filter.toggle_changed_only();
         }
         let found = self.filter.found(ui, shown)?;
-        let mut step = shown.selection.step;
+        if pressed(Modifiers::NONE, Key::F9) > 0 {
+            self.breakpoints.toggle_selected(shown);
+        }
+        let (hits, mut step) = (self.breakpoints.hits(ui, shown), shown.selection.step);
+        for _ in 0..pressed(Modifiers::SHIFT, Key::F8) {
+            step = hits.previous(step).or(step);
+        }
+        for _ in 0..pressed(Modifiers::NONE, Key::F8) {
+            step = hits.next(step).or(step);
+        }
         for &(modifiers, key, motion) in MOTIONS {
             // Up and down follow the list, so they are other views' to use.
             if shown.tab == Tab::Steps || !matches!(key, Key::ArrowUp | Key::ArrowDown) {
@@ -147,6 +159,8 @@ pub const KEYS: &[(&str, &str)] = &[
     ("Home End", "First and last step"),
     ("O", "Step over nested managers"),
     ("U", "Step out of the manager"),
+    ("F9", "Set or clear a breakpoint on the pass or site"),
+    ("Shift+F8 F8", "Previous and next breakpoint"),
     ("C", "List only the steps that changed something"),
     ("PgUp PgDn", "Scroll the diff"),
     ("Ctrl+F", "Search in the diff"),

@@ -2,6 +2,7 @@
 
 use egui::{Align, Button, FontId, Rect, RichText, Sense, Ui, WidgetInfo, vec2};
 
+use super::breakpoints::Breakpoints;
 use super::filter::Found;
 use super::list::cell;
 use crate::gui::state::Shown;
@@ -24,11 +25,14 @@ const BUTTONS: [(Motion, &str, &str, &str); 8] = [
 ];
 
 /// Returns a step to select.
-pub fn show(ui: &mut Ui, shown: &Shown, found: Option<&Found>) -> Option<u32> {
+pub fn show(ui: &mut Ui, shown: &Shown, found: Option<&Found>, breakpoints: &mut Breakpoints) -> Option<u32> {
+    let hits = breakpoints.hits(ui, shown);
     let layout = egui::Layout::left_to_right(Align::Center);
     let bar = |ui: &mut Ui| {
         ui.set_min_height(HEIGHT);
         let pressed = buttons(ui, shown, found);
+        ui.add_space(6.0);
+        let pressed = pressed.or(breakpoints.buttons(ui, shown, &hits));
         let width = (ui.available_width() * 0.3).min(340.0);
         let (place, response) = ui.allocate_exact_size(vec2(width, HEIGHT), Sense::hover());
         let [position, title] = caption(shown, found);
@@ -37,7 +41,7 @@ pub fn show(ui: &mut Ui, shown: &Shown, found: Option<&Found>) -> Option<u32> {
         let (top, bottom) = place.shrink2(vec2(10.0, 3.0)).split_top_bottom_at_fraction(0.5);
         cell(ui, top, Align::Min, &position, FontId::proportional(12.0), shown.palette.weak);
         cell(ui, bottom, Align::Min, &title, theme::bold(12.0), shown.palette.text);
-        pressed.or(found.and_then(|found| scrubber(ui, shown, found)))
+        pressed.or(found.and_then(|found| scrubber(ui, shown, found, &hits.steps)))
     };
     ui.allocate_ui_with_layout(vec2(ui.available_width(), HEIGHT), layout, bar).inner
 }
@@ -74,7 +78,7 @@ fn caption(shown: &Shown, found: Option<&Found>) -> [String; 2] {
     }
 }
 
-fn scrubber(ui: &mut Ui, shown: &Shown, found: &Found) -> Option<u32> {
+fn scrubber(ui: &mut Ui, shown: &Shown, found: &Found, hits: &[u32]) -> Option<u32> {
     let (plot, palette) = (&found.plot, shown.palette);
     let (frame, response) =
         ui.allocate_exact_size(vec2(ui.available_width(), HEIGHT), Sense::CLICK | Sense::DRAG);
@@ -86,6 +90,14 @@ fn scrubber(ui: &mut Ui, shown: &Shown, found: &Found) -> Option<u32> {
         let centre = egui::pos2(plot.position(place.x_range(), step), frame.center().y);
         ui.painter().rect_filled(Rect::from_center_size(centre, vec2(width, HEIGHT)), 1, colour);
     };
+    // Thousands of hits would be as many dots on top of each other.
+    let mut later = hits;
+    while let Some(&step) = later.first() {
+        let x = plot.position(place.x_range(), step);
+        ui.painter().circle_filled(egui::pos2(x, frame.center().y), 2.5, palette.error);
+        later =
+            &later[later.partition_point(|&step| plot.position(place.x_range(), step) < x + 3.0).max(1)..];
+    }
     if let Some(step) = shown.selection.step {
         cursor(step, 2.0, palette.text);
     }
@@ -100,7 +112,7 @@ fn scrubber(ui: &mut Ui, shown: &Shown, found: &Found) -> Option<u32> {
             ui.weak(printable(&step.run.title()));
         }
         ui.weak(format!("{} in the module", count(step.module_instructions, "instruction")));
-        ui.small("Marks below: changes. Marks above: passes of plugins, the target and options.");
+        ui.small("Marks below: changes. Marks above: passes of plugins, the target and options. Dots: breakpoints.");
     });
     Some(step.number).filter(|&number| is_chosen && shown.selection.step != Some(number))
 }

@@ -8,6 +8,7 @@
 mod body;
 mod history;
 mod json;
+mod lineage;
 mod module_text;
 mod numbering;
 mod scan;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use super::Blob;
 pub use body::{BodyBlock, BodyLine};
 use history::Cache;
+pub use lineage::Lineage;
 pub use scan::line_count;
 pub use writer::StoreWriter;
 
