@@ -92,7 +92,10 @@ impl App {
 
     fn centre(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let bar = Panel::top("tabs").frame(panel_frame(ui, 6, 0)).exact_size(tabs::BAR_HEIGHT);
-        bar.show(ui, |ui| tabs::bar(ui, &self.session.shown(self.tab), actions));
+        if bar.show(ui, |ui| tabs::bar(ui, &self.session.shown(self.tab), actions)).inner {
+            let bar = Panel::top("runs").frame(panel_frame(ui, 6, 0)).exact_size(tabs::BAR_HEIGHT);
+            bar.show(ui, |ui| tabs::run_bar(ui, &self.session.shown(self.tab), actions));
+        }
         self.notices.show_error(ui);
         notices::banners(ui, self, actions);
         // A child of its own keeps the view's ids the same as banners come and go.

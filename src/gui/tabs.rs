@@ -154,8 +154,12 @@ impl Tab {
 
 pub const BAR_HEIGHT: f32 = 34.0;
 
-pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
-    ui.horizontal_centered(|ui| {
+/// Narrower than this, the run chooser would cut off what tells the runs apart.
+const CHOOSER_WIDTH: f32 = 200.0;
+
+/// Returns whether the run chooser is wanted but did not fit, and so needs [`run_bar`].
+pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) -> bool {
+    let row = ui.horizontal_centered(|ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         let has_phases = !shown.recipe.lto.is_empty() || !shown.trace.recipe.lto.is_empty();
         for entry in
@@ -165,12 +169,20 @@ pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
                 actions.push(Action::OpenTab(entry.tab));
             }
         }
-        if shown.trace.runs.len() > 1 && shown.tab.entry().follows_run {
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                ui.spacing_mut().item_spacing.x = 6.0;
-                run_chooser(ui, shown, actions);
-            });
+        let is_wanted = shown.trace.runs.len() > 1 && shown.tab.entry().follows_run;
+        let fits = ui.available_width() >= CHOOSER_WIDTH;
+        if is_wanted && fits {
+            run_bar(ui, shown, actions);
         }
+        is_wanted && !fits
+    });
+    row.inner
+}
+
+pub fn run_bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        ui.spacing_mut().item_spacing.x = 6.0;
+        run_chooser(ui, shown, actions);
     });
 }
 

@@ -2,6 +2,7 @@
 
 #include "example.h"
 #include "llvm/IR/InstIterator.h"
+#include <atomic>
 #include <csignal>
 #include <fcntl.h>
 #include <unistd.h>
@@ -39,10 +40,11 @@ struct MeddlePass : PassInfoMixin<MeddlePass> {
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "meddle", "2.5", [](PassBuilder &Builder) {
-            // It adds its pass only the first time, as some real plugins do.
+            // It adds its pass only the first time, as some real plugins do. A crash must not
+            // depend on which of ThinLTO's threads comes first, though.
             Builder.registerVectorizerStartEPCallback([](FunctionPassManager &Passes, OptimizationLevel) {
-              static bool IsAdded = false;
-              if (!std::exchange(IsAdded, true))
+              static std::atomic<bool> IsAdded{false};
+              if (!IsAdded.exchange(true) || Deed == "crash")
                 Passes.addPass(MeddlePass());
             });
           }};
