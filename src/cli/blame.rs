@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::history::{one_function, step_cell, with_pass};
 use super::output::{Terminal, Verdict, with_progress};
-use super::show::numbered_step;
 use crate::ir::author::Author;
 use crate::ir::blame::{Line, blame};
 use crate::trace::store::Side;
@@ -35,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
-    let place = (numbered_step(&trace, args.step)?, if args.before { Side::Before } else { Side::After });
+    let place = (trace.numbered_step(args.step)?, if args.before { Side::Before } else { Side::After });
     let function = one_function(&trace, &args.function)?;
     let lines = with_progress(|job| blame(&trace, place, &function, args.line, job))?;
     if args.json {

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use super::output::{Terminal, Verdict};
-use super::show::numbered_step;
 use super::steps::{named_functions, step_json};
 use crate::ir::cfg::{Graph, export, functions_of};
 use crate::text::list_some;
@@ -45,7 +44,7 @@ enum Format {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
-    let step = numbered_step(&trace, args.step)?;
+    let step = trace.numbered_step(args.step)?;
     let function = function(&trace, step, args.function.as_deref())?;
     let (side, when) = match (args.before, args.after) {
         (true, _) => (Some(Side::Before), "before"),

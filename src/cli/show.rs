@@ -15,7 +15,7 @@ use crate::ir::span::Span;
 use crate::ir::step_diff::{CONTEXT, Fate};
 use crate::pipeline::OriginKind;
 use crate::trace::store::Side;
-use crate::trace::{StepRef, Trace, file};
+use crate::trace::{StepRef, file};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,7 +70,7 @@ impl Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
-    let step = numbered_step(&trace, args.step)?;
+    let step = trace.numbered_step(args.step)?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
     let functions: Vec<String> = functions.into_iter().flatten().collect();
     let printer =
@@ -79,15 +79,11 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         (true, _) => show_side(&args, step, &functions, Side::Before, printer, out)?,
         (_, true) => show_side(&args, step, &functions, Side::After, printer, out)?,
         _ => {
-            let span = Span::new(step, numbered_step(&trace, args.to.unwrap_or(args.step))?);
+            let span = Span::new(step, trace.numbered_step(args.to.unwrap_or(args.step))?);
             show_diff(&args, span, &functions, printer, out)?
         }
     }
     Ok(Verdict::Fine)
-}
-
-pub fn numbered_step(trace: &Trace, number: u32) -> Result<StepRef<'_>> {
-    trace.numbered_step(number)
 }
 
 fn show_side(
