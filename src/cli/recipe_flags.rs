@@ -130,6 +130,7 @@ impl RecipeFlags {
             skip_steps: self.skip_step,
             only_functions: self.only_function,
             no_ir: self.no_ir,
+            ..Recipe::default()
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that the user chose. The command line and the window only edit one of these.
 
 pub mod autoload;
+mod command;
 mod file_kind;
 mod lto;
 mod target;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use command::BuildCommand;
 pub use file_kind::FileKind;
 pub use lto::{Driver, LtoMode};
 pub use target::Target;
@@ -58,6 +60,11 @@ pub struct Recipe {
     /// The functions whose IR is kept. Empty for all of them.
     pub only_functions: Vec<String>,
     pub no_ir: bool,
+    /// With this, only `only_functions`, `no_ir`, `codegen` and the time limit count besides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<BuildCommand>,
+    /// Records the back end's passes too.
+    pub codegen: bool,
 }
 
 impl Recipe {
