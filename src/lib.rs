@@ -18,6 +18,7 @@ mod job;
 mod pipeline;
 mod plugin;
 mod probe;
+mod project;
 mod recipe;
 mod record;
 mod text;

@@ -15,6 +15,7 @@ use crate::trace::{Plugin, Trace, file};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A trace, or a folder of them
     #[arg(value_name = "TRACE")]
     trace: PathBuf,
     /// Print only JSON
@@ -36,6 +37,9 @@ pub fn plugins(trace: &Trace) -> Vec<Explained<'_>> {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    if args.trace.is_dir() {
+        return super::project::explain(&args.trace, args.json, out);
+    }
     let trace = file::open(&args.trace)?;
     if args.json {
         out.json(

@@ -17,6 +17,7 @@ mod phases;
 mod pipeline;
 mod plugin;
 mod profile;
+mod project;
 mod recipe_flags;
 mod record;
 mod remarks;
@@ -84,7 +85,7 @@ enum Command {
     Compare(compare::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
-    /// Print a trace's findings, and how far each plugin got
+    /// Print the findings of a trace or a folder of traces, and how far each plugin got
     Explain(explain::Args),
     /// Compile for each target, read objects and archives, and compare the ELF headers
     Elf(elf::Args),

@@ -9,7 +9,7 @@ pub mod loading;
 pub mod lto;
 mod no_site;
 mod passes;
-mod phases;
+pub mod phases;
 pub mod presence;
 pub mod review;
 

@@ -12,7 +12,7 @@ use crate::text::{count, list, list_some, list_with};
 use crate::trace::{Outcome, Phase, Run, StepRef, Trace};
 
 const NAMED: usize = 3;
-const EVIDENCE_LINES: usize = 5;
+pub const EVIDENCE_LINES: usize = 5;
 
 /// One function that a pass ran on before the link and in it.
 struct Repeat<'a> {
@@ -21,41 +21,59 @@ struct Repeat<'a> {
     second: StepRef<'a>,
 }
 
+/// What a `plugin-ran-twice` finding says, whether one trace shows it or a compile's and a link's together.
+pub struct Twice<'a> {
+    pub plugin: &'a str,
+    pub point: &'a str,
+    pub passes: Vec<&'a str>,
+    /// The first of `total`.
+    pub functions: Vec<String>,
+    pub total: usize,
+    pub modes: Vec<LtoMode>,
+    pub llvm_major: u32,
+    /// The extension points that have sites before the link, and in it.
+    pub points: [Vec<&'a str>; 2],
+}
+
 /// One for each of the plugin's extension points whose passes did.
 pub fn ran_twice(presence: &Presence) -> Vec<Finding> {
     let of_point = |point: &str| {
         let repeats = repeats(presence, point);
-        let functions = distinct(repeats.iter().take(1000).map(|repeat| short_name(repeat.function)));
-        let total = repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len();
-        let message = format!(
-            "{} (plugin {}), added at {point}, ran on {} both before the link and in it, in {} LTO.",
-            list_some(&distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())), NAMED),
-            presence.plugin.name,
-            if total <= NAMED { list(functions) } else { count(total, "function") },
-            list(distinct(repeats.iter().filter_map(|repeat| repeat.first.run.lto).map(LtoMode::name))),
-        );
+        let Repeat { first, second, .. } = repeats.first()?;
+        let twice = Twice {
+            plugin: &presence.plugin.name,
+            point,
+            passes: distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())),
+            functions: distinct(
+                repeats.iter().take(1000).map(|repeat| short_name(repeat.function).to_string()),
+            ),
+            total: repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len(),
+            modes: distinct(repeats.iter().filter_map(|repeat| repeat.first.run.lto)),
+            llvm_major: presence.trace.llvm_major(),
+            points: [first, second].map(|step| points_of(step.run)),
+        };
         let evidence = repeats.iter().take(EVIDENCE_LINES).map(|Repeat { function, first, second }| {
             let [first, second] =
                 [first, second].map(|step| format!("step {} ({})", step.number, step.run.stage()));
             format!("{}: {first} and {second}", short_name(function))
         });
-        let fix = once_only(presence.trace, repeats.first()?, point);
-        Some(Finding::new("plugin-ran-twice", Severity::Warning, message, fix).with_evidence(evidence))
+        Some(twice.finding().with_evidence(evidence))
     };
     presence.points().into_iter().filter_map(of_point).collect()
 }
 
+/// The extension point at which a pass ran under LTO.
+pub fn point_of<'a>(step: &StepRef<'a>) -> Option<&'a str> {
+    let pipeline = &step.run.pipeline;
+    let has_run = step.run.lto.is_some() && step.outcome != Outcome::Skipped;
+    pipeline.site_of(step.node).filter(|_| has_run).map(|site| pipeline.node(site).name.as_str())
+}
+
 fn repeats<'a>(presence: &Presence<'a>, point: &str) -> Vec<Repeat<'a>> {
-    let has_run_there = |step: &&StepRef| {
-        let pipeline = &step.run.pipeline;
-        step.run.lto.is_some()
-            && step.outcome != Outcome::Skipped
-            && pipeline.site_of(step.node).is_some_and(|site| pipeline.node(site).name == point)
-    };
     // For each pass and function, its first step in each run.
     let mut seen = std::collections::HashMap::<(&str, &str), Vec<StepRef>>::new();
     let mut repeats = Vec::new();
-    for &step in presence.steps.iter().filter(has_run_there) {
+    for &step in presence.steps.iter().filter(|step| point_of(step) == Some(point)) {
         for function in step.given_functions() {
             let earlier = seen.entry((&step.pass().class, function)).or_default();
             if earlier.last().is_none_or(|last| last.run_index != step.run_index) {
@@ -68,28 +86,42 @@ fn repeats<'a>(presence: &Presence<'a>, point: &str) -> Vec<Repeat<'a>> {
     repeats
 }
 
-fn once_only(trace: &Trace, Repeat { first, second, .. }: &Repeat, point: &str) -> String {
-    const TOLD_THE_PHASE: [&str; 3] = ["pipeline-early-simplification", "optimizer-early", "optimizer-last"];
-    let test = if TOLD_THE_PHASE.contains(&point) && trace.llvm_major() >= 20 {
-        "test the ThinOrFullLTOPhase that the callback is given"
-    } else {
-        "have the pass mark what it has done and test for that, as this callback is not told the phase"
-    };
-    let only_in = |run: &Run, other: &Run, phase: &str| {
-        let (own, others) = (points_of(run), points_of(other));
-        let points: Vec<_> = own.into_iter().filter(|point| !others.contains(point)).collect();
-        (!points.is_empty()).then(|| format!(" Only {phase} has a site for {}.", list(points)))
-    };
-    let places: String =
-        [only_in(first.run, second.run, "pre-link"), only_in(second.run, first.run, "the link")]
+impl Twice<'_> {
+    pub fn finding(&self) -> Finding {
+        let message = format!(
+            "{} (plugin {}), added at {}, ran on {} both before the link and in it, in {} LTO.",
+            list_some(&self.passes, NAMED),
+            self.plugin,
+            self.point,
+            if self.total <= NAMED { list(&self.functions) } else { count(self.total, "function") },
+            list(self.modes.iter().map(|mode| mode.name())),
+        );
+        Finding::new("plugin-ran-twice", Severity::Warning, message, self.once_only())
+    }
+
+    fn once_only(&self) -> String {
+        const TOLD_THE_PHASE: [&str; 3] =
+            ["pipeline-early-simplification", "optimizer-early", "optimizer-last"];
+        let test = if TOLD_THE_PHASE.contains(&self.point) && self.llvm_major >= 20 {
+            "test the ThinOrFullLTOPhase that the callback is given"
+        } else {
+            "have the pass mark what it has done and test for that, as this callback is not told the phase"
+        };
+        let only_in = |own: &[&str], others: &[&str], phase: &str| {
+            let points: Vec<_> = own.iter().filter(|point| !others.contains(point)).collect();
+            (!points.is_empty()).then(|| format!(" Only {phase} has a site for {}.", list(points)))
+        };
+        let [before, link] = &self.points;
+        let places: String = [only_in(before, link, "pre-link"), only_in(link, before, "the link")]
             .into_iter()
             .flatten()
             .collect();
-    let choice = if places.is_empty() { "" } else { " Or register at a point that only one phase has." };
-    format!("If once is enough, {test}.{choice}{places}")
+        let choice = if places.is_empty() { "" } else { " Or register at a point that only one phase has." };
+        format!("If once is enough, {test}.{choice}{places}")
+    }
 }
 
-fn points_of(run: &Run) -> Vec<&str> {
+pub fn points_of(run: &Run) -> Vec<&str> {
     let sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site);
     distinct(sites.into_iter().map(|site| run.pipeline.node(site).name.as_str()))
 }

@@ -42,11 +42,12 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
             step.number
         );
     };
+    let risks = trust::replay_risks(trace);
     ensure!(
-        trusted || trust::is_trusted(trace),
+        trusted || trust::is_trusted(&risks),
         "this trace lacks some IR, so it has to be replayed, and it was not recorded here. That would use:\n  {}\n\
          These can run any code with your rights. Add --trust if you trust whoever made the trace",
-        trust::risks(trace).join("\n  ")
+        risks.iter().flat_map(trust::Risk::lines).collect::<Vec<_>>().join("\n  ")
     );
     let scratch = Scratch::new()?;
     let input = scratch.file("module");

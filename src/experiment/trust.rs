@@ -1,12 +1,62 @@
-//! A trace is data. What in it could run code needs consent, unless this user recorded it here.
+//! A trace is data. What in it could run code or write a file needs consent, unless this user recorded it here.
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde::Serialize;
 
+use crate::diagnose::presence::distinct;
+use crate::recipe::{Level, NAMED_PIPELINES, Recipe};
+use crate::text::printable;
 use crate::toolchain::build::cache_folder;
-use crate::trace::{Linkage, Trace};
+use crate::trace::{Linkage, Phase, Trace};
+
+/// One kind of thing that needs consent.
+#[derive(Clone, Serialize)]
+pub struct Risk {
+    pub title: &'static str,
+    items: Vec<String>,
+}
+
+impl Risk {
+    /// One for each item, which cannot pass itself off as several.
+    pub fn lines(&self) -> Vec<String> {
+        self.items.iter().map(|item| printable(item).replace('\n', "\\0A")).collect()
+    }
+}
+
+/// All in a recipe that could run code or write a file.
+pub fn risks(recipe: &Recipe) -> Vec<Risk> {
+    let paths = |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
+    let prefixes =
+        recipe.llvm.iter().chain(&recipe.compared_llvms).filter(|llvm| llvm.parse::<u32>().is_err());
+    // Passes such as dot-cfg write files, and view-cfg starts a viewer.
+    let texts = recipe.passes.iter().filter(|text| !is_stock(text));
+    let texts = texts.chain(recipe.site_passes.iter().map(|passes| &passes.text));
+    let command = recipe.command.iter();
+    let kinds: [(&str, Vec<String>); _] = [
+        ("Command", command.clone().map(|command| command.line()).collect()),
+        ("Folder", command.map(|command| command.directory.display().to_string()).collect()),
+        ("Plugins", paths(&recipe.plugins)),
+        ("LLVM installation", prefixes.cloned().collect()),
+        ("LLVM options", recipe.mllvm.clone()),
+        ("Compiler flags", recipe.cflags.clone()),
+        ("Link arguments", recipe.link_args.clone()),
+        ("Passes", texts.cloned().collect()),
+    ];
+    kinds
+        .into_iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(title, items)| Risk { title, items })
+        .collect()
+}
+
+fn is_stock(text: &str) -> bool {
+    NAMED_PIPELINES
+        .iter()
+        .any(|name| Level::ALL.iter().any(|level| text == format!("{name}<{}>", level.name())))
+}
 
 /// The libraries that a replay would load, autoloaded ones too.
 pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
@@ -14,29 +64,38 @@ pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
     loaded.map(|plugin| trace.directory.join(&plugin.path).components().collect()).collect()
 }
 
-/// The plugins and options that a replay would use.
-pub fn risks(trace: &Trace) -> Vec<String> {
-    let libraries = libraries(trace).into_iter().map(|library| library.display().to_string());
-    libraries.chain(trace.recipe.mllvm.iter().cloned()).collect()
+/// Those of running opt again on a module that the trace holds.
+pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
+    let replayable = trace.runs.iter().filter(|run| run.input.is_some() && run.phase != Phase::Link);
+    let texts = distinct(replayable.map(|run| run.pipeline_text.as_str()).filter(|text| !is_stock(text)));
+    risks(&Recipe {
+        plugins: libraries(trace),
+        mllvm: trace.recipe.mllvm.clone(),
+        passes: (!texts.is_empty()).then(|| texts.join(",")),
+        site_passes: trace.recipe.site_passes.clone(),
+        ..Recipe::default()
+    })
 }
 
-/// Notes that the user has just run these plugins and options.
+/// Notes that the user has just run this.
 pub fn remember(trace: &Trace) {
-    // A cache that cannot be written only means that a replay asks for consent.
-    if let Ok((path, contents)) = receipt(trace)
-        && !risks(trace).is_empty()
-    {
-        let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));
+    // Only a command says which folder its relative paths start from.
+    let of_command = trace.recipe.command.as_ref().map(|_| risks(&trace.recipe));
+    for risks in of_command.into_iter().chain([replay_risks(trace)]).filter(|risks| !risks.is_empty()) {
+        // A cache that cannot be written only means that passlens asks for consent.
+        if let Ok((path, contents)) = receipt(&risks) {
+            let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));
+        }
     }
 }
 
-pub fn is_trusted(trace: &Trace) -> bool {
+pub fn is_trusted(risks: &[Risk]) -> bool {
     // The name is only a hash, so the contents have to match.
-    risks(trace).is_empty()
-        || receipt(trace).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
+    risks.is_empty()
+        || receipt(risks).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
 }
 
-fn receipt(trace: &Trace) -> Result<(PathBuf, Vec<u8>)> {
-    let contents = serde_json::to_vec(&risks(trace))?;
+fn receipt(risks: &[Risk]) -> Result<(PathBuf, Vec<u8>)> {
+    let contents = serde_json::to_vec(risks)?;
     Ok((cache_folder()?.join(format!("recorded/{:016x}", xxhash_rust::xxh3::xxh3_64(&contents))), contents))
 }

@@ -8,7 +8,7 @@ use super::session::Focus;
 use super::state::Tab;
 use crate::diagnose::Place;
 use crate::pipeline::NodeId;
-use crate::recipe::Recipe;
+use crate::recipe::{BuildCommand, Recipe};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -16,6 +16,10 @@ pub enum Action {
     Run,
     /// The user has agreed to run a trace's recipe.
     RunTrusted,
+    /// Runs a command that the user has seen and asked for.
+    RecordCommand(BuildCommand),
+    /// Leaves a command for the list that it came from.
+    ShowProject,
     Cancel,
     /// Asks which files to use.
     Ask(Purpose),

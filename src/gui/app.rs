@@ -12,6 +12,7 @@ use super::files::Handled;
 use super::jobs::{Computed, Task};
 use super::notices::Notices;
 use super::preferences::{Part, Preferences};
+use super::project::ProjectView;
 use super::session::{Session, Source, Watch};
 use super::sidebar::Sidebar;
 use super::state::Tab;
@@ -63,6 +64,7 @@ pub struct App {
     pub ctx: egui::Context,
     pub host: Host,
     pub session: Session,
+    pub project: Option<ProjectView>,
     pub tab: Tab,
     pub views: Views,
     pub preferences: Preferences,
@@ -88,6 +90,7 @@ impl App {
             session: Session::new(&ctx),
             ctx,
             host,
+            project: None,
             tab: Tab::default(),
             views: Views::default(),
             preferences: preferences.unwrap_or_default(),
@@ -130,6 +133,16 @@ impl App {
         none.map(|found| found.advice.as_str())
     }
 
+    /// Whether a project's list fills the window, in place of a trace.
+    pub fn shows_project(&self) -> bool {
+        self.project.as_ref().is_some_and(|project| project.is_shown)
+    }
+
+    /// Whether there are inputs and options to choose: a build command brings its own.
+    pub fn has_choices(&self) -> bool {
+        !self.shows_project() && self.session.recipe.command.is_none()
+    }
+
     pub fn is_loading(&self) -> bool {
         self.search.is_some() || !self.file_tasks.is_empty()
     }
@@ -138,7 +151,8 @@ impl App {
     fn show_something(&mut self) {
         let session = &self.session;
         let is_blank = !session.has_picture() && !session.is_stale && session.source == Source::User;
-        let is_idle = is_blank && self.file_tasks.is_empty() && !self.notices.has_error();
+        let is_idle =
+            is_blank && self.project.is_none() && self.file_tasks.is_empty() && !self.notices.has_error();
         match self.missing_llvm() {
             Some(_) if is_idle => {
                 let load = || Ok(Handled::BundledTrace(crate::examples::bundled_trace()?.into()));
@@ -184,9 +198,10 @@ impl App {
 
     fn update_title(&mut self) {
         let path = match &self.session.source {
-            Source::File(path) => Some(path),
-            _ => self.session.recipe.inputs.first(),
+            Source::File(path) => Some(path.as_path()),
+            _ => self.session.recipe.inputs.first().map(PathBuf::as_path),
         };
+        let path = path.or(self.project.as_ref().map(|project| project.build.path()));
         let title = path.map_or("passlens".into(), |path| format!("{} – passlens", files::file_name(path)));
         let title = crate::text::printable(&title).into_owned();
         if self.title != title {

@@ -4,28 +4,47 @@ use std::path::PathBuf;
 
 use super::action::Action;
 use super::app::App;
-use super::dialogs::{self, Dialog, Purpose};
+use super::dialogs::{Dialog, Purpose};
 use super::files::{self, Files, Handled};
 use super::jobs::Task;
+use super::project::ProjectView;
 use super::session::{Focus, Source};
 use super::state::Tab;
+use super::toolbar::COMMAND_DECIDES;
 use crate::examples::{EXAMPLES, Subject};
+use crate::recipe::Recipe;
 
 impl App {
     pub fn apply(&mut self, action: Action) {
+        let shows_project = self.shows_project();
         let session = &mut self.session;
         match action {
+            Action::Run if shows_project => {
+                self.project.iter_mut().for_each(|project| project.reload(&self.ctx))
+            }
+            Action::ShowProject => {
+                session.close();
+                self.project.iter_mut().for_each(ProjectView::come_back);
+            }
+            Action::RecordCommand(command) => {
+                self.project.iter_mut().for_each(|project| project.is_shown = false);
+                session.set_recipe(Recipe { command: Some(command), ..Recipe::default() });
+            }
             Action::Run if session.source == Source::Bundled => session.open_example(0),
-            Action::Run if session.source != Source::User && dialogs::needs_consent(&session.recipe) => {
+            Action::Run if !session.unaccepted_risks().is_empty() => {
                 self.dialogs.open(Dialog::Consent);
             }
             Action::Run | Action::RunTrusted => session.run(),
             Action::Cancel => session.recording.iter_mut().for_each(|recording| recording.cancel()),
             Action::SetRecipe(recipe) if *recipe == session.recipe => {}
+            Action::SetRecipe(recipe) if !session.allows(&recipe) => {
+                self.notices.fail(COMMAND_DECIDES.into())
+            }
             Action::SetRecipe(recipe) => session.set_recipe(*recipe),
             Action::Ask(purpose) => self.dialogs.ask(&self.ctx, purpose, session, self.host.has_file_chooser),
             Action::UseFiles(purpose, paths) => self.use_files(purpose, paths),
             Action::OpenExample(index) => {
+                self.project = None;
                 session.open_example(index);
                 self.tab = match EXAMPLES[index].subject {
                     Subject::Pipeline => Tab::Pipeline,
@@ -96,10 +115,22 @@ impl App {
 
     pub fn take_in(&mut self, handled: Handled) {
         match handled {
-            Handled::Trace(trace, path) => {
+            Handled::Trace { trace, path, is_own } => {
                 self.show_tab_for(!trace.runs.is_empty());
-                self.preferences.remember(path.clone());
+                self.project.take_if(|project| path.parent() != Some(project.build.path()));
+                match &mut self.project {
+                    Some(project) => project.is_shown = false,
+                    None => self.preferences.remember(path.clone()),
+                }
                 self.session.open(*trace, Source::File(path));
+                if is_own {
+                    self.session.brought_risks.clear();
+                }
+            }
+            Handled::Build(build) => {
+                self.session.close();
+                self.preferences.remember(build.path().into());
+                self.project = Some(ProjectView::open(&self.ctx, build));
             }
             Handled::BundledTrace(trace) => self.session.open(*trace, Source::Bundled),
             Handled::TraceToCompare(trace, path) => {
@@ -114,7 +145,10 @@ impl App {
         if files.replace && !files.inputs.is_empty() {
             self.show_tab_for(files.has_ir);
             self.session.clear_inputs();
+        } else if self.session.recipe.command.is_some() {
+            self.session.close();
         }
+        self.project = None;
         let mut recipe = self.session.recipe.clone();
         for (list, paths) in [(&mut recipe.inputs, files.inputs), (&mut recipe.plugins, files.plugins)] {
             for path in paths {

@@ -65,12 +65,13 @@ pub fn all() -> Vec<Command> {
     const CTRL: Modifiers = Modifiers::COMMAND;
     let mut commands = vec![
         Command::new(File, "Open…", Action::Ask(Purpose::Open)).key(CTRL, Key::O),
+        Command::new(File, "Open folder…", Action::Ask(Purpose::OpenFolder)),
         Command::new(File, "Open path…", Action::Ask(Purpose::OpenPath)).key(CTRL, Key::L),
-        Command::new(File, "Add input…", Action::Ask(Purpose::AddInput)).group(),
-        Command::new(File, "Load plugin…", Action::Ask(Purpose::AddPlugin)),
+        Command::new(File, "Add input…", Action::Ask(Purpose::AddInput)).when(App::has_choices).group(),
+        Command::new(File, "Load plugin…", Action::Ask(Purpose::AddPlugin)).when(App::has_choices),
         Command::new(File, "Save trace…", Action::Ask(Purpose::SaveTrace))
             .key(CTRL, Key::S)
-            .when(|app| app.session.generation > 0 && app.session.recording.is_none())
+            .when(|app| app.session.generation > 0 && !app.shows_project() && app.session.recording.is_none())
             .group(),
         Command::new(File, "Export graph…", Action::Ask(Purpose::ExportGraph))
             .key(CTRL, Key::E)
@@ -78,21 +79,30 @@ pub fn all() -> Vec<Command> {
         Command::new(File, "Quit", Action::Quit).key(CTRL, Key::Q).group(),
         Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R),
         Command::new(Run, "Run again when files change", Action::Toggle(Part::Watch))
-            .when(|app| app.session.source == Source::User),
+            .when(|app| app.session.source == Source::User && app.has_choices()),
         Command::new(Run, "Cancel the run", Action::Cancel)
             .key(CTRL, Key::Period)
             .when(|app| app.session.recording.is_some()),
         Command::new(Run, "Bisect with a test…", Action::Dialog(Dialog::Bisect))
-            .when(|app| app.session.trace.step_count() > 0 && app.session.recording.is_none())
+            .when(|app| {
+                app.session.trace.step_count() > 0 && app.has_choices() && app.session.recording.is_none()
+            })
             .group(),
         Command::new(Run, "Look for LLVM again", Action::FindToolchains).group(),
     ];
     let open_tab = |tab: &super::tabs::TabEntry| {
-        Command::new(View, tab.title, Action::OpenTab(tab.tab)).key(CTRL, tab.key)
+        Command::new(View, tab.title, Action::OpenTab(tab.tab))
+            .key(CTRL, tab.key)
+            .when(|app| !app.shows_project())
     };
     commands.extend(TABS.iter().map(open_tab));
     commands.extend([
-        Command::new(View, "Summary and commands", Action::Focus(Some(Focus::Summary))).key(CTRL, Key::I),
+        Command::new(View, "Summary and commands", Action::Focus(Some(Focus::Summary)))
+            .key(CTRL, Key::I)
+            .when(|app| !app.shows_project()),
+        Command::new(View, "Back to the project", Action::ShowProject)
+            .key(CTRL, Key::W)
+            .when(|app| app.project.is_some() && !app.shows_project()),
         Command::new(View, "Sidebar", Action::Toggle(Part::Sidebar)).key(CTRL, Key::B).group(),
         Command::new(View, "Details panel", Action::Toggle(Part::Details)).key(CTRL, Key::D),
         Command::new(View, "Pipeline beside the diff", Action::Toggle(Part::Outline)),

@@ -5,12 +5,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::dialogs::Purpose;
+use crate::experiment::trust;
 use crate::pipeline::export::{Format, export};
+use crate::project::Build;
 use crate::recipe::FileKind;
 use crate::trace::{Trace, file};
 
 pub enum Handled {
-    Trace(Box<Trace>, PathBuf),
+    Trace {
+        trace: Box<Trace>,
+        path: PathBuf,
+        /// Whether this user recorded its command here.
+        is_own: bool,
+    },
+    Build(Build),
     TraceToCompare(Box<Trace>, PathBuf),
     Files(Files),
     BundledTrace(Box<Trace>),
@@ -31,7 +39,10 @@ pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) ->
     let paths = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
     match purpose {
-        Purpose::Open | Purpose::OpenPath => return sort(paths, true),
+        Purpose::Open | Purpose::OpenPath | Purpose::OpenFolder => {
+            let build = if paths.len() == 1 { Build::at(&first)? } else { None };
+            return build.map_or_else(|| sort(paths, true), |build| Ok(Handled::Build(build)));
+        }
         Purpose::CompareTrace => return Ok(Handled::TraceToCompare(file::open(&first)?.into(), first)),
         Purpose::AddInput => return sort(paths, false),
         // Loading it gives a better account of what is wrong with it than its first bytes do.
@@ -48,7 +59,10 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
     for path in paths {
         match FileKind::of(&path)? {
             FileKind::Trace if is_alone && replace => {
-                return Ok(Handled::Trace(file::open(&path)?.into(), path));
+                let trace = Box::new(file::open(&path)?);
+                let is_own =
+                    trace.recipe.command.is_some() && trust::is_trusted(&trust::risks(&trace.recipe));
+                return Ok(Handled::Trace { trace, path, is_own });
             }
             FileKind::Plugin if replace => files.plugins.push(path),
             // As an input, a trace or a library only adds columns to the ELF tab.

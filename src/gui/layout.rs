@@ -9,12 +9,12 @@ use super::state::{Shown, Tab};
 use super::theme::Palette;
 use super::{details, menus, notices, tabs, toolbar};
 
-fn panel_frame(ui: &Ui, x: i8, y: i8) -> Frame {
+pub fn panel_frame(ui: &Ui, x: i8, y: i8) -> Frame {
     Frame::new().fill(Palette::of(ui).panel).inner_margin(Margin::symmetric(x, y))
 }
 
 /// The scroll bar floats in the margin, clear of the contents.
-fn scrolling(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
+pub fn scrolling(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         Frame::new().inner_margin(Margin { left: 12, right: 12, top: 0, bottom: 12 }).show(ui, add);
     });
@@ -30,6 +30,16 @@ impl App {
             ui.disable();
         }
         self.top_bar(ui, actions);
+        match self.project.as_mut().filter(|project| project.is_shown) {
+            Some(project) => project.show(ui, &mut self.notices, !self.file_tasks.is_empty(), actions),
+            None => self.trace_panels(ui, is_typing, actions),
+        }
+        self.notices.show_confirmation(ui);
+        notices::drop_hint(ui);
+        actions.extend(self.dialogs.show(ui, &self.session));
+    }
+
+    fn trace_panels(&mut self, ui: &mut Ui, is_typing: bool, actions: &mut Vec<Action>) {
         let shown = self.session.shown(self.tab);
         if self.tab.entry().follows_run && shown.trace.step_count() > 0 {
             if !is_typing {
@@ -55,9 +65,6 @@ impl App {
         }
         let canvas = Frame::new().fill(Palette::of(ui).canvas);
         CentralPanel::default().frame(canvas).show(ui, |ui| self.centre(ui, actions));
-        self.notices.show_confirmation(ui);
-        notices::drop_hint(ui);
-        actions.extend(self.dialogs.show(ui, &self.session));
     }
 
     fn top_bar(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
@@ -69,6 +76,11 @@ impl App {
                 menus::show(ui, self, actions);
                 ui.set_style(style);
                 ui.separator();
+                match &self.project {
+                    Some(project) if project.is_shown => return project.toolbar(ui, actions),
+                    Some(_) => actions.extend(toolbar::back_button(ui)),
+                    None => {}
+                }
                 self.toolbar.show(ui, &self.session, self.toolchains.as_ref(), actions);
                 toolbar::run_controls(ui, &self.session, actions);
             });

@@ -23,6 +23,7 @@ mod pipeline;
 mod plugins;
 mod preferences;
 mod profile;
+mod project;
 mod render;
 mod session;
 mod sidebar;

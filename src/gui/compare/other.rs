@@ -96,7 +96,9 @@ pub struct Other {
 impl Other {
     /// Call it in every frame.
     pub fn update(&mut self, ctx: &egui::Context, session: &Session, is_shown: bool) {
-        self.may_run = session.source == Source::User && (!session.is_stale || session.recording.is_some());
+        self.may_run = session.source == Source::User
+            && session.recipe.command.is_none()
+            && (!session.is_stale || session.recording.is_some());
         let (generation, trace) =
             std::mem::replace(&mut self.latest, (session.generation, session.trace.clone()));
         if generation != session.generation && !trace.runs.is_empty() && trace.status != Status::Running {

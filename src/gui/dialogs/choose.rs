@@ -17,6 +17,7 @@ pub enum Purpose {
     Open,
     /// The same, with the path field alone.
     OpenPath,
+    OpenFolder,
     AddInput,
     AddPlugin,
     CompareTrace,
@@ -38,6 +39,12 @@ impl Purpose {
             Self::Open | Self::OpenPath => (
                 "Open a file",
                 "LLVM IR, C or C++ source, a pass plugin, an object or a trace.",
+                "Open",
+                None,
+            ),
+            Self::OpenFolder => (
+                "Open a folder",
+                "A folder of traces, or a build folder with compile_commands.json.",
                 "Open",
                 None,
             ),
@@ -85,7 +92,7 @@ impl Chooser {
             purpose.wording().writes.map(|extension| format!("{stem}.{extension}")).unwrap_or_default();
         let name = path.clone();
         let desktop = (has_file_chooser && purpose != Purpose::OpenPath)
-            .then(|| Task::spawn(ctx, move || ask_desktop(&purpose.wording(), &name)));
+            .then(|| Task::spawn(ctx, move || ask_desktop(purpose, &name)));
         Self { purpose, path, desktop, is_new: true }
     }
 
@@ -122,11 +129,12 @@ impl Chooser {
     }
 }
 
-fn ask_desktop(wording: &Wording, name: &str) -> Answer {
-    let asked = Instant::now();
+fn ask_desktop(purpose: Purpose, name: &str) -> Answer {
+    let (asked, wording) = (Instant::now(), purpose.wording());
     let dialog = rfd::FileDialog::new().set_title(wording.title);
     let paths = match wording.writes {
         Some(_) => dialog.set_file_name(name).save_file().map(|path| vec![path]),
+        None if purpose == Purpose::OpenFolder => dialog.pick_folder().map(|path| vec![path]),
         None => dialog.pick_files(),
     };
     match paths {

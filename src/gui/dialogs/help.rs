@@ -3,7 +3,7 @@
 use egui::{Grid, RichText, ScrollArea, Ui};
 
 use super::{Reply, buttons};
-use crate::gui::{cfg, commands, matrix, palette, pipeline, steps, widgets};
+use crate::gui::{cfg, commands, matrix, palette, pipeline, project, steps, widgets};
 
 /// Those that egui handles itself.
 const BUILT_IN_KEYS: [(&str, &str); 3] = [
@@ -24,6 +24,7 @@ pub(super) fn keys(ui: &mut Ui) -> Reply {
         ("CFG", owned(cfg::KEYS)),
         ("Command palette", owned(palette::KEYS)),
         ("Extension points", owned(matrix::KEYS)),
+        ("Project", owned(project::KEYS)),
         ("Window", general),
     ];
     let height = ui.ctx().content_rect().height() - 180.0;

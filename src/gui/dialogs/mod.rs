@@ -13,7 +13,6 @@ use super::session::Session;
 use super::widgets;
 use choose::Chooser;
 pub use choose::{Purpose, expand};
-pub use consent::needs_consent;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialog {
@@ -60,7 +59,7 @@ impl Dialogs {
         let reply = match (&mut self.chooser, self.open) {
             (Some(chooser), _) => chooser.show(ui),
             (None, Some(Dialog::Consent)) => {
-                modal(ui, "Run what this trace names?", |ui| consent::show(ui, &session.recipe))
+                modal(ui, "Run what this trace names?", |ui| consent::show(ui, &session.unaccepted_risks()))
             }
             (None, Some(Dialog::Keys)) => modal(ui, "Keyboard shortcuts", help::keys),
             (None, Some(Dialog::About)) => {

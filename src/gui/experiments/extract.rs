@@ -20,7 +20,7 @@ pub struct ExtractDialog {
     step: u32,
     path: String,
     /// What a replay would use that the user has yet to agree to.
-    risks: Vec<String>,
+    risks: Vec<trust::Risk>,
     work: Work<Extracted>,
     is_new: bool,
 }
@@ -29,7 +29,8 @@ impl ExtractDialog {
     pub fn new(session: &Session, step: u32) -> Self {
         let trace = session.trace.clone();
         let is_own = session.source == Source::User && !session.is_stale;
-        let risks = if is_own || trace.recipe.keeps_all_ir() { Vec::new() } else { trust::risks(&trace) };
+        let risks =
+            if is_own || trace.recipe.keeps_all_ir() { Vec::new() } else { trust::replay_risks(&trace) };
         Self { trace, step, path: format!("before-step-{step}.ll"), risks, work: Work::Idle, is_new: true }
     }
 
@@ -78,7 +79,7 @@ impl ExtractDialog {
             "This trace lacks some IR, so it has to be replayed with these, which can run any code with your \
              rights. Go on only if you trust whoever made the trace.",
         );
-        let lines: Vec<_> = self.risks.iter().map(|risk| printable(risk).replace('\n', "\\0A")).collect();
+        let lines: Vec<_> = self.risks.iter().flat_map(trust::Risk::lines).collect();
         ScrollArea::vertical().max_height(200.0).show(ui, |ui| widgets::code(ui, &lines.join("\n")));
     }
 }

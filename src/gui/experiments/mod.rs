@@ -14,6 +14,7 @@ use crate::pipeline::NodeKind;
 use crate::trace::{Outcome, StepRef};
 pub use bisect::BisectDialog;
 pub use extract::ExtractDialog;
+pub use work::Work;
 
 /// The next thing to do about a crash, for the top of a step's details.
 pub fn crash_button(ui: &mut Ui, step: StepRef) -> Option<Action> {
@@ -25,6 +26,9 @@ pub fn crash_button(ui: &mut Ui, step: StepRef) -> Option<Action> {
 pub fn step_section(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action> {
     widgets::section(ui, "Experiments");
     let switches = ui.horizontal_wrapped(|ui| {
+        if shown.recipe.command.is_some() {
+            return None;
+        }
         let tip = "Run again without this one run of the pass";
         let skips = switch(ui, "step", tip, &shown.recipe.skip_steps, step.number);
         let action = skips.map(|skips| Action::edit(shown.recipe, |recipe| recipe.skip_steps = skips));
@@ -38,6 +42,9 @@ pub fn step_section(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action>
 }
 
 pub fn pass_switch(ui: &mut Ui, shown: &Shown, name: &str) -> Option<Action> {
+    if shown.recipe.command.is_some() {
+        return None;
+    }
     let tip = "Run again without this pass, wherever it stands";
     let skips = switch(ui, "pass", tip, &shown.recipe.skip_passes, name.to_owned())?;
     Some(Action::edit(shown.recipe, |recipe| recipe.skip_passes = skips))

@@ -48,6 +48,12 @@ impl Drop for Work {
 impl Surveyor {
     /// Call it in every frame.
     pub fn update(&mut self, ctx: &egui::Context, session: &Session, is_shown: bool, lacks_llvm: bool) {
+        if session.recipe.command.is_some() {
+            self.surveyed = None;
+            return self.fail(
+                "A build command has only its own pipeline. Open its plugin to see the others.".into(),
+            );
+        }
         if lacks_llvm || session.source != Source::User {
             *self =
                 Self { status: if lacks_llvm { Status::NoLlvm } else { Status::Unasked }, ..Self::default() };

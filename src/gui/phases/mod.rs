@@ -76,6 +76,9 @@ fn without_lto(ui: &mut Ui, shown: &Shown) -> Option<Action> {
         "LTO is off",
         "With LTO, this tab shows in which phase each plugin's pass runs.",
     );
+    if shown.recipe.command.is_some() {
+        return None;
+    }
     let is_wanted =
         ui.vertical_centered(|ui| widgets::primary_button(ui, "Compare full and thin LTO")).inner.clicked();
     is_wanted.then(|| {

@@ -17,6 +17,9 @@ pub struct SiteEditor {
 
 impl SiteEditor {
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, pipeline: &Pipeline, site: NodeId) -> Option<Action> {
+        if shown.recipe.command.is_some() {
+            return list_contents(ui, shown, pipeline, site);
+        }
         let point = &pipeline.node(site).name;
         widgets::section(ui, "Your passes");
         let mut added = added_at(shown.recipe, point);

@@ -50,6 +50,10 @@ pub fn show(ui: &mut Ui, plugin: &Plugin, options: &mut OptionEditor, shown: &Sh
 
 impl OptionEditor {
     fn fields(&mut self, ui: &mut Ui, options: &[(usize, &String)], recipe: &Recipe) -> Option<Action> {
+        if recipe.command.is_some() {
+            options.iter().for_each(|(_, name)| drop(ui.monospace(format!("-{name}"))));
+            return None;
+        }
         options.iter().fold(None, |action, (_, name)| action.or(self.field(ui, name, recipe)))
     }
 

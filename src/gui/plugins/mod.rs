@@ -135,7 +135,9 @@ pub fn colour_of(fate: &Fate, palette: &Palette) -> Color32 {
 
 /// A button that carries out a finding's fix, if passlens can.
 pub fn fix_button(ui: &mut Ui, finding: &Finding, shown: &Shown) -> Option<Action> {
-    let applies = input::is_mended_by_stripping(finding) && !shown.recipe.strip_optnone;
+    let applies = input::is_mended_by_stripping(finding)
+        && !shown.recipe.strip_optnone
+        && shown.recipe.command.is_none();
     (applies && widgets::primary_button(ui, "Run without optnone").clicked())
         .then(|| Action::edit(shown.recipe, |recipe| recipe.strip_optnone = true))
 }

@@ -3,7 +3,7 @@
 mod passes;
 mod remarks;
 mod step_log;
-mod table;
+pub mod table;
 
 use egui::{Frame, Margin, Panel, Ui};
 

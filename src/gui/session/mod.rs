@@ -16,6 +16,7 @@ use anyhow::Result;
 use super::state::{Selection, Shown, Tab};
 use super::theme::Palette;
 use crate::examples::EXAMPLES;
+use crate::experiment::trust::{self, Risk};
 use crate::recipe::Recipe;
 use crate::record::{self, Goal};
 use crate::trace::{Status, Trace};
@@ -58,6 +59,8 @@ pub struct Session {
     pub is_stale: bool,
     /// What the example in use suggests, until the user closes it.
     pub hint: Option<(&'static str, &'static str)>,
+    /// What came with a trace that needs consent before it runs.
+    pub brought_risks: Vec<Risk>,
     example: Option<ExampleInUse>,
     /// The selection to restore as a recording's snapshots arrive, until the user makes another.
     bookmark: Option<Bookmark>,
@@ -98,14 +101,29 @@ impl Session {
             *path = trace.directory.join(&*path);
         }
         let (generation, revision) = (self.generation + 1, self.revision + 1);
-        *self = Self { recipe, source, trace: Arc::new(trace), generation, revision, ..Self::new(&self.ctx) };
+        let (trace, brought_risks) = (Arc::new(trace), trust::risks(&recipe));
+        *self = Self { recipe, source, trace, brought_risks, generation, revision, ..Self::new(&self.ctx) };
+    }
+
+    /// Stops any run, and leaves nothing to show.
+    pub fn close(&mut self) {
+        self.open(Trace::default(), Source::User);
+    }
+
+    /// What a run needs consent for. An edit may have changed a risk that came with the trace, so
+    /// all of its kind count.
+    pub fn unaccepted_risks(&self) -> Vec<Risk> {
+        let mut risks = trust::risks(&self.recipe);
+        risks.retain(|risk| self.brought_risks.iter().any(|brought| brought.title == risk.title));
+        risks
     }
 
     /// Makes way for other inputs: whatever came with a trace or an example leaves the recipe.
     pub fn clear_inputs(&mut self) {
-        if std::mem::take(&mut self.source) != Source::User {
+        if std::mem::take(&mut self.source) != Source::User || self.recipe.command.is_some() {
             self.recipe = Recipe::default();
         }
+        self.brought_risks.clear();
         if let Some(example) = self.example.take() {
             example.remove_from(&mut self.recipe);
         }
@@ -126,6 +144,14 @@ impl Session {
         self.set_recipe(self.recipe.clone());
     }
 
+    /// Beside a build command, only the choices of what to record can change.
+    pub fn allows(&self, edited: &Recipe) -> bool {
+        let Recipe { no_ir, codegen, timeout_seconds, .. } = *edited;
+        let only_functions = edited.only_functions.clone();
+        self.recipe.command.is_none()
+            || *edited == Recipe { only_functions, no_ir, codegen, timeout_seconds, ..self.recipe.clone() }
+    }
+
     pub fn set_recipe(&mut self, recipe: Recipe) {
         self.recipe = recipe;
         self.is_stale = true;
@@ -137,6 +163,7 @@ impl Session {
     /// Starts a run in place of any that goes on. The caller has got the user's consent.
     pub fn run(&mut self) {
         self.source = Source::User;
+        self.brought_risks.clear();
         self.failure = None;
         self.recording = None;
         let recipe = self.recipe.clone();
@@ -145,7 +172,7 @@ impl Session {
         self.recording = Some(Recording::start(&self.ctx, move |job| match example {
             Some(example) => Ok(Product::Example(example.recipe(recipe.llvm.as_deref(), job)?.into())),
             None => {
-                let has_inputs = !recipe.inputs.is_empty();
+                let has_inputs = !recipe.inputs.is_empty() || recipe.command.is_some();
                 let goal = Goal { steps: has_inputs, objects: has_inputs, ..Goal::default() };
                 Ok(Product::Trace(record::record(&recipe, goal, job)?.into()))
             }

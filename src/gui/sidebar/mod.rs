@@ -1,9 +1,10 @@
 //! The sidebar: the recipe's lists, each plugin's fate, and the findings.
 
 mod autoload;
-mod findings;
+pub mod command;
+pub mod findings;
 mod plugins;
-mod rows;
+pub mod rows;
 mod skips;
 mod targets;
 
@@ -34,6 +35,10 @@ impl Sidebar {
         ui.spacing_mut().item_spacing.y = 2.0;
         let recipe = &session.recipe;
         ui.add_space(-6.0);
+        if let Some(command) = &recipe.command {
+            command::show(ui, command, session, tally, actions);
+            return findings::show(ui, session, actions);
+        }
         inputs(ui, session, actions);
         let is_source = |extension: &str| ["c", "cc", "cpp", "cxx", "C", "i", "ii"].contains(&extension);
         let mut extensions = recipe.inputs.iter().filter_map(|input| input.extension()?.to_str());

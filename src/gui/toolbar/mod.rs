@@ -8,9 +8,12 @@ use super::action::Action;
 use super::app::{Installed, Toolchains};
 use super::session::{Recording, Session};
 use super::sidebar::COMMON_TARGETS;
-use super::theme::Palette;
+use super::theme::{self, Palette};
 use super::widgets;
 use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
+
+pub const COMMAND_DECIDES: &str =
+    "A build command chooses its own LLVM, level, LTO, target, plugins and passes. Change them in the build.";
 
 #[derive(Default)]
 pub struct Toolbar {
@@ -57,6 +60,9 @@ impl Toolbar {
         actions: &mut Vec<Action>,
     ) {
         let recipe = &session.recipe;
+        if recipe.command.is_some() {
+            return command_facts(ui, session);
+        }
         llvm_chooser(ui, session, found.map_or(&[], |found| &found.installed), actions);
         let current = recipe.effective_level();
         chooser(ui, "Level", format!("-{}", current.name()), 58.0, |ui| {
@@ -107,6 +113,28 @@ impl Toolbar {
             Action::edit(recipe, |recipe| recipe.passes = Some(text).filter(|text| !text.is_empty()))
         })
     }
+}
+
+pub fn back_button(ui: &mut Ui) -> Option<Action> {
+    ui.button("← Project")
+        .on_hover_text("Back to the list of commands (Ctrl+W)")
+        .clicked()
+        .then_some(Action::ShowProject)
+}
+
+/// What a build command chose, where the choosers would be.
+fn command_facts(ui: &mut Ui, session: &Session) {
+    ui.label(RichText::new("Build command").font(theme::bold(theme::BODY_SIZE)))
+        .on_hover_text(COMMAND_DECIDES);
+    let llvm = session.trace.llvm.iter().map(|llvm| format!("LLVM {}", llvm.version));
+    let run = session.trace.runs.get(session.selection.run);
+    let facts: Vec<_> =
+        llvm.chain(run.into_iter().flat_map(|run| [&run.pipeline_text, &run.target]).cloned()).collect();
+    let label = Label::new(RichText::new(crate::text::printable(&facts.join("  ·  "))).weak());
+    // Run or Cancel must stay in sight.
+    let width = (ui.available_width() - 320.0).max(60.0);
+    widgets::sized(ui, width, |ui| ui.add(label.truncate().show_tooltip_when_elided(false)))
+        .on_hover_text(COMMAND_DECIDES);
 }
 
 fn named_chooser(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
@@ -192,7 +220,11 @@ pub fn run_controls(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         }
         None => {
             let button = widgets::primary_button(ui, "▶ Run");
-            if button.on_hover_text("Reads the inputs and plugins anew, and runs LLVM").clicked() {
+            let tip = match session.recipe.command {
+                Some(_) => "Runs the command again, with its outputs in a temporary folder",
+                None => "Reads the inputs and plugins anew, and runs LLVM",
+            };
+            if button.on_hover_text(tip).clicked() {
                 actions.push(Action::Run);
             }
         }

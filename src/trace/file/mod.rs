@@ -44,6 +44,8 @@ impl Form {
 
 /// Reads a trace of either form, whatever its name. It runs nothing and needs no LLVM.
 pub fn open(path: &Path) -> Result<Trace> {
+    let advice = "name one of the traces in it. `passlens explain FOLDER` sums them up";
+    ensure!(!path.is_dir(), "{} is a folder: {advice}", path.display());
     File::open(path)
         .map_err(Into::into)
         .and_then(read)

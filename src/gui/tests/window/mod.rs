@@ -5,6 +5,7 @@ mod debugging;
 mod experiments;
 mod files;
 mod pictures;
+mod project;
 mod running;
 
 use std::path::{Path, PathBuf};

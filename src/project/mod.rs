@@ -1,0 +1,173 @@
+//! A whole build: a folder with a trace for each command, or its `compile_commands.json`.
+
+mod across;
+pub mod database;
+mod findings;
+mod plugins;
+mod summary;
+mod twice;
+
+use std::num::NonZero;
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::diagnose::Finding;
+use crate::job::{Cancelled, Job};
+use crate::text::{count, list, number};
+pub use findings::Group;
+pub use plugins::Career;
+pub use summary::{Kind, Summary};
+
+/// A folder of traces, summed up. It holds none of their steps or IR.
+pub struct Project {
+    pub folder: PathBuf,
+    /// In the order of their outputs.
+    pub traces: Vec<Summary>,
+    pub plugins: Vec<Career>,
+    /// The gravest first.
+    pub findings: Vec<Group>,
+}
+
+/// What a path holds of a build.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Build {
+    Traces(PathBuf),
+    Database(PathBuf),
+}
+
+impl Build {
+    /// `None` for a file of another kind.
+    pub fn at(path: &Path) -> Result<Option<Self>> {
+        if !path.is_dir() {
+            return Ok(database::is_one(path).then(|| Self::Database(path.into())));
+        }
+        if !trace_files(path)?.is_empty() {
+            return Ok(Some(Self::Traces(path.into())));
+        }
+        let database = path.join(database::FILE_NAME);
+        ensure!(
+            database.is_file(),
+            "{} has no .passlens files and no {}. {HOW_TO_RECORD}",
+            path.display(),
+            database::FILE_NAME
+        );
+        Ok(Some(Self::Database(database)))
+    }
+
+    pub fn path(&self) -> &Path {
+        let (Self::Traces(path) | Self::Database(path)) = self;
+        path
+    }
+}
+
+const HOW_TO_RECORD: &str = "`passlens record -o FOLDER -- COMMAND` puts a trace there for each command";
+
+impl Project {
+    pub fn read(folder: &Path, job: &Job) -> Result<Self> {
+        let files = trace_files(folder)?;
+        if files.is_empty() {
+            bail!("{} has no .passlens files. {HOW_TO_RECORD}", folder.display());
+        }
+        let mut traces = summarise(&files, job)?;
+        summary::shorten_outputs(&mut traces);
+        traces.sort_by(|a, b| (&a.output, &a.file).cmp(&(&b.output, &b.file)));
+        let plugins = plugins::careers(&traces);
+        let mut findings = findings::grouped(&traces);
+        findings.extend(across::findings(&traces, &plugins));
+        findings.extend(twice::findings(folder, &traces));
+        findings.sort_by_key(|group| std::cmp::Reverse((group.finding.severity, group.traces.len())));
+        for (index, group) in findings.iter().enumerate() {
+            group.traces.iter().for_each(|&trace| traces[trace].groups.push(index));
+        }
+        Ok(Self { folder: folder.into(), traces, plugins, findings })
+    }
+
+    /// `3 LTO compiles and 1 LTO link`.
+    pub fn census(&self) -> String {
+        let of_kind = |kind: Kind| match self.traces.iter().filter(|trace| trace.kind == kind).count() {
+            0 => None,
+            found => Some(count(found, kind.noun())),
+        };
+        list(Kind::ALL.into_iter().filter_map(of_kind))
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.traces.iter().map(|trace| u64::from(trace.steps)).sum()
+    }
+
+    pub fn nanoseconds(&self) -> u64 {
+        self.traces.iter().fold(0, |sum, trace| sum.saturating_add(trace.nanoseconds))
+    }
+
+    /// The findings that a trace has or that are about it, the gravest first.
+    pub fn findings_of(&self, trace: usize) -> impl Iterator<Item = &Finding> {
+        self.traces[trace].groups.iter().map(|&group| &self.findings[group].finding)
+    }
+
+    /// `a.o, b.o and 40 more`, of the traces with these indices.
+    pub fn outputs(&self, indices: &[usize]) -> String {
+        let outputs: Vec<_> = indices.iter().map(|&index| &self.traces[index].output).collect();
+        crate::text::list_some(&outputs, 4)
+    }
+}
+
+/// Without the drafts of commands that still run, whose names start with a dot.
+fn trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = || folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
+    let mut files = listed().with_context(|| format!("cannot read {}", folder.display()))?;
+    files.retain(|path| {
+        path.extension().is_some_and(|extension| extension == "passlens")
+            && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+            && path.is_file()
+    });
+    Ok(files)
+}
+
+/// Each core has one trace open at a time.
+fn summarise(files: &[PathBuf], job: &Job) -> Result<Vec<Summary>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let read = |index: usize| {
+            let stage = format!("Reading trace {} of {}", number(index + 1), number(files.len()));
+            job.progress(stage, Some(index as f32 / files.len() as f32));
+            Summary::read(&files[index])
+        };
+        taken.take_while(|&index| index < files.len() && !job.is_cancelled()).map(read).collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let summaries = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores.min(files.len())).map(|_| scope.spawn(work)).collect();
+        let joined = threads.into_iter().map(|thread| thread.join());
+        joined.flat_map(|part| part.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
+    if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(summaries) }
+}
+
+/// `path` as seen from `directory`, without `.` and `..`. The files need not exist any more.
+fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in directory.join(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if resolved.file_name().is_some() => drop(resolved.pop()),
+            part => resolved.push(part),
+        }
+    }
+    resolved
+}
+
+/// What follows a command's last `-o`.
+fn output_of(arguments: &[String]) -> Option<&str> {
+    let separate = arguments.windows(2).rfind(|pair| pair[0] == "-o" || pair[0] == "--output");
+    let joined = || {
+        let prefixes = ["--output=", "-o="];
+        arguments.iter().rev().find_map(|word| prefixes.iter().find_map(|prefix| word.strip_prefix(prefix)))
+    };
+    // Other options start with -o too.
+    let glued =
+        || arguments.iter().rev().find_map(|word| word.strip_prefix("-o").filter(|_| word.ends_with(".o")));
+    separate.map(|pair| pair[1].as_str()).or_else(joined).or_else(glued)
+}

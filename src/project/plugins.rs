@@ -1,0 +1,91 @@
+//! What became of each plugin over a whole build.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::summary::{Kind, Part, Summary};
+use crate::text::{count, list, number};
+use crate::trace::Plugin;
+
+pub struct Career {
+    /// As the first trace that has it describes it.
+    pub plugin: Plugin,
+    pub compiles: Coverage,
+    pub links: Coverage,
+    pub runs: usize,
+    pub changed: usize,
+    /// Where none of its passes ran, the commonest cause first.
+    pub absences: Vec<Absence>,
+}
+
+/// In how many commands of one kind a plugin's pass ran.
+#[derive(Clone, Copy, Serialize)]
+pub struct Coverage {
+    pub ran: usize,
+    pub total: usize,
+}
+
+pub struct Absence {
+    pub reason: String,
+    /// Indices into the project's traces.
+    pub traces: Vec<usize>,
+}
+
+pub(super) fn careers(traces: &[Summary]) -> Vec<Career> {
+    let mut plugins = BTreeMap::new();
+    for part in traces.iter().flat_map(|trace| &trace.plugins) {
+        plugins.entry(&part.plugin.name).or_insert(&part.plugin);
+    }
+    plugins.into_values().map(|plugin| Career::of(plugin, traces)).collect()
+}
+
+impl Career {
+    fn of(plugin: &Plugin, traces: &[Summary]) -> Self {
+        let parts = || traces.iter().filter_map(|trace| trace.part(&plugin.name));
+        let coverage = |is_of_kind: fn(Kind) -> bool, runs: fn(&Part) -> usize| Coverage {
+            ran: parts().filter(|part| runs(part) > 0).count(),
+            total: traces.iter().filter(|trace| is_of_kind(trace.kind)).count(),
+        };
+        let mut absences = BTreeMap::<&str, Vec<usize>>::new();
+        for (index, trace) in traces.iter().enumerate() {
+            let reason = match trace.part(&plugin.name) {
+                Some(part) if part.compile_runs + part.link_runs == 0 => &part.fate.summary,
+                None if trace.kind.compiles() || trace.kind.links() => "not given to the command",
+                _ => continue,
+            };
+            absences.entry(reason).or_default().push(index);
+        }
+        let absence = |(reason, traces): (&str, _)| Absence { reason: reason.into(), traces };
+        let mut absences: Vec<_> = absences.into_iter().map(absence).collect();
+        absences.sort_by_key(|absence| std::cmp::Reverse(absence.traces.len()));
+        Self {
+            plugin: plugin.clone(),
+            compiles: coverage(Kind::compiles, |part| part.compile_runs),
+            links: coverage(Kind::links, |part| part.link_runs),
+            runs: parts().map(|part| part.compile_runs + part.link_runs).sum(),
+            changed: parts().map(|part| part.changed).sum(),
+            absences,
+        }
+    }
+
+    /// One line, without the plugin's name.
+    pub fn summary(&self) -> String {
+        let kinds = [(self.compiles, "compile"), (self.links, "LTO link")].into_iter();
+        let kinds = kinds.filter(|(coverage, _)| coverage.total > 0);
+        let places = list(
+            kinds.map(|(Coverage { ran, total }, noun)| format!("{} of {}", number(ran), count(total, noun))),
+        );
+        match (self.runs, self.changed) {
+            (0, _) => "never ran".into(),
+            (runs, 0) => format!("ran {}, in {places}, and changed nothing", count(runs, "time")),
+            (runs, changed) => {
+                format!(
+                    "ran {}, in {places}, and changed the IR {}",
+                    count(runs, "time"),
+                    count(changed, "time")
+                )
+            }
+        }
+    }
+}
