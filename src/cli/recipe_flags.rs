@@ -75,6 +75,9 @@ pub struct RecipeFlags {
     /// Record the steps without their IR
     #[arg(long)]
     no_ir: bool,
+    /// Also record the back end: its passes, machine IR and assembly
+    #[arg(long)]
+    codegen: bool,
     /// These only say how opt writes its result. They are taken so that an opt line can be pasted.
     #[arg(short = 'S', long = "disable-output", hide = true)]
     _output_form: bool,
@@ -130,6 +133,7 @@ impl RecipeFlags {
             skip_steps: self.skip_step,
             only_functions: self.only_function,
             no_ir: self.no_ir,
+            codegen: self.codegen,
             ..Recipe::default()
         })
     }

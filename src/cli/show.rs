@@ -21,8 +21,8 @@ use crate::trace::{StepRef, file};
 pub struct Args {
     trace: PathBuf,
     /// The step's number, as `passlens steps` lists it
-    #[arg(long, value_name = "N")]
-    step: u32,
+    #[arg(long, value_name = "N", required_unless_present = "assembly")]
+    step: Option<u32>,
     /// Diff all the steps from --step to this one: from before the earlier to after the later
     #[arg(long, value_name = "N", conflicts_with_all = ["before", "after"])]
     to: Option<u32>,
@@ -30,11 +30,17 @@ pub struct Args {
     #[arg(long, value_name = "F")]
     function: Option<String>,
     /// Print the IR before the step instead of a diff
-    #[arg(long, conflicts_with_all = ["after", "ignore_renumbering", "context"])]
+    #[arg(long, group = "side", conflicts_with_all = ["after", "ignore_renumbering", "context"])]
     before: bool,
     /// Print the IR after the step instead of a diff
-    #[arg(long, conflicts_with_all = ["ignore_renumbering", "context"])]
+    #[arg(long, group = "side", conflicts_with_all = ["ignore_renumbering", "context"])]
     after: bool,
+    /// With --before or --after, print a function's IR even where it has machine IR
+    #[arg(long, requires = "side")]
+    ir: bool,
+    /// Print the assembly of a trace recorded with --codegen. Of several, --step picks that step's
+    #[arg(long, conflicts_with_all = ["to", "side", "ignore_renumbering", "context"])]
+    assembly: bool,
     /// Leave out lines in which values, blocks, groups and metadata were only renumbered. `patch` cannot apply the result
     #[arg(short = 'q', long)]
     ignore_renumbering: bool,
@@ -70,16 +76,28 @@ impl Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
-    let step = trace.numbered_step(args.step)?;
+    let step = args.step.map(|number| trace.numbered_step(number)).transpose()?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
     let functions: Vec<String> = functions.into_iter().flatten().collect();
     let printer =
         Printer { colour: out.colour && !args.json, demangle: args.demangle, context: args.context };
+    let Some(step) = step.filter(|_| !args.assembly) else {
+        let run = trace.back_end_run(step)?;
+        let text = run.ir.assembly(&functions)?;
+        ensure!(
+            !text.is_empty(),
+            "there is no assembly for {}",
+            args.function.as_ref().unwrap_or(&run.module)
+        );
+        let text = printer.listing(&text);
+        if args.json { out.json(&json!({"run": run.title(), "text": text})) } else { out.raw(&text) }?;
+        return Ok(Verdict::Fine);
+    };
     match (args.before, args.after) {
         (true, _) => show_side(&args, step, &functions, Side::Before, printer, out)?,
         (_, true) => show_side(&args, step, &functions, Side::After, printer, out)?,
         _ => {
-            let span = Span::new(step, trace.numbered_step(args.to.unwrap_or(args.step))?);
+            let span = Span::new(step, trace.numbered_step(args.to.unwrap_or(step.number))?);
             show_diff(&args, span, &functions, printer, out)?
         }
     }
@@ -94,7 +112,7 @@ fn show_side(
     printer: Printer,
     out: &mut Terminal,
 ) -> Result<()> {
-    let text = step.text(functions, side)?;
+    let text = if args.ir { step.ir_text(functions, side) } else { step.text(functions, side) }?;
     let when = if side == Side::Before { "before" } else { "after" };
     let subject = args.function.clone().unwrap_or_else(|| step.unit_name());
     ensure!(!text.is_empty(), "{subject} does not exist {when} step {}", step.number);
@@ -141,7 +159,7 @@ fn show_diff(
     ensure!(
         fates.is_empty() || fates.iter().any(|&fate| fate != Fate::NotRecorded),
         "the IR that step {} changed was not recorded: see --no-ir and --only-function",
-        args.step
+        span.first.number
     );
     if args.json {
         let (step, to) = (step_json(span.first), args.to.map(|_| step_json(span.last)));

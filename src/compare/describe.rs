@@ -23,6 +23,8 @@ pub fn entity_name(entity: &Entity) -> String {
     match entity.kind {
         EntityKind::Function => short_name(&entity.name).into(),
         EntityKind::Global => format!("@{}", entity.name),
+        EntityKind::MachineFunction => format!("the machine IR of {}", short_name(&entity.name)),
+        EntityKind::Assembly => format!("the assembly of {}", short_name(&entity.name)),
         EntityKind::Header => "the module's header".into(),
         EntityKind::Types => "the types".into(),
         EntityKind::Comdats => "the comdats".into(),

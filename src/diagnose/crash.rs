@@ -67,3 +67,14 @@ pub fn while_building(pipeline: &str) -> Finding {
         "A plugin's callback is the likely cause: try again without each plugin in turn.",
     )
 }
+
+/// The back end gave up without dying in a pass.
+pub fn back_end_failed(tool: &str, target: Option<String>, reason: &str) -> Finding {
+    let target = target.map(|target| format!(" for {target}")).unwrap_or_default();
+    Finding::new(
+        "codegen-failed",
+        Severity::Error,
+        format!("{tool} made no code{target}: {reason}"),
+        "Check that the module suits the target, or leave out --codegen.",
+    )
+}

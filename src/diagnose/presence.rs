@@ -5,7 +5,7 @@ use super::fate::Totals;
 use crate::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline};
 use crate::plugin::PRE_CODEGEN;
 use crate::text;
-use crate::trace::{Outcome, Plugin, StepRef, Trace};
+use crate::trace::{Outcome, Phase, Plugin, StepRef, Trace};
 
 const STOCK_MANAGERS: [&str; 5] = [
     "PassManager<",
@@ -115,7 +115,8 @@ impl<'a> Presence<'a> {
 
     /// `default<O2>`, or `thinlto-pre-link<O2> and thinlto<O2>`.
     pub fn pipelines(&self) -> String {
-        text::list(distinct(self.trace.runs.iter().map(|run| run.pipeline_text.as_str())))
+        let optimising = self.trace.runs.iter().filter(|run| run.phase != Phase::Codegen);
+        text::list(distinct(optimising.map(|run| run.pipeline_text.as_str())))
     }
 }
 

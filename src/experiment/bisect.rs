@@ -42,7 +42,8 @@ pub fn bisect(trace: &Trace, test: &[String], timeout: Duration, job: &Job) -> R
         "bisecting needs all of the IR: record without --no-ir and --only-function"
     );
     let mut tester = Tester { test, timeout, job, scratch: Scratch::new()?, trials: 0 };
-    for run in 0..trace.runs.len() {
+    // The test takes IR, which a back end's steps do not give.
+    for run in (0..trace.runs.len()).filter(|&run| trace.runs[run].phase != crate::trace::Phase::Codegen) {
         let (Some(first), Some(last)) = (trace.steps_of(run).next(), trace.steps_of(run).next_back()) else {
             continue;
         };

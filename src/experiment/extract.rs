@@ -24,13 +24,22 @@ pub struct Extracted {
 /// module that it embeds; `trusted` consents to that.
 pub fn extract(trace: &Trace, number: u32, path: &Path, trusted: bool, job: &Job) -> Result<Extracted> {
     let step = trace.numbered_step(number)?;
+    ensure!(
+        step.run.phase != Phase::Codegen || step.index == 0 && trace.recipe.keeps_all_ir(),
+        "step {number} is in the back end, which opt cannot run. With all the IR recorded, step {} gives \
+         the back end's input, and `llc -stop-before=PASS` writes the code before a later pass",
+        trace.first_step_of(step.run_index)
+    );
     let text = if trace.recipe.keeps_all_ir() {
         step.module_text(Side::Before)?
     } else {
         replay(trace, step, trusted, job)?
     };
     write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))?;
-    Ok(reproduce::command(trace, step, path))
+    Ok(match step.run.phase {
+        Phase::Codegen => reproduce::back_end_command(trace, step, path),
+        _ => reproduce::command(trace, step, path),
+    })
 }
 
 fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<String> {

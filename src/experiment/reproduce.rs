@@ -7,7 +7,7 @@ use crate::pipeline::{NodeKind, UnitKind};
 use crate::recipe::{Recipe, Target};
 use crate::text::shell_line;
 use crate::toolchain::Toolchain;
-use crate::toolchain::invocation::{OptRequest, Output};
+use crate::toolchain::invocation::{Invocation, OptRequest, Output};
 use crate::trace::{Run, StepRef, Trace};
 
 /// The recipe's target that the run was for.
@@ -56,6 +56,16 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
     Extracted { command: shell_line(&arguments), note }
 }
 
+pub fn back_end_command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
+    let prefix = trace.llvm.clone().map(|llvm| llvm.prefix).unwrap_or_default();
+    let level = format!("-{}", trace.recipe.effective_level().speed().name());
+    let command = Invocation::new(prefix.join("bin/llc").display().to_string())
+        .target(target(trace, step.run).as_ref())
+        .arg(level);
+    let command = command.path(module).args(["-o", "-"]);
+    Extracted { command: shell_line(&command.arguments), note: Some("This runs the whole back end.".into()) }
+}
+
 /// The pass inside the adaptors that it needs, if pipeline text can name it.
 fn pass_text(step: StepRef<'_>) -> Option<String> {
     let (pipeline, pass) = (&step.run.pipeline, step.pass());
@@ -74,6 +84,7 @@ fn pass_text(step: StepRef<'_>) -> Option<String> {
         UnitKind::Module => format!("module({text})"),
         UnitKind::Cgscc => format!("cgscc({text})"),
         UnitKind::Function => format!("function({text})"),
+        UnitKind::MachineFunction => return None,
         UnitKind::Loop => {
             format!("function({}({text}))", if needs_memory_ssa { "loop-mssa" } else { "loop" })
         }

@@ -58,7 +58,7 @@ pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Resul
     let pattern = Pattern::new(text);
     let is_wanted = |entity: &Entity| match functions {
         [] => entity.kind != EntityKind::Order,
-        named => entity.kind == EntityKind::Function && named.contains(&entity.name),
+        named => entity.is_code() && named.contains(&entity.name),
     };
     let has_text =
         |store: &IrStore| store.entities().iter().any(|it| is_wanted(it) && !store.lacks_text_of(it));

@@ -27,6 +27,10 @@ pub enum Event {
         caller: String,
         calls: usize,
     },
+    /// It got its first machine IR.
+    Lowered,
+    /// Its assembly was written.
+    Emitted,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -52,6 +56,8 @@ impl Entry {
             Event::Changed => "changed".into(),
             Event::BodyDropped => "body dropped".into(),
             Event::Deleted => "deleted".into(),
+            Event::Lowered => "lowered to machine IR".into(),
+            Event::Emitted => "emitted as assembly".into(),
             Event::Inlined { caller, calls: 1 } => format!("inlined into {}", short_name(caller)),
             Event::Inlined { caller, calls } => {
                 format!("inlined into {} ({})", short_name(caller), count(*calls, "call"))
@@ -75,6 +81,8 @@ pub fn history(trace: &Trace, function: &str, job: &Job) -> Result<Vec<Entry>> {
         let mut entries = own_changes(trace, run, function);
         if entries.iter().any(|entry| entry.instructions > 0) {
             entries.extend(inlinings(trace, run, function, &entries, job)?);
+            let size = entries.last().map_or(0, |entry| entry.instructions);
+            entries.extend(machine_changes(trace, run, function, size));
             // One step can inline a function and delete it.
             entries.sort_by_key(|entry| {
                 (entry.author.step(), !matches!(entry.event, Event::Inlined { .. }), entry.version)
@@ -101,6 +109,24 @@ fn own_changes(trace: &Trace, run: usize, function: &str) -> Vec<Entry> {
         size = (event != Event::Deleted).then_some(instructions);
         let delta = i64::from(instructions) - i64::from(before);
         entries.push(Entry { event, run, author, instructions, delta, version: number });
+    }
+    entries
+}
+
+/// `size` is that of the function's IR.
+fn machine_changes(trace: &Trace, run: usize, function: &str, mut size: u32) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for kind in [EntityKind::MachineFunction, EntityKind::Assembly] {
+        for (number, version) in trace.runs[run].ir.versions_of(&Entity { kind, name: function.into() }) {
+            let (event, instructions) = match kind {
+                EntityKind::Assembly => (Event::Emitted, size),
+                _ if entries.is_empty() => (Event::Lowered, version.instructions),
+                _ => (Event::Changed, version.instructions),
+            };
+            let delta = i64::from(instructions) - i64::from(std::mem::replace(&mut size, instructions));
+            let author = Author::of(trace, run, number, version);
+            entries.push(Entry { event, run, author, instructions, delta, version: number });
+        }
     }
     entries
 }

@@ -41,9 +41,8 @@ impl Lens {
             );
         }
         let is_intrinsic = |token: Token| token.text.starts_with("@llvm.dbg.");
-        self.hide_debug_info
-            && line.contains("dbg")
-            && (line.trim_start().starts_with("#dbg_") || tokens(line).any(is_intrinsic))
+        let is_in_ir = || line.trim_start().starts_with("#dbg_") || tokens(line).any(is_intrinsic);
+        self.hide_debug_info && (line.trim_start().starts_with("DBG_") || line.contains("dbg") && is_in_ir())
     }
 
     fn hides(self, is_debug_info: bool) -> bool {
@@ -59,10 +58,10 @@ impl Lens {
         while let [token, others @ ..] = rest {
             rest = others;
             if let [space, node, others @ ..] = rest
-                && token.text.starts_with('!')
+                && (token.text.starts_with('!') || token.text == "debug-location")
                 && space.is_space()
                 && numbered(node.text, '!').is_some()
-                && self.hides(matches!(token.text, "!dbg" | "!DIAssignID"))
+                && self.hides(matches!(token.text, "!dbg" | "!DIAssignID" | "debug-location"))
             {
                 shown.truncate(shown.trim_end_matches([' ', ',']).len());
                 rest = others;

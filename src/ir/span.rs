@@ -54,20 +54,23 @@ impl<'a> Span<'a> {
             let mut symbols: Vec<_> = all
                 .into_iter()
                 .flatten()
-                .filter(|entity| entity.is_symbol() && seen.insert(*entity))
+                .filter(|entity| (entity.is_symbol() || entity.is_code()) && seen.insert(*entity))
                 .collect();
             symbols.sort_by_key(|entity| entity.kind);
             symbols
         };
         entities.retain(|entity| match functions {
             [] => entity.kind != EntityKind::Order,
-            named => entity.kind == EntityKind::Function && named.contains(&entity.name),
+            named => entity.is_code() && named.contains(&entity.name),
         });
         entities
     }
 
     /// This reads the store: call it off the window's thread.
     pub fn diff(&self, entity: &Entity, mode: Mode, lens: Lens) -> Result<EntityDiff> {
+        // A back end renumbers no registers, and assembly has no attributes or metadata.
+        let mode = if entity.is_of_back_end() { Mode::Exact } else { mode };
+        let lens = if entity.kind == EntityKind::Assembly { Lens::default() } else { lens };
         let ends =
             [(&self.first.run.ir, self.first.versions.start), (&self.last.run.ir, self.last.versions.end)];
         if ends.iter().any(|(store, _)| store.lacks_text_of(entity)) {

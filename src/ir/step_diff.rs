@@ -41,8 +41,9 @@ impl EntityDiff {
         self.diff.listing(side)
     }
 
+    /// As against a table.
     pub fn is_symbol(&self) -> bool {
-        self.entity.is_symbol()
+        self.entity.is_symbol() || self.entity.is_code()
     }
 
     /// False if both sides read the same, as when a table was only touched.
@@ -57,7 +58,7 @@ impl EntityDiff {
 
     /// A table's entries have nothing to do with their neighbours.
     pub fn context(&self, for_functions: usize) -> usize {
-        if self.entity.kind == EntityKind::Function { for_functions } else { 0 }
+        if self.entity.is_code() { for_functions } else { 0 }
     }
 
     pub fn title(&self) -> String {
@@ -77,7 +78,7 @@ impl EntityDiff {
 pub fn changed_entities<'a>(step: StepRef<'a>, functions: &[String]) -> Vec<&'a Entity> {
     let mut entities = step.touched_entities();
     if !functions.is_empty() {
-        entities.retain(|entity| entity.kind == EntityKind::Function && functions.contains(&entity.name));
+        entities.retain(|entity| entity.is_code() && functions.contains(&entity.name));
     }
     entities
 }
@@ -86,6 +87,10 @@ pub fn changed_entities<'a>(step: StepRef<'a>, functions: &[String]) -> Vec<&'a 
 pub fn title(entity: &Entity) -> String {
     match entity.kind {
         EntityKind::Function | EntityKind::Global => return format!("@{}", entity.name),
+        EntityKind::MachineFunction => return format!("@{}, machine IR", entity.name),
+        EntityKind::Assembly if entity.name == "#start" => "the start of the assembly",
+        EntityKind::Assembly if entity.name == "#end" => "the end of the assembly",
+        EntityKind::Assembly => return format!("@{}, assembly", entity.name),
         EntityKind::Header => "module header",
         EntityKind::Types => "types",
         EntityKind::Comdats => "comdats",

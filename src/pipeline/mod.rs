@@ -44,6 +44,8 @@ pub enum UnitKind {
     Cgscc,
     Function,
     Loop,
+    /// A function in the back end, from instruction selection on.
+    MachineFunction,
 }
 
 impl UnitKind {
@@ -53,6 +55,7 @@ impl UnitKind {
             Self::Cgscc => "cgscc",
             Self::Function => "function",
             Self::Loop => "loop",
+            Self::MachineFunction => "machine-function",
         }
     }
 }

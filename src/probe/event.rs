@@ -56,6 +56,17 @@ pub enum Event {
     /// Each names an analysis by its class number.
     Computed(u32),
     Invalidated(u32),
+    /// The stream is a back end's.
+    Codegen,
+    /// A legacy pass manager starts. Its nodes follow those of the stream's earlier ones.
+    Structure(Vec<ShapeNode>),
+    /// Which pass enters next, counted through all the stream's structures.
+    At(u32),
+    /// The back end has written this object for the module with this identifier.
+    Emitted {
+        module: String,
+        object: Vec<u8>,
+    },
 }
 
 #[derive(Debug, Deserialize)]

@@ -21,11 +21,18 @@ pub const SOURCE: PluginSource = PluginSource {
     name: "probe",
     files: embed![
         "Probe.cpp",
+        "Assembly.h",
+        "Backend.h",
         "Compat.h",
         "Definitions.h",
         "Entity.h",
         "Facts.h",
         "Fingerprint.h",
+        "Hook.h",
+        "LegacyPasses.h",
+        "LegacyShape.h",
+        "LegacyWatcher.h",
+        "MachineTracker.h",
         "Offers.h",
         "OptNone.h",
         "Printer.h",
@@ -36,8 +43,10 @@ pub const SOURCE: PluginSource = PluginSource {
         "Settings.h",
         "Shape.h",
         "Stream.h",
+        "Subject.h",
         "Symbols.h",
         "Tables.h",
+        "TargetPasses.h",
         "Tracker.h",
         "Validity.h",
         "Watcher.h"
@@ -66,7 +75,20 @@ impl Streams {
                 command = command.env(format!("PASSLENS_PROBE_{name}_{index}"), item);
             }
         }
+        if recipe.codegen {
+            command = command.env("PASSLENS_PROBE_CODEGEN", "1");
+        }
         if recipe.no_ir { command.env("PASSLENS_PROBE_NO_IR", "1") } else { command }
+    }
+
+    /// Makes the probe report each object that the back end writes, in a stream of its own.
+    pub fn asking_for_objects(command: Invocation) -> Invocation {
+        command.env("PASSLENS_PROBE_OBJECTS", "1")
+    }
+
+    /// Makes the probe report the back end's pipeline, and then end the command.
+    pub fn asking_for_codegen_shape(command: Invocation) -> Invocation {
+        command.env("PASSLENS_PROBE_CODEGEN_SHAPE", "1")
     }
 
     /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so

@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::optimise::Stage;
-use super::refusal;
 use super::task::Task;
 use super::{Goal, Workshop};
 use crate::elf::{ModuleFacts, Object, Provenance};
@@ -30,7 +29,15 @@ impl Task<'_> {
         if let Some(path) = &goal.emit_ir {
             self.emit(&optimised, path)?;
         }
-        if goal.objects { self.generate_object(&optimised, facts) } else { Ok(()) }
+        if goal.objects {
+            self.generate_object(&optimised, facts)
+        } else if recipe.codegen {
+            // The back end is put together without a look at the module's code.
+            let command = self.llc(&module, &self.scratch.file(&self.file_name("o")))?;
+            self.run_back_end("Assembling the back end's pipeline", "llc", &command).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// The first line names the file that opt read, which may be a temporary one.
@@ -49,7 +56,11 @@ impl Task<'_> {
         let Workshop { recipe, toolchain, job, goal, .. } = self.workshop;
         let name = self.file_name("o");
         let object = self.scratch.file(&name);
-        let is_stock = recipe.passes.is_none() && recipe.site_passes.is_empty() && !recipe.strip_optnone;
+        let records = self.workshop.records_back_end();
+        let is_stock = recipe.passes.is_none()
+            && recipe.site_passes.is_empty()
+            && !recipe.strip_optnone
+            && (!records || self.workshop.skips.is_empty());
         let (tool, command) = match self.input.filter(|input| input.kind == FileKind::Source && is_stock) {
             Some(source) => (
                 "clang",
@@ -61,21 +72,17 @@ impl Task<'_> {
                     &object,
                 )?,
             ),
-            None => (
-                "llc",
-                toolchain.llc(
-                    &refusal::known_to_llc(self.workshop)?,
-                    recipe.effective_level(),
-                    self.target,
-                    optimised,
-                    &object,
-                )?,
-            ),
+            None => ("llc", self.llc(optimised, &object)?),
         };
         if job.wants_snapshots() && goal.steps {
             self.slot.show(self.part.clone());
         }
-        let made = match self.run_tool(format!("Generating {name}"), &command)? {
+        let purpose = format!("Generating {name}");
+        let outcome = match records {
+            true => self.run_back_end(&purpose, tool, &command)?,
+            false => self.run_tool(purpose, &command)?,
+        };
+        let made = match outcome {
             Ok(()) => {
                 Object::read(name, self.target_label(), &fs::read(&object).context("no object was written")?)
             }

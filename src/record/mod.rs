@@ -1,6 +1,7 @@
 //! From a recipe to a trace: prepares the inputs, runs the tools with the probe, and reads its streams.
 
 mod board;
+mod codegen;
 mod compare;
 mod compile;
 mod cursor;
@@ -80,8 +81,8 @@ fn record_then(
     mut then: impl FnMut(&Workshop<'_>, &Trace) -> Result<()>,
 ) -> Result<Trace> {
     let mut trace = Trace { recipe: recipe.clone(), directory: std::env::current_dir()?, ..Trace::default() };
-    // A link makes its objects whether or not they are asked for.
-    goal.objects |= goal.steps && !recipe.lto.is_empty();
+    // A link or a back end makes its objects whether or not they are asked for.
+    goal.objects |= goal.steps && (!recipe.lto.is_empty() || recipe.codegen);
     let mut modules = Vec::new();
     let mut brought = Vec::new();
     for path in &recipe.inputs {

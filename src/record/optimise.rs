@@ -19,7 +19,7 @@ use crate::toolchain::process::{Ending, Finished};
 use crate::trace::{Module, Phase, Run, Status, Trace};
 
 /// The optimiser's share of the time when an object is made too.
-const OPTIMISER_SHARE: f32 = 0.6;
+pub const OPTIMISER_SHARE: f32 = 0.6;
 
 #[derive(Clone, Copy)]
 pub struct Stage<'a> {

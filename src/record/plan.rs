@@ -33,6 +33,7 @@ impl Workshop<'_> {
         let recipe = Recipe {
             level: self.recipe.effective_level(),
             passes: None,
+            codegen: false,
             plugins: Vec::new(),
             site_passes: Vec::new(),
             mllvm: if self.recipe.lto.is_empty() { Vec::new() } else { refusal::known_to_llc(self)? },

@@ -12,9 +12,15 @@ struct Branch {
 
 pub fn pipeline(nodes: Vec<ShapeNode>, registry: &Registry) -> Result<Pipeline> {
     let mut pipeline = Pipeline::default();
-    let branches = read(&mut nodes.into_iter(), &Origin::llvm(), registry, 1)?;
-    plant(&mut pipeline, NodeId::ROOT, branches);
+    extend(&mut pipeline, nodes, registry)?;
     Ok(pipeline)
+}
+
+/// Adds the nodes at the end of the root.
+pub fn extend(pipeline: &mut Pipeline, nodes: Vec<ShapeNode>, registry: &Registry) -> Result<()> {
+    let branches = read(&mut nodes.into_iter(), &Origin::llvm(), registry, 1)?;
+    plant(pipeline, NodeId::ROOT, branches);
+    Ok(())
 }
 
 /// Reads up to the next `Close` at this level.

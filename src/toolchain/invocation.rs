@@ -51,7 +51,7 @@ impl Invocation {
         Ok(self)
     }
 
-    fn target(self, target: Option<&Target>) -> Self {
+    pub fn target(self, target: Option<&Target>) -> Self {
         let Some(target) = target else { return self };
         self.args((!target.triple.is_empty()).then(|| format!("-mtriple={}", target.triple)))
             .args(target.cpu.iter().map(|cpu| format!("-mcpu={cpu}")))

@@ -40,9 +40,10 @@ fn managers_around(pipeline: &Pipeline) -> Vec<Vec<NodeId>> {
 
 /// The functions that a manager is working on, if this step tells.
 fn subject<'a>(manager: NodeId, step: StepRef<'a>) -> Option<&'a [String]> {
-    use UnitKind::{Cgscc, Function, Loop};
+    use UnitKind::{Cgscc, Function, Loop, MachineFunction};
     let kinds = (step.run.pipeline.node(manager).unit, step.unit().kind);
-    matches!(kinds, (Cgscc, Cgscc) | (Function | Loop, Function | Loop)).then(|| &step.unit().functions[..])
+    matches!(kinds, (Cgscc, Cgscc) | (Function | Loop, Function | Loop | MachineFunction))
+        .then(|| &step.unit().functions[..])
 }
 
 #[derive(Serialize)]

@@ -1,9 +1,9 @@
 //! What the command line and the window say about a run and a step.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::store::Side;
-use super::{Outcome, Run, StepRef};
+use super::{Outcome, Phase, Run, StepRef, Trace};
 use crate::ir::demangle::short_name;
 use crate::pipeline::UnitKind;
 use crate::text::{number, signed};
@@ -26,6 +26,24 @@ impl Run {
     }
 }
 
+impl Trace {
+    /// The back end's run that holds or follows `step`; without a step, the only one.
+    pub fn back_end_run(&self, step: Option<StepRef<'_>>) -> Result<&Run> {
+        let from = step.map_or(0, |step| step.run_index);
+        let mut found =
+            self.runs.iter().enumerate().skip(from).filter(|(_, run)| run.phase == Phase::Codegen);
+        let first = found.next().context("this trace has no back end there: record it with --codegen")?;
+        if step.is_none() && found.clone().next().is_some() {
+            let choice = |(index, run): (usize, &Run)| {
+                format!("--step {}: {}", self.first_step_of(index), run.title())
+            };
+            let choices: Vec<String> = std::iter::once(first).chain(found).map(choice).collect();
+            bail!("this trace has several back ends; choose one:\n  {}", choices.join("\n  "));
+        }
+        Ok(first.1)
+    }
+}
+
 impl StepRef<'_> {
     /// `parse`, `a loop of parse (for.cond, depth 1)`, `the SCC of f, g`, `the module`.
     pub fn unit_name(&self) -> String {
@@ -37,7 +55,7 @@ impl StepRef<'_> {
         }
         match unit.kind {
             UnitKind::Module => "the module".into(),
-            UnitKind::Function => names,
+            UnitKind::Function | UnitKind::MachineFunction => names,
             UnitKind::Cgscc => format!("the SCC of {names}"),
             UnitKind::Loop if unit.detail.is_empty() => format!("a loop of {names}"),
             UnitKind::Loop => format!("a loop of {names} ({})", unit.detail),
@@ -70,8 +88,23 @@ impl StepRef<'_> {
     }
 
     /// These functions as LLVM prints them. With none named, the unit's, or the whole module.
-    /// Functions that do not exist on that side are left out. This reads the store.
+    /// Functions that do not exist on that side are left out, and those that have machine IR show
+    /// that. This reads the store.
     pub fn text(&self, functions: &[String], side: Side) -> Result<String> {
+        self.join_texts(functions, side, |name| self.run.ir.lowest_text(name, &self.versions, side))
+    }
+
+    /// As [`Self::text`], but never machine IR.
+    pub fn ir_text(&self, functions: &[String], side: Side) -> Result<String> {
+        self.join_texts(functions, side, |name| self.function_text(name, side))
+    }
+
+    fn join_texts(
+        &self,
+        functions: &[String],
+        side: Side,
+        text_of: impl Fn(&str) -> Result<Option<String>>,
+    ) -> Result<String> {
         ensure!(
             side == Side::Before || self.outcome != Outcome::Crashed,
             "the process ended during step {}, so there is no IR after it",
@@ -82,7 +115,7 @@ impl StepRef<'_> {
             [] => &self.unit().functions,
             named => named,
         };
-        let texts = functions.iter().filter_map(|name| self.function_text(name, side).transpose());
+        let texts = functions.iter().filter_map(|name| text_of(name).transpose());
         Ok(texts.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 }

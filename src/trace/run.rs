@@ -1,5 +1,6 @@
 //! One module's way through one pipeline, step by step.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
@@ -7,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::notes::Notes;
-use super::store::{Entity, EntityKind, IrStore, Side};
+use super::store::{Entity, IrStore, Side};
 use crate::pipeline::{NodeId, Origin, Pipeline, UnitKind};
 use crate::recipe::{Driver, LtoMode};
 
@@ -188,8 +189,9 @@ impl<'a> StepRef<'a> {
     /// The functions that the step changed, made or deleted.
     pub fn changed_functions(&self) -> Vec<&'a str> {
         let entities = self.run.ir.changed_entities(self.index, &self.versions);
-        let functions = entities.into_iter().filter(|entity| entity.kind == EntityKind::Function);
-        functions.map(|entity| entity.name.as_str()).collect()
+        let mut seen = HashSet::new();
+        let names = entities.into_iter().filter(|entity| entity.is_code()).map(|entity| entity.name.as_str());
+        names.filter(|name| seen.insert(*name)).collect()
     }
 
     /// The functions that the step changed, else those that it ran on.

@@ -101,6 +101,7 @@ fn facts(ui: &mut Ui, pipeline: &Pipeline, id: NodeId) -> Option<Action> {
         UnitKind::Cgscc => "each call-graph SCC",
         UnitKind::Function => "each function",
         UnitKind::Loop => "each loop",
+        UnitKind::MachineFunction => "each machine function",
     };
     widgets::fact(ui, "Runs on", unit);
     if id != NodeId::ROOT {

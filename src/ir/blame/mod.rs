@@ -62,6 +62,11 @@ pub fn blame(
         "the process ended during step {}, so there is no IR after it",
         step.number
     );
+    ensure!(
+        !step.run.ir.has_machine_ir(function, &step.versions, side),
+        "{function} is machine IR {when} step {}, and blame follows only IR; `find` and `history` follow both",
+        step.number
+    );
     let text = step.function_text(function, side)?;
     let text = text.with_context(|| format!("{function} does not exist {when} step {}", step.number))?;
     let length = text.lines().count();

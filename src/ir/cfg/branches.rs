@@ -35,6 +35,11 @@ pub fn of(blocks: &[BodyBlock]) -> Vec<Branch> {
 
 /// Each block that is named after the word `label`, and when control goes there.
 fn targets(block: &BodyBlock) -> Vec<(&str, &str)> {
+    if let Some(listed) = block.lines.first().and_then(|line| line.text.strip_prefix("  successors: ")) {
+        return machine_targets(listed);
+    } else if block.name.starts_with("%bb.") && block.key == block.name {
+        return Vec::new();
+    }
     let (mut targets, mut opcode) = (Vec::new(), "");
     let first_line = block.lines.iter().rposition(|line| starts_instruction(&line.text)).unwrap_or(0);
     for line in &block.lines[first_line..] {
@@ -63,6 +68,15 @@ fn targets(block: &BodyBlock) -> Vec<(&str, &str)> {
         }
     }
     targets
+}
+
+/// `%bb.1(0x40000000), %bb.2(0x40000000); %bb.1(50.00%), %bb.2(50.00%)`, or only the names.
+fn machine_targets(listed: &str) -> Vec<(&str, &str)> {
+    let readable = listed.rsplit("; ").next().unwrap_or_default();
+    let targets = readable
+        .split(", ")
+        .map(|target| target.trim_end_matches(')').split_once('(').unwrap_or((target, "")));
+    targets.map(|(name, chance)| (name, if chance == "100.00%" { "" } else { chance })).collect()
 }
 
 /// A switch's cases and an invoke's destinations are on lines of their own, further in.

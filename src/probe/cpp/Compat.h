@@ -2,9 +2,12 @@
 #pragma once
 
 #include "llvm/ADT/StringExtras.h"
+// This must precede <link.h>, whose macros have the names of its constants.
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Target/TargetMachine.h"
@@ -101,6 +104,12 @@ template <typename Handler> void carryErrors(const DiagnosticHandler &From, Hand
   (void)From, (void)To;
 #endif
 }
+
+#if LLVM_VERSION_MAJOR >= 18
+constexpr CodeGenFileType AssemblyFileType = CodeGenFileType::AssemblyFile, ObjectFileType = CodeGenFileType::ObjectFile;
+#else
+constexpr CodeGenFileType AssemblyFileType = CGFT_AssemblyFile, ObjectFileType = CGFT_ObjectFile;
+#endif
 
 inline std::string tripleOf(const Module &M) { return Triple(M.getTargetTriple()).str(); }
 

@@ -4,7 +4,8 @@
 #include "Stream.h"
 
 namespace {
-enum class EntityKind { Function, Global, Header, Types, Comdats, Attributes, NamedMetadata, Metadata, Order };
+enum class EntityKind { Function, Global, Header, Types, Comdats, Attributes, NamedMetadata, Metadata, Order,
+                        MachineFunction, Assembly };
 enum class Effect { Changed, Deleted, Bookkeeping };
 
 struct Entity {

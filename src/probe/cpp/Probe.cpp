@@ -1,13 +1,12 @@
 // The probe: a pass plugin that reports what its host does, and changes none of it.
 // Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
 
+#include "Backend.h"
 #include "Offers.h"
 #include "Retarget.h"
 #include "Skipper.h"
 #include "Watcher.h"
-#include "llvm/Support/Signals.h"
 #include <csignal>
-#include <mutex>
 #include <sys/wait.h>
 
 namespace {
@@ -17,8 +16,6 @@ public:
   explicit Session(PassBuilder &Builder) : Builder(Builder) {}
 
   ~Session() {
-    if (OnThisThread == Out.get())
-      OnThisThread = nullptr;
     if (Out)
       Out->send(event(EventKind::End));
   }
@@ -44,7 +41,7 @@ private:
       return;
     Marks.push_back(takeCensus(Builder));
     Passes = std::make_unique<Watcher>(*Out);
-    reportCrashes();
+    Out->claimCrashes();
     // Shapes are taken as late as can be, since clang adds callbacks of its own after this, yet
     // before any callback has run, since a plugin's may add its pass only once.
     forEachExtensionPoint(Builder, [this](StringRef, auto &Callbacks) {
@@ -66,18 +63,6 @@ private:
       return;
     Events.registerBeforeAnalysisCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Computed, Class); });
     Events.registerAnalysisInvalidatedCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Invalidated, Class); });
-  }
-
-  // ThinLTO runs passes on several threads, and only the one that crashed is to blame.
-  void reportCrashes() {
-    OnThisThread = Out.get();
-    static std::once_flag Installed;
-    std::call_once(Installed, [] {
-      sys::AddSignalHandler([](void *) {
-        if (OnThisThread)
-          OnThisThread->send(event(EventKind::Died));
-      }, nullptr);
-    });
   }
 
   void reportShapes() {
@@ -127,7 +112,6 @@ private:
       continue;
   }
 
-  static inline thread_local Stream *OnThisThread = nullptr;
   PassBuilder &Builder;
   std::vector<Census> Marks;
   std::unique_ptr<Stream> Out;
@@ -136,6 +120,8 @@ private:
 };
 
 void registerProbe(PassBuilder &Builder) {
+  if (Builder.TM && Backend::isWanted())
+    Backend::watch(*Builder.TM);
   if (Builder.PIC)
     Skipper::attach(*Builder.PIC);
   if (!Settings::get().Streams) {

@@ -33,9 +33,12 @@ private:
     carryErrors(*Host, *this);
   }
 
-  bool isAnalysisRemarkEnabled(StringRef Pass) const override { return IsListening || Host->isAnalysisRemarkEnabled(Pass); }
-  bool isMissedOptRemarkEnabled(StringRef Pass) const override { return IsListening || Host->isMissedOptRemarkEnabled(Pass); }
-  bool isPassedOptRemarkEnabled(StringRef Pass) const override { return IsListening || Host->isPassedOptRemarkEnabled(Pass); }
+  // These only count instructions: after every legacy pass, and in every block that is written.
+  bool wants(StringRef Pass) const { return IsListening && Pass != "size-info" && Pass != "asm-printer"; }
+
+  bool isAnalysisRemarkEnabled(StringRef Pass) const override { return wants(Pass) || Host->isAnalysisRemarkEnabled(Pass); }
+  bool isMissedOptRemarkEnabled(StringRef Pass) const override { return wants(Pass) || Host->isMissedOptRemarkEnabled(Pass); }
+  bool isPassedOptRemarkEnabled(StringRef Pass) const override { return wants(Pass) || Host->isPassedOptRemarkEnabled(Pass); }
   bool isAnyRemarkEnabled() const override { return IsListening || Host->isAnyRemarkEnabled(); }
 
   bool handleDiagnostics(const DiagnosticInfo &Info) override {

@@ -26,6 +26,11 @@ struct Settings {
   std::vector<std::string> SkippedClasses = settingList("PASSLENS_PROBE_SKIP_CLASS");
   std::vector<std::string> SkippedSteps = settingList("PASSLENS_PROBE_SKIP_STEP");
   bool NoIR = getenv("PASSLENS_PROBE_NO_IR") != nullptr;
+  // Whether to watch the back end, and whether to report the objects that it writes.
+  bool Codegen = getenv("PASSLENS_PROBE_CODEGEN") != nullptr;
+  bool Objects = getenv("PASSLENS_PROBE_OBJECTS") != nullptr;
+  // With this the host exits once it has put its back end together.
+  bool OnlyCodegenShape = getenv("PASSLENS_PROBE_CODEGEN_SHAPE") != nullptr;
 
   static const Settings &get() {
     static const Settings &Once = *new Settings;

@@ -11,21 +11,27 @@
 //   End; or Died, if the host crashed in this thread; or neither, if it died otherwise.
 // Class and Entity events introduce a number before its first use. A Version between Enter and
 // Leave is that pass's work, and so are Broken, Remark, Computed and Invalidated.
+//
+// Legacy pass managers report no Shape and no managers' events. Each sends a Structure as it starts,
+// and At before each Enter. A back end's stream starts with Codegen. An object has a stream of its
+// own, with Emitted and End.
 #pragma once
 
 #include "Settings.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Signals.h"
 #include <atomic>
 #include <cstring>
 #include <fcntl.h>
+#include <mutex>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 namespace {
 enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died,
-                       Remark, Computed, Invalidated };
-enum class UnitKind { Module, CGSCC, Function, Loop };
+                       Remark, Computed, Invalidated, Codegen, Structure, At, Emitted };
+enum class UnitKind { Module, CGSCC, Function, Loop, MachineFunction };
 
 // A sequence of fields.
 class Fields {
@@ -46,7 +52,11 @@ public:
       printEscapedString(Text, Out);
       Text = Out.str();
     }
-    number(Text.size()).Bytes.append(Text);
+    return blob(Text);
+  }
+
+  Fields &blob(StringRef Data) {
+    number(Data.size()).Bytes.append(Data);
     return *this;
   }
 
@@ -92,6 +102,8 @@ public:
   Stream(const Stream &) = delete;
 
   ~Stream() {
+    if (OnThisThread == this)
+      OnThisThread = nullptr;
     if (Shared)
       munmap(Shared, sizeof(Ring));
   }
@@ -104,7 +116,20 @@ public:
     put(Event.bytes());
   }
 
+  // ThinLTO runs passes on several threads, and only the one that crashed is to blame.
+  void claimCrashes() {
+    OnThisThread = this;
+    static std::once_flag Installed;
+    std::call_once(Installed, [] {
+      sys::AddSignalHandler([](void *) {
+        if (OnThisThread)
+          OnThisThread->send(event(EventKind::Died));
+      }, nullptr);
+    });
+  }
+
 private:
+  static inline thread_local Stream *OnThisThread = nullptr;
   static constexpr uint64_t Capacity = 2 << 20;
 
   // Both counts only grow. They are on cache lines of their own.

@@ -17,6 +17,7 @@ struct Symbol final : CallbackVH {
   // Null once the symbol is gone.
   const GlobalValue *global() const { return cast_or_null<GlobalValue>(getValPtr()); }
   void deleted() override;
+  std::string entityName() const;
 
   SymbolTable &Table;
   std::string Name;
@@ -82,7 +83,7 @@ public:
     std::string Line;
     if (Hashes != Order.Hashes)
       Writer.update(Order, Hashes, Effect::Changed, 0, [&](size_t Index) -> StringRef {
-        return Line = "@" + entityName(*Living[Index]);
+        return Line = "@" + Living[Index]->entityName();
       });
     NamedCount = M.getValueSymbolTable().size();
     IsStale = false;
@@ -98,21 +99,17 @@ public:
   size_t numberOf(const Symbol &Unnamed) const { return UnnamedNumbers.lookup(&Unnamed); }
 
 private:
-  std::string entityName(const Symbol &Named) const {
-    return Named.Name.empty() ? "#" + std::to_string(numberOf(Named)) : Named.Name;
-  }
-
   Symbol &adopt(const GlobalValue &Global) {
     All.emplace_back(*this, Global);
     Symbol &New = All.back();
     New.Name = Global.getName().str();
     if (New.Name.empty())
       UnnamedNumbers.try_emplace(&New, UnnamedNumbers.size());
-    New.NameHash = Hash().add(entityName(New)).value();
+    New.NameHash = Hash().add(New.entityName()).value();
     const std::vector<std::string> &Only = Settings::get().OnlyFunctions;
     bool IsFunction = isa<Function>(Global);
     bool KeepsText = Only.empty() || !IsFunction || Global.isDeclaration() || is_contained(Only, New.Name);
-    New.Sent = Writer.introduce(IsFunction ? EntityKind::Function : EntityKind::Global, entityName(New), KeepsText);
+    New.Sent = Writer.introduce(IsFunction ? EntityKind::Function : EntityKind::Global, New.entityName(), KeepsText);
     return *(ByAddress[&Global] = &New);
   }
 
@@ -138,4 +135,5 @@ private:
 };
 
 inline void Symbol::deleted() { Table.forget(*this); }
+inline std::string Symbol::entityName() const { return Name.empty() ? "#" + std::to_string(Table.numberOf(*this)) : Name; }
 } // namespace

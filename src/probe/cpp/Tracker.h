@@ -51,6 +51,10 @@ public:
 
   size_t instructions() const { return Instructions; }
   size_t changes() const { return Writer.changes(); }
+  size_t clock() const { return Clock; }
+  EntityWriter &writer() { return Writer; }
+  // In the order of their numbers.
+  ArrayRef<const MDNode *> metadata() const { return Defined.Nodes; }
 
   // The symbols that were found changed since this was last called.
   std::vector<Symbol *> takeTouched() { return std::exchange(Touched, {}); }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "Facts.h"
+#include "MachineTracker.h"
 #include "OptNone.h"
 #include "Remarks.h"
 #include "Shape.h"
-#include "Tracker.h"
+#include "Subject.h"
 #include "Validity.h"
 #include <chrono>
 
@@ -26,13 +27,16 @@ public:
 
   void skip(StringRef Class, const Any &IR) {
     Frame Skipped;
-    announce(EventKind::Skip, Class, IR, Skipped);
+    announce(EventKind::Skip, Class, Subject::of(IR), false, Skipped);
   }
 
-  void enter(StringRef Class, const Any &IR) {
+  void enter(StringRef Class, const Any &IR) { enter(Class, Subject::of(IR), false); }
+
+  // IsPlugin is for a caller who knows better than the class's name tells.
+  void enter(StringRef Class, const Subject &Unit, bool IsPlugin) {
     Frames.emplace_back();
     Frame &Entered = Frames.back();
-    announce(EventKind::Enter, Class, IR, Entered);
+    announce(EventKind::Enter, Class, Unit, IsPlugin, Entered);
     if (Entered.IsReported && !Entered.Pass.IsManager) {
       ++OpenSteps;
       Changes->doubt();
@@ -47,7 +51,10 @@ public:
     }
   }
 
-  void leave(const PreservedAnalyses &Preserved) {
+  void leave(const PreservedAnalyses &Preserved) { leave(Preserved.areAllPreserved(), [] {}); }
+
+  // What AddVersions sends counts as the pass's work.
+  void leave(bool ClaimsNoChange, function_ref<void()> AddVersions) {
     Frame Left = std::move(Frames.back());
     Frames.pop_back();
     if (!Left.IsReported)
@@ -63,19 +70,46 @@ public:
       reportBroken(complaintsAboutUnit(Left));
     if (Left.Kind == UnitKind::Module) {
       // Even a manager can change the module, by erasing dead functions.
-      Changes->doubt();
-      Changes->checkEverything();
+      sweep();
     } else if (Left.Pass.IsPlugin && Changes->instructions() <= SweepLimit) {
       Changes->checkEverything();
     } else if (!Left.Pass.IsManager) {
-      Changes->check(Left.Unit, Left.Pass.IsPlugin || !Preserved.areAllPreserved());
+      Changes->check(Left.Unit, Left.Pass.IsPlugin || !ClaimsNoChange);
     }
     if (Left.IsVerified && Left.Kind != UnitKind::Module && !HasBrokenIR)
       reportBroken(complaintsOutsideUnit(Left));
+    checkMachineCode(Left);
+    AddVersions();
     Fields Event = event(EventKind::Leave);
-    Event.number(Elapsed.count()).number(Preserved.areAllPreserved());
-    Out.send(Event.number(instructionsOf(Left)).number(Changes->instructions()));
+    Event.number(Elapsed.count()).number(ClaimsNoChange);
+    Out.send(Event.number(instructionsOf(Left)).number(moduleInstructions()));
   }
+
+  // Reports the module, unless there is one already.
+  void begin(const Module &M) {
+    if (Changes)
+      return;
+    Watched = &M;
+    reportBegin(Out, M);
+    Restraints Counted(M);
+    Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
+    if (!Settings::get().NoIR)
+      Remarks = &RemarkListener::join(M.getContext(), Out);
+    Changes = std::make_unique<Tracker>(M, Out);
+  }
+
+  // For code that runs between steps: what it changes is no step's work.
+  void doubt() { Changes->doubt(); }
+
+  void sweep() {
+    Changes->doubt();
+    Changes->checkEverything();
+  }
+
+  // These are for after `begin`.
+  Tracker &changes() { return *Changes; }
+  void watchMachineCode(const MachineModuleInfo &Info) { Machine = std::make_unique<MachineTracker>(*Watched, Info, *Changes); }
+  void forgetMachineCode() { Machine.reset(); }
 
 private:
   using Clock = std::chrono::steady_clock;
@@ -90,7 +124,7 @@ private:
   };
 
   struct Frame {
-    // False for a unit that is not IR, such as a machine function.
+    // False for a unit that is no part of the module.
     bool IsReported = false;
     // Whether this is a plugin's pass that was given valid IR.
     bool IsVerified = false;
@@ -117,34 +151,16 @@ private:
     Out.send(event(EventKind::Broken).text(Complaints.take_front(4000)));
   }
 
-  void announce(EventKind Kind, StringRef Class, const Any &IR, Frame &Next) {
-    SmallVector<const Function *, 2> Functions;
-    std::string Detail;
-    if (const auto *F = unitIn<Function>(IR)) {
-      Next.Kind = UnitKind::Function;
-      Functions.push_back(F);
-    } else if (const auto *L = unitIn<Loop>(IR)) {
-      Next.Kind = UnitKind::Loop;
-      const BasicBlock &Header = *L->getHeader();
-      Functions.push_back(Header.getParent());
-      Detail = (Header.getName() + (Header.hasName() ? ", depth " : "depth ") + Twine(L->getLoopDepth())).str();
-    } else if (const auto *Component = unitIn<LazyCallGraph::SCC>(IR)) {
-      Next.Kind = UnitKind::CGSCC;
-      for (const LazyCallGraph::Node &Member : *Component)
-        Functions.push_back(&Member.getFunction());
-    } else if (const auto *M = unitIn<Module>(IR)) {
-      if (!Changes)
-        begin(*M);
-      if (M != Watched)
-        return;
-    } else {
+  void announce(EventKind Kind, StringRef Class, const Subject &Given, bool IsPlugin, Frame &Next) {
+    if (Given.Whole)
+      begin(*Given.Whole);
+    if (!Changes || Given.module() != Watched)
       return;
-    }
-    if (!Changes || (!Functions.empty() && Functions.front()->getParent() != Watched))
-      return;
-
+    ArrayRef<const Function *> Functions = Given.Functions;
     Next.IsReported = true;
+    Next.Kind = Given.Kind;
     Next.Pass = classNamed(Class);
+    Next.Pass.IsPlugin |= IsPlugin;
     // Whatever has changed up to now is not this pass's work.
     if (OpenSteps > 0)
       Changes->doubt();
@@ -157,28 +173,31 @@ private:
     }
     if (!Next.Pass.IsManager)
       Changes->check(Next.Unit, false);
+    checkMachineCode(Next);
     Fields Event = event(Kind);
-    Event.number(Next.Pass.Number).number(Next.Kind).list(Members).text(Detail).number(instructionsOf(Next));
+    Event.number(Next.Pass.Number).number(Next.Kind).list(Members).text(Given.Detail).number(instructionsOf(Next));
     // LLVM heeds optnone only in passes on a function or a loop.
     if (Kind == EventKind::Skip)
       Event.number(Next.Kind != UnitKind::CGSCC && !Functions.empty() && Functions.front()->hasOptNone());
     Out.send(Event);
   }
 
-  void begin(const Module &M) {
-    Watched = &M;
-    reportBegin(Out, M);
-    Restraints Counted(M);
-    Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
-    if (!Settings::get().NoIR)
-      Remarks = &RemarkListener::join(M.getContext(), Out);
-    Changes = std::make_unique<Tracker>(M, Out);
+  void checkMachineCode(const Frame &Pass) {
+    if (!Machine)
+      return;
+    if (Pass.Kind == UnitKind::Module)
+      Machine->checkEverything();
+    for (const Symbol *Member : Pass.Unit)
+      if (const auto *F = dyn_cast_or_null<Function>(Member->global()))
+        Machine->check(*F);
   }
 
+  size_t moduleInstructions() const { return Machine ? Machine->instructions() : Changes->instructions(); }
+
   size_t instructionsOf(const Frame &Pass) const {
-    size_t Count = Pass.Kind == UnitKind::Module ? Changes->instructions() : 0;
+    size_t Count = Pass.Kind == UnitKind::Module ? moduleInstructions() : 0;
     for (const Symbol *Member : Pass.Unit)
-      Count += Member->Instructions;
+      Count += Machine ? Machine->instructionsOf(*Member) : Member->Instructions;
     return Count;
   }
 
@@ -201,6 +220,7 @@ private:
   const Module *Watched = nullptr;
   RemarkListener *Remarks = nullptr;
   std::unique_ptr<Tracker> Changes;
+  std::unique_ptr<MachineTracker> Machine;
   StringMap<PassClass> Classes;
   std::vector<Frame> Frames;
   // A pass may run passes of its own.

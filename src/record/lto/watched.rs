@@ -49,16 +49,20 @@ impl Task<'_> {
             command: self
                 .with_link_skips(toolchain.link(link.driver, false, request, Some(probe))?, link)
                 .within_limits(&self.scratch.file("arguments"))?,
-            recipe: &Recipe { no_ir: recipe.no_ir || !goal.steps, ..Recipe::clone(recipe) },
+            recipe: &Recipe {
+                no_ir: recipe.no_ir || !goal.steps,
+                codegen: self.workshop.records_back_end(),
+                ..Recipe::clone(recipe)
+            },
             shapes: &shapes,
             labels,
             shape_only,
         };
 
-        let task_count = 1 + link.thin_units().len();
+        let run_count = (1 + link.thin_units().len()) * (1 + usize::from(watch.recipe.codegen));
         let Watched { finished, mut runs } = watch.run(self.workshop, |runs, _| {
             let done: f32 = runs.iter().filter_map(RunBuilder::fraction).sum();
-            self.slot.progress(&link.purpose(), done / task_count as f32);
+            self.slot.progress(&link.purpose(), done / run_count as f32);
             if job.wants_snapshots() {
                 let mut trace: Trace = self.part.clone();
                 trace.runs.extend(in_order(link, runs, RunBuilder::snapshot)?);
@@ -97,7 +101,8 @@ impl Task<'_> {
     }
 }
 
-/// Threads start in any order. The combined module comes first, and then the inputs in theirs.
+/// Threads start in any order. The combined module comes first, and then the inputs in theirs,
+/// each followed by its back end.
 fn in_order(
     link: &Link<'_>,
     builders: &mut [RunBuilder],
@@ -114,7 +119,7 @@ fn in_order(
         };
         runs.push((unit, Run { module: name, ..take(builder)? }));
     }
-    runs.sort_by_key(|(unit, _)| *unit);
+    runs.sort_by_key(|(unit, run)| (*unit, run.phase));
     Ok(runs.into_iter().map(|(_, run)| run).collect())
 }
 

@@ -25,7 +25,10 @@ pub struct BodyBlock {
 impl IrStore {
     /// Empty if the function has no body on that side. This reads the store.
     pub fn blocks_of(&self, function: &str, versions: &Range<u32>, side: Side) -> Result<Vec<BodyBlock>> {
-        let text = self.function_text(function, versions, side)?.unwrap_or_default();
+        let text = self.lowest_text(function, versions, side)?.unwrap_or_default();
+        if self.has_machine_ir(function, versions, side) {
+            return Ok(machine_blocks(&text));
+        }
         let entity = self.find(EntityKind::Function, function);
         let version = entity.and_then(|entity| self.latest(entity, side.moment(versions)));
         let items = version.map(|version| self.items(version)).transpose()?.unwrap_or_default();
@@ -48,6 +51,23 @@ impl IrStore {
         }
         Ok(blocks)
     }
+}
+
+/// A block starts with a line such as `bb.3.for.cond:`, and is known by its number.
+fn machine_blocks(text: &str) -> Vec<BodyBlock> {
+    let mut blocks: Vec<BodyBlock> = Vec::new();
+    for line in text.lines() {
+        if let Some(label) = line.strip_prefix("bb.") {
+            let name =
+                format!("%bb.{}", label.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default());
+            blocks.push(BodyBlock { key: name.clone(), name, lines: Vec::new() });
+        } else if let Some(block) =
+            blocks.last_mut().filter(|_| line.starts_with(' ') && !line.trim().is_empty())
+        {
+            block.lines.push(BodyLine { lasting: line.into(), text: line.into() });
+        }
+    }
+    blocks
 }
 
 /// What stands before the colon. A quoted name may hold colons itself.

@@ -5,6 +5,7 @@
 //! Unnamed values have lasting numbers (`%#12`, `@#3`), so an edit touches only what a pass touched;
 //! they get LLVM's numbers when text is asked for. The edits lie in compressed blocks on disk.
 
+mod back_end;
 mod body;
 mod history;
 mod json;
@@ -46,6 +47,11 @@ pub enum EntityKind {
     Metadata,
     /// The names of the functions and globals, in the module's order.
     Order,
+    /// A function's machine IR, under the function's name. Each line is an item.
+    MachineFunction,
+    /// A function's assembly, under its name; or `#start` or `#end`, which enclose the functions'.
+    /// Each line is an item.
+    Assembly,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -64,7 +70,7 @@ pub struct Version {
     /// manager did between two steps, such as erasing dead functions.
     pub step: Option<u32>,
     pub effect: Effect,
-    /// Zero for all but a function's definition.
+    /// Zero for all but a function's definition or machine IR.
     pub instructions: u32,
 }
 
@@ -163,8 +169,10 @@ impl IrStore {
 
     /// The indices in the run of the steps that changed, made or deleted a function.
     pub(super) fn steps_that_changed(&self, function: &str) -> impl Iterator<Item = usize> {
-        let history = self.find(EntityKind::Function, function).map(|at| &self.histories[at as usize]);
-        let versions = history.into_iter().flatten().map(|&number| self.version(number));
+        let forms = [EntityKind::Function, EntityKind::MachineFunction, EntityKind::Assembly];
+        let entities = forms.map(|kind| self.find(kind, function)).into_iter().flatten();
+        let versions =
+            entities.flat_map(|at| &self.histories[at as usize]).map(|&number| self.version(number));
         versions
             .filter(|made| made.effect != Effect::Bookkeeping)
             .filter_map(|made| Some(made.step? as usize))
@@ -182,7 +190,8 @@ impl IrStore {
                 .is_some_and(|number| self.version(number).instructions > 0)
         };
         let entities = (0..).zip(&self.index.entities);
-        entities.filter(|(entity, _)| has_body(*entity)).map(|(_, entity)| entity.name.as_str()).collect()
+        let defined = entities.filter(|(at, entity)| entity.kind == EntityKind::Function && has_body(*at));
+        defined.map(|(_, entity)| entity.name.as_str()).collect()
     }
 
     pub(super) fn changed_entities(&self, step: usize, versions: &Range<u32>) -> Vec<&Entity> {
@@ -221,14 +230,17 @@ impl IrStore {
         versions: &Range<u32>,
         side: Side,
     ) -> Result<Option<String>> {
-        let Some(entity) = self.find(EntityKind::Function, name) else {
-            return Ok(None);
-        };
+        self.find(EntityKind::Function, name)
+            .map_or(Ok(None), |entity| self.code_text(entity, side.moment(versions)))
+    }
+
+    fn code_text(&self, entity: u32, moment: u32) -> Result<Option<String>> {
+        let name = &self.entity(entity).name;
         ensure!(
             self.is_recorded(entity),
             "the IR of {name} was not recorded: see --no-ir and --only-function"
         );
-        self.text(entity, side.moment(versions))
+        self.text(entity, moment)
     }
 
     fn made_by(&self, step: usize, versions: &Range<u32>) -> impl Iterator<Item = &Version> {

@@ -72,7 +72,10 @@ impl<'a> Numbering<'a> {
             if is_function && index > 0 && item.starts_with('%') {
                 self.write_label(item, index == 1, &locals, out)?;
             } else {
-                self.write_item(item, &locals, out)?;
+                match kind {
+                    EntityKind::MachineFunction | EntityKind::Assembly => out.push_str(item),
+                    _ => self.write_item(item, &locals, out)?,
+                }
                 out.push('\n');
             }
         }

@@ -15,6 +15,15 @@ impl Entity {
     pub fn is_symbol(&self) -> bool {
         matches!(self.kind, EntityKind::Function | EntityKind::Global)
     }
+
+    /// Whether it is a function in any of its forms.
+    pub fn is_code(&self) -> bool {
+        self.kind == EntityKind::Function || self.is_of_back_end()
+    }
+
+    pub fn is_of_back_end(&self) -> bool {
+        matches!(self.kind, EntityKind::MachineFunction | EntityKind::Assembly)
+    }
 }
 
 /// A *moment* is a number of versions, such as either end of a step's `versions`.

@@ -1,5 +1,7 @@
 //! Splits a line of printed IR into tokens. It goes by LLVM's layout and knows no grammar, so it
-//! takes any text, and the IR of any version.
+//! takes any text, and the IR of any version. A line tells by itself if it is machine IR or assembly.
+
+mod machine;
 
 /// What a token means, and so its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,13 +42,21 @@ impl Token<'_> {
 
 /// The tokens' texts, joined, are the line.
 pub fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> {
-    Tokens { line, at: 0, wants_opcode: true, after_label: false, in_predecessors: false }
+    Tokens {
+        line,
+        dialect: machine::dialect(line),
+        at: 0,
+        wants_opcode: true,
+        after_label: false,
+        in_predecessors: false,
+    }
 }
 
 const PREDECESSORS: &str = "; preds =";
 
 struct Tokens<'a> {
     line: &'a str,
+    dialect: Option<machine::Dialect>,
     at: usize,
     wants_opcode: bool,
     /// The last word was `label`.
@@ -59,7 +69,9 @@ impl<'a> Iterator for Tokens<'a> {
 
     fn next(&mut self) -> Option<Token<'a>> {
         let rest = &self.line[self.at..];
-        let (class, length) = self.scan(rest, rest.chars().next()?);
+        let first = rest.chars().next()?;
+        let own = self.dialect.and_then(|dialect| dialect.scan(&self.line[..self.at], rest));
+        let (class, length) = own.unwrap_or_else(|| self.scan(rest, first));
         let token = Token { class, text: &rest[..length] };
         self.at += length;
         if !token.is_space() {
@@ -162,6 +174,31 @@ mod tests {
     fn labels_and_comments() {
         check("12:     ; preds = %3, %a", "Label(12) Comment(; preds =) Label(%3) Label(%a)");
         check("; Function Attrs: %1", "Comment(; Function Attrs: %1)");
+    }
+
+    #[test]
+    fn machine_ir() {
+        check(
+            "  renamable $eax = nsw ADD32rr killed %3:gr32(tied-def 0), %stack.1, %bb.2 :: (load (s32) from %ir.p)",
+            "Keyword(renamable) Local($eax) Keyword(nsw) Opcode(ADD32rr) Keyword(killed) Local(%3) Type(gr32) \
+             Keyword(tied-def) Constant(0) Local(%stack.1) Label(%bb.2) Keyword(load) Type(s32) Keyword(from) \
+             Local(%ir.p)",
+        );
+        check("  %1:rgpr = t2MOVi 0", "Local(%1) Type(rgpr) Opcode(t2MOVi) Constant(0)");
+        check("bb.1.for.cond:", "Label(bb.1.for.cond)");
+        check("# Machine code for function f: IsSSA", "Comment(# Machine code for function f: IsSSA)");
+    }
+
+    #[test]
+    fn assembly() {
+        check(
+            "\tmovl\t$4, 8(%rsp)  # spill",
+            "Opcode(movl) Constant($4) Constant(8) Local(%rsp) Comment(# spill)",
+        );
+        check("\tadd\tr0, r1, #4 @ note", "Opcode(add) Local(r0) Local(r1) Constant(#4) Comment(@ note)");
+        check("\t.p2align\t4", "Keyword(.p2align) Constant(4)");
+        check("\tb.ne\t.LBB0_2 // loop", "Opcode(b.ne) Label(.LBB0_2) Comment(// loop)");
+        check("f:     # @f", "Label(f) Comment(# @f)");
     }
 
     #[test]

@@ -1,19 +1,21 @@
 //! Builds a run from one of the probe's streams.
 
+mod steps;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::cursor::{Arrival, Cursor};
+use super::cursor::Cursor;
 use super::shape;
 use crate::elf::ModuleFacts;
-use crate::pipeline::{Node, NodeId, NodeKind, Pipeline};
-use crate::probe::event::{Event, PassEvent, Registry, Role, Shape, UnitEvent};
+use crate::pipeline::{NodeId, NodeKind, Pipeline};
+use crate::probe::event::{Event, Registry, Role, Shape, UnitEvent};
 use crate::trace::log::{LogWriter, StepLog};
 use crate::trace::notes::Broken;
 use crate::trace::store::{Entity, StoreWriter, Version};
-use crate::trace::{Outcome, Pass, Run, Spool, Step, Unit};
+use crate::trace::{Outcome, Phase, Run, Spool};
 
 /// What a tool runs in place of the pipeline when only the shape is wanted.
 pub const PLACEHOLDER_PASS: &str = "no-op-module";
@@ -21,9 +23,6 @@ pub const PLACEHOLDER_PASS: &str = "no-op-module";
 pub const COMBINED_MODULE: &str = "ld-temp.o";
 /// Makes the probe build a named pipeline as a linker does, which opt's text cannot ask for.
 pub const LINK_PREFIX: &str = "passlens-link-";
-const PLACEHOLDER_CLASS: &str = "NoOpModulePass";
-/// A tool writes its result with one of these, after the pipeline.
-const WRITER_CLASSES: [&str; 3] = ["BitcodeWriterPass", "PrintModulePass", "ThinLTOBitcodeWriterPass"];
 const UNKNOWN_NUMBER: &str = "the probe used a number that it had not introduced";
 
 pub struct RunBuilder {
@@ -34,6 +33,8 @@ pub struct RunBuilder {
     pub module: Option<ModuleFacts>,
     /// Whether the tool crashed in this run's thread.
     pub has_died: bool,
+    /// A module's identifier and its object. Such a stream holds nothing else, and gives no run.
+    pub emitted: Option<(String, Vec<u8>)>,
     run: Run,
     shape_only: bool,
     store: StoreWriter,
@@ -41,6 +42,9 @@ pub struct RunBuilder {
     /// The step that ended last, until anything else starts or ends.
     just_left: Option<usize>,
     cursor: Cursor,
+    /// The legacy pass managers' passes, in order. Their events say which runs, so they need no cursor.
+    legacy_passes: Vec<NodeId>,
+    announced: Option<NodeId>,
     pass_names: HashMap<String, String>,
     classes: Vec<(String, bool)>,
     /// By the probe's numbers: the store's number, and the entity.
@@ -62,12 +66,15 @@ impl RunBuilder {
             shapes: Vec::new(),
             module: None,
             has_died: false,
+            emitted: None,
             run,
             shape_only,
             store: StoreWriter::new(Some(Arc::clone(&spool))),
             log: LogWriter::new(Some(spool)),
             just_left: None,
             cursor: Cursor::default(),
+            legacy_passes: Vec::new(),
+            announced: None,
             pass_names: HashMap::new(),
             classes: Vec::new(),
             entities: Vec::new(),
@@ -140,9 +147,22 @@ impl RunBuilder {
                     .into_iter()
                     .for_each(|entry| entry.invalidated.push(name.clone()));
             }
+            Event::Codegen => (self.run.phase, self.run.pipeline_text) = (Phase::Codegen, "back end".into()),
+            Event::Structure(nodes) => {
+                shape::extend(&mut self.run.pipeline, nodes, &self.registry.clone().unwrap_or_default())?;
+                self.legacy_passes = self.run.pipeline.find(NodeId::ROOT, NodeKind::Pass);
+            }
+            Event::At(pass) => {
+                self.announced = Some(*self.legacy_passes.get(pass as usize).context(UNKNOWN_NUMBER)?);
+            }
+            Event::Emitted { module, object } => self.emitted = Some((module, object)),
             Event::End => {}
         }
         Ok(())
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.run.phase
     }
 
     pub fn pipeline_text(&self) -> &str {
@@ -218,82 +238,5 @@ impl RunBuilder {
         let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };
         self.shapes.push((pipeline_text, pipeline));
         Ok(())
-    }
-
-    /// Returns the node of the pass or manager, if the graph has one.
-    fn enter(
-        &mut self,
-        PassEvent { class: class_number, unit, instructions }: PassEvent,
-    ) -> Result<Option<NodeId>> {
-        self.just_left = None;
-        let (class, is_manager) = self.classes.get(class_number as usize).context(UNKNOWN_NUMBER)?;
-        let is_placeholder = self.shape_only && class == PLACEHOLDER_CLASS;
-        if is_placeholder {
-            self.cursor.skip_rest(&self.run.pipeline);
-        }
-        let is_the_tools =
-            self.cursor.is_at_top_level() && (is_placeholder || WRITER_CLASSES.contains(&class.as_str()));
-        let name = || self.pass_names.get(class).unwrap_or(class);
-        let describe = |parent: &Node| {
-            let kind = if *is_manager { NodeKind::Manager } else { NodeKind::Pass };
-            (!is_the_tools).then(|| shape::node(kind, class.clone(), name(), unit.kind, &parent.origin))
-        };
-        let arrival = Arrival { class, is_manager: *is_manager, unit: unit.kind };
-        let found = self.cursor.enter(&mut self.run.pipeline, arrival, describe);
-        let Some(node) = found.filter(|_| !is_manager) else {
-            self.open.push(None);
-            return Ok(found);
-        };
-
-        let pass = *self.passes.entry((class_number, node)).or_insert_with(|| {
-            let own = self.run.pipeline.node(node);
-            let name = if own.class == *class {
-                own.name.clone()
-            } else {
-                shape::node(own.kind, class.clone(), name(), own.unit, &own.origin).name
-            };
-            let pass = Pass { name, class: class.clone() };
-            self.run.passes.iter().position(|known| *known == pass).unwrap_or_else(|| {
-                if !self.pass_names.contains_key(class) {
-                    self.run.notes.foreign_passes.push(self.run.passes.len() as u32);
-                }
-                self.run.passes.push(pass);
-                self.run.passes.len() - 1
-            }) as u32
-        });
-        let (unit, version) = (self.unit(unit)?, self.store.version_count());
-        self.open.push(Some(self.run.steps.len()));
-        self.run.steps.push(Step {
-            pass,
-            node,
-            unit,
-            outcome: Outcome::Crashed,
-            claims_no_change: false,
-            nanoseconds: 0,
-            instructions_before: instructions,
-            instructions_after: instructions,
-            module_instructions: self.module_instructions,
-            versions: version..version,
-        });
-        Ok(found)
-    }
-
-    fn leave(&mut self) -> Option<usize> {
-        self.cursor.leave();
-        self.just_left = self.open.pop().flatten();
-        self.just_left
-    }
-
-    fn unit(&mut self, unit: UnitEvent) -> Result<u32> {
-        if let Some(&known) = self.units.get(&unit) {
-            return Ok(known);
-        }
-        let name =
-            |&number: &u32| Ok(self.entities.get(number as usize).context(UNKNOWN_NUMBER)?.1.name.clone());
-        let functions = unit.functions.iter().map(name).collect::<Result<_>>()?;
-        let index = self.run.units.len() as u32;
-        self.run.units.push(Unit { kind: unit.kind, functions, detail: unit.detail.clone() });
-        self.units.insert(unit, index);
-        Ok(index)
     }
 }

@@ -1,0 +1,92 @@
+//! The back end's run: llc or clang makes the object with the probe in it.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::task::Task;
+use super::watch::{Watch, Watched};
+use super::{Workshop, refusal};
+use crate::diagnose;
+use crate::job::Cancelled;
+use crate::probe::Streams;
+use crate::toolchain::invocation::{Invocation, loadable};
+use crate::toolchain::process::{Ending, Finished};
+use crate::trace::{Run, Status};
+
+impl Workshop<'_> {
+    /// Objects alone have no use for the back end's run.
+    pub(super) fn records_back_end(&self) -> bool {
+        self.recipe.codegen && (self.goal.steps || !self.goal.objects)
+    }
+}
+
+impl Task<'_> {
+    pub(super) fn llc(&self, module: &Path, object: &Path) -> Result<Invocation> {
+        let Workshop { recipe, toolchain, .. } = self.workshop;
+        let options = refusal::known_to_llc(self.workshop)?;
+        toolchain.llc(&options, recipe.effective_level(), self.target, module, object)
+    }
+
+    /// As [`Self::run_tool`], and it adds the run. `tool` is `llc` or `clang`.
+    pub(super) fn run_back_end(
+        &mut self,
+        purpose: &str,
+        tool: &str,
+        command: &Invocation,
+    ) -> Result<Result<(), String>> {
+        let runs = self.part.runs.len();
+        let first = self.watch_back_end(purpose, tool, command)?;
+        let failure = (!first.ending.is_success()).then(|| self.shorten(&first.failure()));
+        // Some targets, such as NVPTX, write only assembly.
+        let last = match command.arguments.iter().position(|word| word == "-filetype=obj") {
+            Some(at) if failure.is_some() && self.part.runs.len() == runs => {
+                let mut for_text = command.clone();
+                for_text.arguments[at] = "-filetype=asm".into();
+                self.watch_back_end("Generating assembly", tool, &for_text)?
+            }
+            _ => first,
+        };
+        if self.part.runs[runs..].iter().any(Run::has_crashed) {
+            self.part.findings.push(diagnose::crash::finding(&self.part, &last));
+            self.part.status = Status::Failed;
+        } else if !last.ending.is_success() {
+            let reason = self.shorten(&last.failure());
+            self.part.findings.push(diagnose::crash::back_end_failed(tool, self.target_label(), &reason));
+        }
+        Ok(failure.map_or(Ok(()), Err))
+    }
+
+    fn watch_back_end(&mut self, purpose: &str, tool: &str, command: &Invocation) -> Result<Finished> {
+        let Workshop { recipe, probe, job, .. } = self.workshop;
+        let optimised = self.part.runs.first().map(|run| (run.module.clone(), run.target.clone()));
+        let (module, target) = optimised.unwrap_or_default();
+        let labels =
+            Run { module, target, command: Some(self.note_command(purpose, command)), ..Run::default() };
+        // Loaded so, the probe sees only the back end, and not clang's optimiser.
+        let flag = if tool == "clang" { "-fplugin" } else { "-load" };
+        let command = command.clone().arg(format!("{flag}={}", loadable(probe)));
+        let shape_only = self.is_shape_only();
+        let command = if shape_only { Streams::asking_for_codegen_shape(command) } else { command };
+        self.slot.progress(purpose, 0.0);
+        let watch = Watch { command, recipe, shapes: &[], labels, shape_only };
+        let Watched { finished, mut runs } = watch.run(self.workshop, |runs, _| {
+            let Some(builder) = runs.first_mut().filter(|builder| builder.module.is_some()) else {
+                return Ok(());
+            };
+            let share = super::optimise::OPTIMISER_SHARE;
+            self.slot.progress(purpose, share + (1.0 - share) * builder.fraction().unwrap_or_default());
+            if job.wants_snapshots() && !shape_only {
+                let mut trace = self.part.clone();
+                trace.runs.push(builder.snapshot()?);
+                self.slot.show(trace);
+            }
+            Ok(())
+        })?;
+        self.note_messages(&finished);
+        for builder in runs.iter_mut().filter(|builder| builder.module.is_some()) {
+            self.part.runs.push(builder.finish()?);
+        }
+        if finished.ending == Ending::Cancelled { Err(Cancelled.into()) } else { Ok(finished) }
+    }
+}
