@@ -28,6 +28,7 @@ mod spelling;
 mod steps;
 mod toolchains;
 mod window;
+mod wrap;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -35,6 +36,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::toolchain::process::Ending;
 use output::{Terminal, Verdict};
 
 /// Shows what a real LLVM does: the pass pipeline, its plugins, every step, and the ELF headers
@@ -59,7 +61,7 @@ enum Command {
     Pipeline(pipeline::Args),
     /// Show which pipelines and levels reach each extension point, and what is added there
     Matrix(matrix::Args),
-    /// Run the optimiser and record every step
+    /// Run the optimiser, or a command of your build, and record every step
     Record(record::Args),
     /// List the steps of a trace
     Steps(steps::Args),
@@ -107,6 +109,16 @@ pub fn main() -> ExitCode {
     match run(cli, &mut terminal).and_then(|verdict| terminal.flush().map(|()| verdict)) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Faulty) => ExitCode::from(1),
+        Ok(Verdict::AsCommand(Ending::Exited(status))) => ExitCode::from(status as u8),
+        Ok(Verdict::AsCommand(Ending::Signalled(signal))) => {
+            // It returns only for a signal that it does not know, which a shell would report so.
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            ExitCode::from(128 + signal as u8)
+        }
+        Ok(Verdict::AsCommand(ending)) => {
+            output::note(&format!("passlens: the command {ending}"));
+            ExitCode::from(2)
+        }
         // The reader has all that it wants, as `head` does.
         Err(error)
             if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) =>

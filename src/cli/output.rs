@@ -1,6 +1,6 @@
 //! What the commands share to talk to a terminal: results, findings and progress.
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -13,6 +13,7 @@ use crate::job::{Job, Update};
 use crate::recipe::Recipe;
 use crate::record::{self, Goal};
 use crate::text::printable;
+use crate::toolchain::process::Ending;
 use crate::trace::{Status, Trace};
 
 /// How a command that did its job ends.
@@ -21,6 +22,8 @@ pub enum Verdict {
     Fine,
     /// It found an error, or a difference.
     Faulty,
+    /// It ran the user's command, which ended so.
+    AsCommand(Ending),
 }
 
 impl Verdict {
@@ -29,17 +32,25 @@ impl Verdict {
     }
 }
 
-/// Standard output.
+/// Standard output, as a rule.
 pub struct Terminal {
-    out: BufWriter<Stdout>,
+    out: BufWriter<Box<dyn Write>>,
     pub colour: bool,
 }
 
 impl Terminal {
     pub fn new() -> Self {
+        Self::on(io::stdout())
+    }
+
+    pub fn on_errors() -> Self {
+        Self::on(io::stderr())
+    }
+
+    fn on(stream: impl Write + IsTerminal + 'static) -> Self {
         let colour =
-            io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { out: BufWriter::new(io::stdout()), colour }
+            stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { out: BufWriter::new(Box::new(stream)), colour }
     }
 
     /// Writes a line in which users' text cannot control the terminal.

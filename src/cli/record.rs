@@ -1,5 +1,6 @@
 //! `passlens record`
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -8,6 +9,7 @@ use serde_json::json;
 use super::explain;
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
+use super::wrap::{self, Request};
 use crate::record::Goal;
 use crate::text::count;
 use crate::trace::file::{self, Form};
@@ -17,9 +19,9 @@ use crate::trace::{Outcome, Status, Trace};
 #[derive(clap::Args)]
 pub struct Args {
     /// IR as text or bitcode, or C or C++ source
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(value_name = "FILE", required_unless_present = "command")]
     files: Vec<PathBuf>,
-    /// The trace to write: NAME.json, or NAME.passlens for the compact form
+    /// The trace to write: NAME.json, or NAME.passlens for the compact form. With a command, also FOLDER/
     #[arg(short, long, value_name = "TRACE")]
     output: PathBuf,
     /// Also write the optimised module, as `opt -S` does
@@ -28,12 +30,21 @@ pub struct Args {
     /// Print only JSON
     #[arg(long)]
     json: bool,
+    /// A clang, clang++, ld.lld, opt or llvm-lto2 command to run and record, in place of FILE
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["files", "emit_ir"])]
+    command: Vec<OsString>,
     #[command(flatten)]
     recipe: RecipeFlags,
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let recipe = args.recipe.into_recipe(args.files)?;
+    if !args.command.is_empty() {
+        return wrap::run(
+            Request { command: &args.command, output: &args.output, recipe, json: args.json },
+            out,
+        );
+    }
     let read: Vec<&PathBuf> = recipe.inputs.iter().chain(&recipe.plugins).collect();
     for path in args.emit_ir.iter().chain([&args.output]) {
         check_output(path, &read)?;
@@ -46,15 +57,9 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         file::save(&trace, &args.output, Form::of_name(&args.output))?;
     }
     if args.json {
-        out.json(&json!({
-            "steps": trace.step_count(),
-            "llvm": trace.llvm,
-            "commands": trace.commands.iter().map(|command| command.line()).collect::<Vec<_>>(),
-            "plugins": explain::plugins(&trace),
-            "phases": flows(&trace),
-            "findings": trace.findings,
-        }))?;
+        report_json(&trace, out)?;
     } else if has_content {
+        trace.commands.iter().try_for_each(|command| out.line(&command.line()))?;
         summarise(&trace, &args.output, out)?;
     }
     output::verdict(&trace)
@@ -69,8 +74,18 @@ pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
     file::check_writable(path)
 }
 
-fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
-    trace.commands.iter().try_for_each(|command| out.line(&command.line()))?;
+pub fn report_json(trace: &Trace, out: &mut Terminal) -> Result<()> {
+    out.json(&json!({
+        "steps": trace.step_count(),
+        "llvm": trace.llvm,
+        "commands": trace.commands.iter().map(|command| command.line()).collect::<Vec<_>>(),
+        "plugins": explain::plugins(trace),
+        "phases": flows(trace),
+        "findings": trace.findings,
+    }))
+}
+
+pub fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
     let changed = trace.steps().filter(|step| step.outcome == Outcome::Changed).count();
     let steps = count(trace.step_count(), "step");
     out.line(&format!(

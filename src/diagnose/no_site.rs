@@ -63,9 +63,12 @@ impl Cause {
 /// `matrix` is what the toolchain builds with this plugin, if it could be asked.
 pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
     let cause = Cause::of(presence);
-    let by_pipeline = matrix.map(|matrix| {
+    let by_pipeline = matrix.and_then(|matrix| {
+        if presence.trace.recipe.command.is_some() {
+            return super::command::way_to_run(presence, matrix);
+        }
         let with_lto = (!presence.trace.recipe.lto.is_empty()).then(|| phases::way_to_run(presence, matrix));
-        with_lto.flatten().unwrap_or_else(|| other_pipelines(presence, matrix, cause))
+        with_lto.flatten().or_else(|| Some(other_pipelines(presence, matrix, cause)))
     });
     let ways = match cause {
         Cause::NoCallback => vec![Some(format!(
@@ -94,6 +97,12 @@ pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
 
 fn by_name(presence: &Presence) -> Option<String> {
     let offers = presence.offers()?;
+    if presence.trace.recipe.command.is_some() {
+        let names = if offers.is_empty() { "its passes".into() } else { list(offers) };
+        return Some(format!(
+            "opt's -passes and lld's --lto-newpm-passes can name {names}; clang takes no such text."
+        ));
+    }
     // With LTO, the text is the link's.
     let pipeline = &presence.trace.runs.iter().find(|run| run.phase != Phase::PreLink)?.pipeline_text;
     let pass = offers.first().map_or("NAME", String::as_str);

@@ -39,7 +39,10 @@ pub fn skipped(presence: &Presence) -> Vec<Finding> {
         let message = format!("{name} (plugin {}) was skipped {causes}. {rest}.", presence.plugin.name);
         let mut ways = Vec::new();
         if skips.optnone > 0 {
-            ways.push("Run with --strip-optnone.".to_owned());
+            ways.push(match presence.trace.recipe.command {
+                Some(_) => "Compile with -O1 or more, or with -Xclang -disable-O0-optnone.".to_owned(),
+                None => "Run with --strip-optnone.".to_owned(),
+            });
         }
         if skips.requested > 0 {
             ways.push(match skipping_options(presence.trace) {

@@ -4,6 +4,8 @@
 pub mod event;
 mod ring;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use crate::recipe::Recipe;
@@ -89,6 +91,35 @@ impl Streams {
     /// Makes the probe report the back end's pipeline, and then end the command.
     pub fn asking_for_codegen_shape(command: Invocation) -> Invocation {
         command.env("PASSLENS_PROBE_CODEGEN_SHAPE", "1")
+    }
+
+    /// For a probe that is loaded once, after the `plugins`. Returns the command, and the path to load it by.
+    /// A linker's probe has another name and settings of its own, since the compiler sees the same environment.
+    pub fn attach_last(
+        &self,
+        mut command: Invocation,
+        recipe: &Recipe,
+        shapes: &[String],
+        probe: &Path,
+        is_linker: bool,
+    ) -> Result<(Invocation, PathBuf)> {
+        let last = Self::asking_for_objects(Invocation::new("").env("PASSLENS_PROBE_LAST", "1"));
+        let mut settings =
+            self.attach(last, &Recipe { plugins: Vec::new(), ..recipe.clone() }, shapes).environment;
+        // As the user named them: the dynamic loader looks for a bare name in its own folders.
+        let named = recipe.plugins.iter().map(|plugin| plugin.to_string_lossy().into_owned());
+        settings
+            .extend(named.enumerate().map(|(index, name)| (format!("PASSLENS_PROBE_PLUGIN_{index}"), name)));
+        if !is_linker {
+            command.environment.extend(settings);
+            return Ok((command, probe.into()));
+        }
+        let renamed =
+            |(name, value): (String, String)| (name.replacen("PASSLENS_", "PASSLENS_LINK_", 1), value);
+        command.environment.extend(settings.into_iter().map(renamed));
+        let alias = self.folder.file("link-probe.so");
+        std::os::unix::fs::symlink(probe, &alias)?;
+        Ok((command, alias))
     }
 
     /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so

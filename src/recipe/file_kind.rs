@@ -42,7 +42,7 @@ impl FileKind {
         File::open(path)?.take(256).read_to_end(&mut start)?;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let starts_with = |magics: &[&[u8]]| magics.iter().any(|magic| start.starts_with(magic));
-        Ok(if starts_with(&BITCODE_MAGICS) {
+        Ok(if is_bitcode(&start) {
             Self::Bitcode
         } else if starts_with(&OBJECT_MAGICS) {
             if is_shared_library(&start) || extension == "dylib" { Self::Plugin } else { Self::Object }
@@ -60,6 +60,10 @@ impl FileKind {
             Self::Ir
         })
     }
+}
+
+pub fn is_bitcode(start: &[u8]) -> bool {
+    BITCODE_MAGICS.iter().any(|magic| start.starts_with(magic))
 }
 
 fn is_shared_library(start: &[u8]) -> bool {

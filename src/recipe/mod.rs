@@ -2,7 +2,7 @@
 
 pub mod autoload;
 mod command;
-mod file_kind;
+pub mod file_kind;
 mod lto;
 mod target;
 

@@ -79,7 +79,8 @@ impl Input {
                 input.path = copy;
             }
         } else if kind == FileKind::Bitcode && !recipe.lto.is_empty() {
-            input.bitcode_kind = Some(BitcodeKind::of(named, workshop)?);
+            input.bitcode_kind =
+                Some(BitcodeKind::of(named, &workshop.toolchain, workshop.recipe, workshop.job)?);
             if input.bitcode_kind == Some(BitcodeKind::Split) {
                 let extract =
                     Invocation::new(toolchain.tool("llvm-modextract")?).args(["-b", "-n=0"]).path(named);

@@ -2,6 +2,7 @@
 
 mod board;
 mod codegen;
+pub mod command;
 mod compare;
 mod compile;
 mod cursor;
@@ -62,6 +63,9 @@ struct Workshop<'a> {
 /// A run that crashes or is cancelled still gives its trace, whose status and findings say so.
 /// An error means that the job could not be done at all.
 pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
+    if let Some(build) = &recipe.command {
+        return command::record(recipe, build, job);
+    }
     let mut trace =
         if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }?;
     trace.findings.extend(crate::diagnose::abi::findings(&trace.objects));

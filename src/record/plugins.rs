@@ -167,7 +167,7 @@ impl Member {
     }
 }
 
-fn left_out(path: &Path, linkage: Linkage) -> Plugin {
+pub(super) fn left_out(path: &Path, linkage: Linkage) -> Plugin {
     Plugin {
         name: path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
         version: String::new(),
@@ -179,7 +179,7 @@ fn left_out(path: &Path, linkage: Linkage) -> Plugin {
     }
 }
 
-fn is_same_file(one: &Path, other: &Path) -> bool {
+pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     one == other || identity(one).is_some_and(|file| Some(file) == identity(other))
 }

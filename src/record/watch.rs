@@ -1,5 +1,6 @@
 //! Runs one command with the probe in it, and builds a run from each of its streams.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -12,9 +13,9 @@ use crate::probe::event::{Event, Registry, Role};
 use crate::recipe::Recipe;
 use crate::toolchain::invocation::Invocation;
 use crate::toolchain::process::Finished;
-use crate::trace::{Linkage, Plugin, Run};
+use crate::trace::{Linkage, Plugin, Run, Spool};
 
-const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
+pub const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Watch<'a> {
     /// It has to load the probe.
@@ -42,36 +43,61 @@ impl Watch<'_> {
         workshop: &Workshop<'_>,
         mut update: impl FnMut(&mut [RunBuilder], &str) -> Result<()>,
     ) -> Result<Watched> {
-        let mut streams = Streams::new()?;
-        let mut runs = Vec::new();
-        let poll = |streams: &mut Streams, runs: &mut Vec<RunBuilder>, has_begun: &mut bool| {
-            streams.poll(|index, event| {
-                while runs.len() <= index {
-                    runs.push(RunBuilder::new(self.labels.clone(), self.shape_only, workshop.spool.clone()));
-                }
-                *has_begun |= matches!(event, Event::Begin(_));
-                runs[index].handle(event)
-            })
-        };
-        let mut updated = Instant::now();
-        let child = streams.attach(self.command.clone(), self.recipe, self.shapes).spawn()?;
+        let mut listener = Listener::new(self.labels, self.shape_only, workshop.spool.clone())?;
+        let (mut updated, mut begun) = (Instant::now(), 0);
+        let child = listener.streams.attach(self.command, self.recipe, self.shapes).spawn()?;
         let finished = child.wait(self.recipe.timeout(), workshop.job, |child| {
-            let mut has_begun = false;
-            let is_busy = poll(&mut streams, &mut runs, &mut has_begun)?;
-            if has_begun || updated.elapsed() >= UPDATE_INTERVAL {
-                update(&mut runs, &child.messages()?)?;
+            let is_busy = listener.poll()?;
+            if std::mem::replace(&mut begun, listener.begun) < begun || updated.elapsed() >= UPDATE_INTERVAL {
+                update(&mut listener.runs, &child.messages()?)?;
                 updated = Instant::now();
             }
             Ok(is_busy)
         })?;
-        poll(&mut streams, &mut runs, &mut false)?;
-        Ok(Watched { finished, runs })
+        listener.poll()?;
+        Ok(Watched { finished, runs: listener.runs })
     }
 }
 
-/// The plugins that took part in a run, dynamic and static.
+/// The streams of one command, and the runs that they make.
+pub struct Listener {
+    pub streams: Streams,
+    /// In the order in which the streams began.
+    pub runs: Vec<RunBuilder>,
+    /// How many of them have a module.
+    begun: usize,
+    labels: Run,
+    shape_only: bool,
+    spool: Arc<Spool>,
+}
+
+impl Listener {
+    pub fn new(labels: Run, shape_only: bool, spool: Arc<Spool>) -> Result<Self> {
+        Ok(Self { streams: Streams::new()?, runs: Vec::new(), begun: 0, labels, shape_only, spool })
+    }
+
+    /// Returns whether so much had arrived that the caller should not pause.
+    pub fn poll(&mut self) -> Result<bool> {
+        self.streams.poll(|index, event| {
+            while self.runs.len() <= index {
+                self.runs.push(RunBuilder::new(self.labels.clone(), self.shape_only, self.spool.clone()));
+            }
+            self.begun += usize::from(matches!(event, Event::Begin(_)));
+            self.runs[index].handle(event)
+        })
+    }
+}
+
+/// The plugins that took part in a run, with the autoloaded ones marked.
 pub fn plugins(registry: &Registry, roster: &Roster) -> Vec<Plugin> {
-    let plugins = registry.registrants.iter().filter_map(|registrant| {
+    let mut plugins: Vec<Plugin> = registered(registry).collect();
+    plugins.iter_mut().for_each(|plugin| roster.mark_if_autoloaded(plugin));
+    plugins
+}
+
+/// Dynamic and static.
+pub fn registered(registry: &Registry) -> impl Iterator<Item = Plugin> {
+    registry.registrants.iter().filter_map(|registrant| {
         let linkage = match registrant.role {
             Role::Plugin => Linkage::Dynamic,
             Role::Static => Linkage::Static,
@@ -79,7 +105,7 @@ pub fn plugins(registry: &Registry, roster: &Roster) -> Vec<Plugin> {
         };
         let mut options: Vec<String> = registrant.options.iter().map(|(name, _)| name.clone()).collect();
         options.sort();
-        let mut plugin = Plugin {
+        Some(Plugin {
             name: registrant.name.clone(),
             version: registrant.version.clone(),
             path: registrant.path.clone().into(),
@@ -87,9 +113,6 @@ pub fn plugins(registry: &Registry, roster: &Roster) -> Vec<Plugin> {
             extension_points: registrant.extension_points.clone(),
             options,
             loaded: true,
-        };
-        roster.mark_if_autoloaded(&mut plugin);
-        Some(plugin)
-    });
-    plugins.collect()
+        })
+    })
 }

@@ -34,6 +34,20 @@ pub fn cache_folder() -> Result<PathBuf> {
 
 /// The library, built now unless the cache has it for this source and this very LLVM.
 pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+    library_by(compiler, source, toolchain, job)
+}
+
+/// Inside the user's build, `CXX` may be a cross compiler, or passlens itself.
+pub fn library_inside_build(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+    library_by(system_compiler, source, toolchain, job)
+}
+
+fn library_by(
+    compiler: fn(&Toolchain) -> Result<Invocation>,
+    source: &PluginSource,
+    toolchain: &Toolchain,
+    job: &Job,
+) -> Result<PathBuf> {
     let folder = cache_folder()?.join(format!("llvm-{}-{:016x}", toolchain.major, key(source, toolchain)?));
     let library = folder.join(format!("{}.so", source.name));
     if library.is_file() {
@@ -51,7 +65,7 @@ pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Resul
     let _lock = lock(&folder, job)?;
     if !library.is_file() {
         let draft = folder.join("draft");
-        compile(source, toolchain, &draft, job)?;
+        compile(compiler(toolchain)?, source, toolchain, &draft, job)?;
         fs::rename(draft, &library)?;
     }
     Ok(library)
@@ -78,7 +92,13 @@ fn lock(folder: &Path, job: &Job) -> Result<File> {
     }
 }
 
-fn compile(source: &PluginSource, toolchain: &Toolchain, output: &Path, job: &Job) -> Result<()> {
+fn compile(
+    compiler: Invocation,
+    source: &PluginSource,
+    toolchain: &Toolchain,
+    output: &Path,
+    job: &Job,
+) -> Result<()> {
     let scratch = Scratch::new()?;
     for (name, contents) in source.files {
         fs::write(scratch.file(name), contents)?;
@@ -90,7 +110,7 @@ fn compile(source: &PluginSource, toolchain: &Toolchain, output: &Path, job: &Jo
     // A prefix may hold spaces, which llvm-config does not quote.
     let llvm_flags =
         llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-') && !flag.starts_with("-I"));
-    let command = compiler(toolchain)?
+    let command = compiler
         .args(llvm_flags.chain(no_assertions))
         .args(["-std=c++17", "-shared", "-fPIC", "-w", "-isystem"])
         .path(&toolchain.prefix.join("include"))
@@ -118,6 +138,10 @@ pub fn compiler(toolchain: &Toolchain) -> Result<Invocation> {
         })?;
         return Ok(Invocation::new(path).args(flags));
     }
+    system_compiler(toolchain)
+}
+
+fn system_compiler(toolchain: &Toolchain) -> Result<Invocation> {
     match ["c++", "g++"].into_iter().find_map(on_path).or_else(|| toolchain.tool("clang++").ok()) {
         Some(program) => Ok(Invocation::new(program)),
         None => bail!(

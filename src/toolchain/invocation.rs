@@ -12,11 +12,13 @@ pub struct Invocation {
     /// The program, then its arguments.
     pub arguments: Vec<String>,
     pub environment: Vec<(String, String)>,
+    /// Without one, it runs in passlens's own.
+    pub folder: Option<PathBuf>,
 }
 
 impl Invocation {
     pub fn new(program: impl Into<String>) -> Self {
-        Self { arguments: vec![program.into()], environment: Vec::new() }
+        Self { arguments: vec![program.into()], environment: Vec::new(), folder: None }
     }
 
     pub fn arg(self, argument: impl Into<String>) -> Self {
@@ -37,6 +39,10 @@ impl Invocation {
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.environment.push((name.into(), value.into()));
         self
+    }
+
+    pub fn in_folder(self, folder: &Path) -> Self {
+        Self { folder: Some(folder.into()), ..self }
     }
 
     /// The same command, with its arguments in `file` if the system might refuse so many.

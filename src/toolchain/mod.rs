@@ -1,6 +1,7 @@
 //! The user's LLVM: finding it, each tool's command line, child processes, and what is built for it.
 
 pub mod build;
+mod console;
 mod discover;
 pub mod invocation;
 pub mod link;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-pub use discover::discover;
+pub use discover::{at as holding, discover};
 
 pub const SUPPORTED: RangeInclusive<u32> = 14..=22;
 

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+pub use super::console::Console;
+use super::console::Relay;
 use super::invocation::Invocation;
 use crate::job::{Cancelled, Job};
 
@@ -55,6 +57,7 @@ pub struct Finished {
     /// Standard error, cut to its start and its end if long.
     pub messages: String,
     output: File,
+    errors: File,
 }
 
 impl Finished {
@@ -65,6 +68,17 @@ impl Finished {
             Ending::Cancelled => Err(Cancelled.into()),
             _ => bail!("{}", self.failure()),
         }
+    }
+
+    /// All of standard error.
+    pub fn whole_messages(&self) -> Result<String> {
+        read_part(&self.errors, 0, self.errors.metadata()?.len())
+    }
+
+    /// Whether somebody stopped it, so that it has no fault.
+    pub fn was_interrupted(&self) -> bool {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+        matches!(self.ending, Ending::Cancelled | Ending::Signalled(SIGHUP | SIGINT | SIGTERM))
     }
 
     /// What went wrong, in the program's own words where it has some.
@@ -97,6 +111,8 @@ pub struct Child {
     output: File,
     messages: File,
     reaped: bool,
+    /// For a child that shares passlens's streams and process group.
+    relay: Option<Relay>,
 }
 
 impl Invocation {
@@ -106,20 +122,29 @@ impl Invocation {
     }
 
     pub fn spawn(&self) -> Result<Child> {
+        self.spawn_on(Console::Captured)
+    }
+
+    pub fn spawn_on(&self, console: Console) -> Result<Child> {
         // Files, not pipes: a child that writes a lot never blocks, and needs no thread to read it.
         let temporary = || tempfile::tempfile().context("cannot make a temporary file");
         let (output, messages) = (temporary()?, temporary()?);
         let mut command = Command::new(&self.arguments[0]);
         command.args(&self.arguments[1..]).envs(self.environment.iter().cloned());
-        command
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(messages.try_clone()?)
-            .process_group(0);
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        let relay = if console == Console::Captured {
+            command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(messages.try_clone()?);
+            command.process_group(0);
+            None
+        } else {
+            Some(Relay::connect(&mut command, console, messages.try_clone()?)?)
+        };
         die_with_parent(&mut command);
         let process = command.spawn().with_context(|| format!("cannot run {}", self.arguments[0]))?;
         let program = self.arguments[0].rsplit('/').next().unwrap_or_default().to_owned();
-        Ok(Child { process, program, output, messages, reaped: false })
+        Ok(Child { process, program, output, messages, reaped: false, relay })
     }
 }
 
@@ -144,6 +169,9 @@ impl Child {
         let started = Instant::now();
         let ending = loop {
             let was_busy = work(&self)?;
+            if let Some(relay) = &self.relay {
+                relay.forward_signal(&self.process);
+            }
             if let Some(status) = self.process.try_wait()? {
                 break status
                     .code()
@@ -157,11 +185,16 @@ impl Child {
             }
         };
         self.kill();
+        // After a kill, the child's own children may hold the pipe for long.
+        if let Some(relay) = self.relay.take().filter(|_| !matches!(ending, Ending::TimedOut(_))) {
+            relay.drain();
+        }
         Ok(Finished {
             program: self.program.clone(),
             ending,
             messages: self.messages()?,
             output: self.output.try_clone()?,
+            errors: self.messages.try_clone()?,
         })
     }
 
@@ -179,7 +212,10 @@ impl Child {
     fn kill(&mut self) {
         if !std::mem::replace(&mut self.reaped, true) {
             // Both fail only if everything has ended already.
-            let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+            let _ = match self.relay {
+                None => kill_process_group(Pid::from_child(&self.process), Signal::KILL).map_err(Into::into),
+                Some(_) => self.process.kill(),
+            };
             let _ = self.process.wait();
         }
     }

@@ -23,3 +23,4 @@ mod sites;
 mod stepping;
 mod support;
 mod traces;
+mod wrapping;

@@ -75,6 +75,15 @@ void visitCoroutineWrapper(StringRef Class, void *Wrapper, Visitor Visit) {
 #endif
 }
 
+// clang asks for one from LLVM 18 on.
+inline ModulePassManager buildFatPipeline(PassBuilder &Builder, OptimizationLevel Level, bool IsThin) {
+#if LLVM_VERSION_MAJOR >= 18
+  return Builder.buildFatLTODefaultPipeline(Level, IsThin, true);
+#else
+  return (void)Builder, (void)Level, (void)IsThin, ModulePassManager();
+#endif
+}
+
 inline bool startsWith(StringRef Text, StringRef Prefix) { return Text.consume_front(Prefix); }
 inline bool endsWith(StringRef Text, StringRef Suffix) { return Text.consume_back(Suffix); }
 

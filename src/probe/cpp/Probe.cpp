@@ -28,7 +28,10 @@ public:
       Latest = Current = std::make_shared<Session>(Builder);
       Builder.registerAnalysisRegistrationCallback([Current](ModuleAnalysisManager &) { Current->start(); });
     }
-    Current->Marks.push_back(takeCensus(Builder));
+    if (Settings::get().IsLast)
+      Current->Marks = censusesAroundPlugins(Builder);
+    else
+      Current->Marks.push_back(takeCensus(Builder));
   }
 
 private:

@@ -1,7 +1,8 @@
 // Works out who registered each of a PassBuilder's callbacks.
 //
 // The probe is loaded before and after each of the user's plugins, and counts the callbacks each
-// time. A scratch PassBuilder shows how many the target and each static plugin register.
+// time; in the user's own command it is loaded last, and goes by where each callback's code is.
+// A scratch PassBuilder shows how many the target and each static plugin register.
 #pragma once
 
 #include "Stream.h"
@@ -56,6 +57,34 @@ inline const void *fileHolding(const void *Address) {
   dl_iterate_phdr(Visit, &Wanted);
   return Wanted.File;
 #endif
+}
+
+// Whether a std::function points into this file, to its code or to its virtual table.
+template <typename Callback> bool comesFrom(const Callback &Function, const void *File) {
+#ifdef __GLIBCXX__
+  return fileHolding(reinterpret_cast<const void *>(Function._M_manager)) == File;
+#else
+  return Function && fileHolding(*reinterpret_cast<const void *const *>(Function.__f_.__f_)) == File;
+#endif
+}
+
+// The censuses from before and after each plugin, if all have registered and nobody has since.
+inline std::vector<Census> censusesAroundPlugins(PassBuilder &Builder) {
+  std::vector<Census> Marks{takeCensus(Builder)};
+  for (const std::string &Path : reverse(Settings::get().Plugins)) {
+    Census Before = Marks.front();
+    void *Entry = entryPointOf(Path);
+    size_t Slot = 0;
+    auto Retreat = [&](StringRef, auto &Callbacks) {
+      size_t &Count = Before[Slot++];
+      while (Entry && Count > 0 && comesFrom(Callbacks[Count - 1], fileHolding(Entry)))
+        --Count;
+    };
+    forEachExtensionPoint(Builder, Retreat);
+    forEachParser(Builder, Retreat);
+    Marks.insert(Marks.begin(), Before);
+  }
+  return Marks;
 }
 
 // A builder for the host's target, with none of the host's or the plugins' callbacks.

@@ -3,34 +3,47 @@
 
 #include "Compat.h"
 #include <cstdlib>
+#include <dlfcn.h>
 #include <string>
 #include <vector>
 
 namespace {
+// A compiler and the linker that it starts share an environment, so the linker gets the probe by
+// another name, and with it other variables.
+inline const char *setting(const Twine &Name) {
+  static const bool IsLinkers = [] {
+    Dl_info Own = {};
+    return dladdr(reinterpret_cast<void *>(&setting), &Own) && endsWith(Own.dli_fname, "/link-probe.so");
+  }();
+  return getenv(((IsLinkers ? "PASSLENS_LINK_PROBE_" : "PASSLENS_PROBE_") + Name).str().c_str());
+}
+
 // A list is passed as NAME_0, NAME_1 and so on, so that its items may hold any character.
 inline std::vector<std::string> settingList(StringRef Name) {
   std::vector<std::string> Items;
-  while (const char *Item = getenv((Name + "_" + Twine(Items.size())).str().c_str()))
+  while (const char *Item = setting(Name + "_" + Twine(Items.size())))
     Items.emplace_back(Item);
   return Items;
 }
 
 struct Settings {
   // The folder for event streams. Without one the probe watches nothing.
-  const char *Streams = getenv("PASSLENS_PROBE_STREAMS");
+  const char *Streams = setting("STREAMS");
   // The pipelines to report the shape of.
-  std::vector<std::string> Shapes = settingList("PASSLENS_PROBE_SHAPE");
+  std::vector<std::string> Shapes = settingList("SHAPE");
   // The user's plugins, in the order in which they register.
-  std::vector<std::string> Plugins = settingList("PASSLENS_PROBE_PLUGIN");
-  std::vector<std::string> OnlyFunctions = settingList("PASSLENS_PROBE_ONLY");
-  std::vector<std::string> SkippedClasses = settingList("PASSLENS_PROBE_SKIP_CLASS");
-  std::vector<std::string> SkippedSteps = settingList("PASSLENS_PROBE_SKIP_STEP");
-  bool NoIR = getenv("PASSLENS_PROBE_NO_IR") != nullptr;
+  std::vector<std::string> Plugins = settingList("PLUGIN");
+  std::vector<std::string> OnlyFunctions = settingList("ONLY");
+  std::vector<std::string> SkippedClasses = settingList("SKIP_CLASS");
+  std::vector<std::string> SkippedSteps = settingList("SKIP_STEP");
+  // Whether the probe is loaded once, after all of them.
+  bool IsLast = setting("LAST") != nullptr;
+  bool NoIR = setting("NO_IR") != nullptr;
   // Whether to watch the back end, and whether to report the objects that it writes.
-  bool Codegen = getenv("PASSLENS_PROBE_CODEGEN") != nullptr;
-  bool Objects = getenv("PASSLENS_PROBE_OBJECTS") != nullptr;
+  bool Codegen = setting("CODEGEN") != nullptr;
+  bool Objects = setting("OBJECTS") != nullptr;
   // With this the host exits once it has put its back end together.
-  bool OnlyCodegenShape = getenv("PASSLENS_PROBE_CODEGEN_SHAPE") != nullptr;
+  bool OnlyCodegenShape = setting("CODEGEN_SHAPE") != nullptr;
 
   static const Settings &get() {
     static const Settings &Once = *new Settings;

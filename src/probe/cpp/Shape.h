@@ -77,6 +77,25 @@ inline bool buildForLink(PassBuilder &Builder, StringRef Text, ModulePassManager
   return true;
 }
 
+// `passlens-tuned-default<O2>`. Pipeline text would reset the vectorisers' options, which clang has set.
+inline bool buildAsTuned(PassBuilder &Builder, StringRef Text, ModulePassManager &Root) {
+  if (!Text.consume_front("passlens-tuned-"))
+    return false;
+  const OptimizationLevel Levels[] = {OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
+                                      OptimizationLevel::O3, OptimizationLevel::Os, OptimizationLevel::Oz};
+  OptimizationLevel Level = Levels[StringRef("0123sz").find(Text.drop_back().back()) % 6];
+  bool IsFat = Text.consume_front("fat-"), IsThin = startsWith(Text, "thin");
+  if (IsFat)
+    Root = buildFatPipeline(Builder, Level, IsThin);
+  else if (Level == OptimizationLevel::O0)
+    return !errorToBool(Builder.parsePassPipeline(Root, Text));
+  else if (startsWith(Text, "default"))
+    Root = Builder.buildPerModuleDefaultPipeline(Level);
+  else
+    Root = IsThin ? Builder.buildThinLTOPreLinkDefaultPipeline(Level) : Builder.buildLTOPreLinkDefaultPipeline(Level);
+  return true;
+}
+
 // The names that pipeline text gives to pass classes.
 class PassNames {
 public:
@@ -116,7 +135,8 @@ public:
 
   void send(Stream &Out, PassBuilder &Builder, StringRef Text) {
     ModulePassManager Root;
-    std::string Problem = buildForLink(Builder, Text, Root) ? "" : toString(Builder.parsePassPipeline(Root, Text));
+    bool IsBuilt = buildForLink(Builder, Text, Root) || buildAsTuned(Builder, Text, Root);
+    std::string Problem = IsBuilt ? "" : toString(Builder.parsePassPipeline(Root, Text));
     if (Problem.empty())
       contents(Root);
     Out.send(event(EventKind::Shape).text(Text).text(Problem).list(Nodes));

@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 use super::symbols::SymbolTable;
 use crate::diagnose;
 use crate::elf::ModuleFacts;
-use crate::recipe::{FileKind, LtoMode};
-use crate::record::Workshop;
+use crate::job::Job;
+use crate::recipe::{FileKind, LtoMode, Recipe};
 use crate::record::input::Input;
 use crate::record::optimise::Stage;
 use crate::record::task::Task;
+use crate::toolchain::Toolchain;
 use crate::toolchain::invocation::{Invocation, Output};
 
 /// What a bitcode file was made for.
@@ -25,10 +26,10 @@ pub enum BitcodeKind {
 }
 
 impl BitcodeKind {
-    pub fn of(path: &Path, workshop: &Workshop<'_>) -> Result<Self> {
-        let survey = Invocation::new(workshop.toolchain.tool("llvm-bcanalyzer")?).path(path);
+    pub fn of(path: &Path, toolchain: &Toolchain, recipe: &Recipe, job: &Job) -> Result<Self> {
+        let survey = Invocation::new(toolchain.tool("llvm-bcanalyzer")?).path(path);
         // opt has the better message for a damaged file.
-        let blocks = survey.run(workshop.recipe.timeout(), workshop.job)?.into_output().unwrap_or_default();
+        let blocks = survey.run(recipe.timeout(), job)?.into_output().unwrap_or_default();
         let modules =
             blocks.split_once("(MODULE_BLOCK):").and_then(|(_, rest)| rest.split_whitespace().nth(2));
         Ok(match modules {

@@ -1,0 +1,231 @@
+//! Makes one trace of what a command's hosts have reported.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::host::{Host, TUNED_PREFIX, Tool};
+use super::link_inputs::{self, WarmCache, without_offset};
+use super::plan::Plan;
+use super::probing::Probed;
+use crate::diagnose::presence::distinct;
+use crate::diagnose::{self, Finding};
+use crate::elf::{self, ModuleFacts, Object, Provenance};
+use crate::job::Job;
+use crate::pipeline::matrix::{Column, Matrix};
+use crate::recipe::{FileKind, Level, LtoMode, NAMED_PIPELINES, Recipe};
+use crate::record::lto::BitcodeKind;
+use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, RunBuilder};
+use crate::toolchain::process::{Ending, Finished};
+use crate::trace::{Command, Llvm, Phase, Run, Status, Trace};
+
+pub struct Assembly<'a> {
+    pub recipe: &'a Recipe,
+    pub plan: &'a Plan,
+    pub compile: Option<&'a mut Probed>,
+    pub link: Option<&'a mut Probed>,
+    /// Why the linker was not watched.
+    pub unwatched: Option<&'a str>,
+    pub cache: Option<&'a WarmCache>,
+    pub job: &'a Job,
+}
+
+impl Assembly<'_> {
+    pub fn so_far(&mut self) -> Result<Trace> {
+        self.trace(RunBuilder::snapshot)
+    }
+
+    pub fn finish(mut self, finished: &Finished) -> Result<Trace> {
+        // A crash in one thread also ends the others, whose passes are not to blame.
+        let knows_culprit = self.probed().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
+        let mut trace =
+            self.trace(|run| if knows_culprit && !run.has_died { run.snapshot() } else { run.finish() })?;
+        trace.commands[0].messages.clone_from(&finished.messages);
+        trace.status = match finished.ending {
+            Ending::Exited(0) => Status::Complete,
+            _ if finished.was_interrupted() => Status::Cancelled,
+            _ => Status::Failed,
+        };
+        self.add_objects(&mut trace);
+        if trace.status == Status::Failed {
+            trace.findings.push(match trace.runs.iter().any(Run::has_crashed) {
+                true => diagnose::crash::finding(&trace, finished),
+                false => diagnose::command::failed(finished),
+            });
+        }
+        self.review_plugins(&mut trace)?;
+        trace.findings.extend(self.warm_cache(&trace));
+        diagnose::review::review(&mut trace, |target| self.matrix(target));
+        trace.findings.extend(diagnose::abi::findings(&trace.objects));
+        Ok(trace)
+    }
+
+    pub(super) fn probed(&self) -> impl Iterator<Item = &Probed> {
+        self.compile.as_deref().into_iter().chain(self.link.as_deref())
+    }
+
+    fn trace(&mut self, mut take: impl FnMut(&mut RunBuilder) -> Result<Run>) -> Result<Trace> {
+        let (plan, mut runs) = (self.plan, Vec::new());
+        for probed in self.compile.as_deref_mut().into_iter().chain(self.link.as_deref_mut()) {
+            let first = runs.len();
+            for builder in &mut probed.listener.runs {
+                let Some(facts) = builder.module.clone() else { continue };
+                runs.push(label(take(builder)?, &facts, &probed.host, plan));
+            }
+            // Threads start in any order.
+            if probed.host.driver().is_some() {
+                runs[first..]
+                    .sort_by_cached_key(|run| (!run.is_of_combined_module(), run.module.clone(), run.phase));
+            }
+        }
+        // Under -save-temps, one job of clang's only verifies the module.
+        runs.retain(|run| !plan.has_driver || run.passes.iter().any(|pass| pass.class != "VerifierPass"));
+        if distinct(runs.iter().filter_map(|run| run.lto)).len() > 1 {
+            runs.iter_mut().for_each(|run| run.lto = run.lto.and(Some(LtoMode::Mixed)));
+        }
+        let toolchain = self.probed().next().map(|probed| probed.toolchain.clone());
+        let level = plan.hosts().next().map(Host::level).unwrap_or_default();
+        let passes = plan.hosts().find_map(Host::pipeline_text).map(String::from);
+        Ok(Trace {
+            recipe: Recipe { level, passes, ..self.recipe.clone() },
+            llvm: toolchain.map(|found| Llvm { version: found.version, prefix: found.prefix }),
+            directory: plan.command.directory.clone(),
+            commands: vec![Command {
+                purpose: plan.purpose(),
+                arguments: plan.command.arguments.clone(),
+                messages: String::new(),
+            }],
+            runs,
+            ..Trace::default()
+        })
+    }
+
+    /// What the hosts wrote, even into memory, and then the native files that the user gave the linker.
+    fn add_objects(&self, trace: &mut Trace) {
+        for Probed { host, listener, .. } in self.probed() {
+            let first = trace.objects.len();
+            for (module, bytes) in listener.runs.iter().filter_map(|run| run.emitted.as_ref()) {
+                let facts = listener
+                    .runs
+                    .iter()
+                    .filter_map(|run| run.module.as_ref())
+                    .find(|facts| facts.name == *module);
+                trace.objects.extend(facts.map(|facts| self.object(host, facts, bytes, trace)));
+            }
+            trace.objects[first..]
+                .sort_by_key(|object| (!object.name.starts_with("combined"), object.name.clone()));
+        }
+        let Some(link) = &self.plan.link else { return };
+        let directory = &self.plan.command.directory;
+        for name in link_inputs::named(link, directory, FileKind::Object) {
+            // The driver's own start-up files and libraries matter only if the link fails.
+            if trace.status == Status::Failed || self.plan.words.iter().any(|word| word == name) {
+                let path = directory.join(name);
+                let (objects, findings) = elf::read_file(&path, trace.objects.len()).unwrap_or_default();
+                let rename = |object: Object| Object {
+                    name: object.name.replacen(&*path.to_string_lossy(), name, 1),
+                    ..object
+                };
+                // An archive's bitcode has no header, and shows as runs.
+                trace.objects.extend(
+                    objects
+                        .into_iter()
+                        .map(rename)
+                        .filter(|object| object.header.is_some() || !findings.is_empty()),
+                );
+                trace.findings.extend(findings);
+            }
+        }
+    }
+
+    fn object(&self, host: &Host, facts: &ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
+        let module = module_name(&facts.name, host, self.plan);
+        let run = trace.runs.iter().rev().find(|run| run.module == module && run.driver == host.driver());
+        let lto = run.and_then(|run| run.lto).filter(|_| host.driver().is_some());
+        let stem = Path::new(module.trim_end_matches(')').rsplit('(').next().unwrap_or_default()).file_stem();
+        let stem = stem.unwrap_or_default().to_string_lossy();
+        let name = match self.plan.output() {
+            _ if module == Run::COMBINED_MODULE => "combined.o".into(),
+            _ if lto.is_some() => format!("{stem}.thin.o"),
+            Some(output) if self.plan.hosts().count() == 1 => output.into(),
+            _ => format!("{stem}.o"),
+        };
+        let is_empty =
+            module == Run::COMBINED_MODULE && run.is_some_and(|run| run.lto == Some(LtoMode::Thin));
+        let modules = if is_empty { Vec::new() } else { vec![ModuleFacts { name: module, ..facts.clone() }] };
+        let tool = host.driver().map_or(host.name(), |driver| driver.name());
+        let provenance = Some(Provenance::new(tool, modules, &host.words.0));
+        let target = trace.runs.first().filter(|_| lto.is_some()).or(run).map(|run| run.target.clone());
+        Object { lto, driver: host.driver(), provenance, ..Object::read(name, target, bytes) }
+    }
+
+    fn warm_cache(&self, trace: &Trace) -> Option<Finding> {
+        let (cache, link) = (self.cache?, self.link.as_deref().filter(|_| trace.status == Status::Complete)?);
+        let directory = &self.plan.command.directory;
+        let tasks: Vec<&Run> = trace.runs.iter().filter(|run| run.phase == Phase::Link).collect();
+        let has_merged =
+            tasks.iter().any(|run| run.is_of_combined_module() && run.lto != Some(LtoMode::Thin));
+        let mut modules: Vec<String> = link_inputs::named(&link.host, directory, FileKind::Bitcode)
+            .into_iter()
+            .map(String::from)
+            .collect();
+        // Bitcode for full LTO has no task of its own either.
+        if has_merged {
+            let kind =
+                |name: &str| BitcodeKind::of(&directory.join(name), &link.toolchain, self.recipe, self.job);
+            modules.retain(|name| kind(name).is_ok_and(|kind| kind != BitcodeKind::Full));
+        } else {
+            modules.extend(cache.bitcode_members(directory));
+        }
+        let compiled = trace.runs.iter().filter(|run| run.pipeline_text.contains("thinlto-pre-link"));
+        modules.extend(compiled.map(|run| run.module.clone()));
+        modules.retain(|module| tasks.iter().all(|run| without_offset(&run.module) != *module));
+        let has_plugins = !link.host.plugins().is_empty();
+        (!modules.is_empty()).then(|| diagnose::command::warm_cache(&cache.folder, &modules, has_plugins))
+    }
+
+    /// The other pipelines that the compiler built for comparison.
+    fn matrix(&self, target: &str) -> Option<Matrix> {
+        let builder = self.compile.as_deref()?.listener.runs.iter().find(|run| run.registry.is_some())?;
+        let column = |(text, pipeline): &(String, _)| {
+            let (name, level) = text.trim_start_matches(LINK_PREFIX).strip_suffix('>')?.split_once('<')?;
+            Some(Column {
+                name: NAMED_PIPELINES.into_iter().find(|known| *known == name)?,
+                level: Level::ALL.into_iter().find(|known| known.name() == level)?,
+                pipeline: Result::clone(pipeline),
+            })
+        };
+        let columns = builder.shapes.iter().skip(1).filter_map(column).collect();
+        Some(Matrix { target: target.into(), extension_points: Vec::new(), columns })
+    }
+}
+
+fn label(run: Run, facts: &ModuleFacts, host: &Host, plan: &Plan) -> Run {
+    let is_combined = facts.name == COMBINED_MODULE && host.driver().is_some();
+    let (phase, lto) = match host.tool {
+        _ if is_combined && !facts.functions.is_empty() => (Phase::Link, Some(LtoMode::Full)),
+        _ if host.driver().is_some() || host.is_thin_back_end() => (Phase::Link, Some(LtoMode::Thin)),
+        Tool::Compiler if host.lto().is_some() => (Phase::PreLink, host.lto()),
+        _ => (Phase::Compile, None),
+    };
+    Run {
+        module: module_name(&facts.name, host, plan),
+        target: facts.triple.clone(),
+        phase: if run.phase == Phase::Codegen { run.phase } else { phase },
+        lto,
+        driver: host.driver(),
+        command: Some(0),
+        pipeline_text: run.pipeline_text.trim_start_matches(TUNED_PREFIX).into(),
+        ..run
+    }
+}
+
+/// A file that the driver made on the way, such as `/tmp/a-3f09c1.o`, goes by the name of its source.
+fn module_name(identifier: &str, host: &Host, plan: &Plan) -> String {
+    if identifier == COMBINED_MODULE && host.driver().is_some() {
+        return Run::COMBINED_MODULE.into();
+    }
+    let is_made_here = host.driver().is_some() && plan.words.iter().all(|word| word != identifier);
+    let source = plan.compiles.iter().find(|compile| is_made_here && compile.writes_like(identifier));
+    source.and_then(Host::input).unwrap_or(identifier).into()
+}

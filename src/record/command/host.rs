@@ -1,0 +1,186 @@
+//! One program that runs LLVM's passes for a command, and what its arguments ask of it.
+
+use std::path::PathBuf;
+
+use super::words::Words;
+use crate::diagnose::presence::distinct;
+use crate::recipe::{Driver, Level, LtoMode};
+use crate::record::run_builder::LINK_PREFIX;
+
+/// Makes the probe build a named pipeline with the host's own tuning, which opt's text would reset.
+pub const TUNED_PREFIX: &str = "passlens-tuned-";
+/// What the compiler proper can be asked to do that runs passes.
+const PASS_ACTIONS: [&str; 6] =
+    ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only", "-emit-codegen-only"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// `clang -cc1`.
+    Compiler,
+    Opt,
+    Lld,
+    LlvmLto2,
+    /// GNU ld, gold or mold. With LTO it runs LLVMgold, which loads no plugins.
+    OtherLinker,
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub tool: Tool,
+    /// With links followed.
+    pub program: PathBuf,
+    /// Without the program, and with response files read.
+    pub words: Words,
+}
+
+impl Host {
+    pub fn driver(&self) -> Option<Driver> {
+        match self.tool {
+            Tool::Compiler | Tool::Opt => None,
+            Tool::Lld => Some(Driver::Lld),
+            Tool::LlvmLto2 => Some(Driver::LlvmLto2),
+            Tool::OtherLinker => Some(Driver::Gold),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self.tool {
+            Tool::Compiler => "clang",
+            Tool::Opt => "opt",
+            Tool::Lld => "lld",
+            Tool::LlvmLto2 => "llvm-lto2",
+            Tool::OtherLinker => "the linker",
+        }
+    }
+
+    /// The option that loads a pass plugin, up to its value.
+    pub fn plugin_option(&self) -> &'static str {
+        match self.tool {
+            Tool::Compiler => "-fpass-plugin=",
+            Tool::Opt | Tool::LlvmLto2 => "-load-pass-plugin=",
+            Tool::Lld | Tool::OtherLinker => "--load-pass-plugin=",
+        }
+    }
+
+    /// In order, and as often as they are named.
+    pub fn plugins(&self) -> Vec<&str> {
+        self.words.values(self.plugin_option().trim_matches(['-', '=']))
+    }
+
+    /// The libraries that it only opens: those of `-load`, `-fplugin` and `-mllvm -load`.
+    pub fn opened_libraries(&self) -> Vec<&str> {
+        let handed_on = self.words.values("mllvm").into_iter().chain(self.words.values("plugin-opt"));
+        let through = handed_on.filter_map(|option| option.trim_start_matches('-').strip_prefix("load="));
+        // `-mllvm -load -mllvm P` would give an option as the value.
+        distinct(self.words.values("load").into_iter().filter(|name| !name.starts_with('-')).chain(through))
+    }
+
+    pub fn runs_passes(&self) -> bool {
+        self.tool != Tool::Compiler
+            || self.words.iter().any(|word| PASS_ACTIONS.contains(&word))
+                && !["disable-llvm-passes", "disable-llvm-optzns"].iter().any(|name| self.words.has(name))
+    }
+
+    pub fn uses_legacy_manager(&self) -> bool {
+        let is_off = |name| matches!(self.words.value(name), Some("0" | "false"));
+        self.words.has("flegacy-pass-manager") || is_off("enable-new-pm") || is_off("use-new-pm")
+    }
+
+    pub fn level(&self) -> Level {
+        let (prefixes, default): (&[&str], _) = match self.tool {
+            Tool::Compiler | Tool::Opt => (&["O"], Level::O0),
+            Tool::LlvmLto2 => (&["O"], Level::O2),
+            Tool::Lld | Tool::OtherLinker => (&["lto-O", "plugin-opt=O"], Level::O2),
+        };
+        match self.words.suffix(prefixes).map(|level| level.trim_start_matches('=')) {
+            None => default,
+            Some("0") => Level::O0,
+            Some("" | "1" | "g") => Level::O1,
+            Some("2") => Level::O2,
+            Some("s") => Level::Os,
+            Some("z") => Level::Oz,
+            Some(_) => Level::O3,
+        }
+    }
+
+    /// The kind of LTO that a compile prepares for.
+    pub fn lto(&self) -> Option<LtoMode> {
+        let kind = self.words.suffix(&["flto="]).filter(|_| self.tool == Tool::Compiler);
+        kind.map(|kind| if kind == "thin" { LtoMode::Thin } else { LtoMode::Full })
+    }
+
+    /// Whether this compile is one task of a distributed ThinLTO link.
+    pub fn is_thin_back_end(&self) -> bool {
+        self.tool == Tool::Compiler && self.words.has("fthinlto-index")
+    }
+
+    /// The pipeline that the user spelled out.
+    pub fn pipeline_text(&self) -> Option<&str> {
+        match self.tool {
+            Tool::Opt => self.words.value("passes").or(self.words.value("p")),
+            Tool::Lld => self.words.value("lto-newpm-passes"),
+            Tool::LlvmLto2 => self.words.value("opt-pipeline"),
+            Tool::Compiler | Tool::OtherLinker => None,
+        }
+    }
+
+    /// The pipelines that it may run, as the probe takes them.
+    pub fn shapes(&self) -> Vec<String> {
+        let level = self.level().name();
+        let at_link = |kind: &str| format!("{LINK_PREFIX}{kind}<{}>", self.level().speed().name());
+        match (self.tool, self.pipeline_text()) {
+            (_, Some(text)) => vec![text.into()],
+            (Tool::Opt, _) if self.words.suffix(&["O"]).is_some() => vec![format!("default<{level}>")],
+            // Passes named as options show as they run.
+            (Tool::Opt, _) => vec![String::new()],
+            (Tool::Compiler, _) if self.is_thin_back_end() => vec![at_link("thinlto")],
+            (Tool::Compiler, _) => vec![format!("{TUNED_PREFIX}{}<{level}>", self.compile_pipeline())],
+            _ => vec![at_link("lto"), at_link("thinlto")],
+        }
+    }
+
+    fn compile_pipeline(&self) -> &'static str {
+        let is_fat = self.words.has("ffat-lto-objects");
+        let lto = self.lto().map(|mode| if self.words.has("funified-lto") { LtoMode::Thin } else { mode });
+        match lto {
+            None => "default",
+            Some(LtoMode::Thin) if is_fat => "fat-thinlto-pre-link",
+            Some(LtoMode::Thin) => "thinlto-pre-link",
+            Some(_) if is_fat => "fat-lto-pre-link",
+            Some(_) => "lto-pre-link",
+        }
+    }
+
+    /// A compile's module has this name.
+    pub fn input(&self) -> Option<&str> {
+        self.words.iter().next_back().filter(|_| self.tool == Tool::Compiler)
+    }
+
+    /// Whether `file` is its output, but for the random part of a temporary file's name.
+    pub fn writes_like(&self, file: &str) -> bool {
+        let before_random =
+            |name: &str| name.rsplit_once('-').map(|(start, end)| (start.to_owned(), end.len()));
+        self.output().is_some_and(|own| {
+            own == file || before_random(own).is_some_and(|own| Some(own) == before_random(file))
+        })
+    }
+
+    /// The option that names a ThinLTO cache, up to its value, if it uses one.
+    pub fn cache_option(&self) -> Option<&'static str> {
+        (self.tool == Tool::Lld && self.words.has("thinlto-cache-dir")).then_some("--thinlto-cache-dir=")
+    }
+
+    pub fn output(&self) -> Option<&str> {
+        self.words.value("o").or(self.words.value("output"))
+    }
+
+    /// Whether its output, or a file beside it, holds the command line, to which passlens adds an argument.
+    pub fn records_its_arguments(&self) -> bool {
+        let embeds =
+            self.words.suffix(&["fembed-bitcode="]).is_some_and(|what| ["all", "marker"].contains(&what));
+        embeds
+            || ["dwarf-debug-flags", "record-command-line", "gcodeview", "reproduce"]
+                .iter()
+                .any(|name| self.words.has(name))
+    }
+}

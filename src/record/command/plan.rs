@@ -1,0 +1,188 @@
+//! Works out which programs a command will run, and how to put the probe into them.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::host::{Host, Tool};
+use super::words::{self, Words};
+use crate::job::Job;
+use crate::recipe::BuildCommand;
+use crate::toolchain::build::on_path;
+use crate::toolchain::invocation::Invocation;
+
+const DRIVER_LIMIT: Duration = Duration::from_secs(120);
+const OTHER_LINKERS: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.mold", "mold"];
+
+pub struct Plan {
+    pub command: BuildCommand,
+    /// The user's arguments, with response files read.
+    pub words: Words,
+    /// Whether clang's driver starts the hosts.
+    pub has_driver: bool,
+    /// One for each source file, or the one opt.
+    pub compiles: Vec<Host>,
+    pub link: Option<Host>,
+}
+
+impl Plan {
+    /// An error completes "Nothing was recorded: ".
+    pub fn of(command: &BuildCommand, job: &Job) -> Result<Self> {
+        let (program, arguments) = command.arguments.split_first().context("the command is empty")?;
+        let words = Words::expand(arguments, &command.directory)?;
+        let path =
+            locate(program, &command.directory).with_context(|| format!("there is no program {program}"))?;
+        let mut plan =
+            Self { command: command.clone(), words, has_driver: false, compiles: Vec::new(), link: None };
+        let host = |tool| Host { tool, program: path.clone(), words: plan.words.clone() };
+        match (family(&path), family(Path::new(program))) {
+            ("clang", "clang-cl") => bail!("passlens does not read clang-cl's options"),
+            ("clang" | "clang++", _) if plan.words.iter().next() == Some("-cc1") => {
+                plan.compiles.push(host(Tool::Compiler));
+            }
+            ("clang" | "clang++", _) => plan.ask_driver(job)?,
+            ("opt", _) => plan.compiles.push(host(Tool::Opt)),
+            ("llvm-lto2", _) if plan.words.iter().next() == Some("run") => {
+                plan.link = Some(host(Tool::LlvmLto2))
+            }
+            ("llvm-lto2", _) => {}
+            _ if is_lld(program, &path, &plan.words) => plan.link = Some(host(Tool::Lld)),
+            _ => bail!("{program} is none of clang, clang++, ld.lld, opt and llvm-lto2"),
+        }
+        plan.compiles.retain(Host::runs_passes);
+        ensure!(
+            !plan.hosts().any(Host::uses_legacy_manager),
+            "it uses the legacy pass manager, which passlens records only as `passlens record FILE --load LIBRARY`"
+        );
+        if ["version", "help", "###"].iter().any(|name| plan.words.has(name)) {
+            (plan.compiles, plan.link) = Default::default();
+        }
+        Ok(plan)
+    }
+
+    /// The driver knows best what its options, its configuration files and the environment come to.
+    fn ask_driver(&mut self, job: &Job) -> Result<()> {
+        self.has_driver = true;
+        let mut asking = self.invocation();
+        asking.arguments.insert(1, "-###".into());
+        let answer = asking.run(DRIVER_LIMIT, job)?.whole_messages()?;
+        // The jobs follow the driver's version and warnings, each on a line that starts with a quoted path.
+        let jobs = words::lines(answer.find("\n \"").map_or("", |start| &answer[start..]));
+        for (program, arguments) in jobs.iter().filter_map(|job| job.split_first()) {
+            let Some(path) = locate(program, &self.command.directory) else { continue };
+            let words = Words::expand(arguments, &self.command.directory)?;
+            if words.iter().next() == Some("-cc1") {
+                self.compiles.push(Host { tool: Tool::Compiler, program: path, words });
+            } else if is_lld(program, &path, &words) {
+                self.link = Some(Host { tool: Tool::Lld, program: path, words });
+            } else if OTHER_LINKERS.contains(&family(Path::new(program))) {
+                self.link = Some(Host { tool: Tool::OtherLinker, program: path, words });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.compiles.iter().chain(&self.link)
+    }
+
+    /// `Compiling a.c`, or `Linking main`.
+    pub fn purpose(&self) -> String {
+        let sources: Vec<&str> = self.compiles.iter().filter_map(Host::input).collect();
+        match (&self.link, &sources[..]) {
+            (Some(_), []) => format!("Linking {}", self.output().unwrap_or("a.out")),
+            (Some(_), _) => format!("Compiling and linking {}", self.output().unwrap_or("a.out")),
+            (None, []) => "Optimising with opt".into(),
+            (None, _) => format!("Compiling {}", crate::text::list_some(&sources, 3)),
+        }
+    }
+
+    /// The command as the user gave it.
+    pub fn invocation(&self) -> Invocation {
+        let (program, arguments) = (&self.command.arguments[0], &self.command.arguments[1..]);
+        Invocation::new(program).args(arguments).in_folder(&self.command.directory)
+    }
+
+    /// `command` with one more argument for `host`, after all of the user's.
+    pub fn handing(&self, mut command: Invocation, host: &Host, argument: String) -> Invocation {
+        let through = if host.tool == Tool::Compiler { "-Xclang" } else { "-Xlinker" };
+        let added = self.has_driver.then(|| through.to_owned()).into_iter().chain([argument]);
+        insert_option(&mut command, added);
+        command
+    }
+
+    /// The command with its results sent into `folder`, so that the user's build stays as it is.
+    pub fn rehearsal(&self, folder: &Path) -> Result<Invocation> {
+        ensure!(
+            self.link.is_some() || self.compiles.len() <= 1,
+            "it writes several objects; give one source file at a time"
+        );
+        let file = |name: &str| folder.join(name).to_string_lossy().into_owned();
+        let side_files = ["MF", "MJ", "serialize-diagnostics", "reproduce", "dependency-file", "Map"];
+        // After -Xclang or -Xlinker, dropping a word would leave the wrapper to take the next one.
+        let is_wrapped = |name: &&str| {
+            self.words
+                .values("Xclang")
+                .into_iter()
+                .chain(self.words.values("Xlinker"))
+                .any(|word| word.contains(*name))
+        };
+        let dropped =
+            side_files.into_iter().filter(|name| !is_wrapped(name)).chain(["o", "output", "cache-dir"]);
+        let words = dropped.fold(self.words.clone(), |words, name| words.without(name));
+        let mut command =
+            Invocation { arguments: vec![self.command.arguments[0].clone()], ..self.invocation() };
+        command = command.args(words.0);
+        insert_option(&mut command, ["-o".into(), file("output")]);
+        command.within_limits(&folder.join("arguments"))
+    }
+
+    /// Such a command is recorded in a rehearsal, and then run as it is.
+    pub fn records_its_arguments(&self) -> bool {
+        self.words.suffix(&["MJ"]).is_some() || self.hosts().any(Host::records_its_arguments)
+    }
+
+    /// The file that it makes, or the first of them.
+    pub fn output(&self) -> Option<&str> {
+        let named = self.link.iter().chain(&self.compiles).find_map(Host::output);
+        named.filter(|name| !["-", "/dev/null"].contains(name))
+    }
+
+    /// The pass plugins that the user gave the compiler, even if this command only links.
+    pub fn compiler_plugins(&self) -> Vec<&str> {
+        match self.compiles.first() {
+            Some(compile) => compile.plugins(),
+            None => self.words.values("fpass-plugin"),
+        }
+    }
+}
+
+/// All after `--` would be taken for files.
+fn insert_option(command: &mut Invocation, words: impl IntoIterator<Item = String>) {
+    let end = command.arguments.iter().position(|word| word == "--").unwrap_or(command.arguments.len());
+    command.arguments.splice(end..end, words);
+}
+
+fn locate(program: &str, directory: &Path) -> Option<PathBuf> {
+    let path = if program.contains('/') { directory.join(program) } else { on_path(program)?.into() };
+    path.canonicalize().ok()
+}
+
+/// `clang++` of `/usr/bin/aarch64-linux-gnu-clang++-22`.
+fn family(program: &Path) -> &str {
+    let name = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let name = name
+        .rsplit_once('-')
+        .filter(|(_, end)| end.starts_with(|c: char| c.is_ascii_digit()))
+        .map_or(name, |(start, _)| start);
+    let is_whole =
+        ["clang-cl", "llvm-lto2", "wasm-ld", "mlir-opt"].into_iter().find(|whole| name.ends_with(whole));
+    is_whole.unwrap_or_else(|| name.rsplit('-').next().unwrap_or(name))
+}
+
+/// lld is one program, and the name that it is called by makes it the ELF linker.
+fn is_lld(named: &str, path: &Path, words: &Words) -> bool {
+    ["lld", "ld.lld"].contains(&family(path))
+        && (["ld", "ld.lld"].contains(&family(Path::new(named))) || words.value("flavor") == Some("gnu"))
+}

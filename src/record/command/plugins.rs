@@ -1,0 +1,131 @@
+//! What became of each library that a command names.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::assemble::Assembly;
+use super::host::{Host, Tool};
+use super::link_inputs;
+use super::probing::Probed;
+use crate::diagnose::presence::distinct;
+use crate::diagnose::{Finding, Place, command, loading};
+use crate::plugin::check::Checker;
+use crate::plugin::library::{EntryPoint, Library};
+use crate::recipe::FileKind;
+use crate::record::{plugins::left_out, watch};
+use crate::trace::{Linkage, Phase, Status, Trace};
+
+impl Assembly<'_> {
+    pub(super) fn review_plugins(&self, trace: &mut Trace) -> Result<()> {
+        let builders = self.probed().flat_map(|probed| &probed.listener.runs);
+        for registry in builders.filter_map(|run| run.registry.as_ref()) {
+            for plugin in watch::registered(registry).filter(|plugin| !plugin.name.is_empty()) {
+                // A plugin that is named twice is listed twice, and one entry has all its callbacks.
+                let index = trace.add_plugin(plugin.clone());
+                let points = &mut trace.plugins[index].extension_points;
+                *points = distinct(points.iter().cloned().chain(plugin.extension_points));
+            }
+        }
+        for probed in self.probed() {
+            self.review_loading(probed, trace)?;
+            self.review_flags(&probed.host, trace);
+        }
+        self.review_link(trace);
+        Ok(())
+    }
+
+    fn review_loading(&self, probed: &Probed, trace: &mut Trace) -> Result<()> {
+        let Probed { host, toolchain, listener, .. } = probed;
+        let named = host.plugins();
+        let registrants =
+            listener.runs.iter().filter_map(|run| run.registry.as_ref()).flat_map(|all| &all.registrants);
+        let has_loaded = |name: &str| registrants.clone().any(|one| one.path == name && !one.name.is_empty());
+        let (checker, mut earlier) = (Checker::new(self.recipe, true, self.job), Vec::new());
+        for name in distinct(named.iter().copied()) {
+            let path = self.path_of(name);
+            if has_loaded(name) {
+                let times = named.iter().filter(|other| self.is_one_file(other, name)).count();
+                self.note(trace, name, (times > 1).then(|| command::named_twice(name, host.name(), times)));
+            } else if trace.status != Status::Cancelled {
+                // The tool may have ended before it came to the plugin, which then has no fault.
+                let finding = match checker.check(&path, &earlier, toolchain)? {
+                    Err(fault) => Some(loading::finding(Path::new(name), &fault, toolchain)),
+                    Ok(_) if !name.contains('/') && trace.status == Status::Failed => {
+                        Some(command::bare_name(name))
+                    }
+                    Ok(_) => None,
+                };
+                if finding.is_some() {
+                    self.note(trace, name, finding);
+                    continue;
+                }
+            }
+            earlier.push(path);
+        }
+        Ok(())
+    }
+
+    /// Libraries that the tool opens, and whose passes it never asks for.
+    fn review_flags(&self, host: &Host, trace: &mut Trace) {
+        for name in host.opened_libraries() {
+            let finding = match Library::read(&self.path_of(name)).map(|library| library.entry_point) {
+                _ if host.plugins().iter().any(|plugin| self.is_one_file(plugin, name)) => None,
+                Ok(EntryPoint::Exported) => {
+                    Some(command::wrong_flag(name, host.name(), &self.spelling(host, name)))
+                }
+                Ok(EntryPoint::Legacy) => Some(command::legacy_ignored(name, host.name())),
+                _ => None,
+            };
+            self.note(trace, name, finding);
+        }
+    }
+
+    fn review_link(&self, trace: &mut Trace) {
+        let Some(link) = &self.plan.link else { return };
+        let has_lto = trace.runs.iter().any(|run| matches!(run.phase, Phase::PreLink | Phase::Link))
+            || !link_inputs::named(link, &self.plan.command.directory, FileKind::Bitcode).is_empty()
+            || self.plan.words.has("flto");
+        if !has_lto {
+            let is_sure = trace.status == Status::Complete && self.cache.is_none();
+            for name in link.plugins().into_iter().filter(|_| is_sure) {
+                self.note(trace, name, Some(command::nothing_to_optimise(name)));
+            }
+            return;
+        }
+        let reason =
+            (link.tool == Tool::OtherLinker).then_some("this linker runs LLVMgold, which loads no plugins");
+        trace.findings.extend(self.unwatched.or(reason).map(command::link_unwatched));
+        for name in distinct(self.plan.compiler_plugins()) {
+            if !link.plugins().iter().any(|plugin| self.is_one_file(plugin, name)) {
+                self.note(trace, name, Some(command::not_in_link(name, link.tool == Tool::Lld)));
+            }
+        }
+    }
+
+    /// Puts the finding at the plugin, which is listed as left out unless it has loaded somewhere.
+    fn note(&self, trace: &mut Trace, name: &str, finding: Option<Finding>) {
+        let Some(finding) = finding else { return };
+        let listed =
+            trace.plugins.iter().position(|plugin| self.is_one_file(&plugin.path.to_string_lossy(), name));
+        let index = listed.unwrap_or_else(|| trace.add_plugin(left_out(Path::new(name), Linkage::Dynamic)));
+        let finding = finding.at(Place::Plugin(index));
+        if !trace.findings.contains(&finding) {
+            trace.findings.push(finding);
+        }
+    }
+
+    /// How this command would hand the host a pass plugin.
+    fn spelling(&self, host: &Host, name: &str) -> String {
+        let through = if self.plan.has_driver && host.tool != Tool::Compiler { "-Wl," } else { "" };
+        format!("{through}{}{name}", host.plugin_option())
+    }
+
+    fn path_of(&self, name: &str) -> PathBuf {
+        self.plan.command.directory.join(name)
+    }
+
+    fn is_one_file(&self, one: &str, other: &str) -> bool {
+        crate::record::plugins::is_same_file(&self.path_of(one), &self.path_of(other))
+    }
+}
