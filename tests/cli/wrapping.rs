@@ -86,7 +86,7 @@ fn a_compile_has_the_steps_that_clang_itself_reports() {
 #[test]
 fn each_of_two_plugins_gets_its_own_passes_and_a_sanitizer_stays_llvms() {
     let sandbox = sources();
-    let [first, second] = ["tally", "namespaced"].map(|name| format!("-fpass-plugin={}", plugin("22", name)));
+    let [first, second] = ["tally", "quiet"].map(|name| format!("-fpass-plugin={}", plugin("22", name)));
     let arguments = ["-O1", "-fsanitize=address", "-Xclang", &first, &second, "-c", "a.c"];
     record(&sandbox, "22", "clang++", &[&["-x", "c"], &arguments[..]].concat(), "a.o");
     let steps = steps_of(&sandbox, &[]);
@@ -95,7 +95,7 @@ fn each_of_two_plugins_gets_its_own_passes_and_a_sanitizer_stays_llvms() {
     };
     assert_eq!(origin("TallyPass")["name"], "tally");
     assert_eq!(origin("AddressSanitizer")["kind"], "llvm");
-    assert!(!steps_of(&sandbox, &["--origin", "namespaced"]).is_empty());
+    assert_eq!(origin("QuietPass")["name"], "quiet");
 }
 
 #[test]
@@ -175,8 +175,8 @@ fn standard_input_output_and_failure_pass_through() {
 #[test]
 fn a_crash_is_blamed_on_its_step_and_ends_passlens_alike() {
     let sandbox = sources();
-    let load = format!("-load-pass-plugin={}", plugin("22", "unfinished"));
-    let arguments = [&load, "-O2", "loops.ll", "-disable-output"];
+    let load = format!("-load-pass-plugin={}", plugin("22", "meddle"));
+    let arguments = [&load, "-meddle=crash", "-O2", "loops.ll", "-disable-output"];
     let status = |command: &mut std::process::Command| {
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stderr(Stdio::null()).status().unwrap().signal()
     };
