@@ -17,7 +17,11 @@ fn sources() -> Sandbox {
         "int g(int);\nint f(int n) { int unused, s = 0; for (int i = 0; i < n; i++) s += g(i); return s; }\n\
          int main(int c, char **v) { return f(c); }\n",
     );
-    sandbox.write("b.c", "volatile int v;\nint g(int x) { for (int i = 0; i < x; i++) v = i; return x; }\n");
+    sandbox.write(
+        "b.c",
+        "volatile int v;\n__attribute__((used)) int calls __asm__(\"tally.calls\");\n\
+        int g(int x) { for (int i = 0; i < x; i++) v = i; return x; }\n",
+    );
     sandbox
 }
 
@@ -128,7 +132,8 @@ fn opt_and_the_linkers_are_recorded_when_run_directly() {
         assert_eq!(runs(&trace), ["compile b.o default<O3>"]);
         assert_eq!(steps_of(&sandbox, &["--origin", "tally"]).len(), 1);
 
-        let arguments = ["run", "b.o", "-r=b.o,g,px", "-r=b.o,v,px", "-O1", "-o", "out"];
+        let arguments =
+            ["run", "b.o", "-r=b.o,g,px", "-r=b.o,v,px", "-r=b.o,tally.calls,px", "-O1", "-o", "out"];
         let trace = record(&sandbox, llvm, "llvm-lto2", &arguments, "out.0");
         assert_eq!(runs(&trace), ["link combined module lto<O1>"]);
         assert_eq!(trace["objects"][0]["header"]["machine"], 62);

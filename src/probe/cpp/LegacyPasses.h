@@ -20,7 +20,13 @@ class Bookends : public ImmutablePass {
 public:
   using Start = std::function<void(PMTopLevelManager &, Module &)>;
 
-  Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(ID), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {}
+  Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(ID), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {
+    // Up to LLVM 19 a manager dies on an immutable pass that is not registered.
+    static std::once_flag Once;
+    std::call_once(Once, [] {
+      PassRegistry::getPassRegistry()->registerPass(*new PassInfo("passlens probe", "passlens-probe", &ID, nullptr, false, false));
+    });
+  }
 
   StringRef getPassName() const override { return "passlens probe"; }
 
