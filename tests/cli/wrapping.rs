@@ -279,6 +279,13 @@ fn a_failed_link_shows_the_objects_that_lld_kept_in_memory() {
         .collect();
     assert_eq!(flags, [("a.thin.o", 2), ("b.o", 0)]);
     assert_eq!(codes(&trace), ["command-failed", "abi-mismatch"]);
+
+    wrap(&sandbox, "22", "ld.lld", &["-r", "a.o", "--lto-obj-path=kept", "-o", "out"]).exits(1);
+    assert!(
+        codes(&self::trace(&sandbox)).contains(&"lto-empty-object"),
+        "{}",
+        self::trace(&sandbox)["findings"]
+    );
 }
 
 #[test]

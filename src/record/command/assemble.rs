@@ -1,7 +1,5 @@
 //! Makes one trace of what a command's hosts have reported.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::host::{Host, TUNED_PREFIX, Tool};
@@ -10,7 +8,7 @@ use super::plan::Plan;
 use super::probing::Probed;
 use crate::diagnose::presence::distinct;
 use crate::diagnose::{self, Finding};
-use crate::elf::{self, ModuleFacts, Object, Provenance};
+use crate::elf::ModuleFacts;
 use crate::job::Job;
 use crate::pipeline::matrix::{Column, Matrix};
 use crate::recipe::{FileKind, Level, LtoMode, NAMED_PIPELINES, Recipe};
@@ -100,65 +98,6 @@ impl Assembly<'_> {
         })
     }
 
-    /// What the hosts wrote, even into memory, and then the native files that the user gave the linker.
-    fn add_objects(&self, trace: &mut Trace) {
-        for Probed { host, listener, .. } in self.probed() {
-            let first = trace.objects.len();
-            for (module, bytes) in listener.runs.iter().filter_map(|run| run.emitted.as_ref()) {
-                let facts = listener
-                    .runs
-                    .iter()
-                    .filter_map(|run| run.module.as_ref())
-                    .find(|facts| facts.name == *module);
-                trace.objects.extend(facts.map(|facts| self.object(host, facts, bytes, trace)));
-            }
-            trace.objects[first..]
-                .sort_by_key(|object| (!object.name.starts_with("combined"), object.name.clone()));
-        }
-        let Some(link) = &self.plan.link else { return };
-        let directory = &self.plan.command.directory;
-        for name in link_inputs::named(link, directory, FileKind::Object) {
-            // The driver's own start-up files and libraries matter only if the link fails.
-            if trace.status == Status::Failed || self.plan.words.iter().any(|word| word == name) {
-                let path = directory.join(name);
-                let (objects, findings) = elf::read_file(&path, trace.objects.len()).unwrap_or_default();
-                let rename = |object: Object| Object {
-                    name: object.name.replacen(&*path.to_string_lossy(), name, 1),
-                    ..object
-                };
-                // An archive's bitcode has no header, and shows as runs.
-                trace.objects.extend(
-                    objects
-                        .into_iter()
-                        .map(rename)
-                        .filter(|object| object.header.is_some() || !findings.is_empty()),
-                );
-                trace.findings.extend(findings);
-            }
-        }
-    }
-
-    fn object(&self, host: &Host, facts: &ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
-        let module = module_name(&facts.name, host, self.plan);
-        let run = trace.runs.iter().rev().find(|run| run.module == module && run.driver == host.driver());
-        let lto = run.and_then(|run| run.lto).filter(|_| host.driver().is_some());
-        let stem = Path::new(module.trim_end_matches(')').rsplit('(').next().unwrap_or_default()).file_stem();
-        let stem = stem.unwrap_or_default().to_string_lossy();
-        let name = match self.plan.output() {
-            _ if module == Run::COMBINED_MODULE => "combined.o".into(),
-            _ if lto.is_some() => format!("{stem}.thin.o"),
-            Some(output) if self.plan.hosts().count() == 1 => output.into(),
-            _ => format!("{stem}.o"),
-        };
-        let is_empty =
-            module == Run::COMBINED_MODULE && run.is_some_and(|run| run.lto == Some(LtoMode::Thin));
-        let modules = if is_empty { Vec::new() } else { vec![ModuleFacts { name: module, ..facts.clone() }] };
-        let tool = host.driver().map_or(host.name(), |driver| driver.name());
-        let provenance = Some(Provenance::new(tool, modules, &host.words.0));
-        let target = trace.runs.first().filter(|_| lto.is_some()).or(run).map(|run| run.target.clone());
-        Object { lto, driver: host.driver(), provenance, ..Object::read(name, target, bytes) }
-    }
-
     fn warm_cache(&self, trace: &Trace) -> Option<Finding> {
         let (cache, link) = (self.cache?, self.link.as_deref().filter(|_| trace.status == Status::Complete)?);
         let directory = &self.plan.command.directory;
@@ -221,7 +160,7 @@ fn label(run: Run, facts: &ModuleFacts, host: &Host, plan: &Plan) -> Run {
 }
 
 /// A file that the driver made on the way, such as `/tmp/a-3f09c1.o`, goes by the name of its source.
-fn module_name(identifier: &str, host: &Host, plan: &Plan) -> String {
+pub(super) fn module_name(identifier: &str, host: &Host, plan: &Plan) -> String {
     if identifier == COMBINED_MODULE && host.driver().is_some() {
         return Run::COMBINED_MODULE.into();
     }

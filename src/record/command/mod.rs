@@ -1,8 +1,9 @@
 //! Records a command of the user's own build: clang, ld.lld, opt or llvm-lto2.
 
 mod assemble;
-pub mod host;
+mod host;
 mod link_inputs;
+mod objects;
 mod plan;
 mod plugins;
 mod probing;

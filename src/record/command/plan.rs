@@ -145,7 +145,8 @@ impl Plan {
 
     /// The file that it makes, or the first of them.
     pub fn output(&self) -> Option<&str> {
-        let named = self.link.iter().chain(&self.compiles).find_map(Host::output);
+        let [linked, compiled] = [self.link.as_ref(), self.compiles.first()].map(|host| host?.output());
+        let named = linked.or(self.words.value("o")).or(compiled);
         named.filter(|name| !["-", "/dev/null"].contains(name))
     }
 

@@ -1,0 +1,100 @@
+//! A command's objects: those that LLVM wrote, even into memory, and those that the linker was given.
+
+use std::path::Path;
+
+use super::assemble::{Assembly, module_name};
+use super::host::{Host, Tool};
+use super::link_inputs;
+use super::probing::Probed;
+use crate::elf::{self, ModuleFacts, Object, Provenance};
+use crate::recipe::{FileKind, LtoMode};
+use crate::trace::{Run, Status, Trace};
+
+impl Assembly<'_> {
+    pub(super) fn add_objects(&self, trace: &mut Trace) {
+        for probed in self.probed() {
+            let mut objects = self.written_by(probed, trace);
+            objects.sort_by_key(|object| (!object.name.starts_with("combined"), object.name.clone()));
+            // A combined module may be split into partitions.
+            for (index, object) in objects.iter_mut().enumerate().skip(1) {
+                if object.name == "combined.o" {
+                    object.name = format!("combined.{index}.o");
+                }
+            }
+            trace.objects.extend(objects);
+        }
+        if let Some(link) = &self.plan.link {
+            self.add_inputs(link, trace);
+        }
+    }
+
+    fn written_by(&self, Probed { host, listener, .. }: &Probed, trace: &Trace) -> Vec<Object> {
+        let modules = listener.runs.iter().filter_map(|run| run.module.as_ref());
+        let object = |(module, bytes): &(String, Vec<u8>)| {
+            // No pass runs on an empty combined module.
+            let unseen = ModuleFacts { name: module.clone(), ..ModuleFacts::default() };
+            self.object(
+                host,
+                modules.clone().find(|facts| facts.name == *module).unwrap_or(&unseen),
+                bytes,
+                trace,
+            )
+        };
+        let emitted: Vec<Object> =
+            listener.runs.iter().filter_map(|run| run.emitted.as_ref()).map(object).collect();
+        // With -save-temps or -fno-integrated-as, an assembler writes the object.
+        let is_assembled =
+            host.tool == Tool::Compiler && self.plan.link.is_none() && trace.status == Status::Complete;
+        let output = self.plan.output().map(|name| self.plan.command.directory.join(name));
+        let assembled = output
+            .filter(|path| {
+                is_assembled && emitted.is_empty() && FileKind::of(path).ok() == Some(FileKind::Object)
+            })
+            .and_then(|path| {
+                Some(self.object(host, modules.clone().next_back()?, &std::fs::read(path).ok()?, trace))
+            });
+        emitted.into_iter().chain(assembled).collect()
+    }
+
+    fn object(&self, host: &Host, facts: &ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
+        let module = module_name(&facts.name, host, self.plan);
+        let own_runs = trace.runs.iter().filter(|run| run.driver == host.driver());
+        let run = own_runs.clone().rfind(|run| run.module == module).or(own_runs.clone().next());
+        let lto = host.driver().map(|_| run.and_then(|run| run.lto).unwrap_or(LtoMode::Thin));
+        let member = module.trim_end_matches(')').rsplit('(').next().unwrap_or_default();
+        let stem = Path::new(member).file_stem().unwrap_or_default().to_string_lossy();
+        let is_combined = module == Run::COMBINED_MODULE;
+        let name = match self.plan.output() {
+            _ if is_combined => "combined.o".into(),
+            _ if lto.is_some() => format!("{stem}.thin.o"),
+            Some(output) if self.plan.hosts().count() == 1 => output.into(),
+            _ => format!("{stem}.o"),
+        };
+        let is_empty = is_combined && facts.functions.is_empty() && lto == Some(LtoMode::Thin);
+        let modules = if is_empty { Vec::new() } else { vec![ModuleFacts { name: module, ..facts.clone() }] };
+        let tool = host.driver().map_or(host.name(), |driver| driver.name());
+        let provenance = Some(Provenance::new(tool, modules, &host.words.0));
+        // One link's objects have one target, however its modules spell it.
+        let target = trace.runs.first().filter(|_| lto.is_some()).or(run).map(|run| run.target.clone());
+        Object { lto, driver: host.driver(), provenance, ..Object::read(name, target, bytes) }
+    }
+
+    fn add_inputs(&self, link: &Host, trace: &mut Trace) {
+        let directory = &self.plan.command.directory;
+        for name in link_inputs::named(link, directory, FileKind::Object) {
+            // The driver's own start-up files and libraries matter only if the link fails.
+            if trace.status != Status::Failed && self.plan.words.iter().all(|word| word != name) {
+                continue;
+            }
+            let path = directory.join(name);
+            let (mut objects, findings) = elf::read_file(&path, trace.objects.len()).unwrap_or_default();
+            // An archive's bitcode has no header, and shows as runs.
+            objects.retain(|object| object.header.is_some() || !findings.is_empty());
+            for object in &mut objects {
+                object.name = object.name.replacen(&*path.to_string_lossy(), name, 1);
+            }
+            trace.objects.extend(objects);
+            trace.findings.extend(findings);
+        }
+    }
+}
