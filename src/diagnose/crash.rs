@@ -69,12 +69,13 @@ pub fn while_building(pipeline: &str) -> Finding {
 }
 
 /// The back end gave up without dying in a pass.
-pub fn back_end_failed(tool: &str, target: Option<String>, reason: &str) -> Finding {
+pub fn back_end_failed(tool: &str, target: Option<String>, reason: &str, has_assembly: bool) -> Finding {
     let target = target.map(|target| format!(" for {target}")).unwrap_or_default();
-    Finding::new(
-        "codegen-failed",
-        Severity::Error,
-        format!("{tool} made no code{target}: {reason}"),
-        "Check that the module suits the target, or leave out --codegen.",
-    )
+    let (severity, fix) = match has_assembly {
+        true => (Severity::Warning, "It did write assembly, which `passlens show --assembly` prints."),
+        false => (Severity::Error, "Check that the module suits the target, or leave out --codegen."),
+    };
+    let mut lines = reason.lines().map(str::to_owned);
+    let message = format!("{tool} made no object{target}: {}", lines.next().unwrap_or_default());
+    Finding::new("codegen-failed", severity, message, fix).with_evidence(lines.take(EVIDENCE_LINES))
 }

@@ -221,7 +221,7 @@ impl Climb<'_> {
     }
 
     fn runs(&self) -> String {
-        match self.presence.trace.runs.len() {
+        match self.presence.trace.runs.iter().filter(|run| run.phase != Phase::Codegen).count() {
             1 => String::new(),
             runs => format!(", over {runs} runs"),
         }

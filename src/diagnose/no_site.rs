@@ -117,9 +117,13 @@ fn by_name(presence: &Presence) -> Option<String> {
 fn other_points(presence: &Presence) -> Option<String> {
     let runs = &presence.trace.runs;
     let target = &runs.first()?.target;
-    let sites = runs.iter().filter(|run| run.target == *target).flat_map(|run| {
-        run.pipeline.find(NodeId::ROOT, NodeKind::Site).into_iter().map(|site| &run.pipeline.node(site).name)
-    });
+    let sites =
+        runs.iter().filter(|run| run.target == *target && run.phase != Phase::Codegen).flat_map(|run| {
+            run.pipeline
+                .find(NodeId::ROOT, NodeKind::Site)
+                .into_iter()
+                .map(|site| &run.pipeline.node(site).name)
+        });
     Some(distinct(sites)).filter(|points| !points.is_empty()).map(|points| list_with(points, "or"))
 }
 

@@ -11,17 +11,17 @@ use crate::recipe::Recipe;
 use crate::trace::store::Side;
 use crate::trace::{Outcome, Trace};
 
-const LLVMS: [&str; 3] = ["22", "19", "14"];
+pub(super) const LLVMS: [&str; 3] = ["22", "19", "14"];
 
-fn input(name: &str) -> PathBuf {
+pub(super) fn input(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name)
 }
 
-fn recorded(recipe: &Recipe) -> Trace {
+pub(super) fn recorded(recipe: &Recipe) -> Trace {
     record(recipe, Goal { steps: true, ..Goal::default() }, &Job::silent()).unwrap()
 }
 
-fn run(llvm: &str, tool: &str, arguments: &[&str], input: &Path) -> String {
+pub(super) fn run(llvm: &str, tool: &str, arguments: &[&str], input: &Path) -> String {
     let output =
         Command::new(format!("/usr/lib/llvm-{llvm}/bin/{tool}")).args(arguments).arg(input).output().unwrap();
     let messages = String::from_utf8(output.stderr).unwrap();

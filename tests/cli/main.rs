@@ -2,6 +2,7 @@
 
 mod abi;
 mod autoload;
+mod back_end;
 mod cfg;
 mod comparing;
 mod elf;

@@ -1,6 +1,7 @@
 //! The sidebar: the recipe's lists, each plugin's fate, and the findings.
 
 mod autoload;
+mod back_end;
 pub mod command;
 pub mod findings;
 mod plugins;
@@ -57,6 +58,7 @@ impl Sidebar {
         let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
         list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);
         self.targets.show(ui, session, actions);
+        back_end::show(ui, recipe, actions);
         if !recipe.lto.is_empty() {
             self.link(ui, recipe, actions);
         }

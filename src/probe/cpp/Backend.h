@@ -28,7 +28,10 @@ public:
     }
     if (Pass *Holder = Top.findAnalysisPass(&MachineModuleInfoWrapperPass::ID))
       Legacy->Passes.watchMachineCode(static_cast<MachineModuleInfoWrapperPass *>(Holder)->getMMI());
-    Legacy->AfterPass = [this, Printer = assemblyPrinterIn(Top)](const Pass &Step, const Subject &Unit) {
+    Pass *Printer = assemblyPrinterIn(Top);
+    if (!Printer)
+      Assembly.reset();
+    Legacy->AfterPass = [this, Printer](const Pass &Step, const Subject &Unit) {
       if (&Step == Printer)
         printed(*Unit.Functions.front());
     };

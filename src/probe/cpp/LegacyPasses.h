@@ -62,14 +62,6 @@ inline std::vector<Pass *> leavesOf(PMTopLevelManager &Top) {
   return Leaves;
 }
 
-// Some passes that change code are registered as analyses, but those do not claim to preserve everything.
-inline bool isAnalysis(Pass &Leaf) {
-  const PassInfo *Info = Pass::lookupPassInfo(Leaf.getPassID());
-  AnalysisUsage Usage;
-  Leaf.getAnalysisUsage(Usage);
-  return Info && Info->isAnalysis() && Usage.getPreservesAll();
-}
-
 // Every machine pass inherits its runOnFunction from one class.
 inline bool isMachinePass(Pass &Leaf) {
   static char ID;
@@ -79,6 +71,17 @@ inline bool isMachinePass(Pass &Leaf) {
   } Known;
   using Run = Hook<&FunctionPass::runOnFunction>;
   return Leaf.getPassKind() == PT_Function && Run::original(static_cast<FunctionPass &>(Leaf)) == Run::original(Known);
+}
+
+// Some passes that change code are registered as analyses. Those do not claim to preserve everything,
+// or they give a machine function a property.
+inline bool isAnalysis(Pass &Leaf) {
+  const PassInfo *Info = Pass::lookupPassInfo(Leaf.getPassID());
+  AnalysisUsage Usage;
+  Leaf.getAnalysisUsage(Usage);
+  bool SetsProperty = isMachinePass(Leaf) &&
+                      !MachineFunctionProperties().verifyRequiredProperties(static_cast<MachineFunctionPass &>(Leaf).getSetProperties());
+  return Info && Info->isAnalysis() && Usage.getPreservesAll() && !SetsProperty;
 }
 
 inline UnitKind unitOf(Pass &Leaf) {

@@ -1,5 +1,8 @@
 //! The back end's run: llc or clang makes the object with the probe in it.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -38,21 +41,23 @@ impl Task<'_> {
         let runs = self.part.runs.len();
         let first = self.watch_back_end(purpose, tool, command)?;
         let failure = (!first.ending.is_success()).then(|| self.shorten(&first.failure()));
+        let has_crashed = |task: &Self| task.part.runs[runs..].iter().any(Run::has_crashed);
         // Some targets, such as NVPTX, write only assembly.
         let last = match command.arguments.iter().position(|word| word == "-filetype=obj") {
-            Some(at) if failure.is_some() && self.part.runs.len() == runs => {
+            Some(at) if failure.is_some() && !has_crashed(self) => {
                 let mut for_text = command.clone();
                 for_text.arguments[at] = "-filetype=asm".into();
+                self.part.runs.truncate(runs);
                 self.watch_back_end("Generating assembly", tool, &for_text)?
             }
             _ => first,
         };
-        if self.part.runs[runs..].iter().any(Run::has_crashed) {
+        if has_crashed(self) {
             self.part.findings.push(diagnose::crash::finding(&self.part, &last));
             self.part.status = Status::Failed;
-        } else if !last.ending.is_success() {
-            let reason = self.shorten(&last.failure());
-            self.part.findings.push(diagnose::crash::back_end_failed(tool, self.target_label(), &reason));
+        } else if let Some(reason) = &failure {
+            let (target, has_assembly) = (self.target_label(), last.ending.is_success());
+            self.part.findings.push(diagnose::crash::back_end_failed(tool, target, reason, has_assembly));
         }
         Ok(failure.map_or(Ok(()), Err))
     }
