@@ -24,6 +24,8 @@ class AssemblyFork {
 public:
   // This returns in both processes.
   AssemblyFork() {
+    // Registering takes a lock, which the child had better not need.
+    Bookends::identity();
     int Ends[2];
     if (pipe(Ends) != 0)
       return;

@@ -20,6 +20,7 @@ class Bookends : public ImmutablePass {
 public:
   using Start = std::function<void(PMTopLevelManager &, Module &)>;
 
+<<<<<<< HEAD
   Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(ID), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {
     // Up to LLVM 19 a manager dies on an immutable pass that is not registered.
     static std::once_flag Once;
@@ -27,8 +28,19 @@ public:
       PassRegistry::getPassRegistry()->registerPass(*new PassInfo("passlens probe", "passlens-probe", &ID, nullptr, false, false));
     });
   }
+=======
+  Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(identity()), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {}
+>>>>>>> 07c02ff (Register the probe's immutable pass, which LLVM 14 to 19 need)
 
-  StringRef getPassName() const override { return "passlens probe"; }
+  // Older versions crash on an immutable pass that is not registered.
+  static char &identity() {
+    static std::once_flag Registered;
+    std::call_once(Registered, [] {
+      if (!lookupPassInfo(&ID))
+        PassRegistry::getPassRegistry()->registerPass(*new PassInfo("passlens probe", "", &ID, nullptr, false, false));
+    });
+    return ID;
+  }
 
   bool doInitialization(Module &M) override {
     OnStart(*getResolver()->getPMDataManager().getTopLevelManager(), M);

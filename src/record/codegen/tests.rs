@@ -64,7 +64,7 @@ fn check_machine_ir(trace: &Trace, log: &str, case: &str) {
 #[test]
 fn machine_ir_and_assembly_are_llcs() {
     let folder = tempfile::tempdir().unwrap();
-    let (module, assembly) = (input("back-end.ll"), folder.path().join("out.s"));
+    let (module, written) = (input("back-end.ll"), folder.path().join("out"));
     for (llvm, triple, option) in cases() {
         let case = format!("{llvm} {triple} {option}");
         let trace = recorded(&Recipe {
@@ -77,10 +77,14 @@ fn machine_ir_and_assembly_are_llcs() {
             ..Recipe::default()
         });
         let triple = format!("-mtriple={triple}");
-        let arguments = [&triple, option, "-O2", "-print-after-all", "-o", assembly.to_str().unwrap()];
-        check_machine_ir(&trace, &run(llvm, "llc", &arguments, &module), &case);
+        let llc = |more: &[&str]| {
+            let arguments = [&triple, option, "-O2", "-o", written.to_str().unwrap()];
+            run(llvm, "llc", &[&arguments, more].concat(), &module)
+        };
+        check_machine_ir(&trace, &llc(&["-filetype=obj", "-print-after-all"]), &case);
+        llc(&["-filetype=asm"]);
         let store = &trace.runs[1].ir;
-        assert_eq!(store.assembly(&[]).unwrap(), fs::read_to_string(&assembly).unwrap(), "{case}");
+        assert_eq!(store.assembly(&[]).unwrap(), fs::read_to_string(&written).unwrap(), "{case}");
         let unexplained = store.versions().find(|(_, made)| {
             made.step.is_none()
                 && made.instructions > 0

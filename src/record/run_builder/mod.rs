@@ -161,10 +161,6 @@ impl RunBuilder {
         Ok(())
     }
 
-    pub fn phase(&self) -> Phase {
-        self.run.phase
-    }
-
     pub fn pipeline_text(&self) -> &str {
         &self.run.pipeline_text
     }
