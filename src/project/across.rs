@@ -1,7 +1,7 @@
 //! What is missing from a build's LTO links, which no one command can tell.
 
 use super::{Career, Group, Kind, Summary};
-use crate::diagnose::{Finding, Place, Severity};
+use crate::diagnose::{Finding, Severity};
 use crate::text::{count, shell_line};
 use crate::trace::Linkage;
 
@@ -21,13 +21,8 @@ fn not_in_link(traces: &[Summary], career: &Career) -> Option<Group> {
     let compiles = indices(traces, |trace| trace.kind == Kind::PreLink && has_it(trace));
     let links = indices(traces, |trace| trace.kind.links());
     let file = plugin.path.file_name().unwrap_or_default().to_string_lossy();
-    let says_so = |trace: &Summary| {
-        let is_about_it = |finding: &Finding| match finding.place {
-            Some(Place::Plugin(_)) if trace.plugins.len() == 1 => trace.part(name).is_some(),
-            _ => finding.message.contains(name) || finding.message.contains(&*file),
-        };
-        trace.findings.iter().any(|finding| finding.code == NOT_IN_LINK && is_about_it(finding))
-    };
+    let is_about_it = |finding: &Finding| finding.code == NOT_IN_LINK && finding.message.contains(&*file);
+    let says_so = |trace: &Summary| trace.findings.iter().any(is_about_it);
     let is_news = !links.iter().any(|&link| has_it(&traces[link])) && !traces.iter().any(says_so);
     if plugin.linkage == Linkage::Static || compiles.is_empty() || links.is_empty() || !is_news {
         return None;

@@ -15,6 +15,7 @@ mod phases;
 mod pipeline_export;
 mod plugin_loading;
 mod profile;
+mod project;
 mod recording;
 mod refusals;
 #[cfg(feature = "gui")]

@@ -1,5 +1,7 @@
 //! A folder of traces, compile commands, and traces of build commands.
 
+use serde_json::json;
+
 use super::*;
 use crate::diagnose::{Finding, Severity};
 use crate::gui::session::Source;
@@ -82,4 +84,38 @@ fn a_traces_own_passes_need_consent() {
     enter(&mut window, "Pipeline text", "function(dot-cfg,sroa)");
     click(&mut window, "▶ Run");
     assert!(says(&window, "PASSES") && says(&window, "Trust and run"));
+}
+
+#[test]
+fn a_compile_command_runs_when_asked_and_its_trace_needs_consent_once_it_is_another() {
+    let folder = tempfile::tempdir().unwrap();
+    let (build, saved) = (folder.path(), folder.path().join("t.passlens"));
+    write(build, "twice.c", "int twice(int x) { return x + x; }\n");
+    let entry = |name: &str| json!({"directory": ".", "file": name, "command": format!("clang-22 -O1 -c {name} -o x.o")});
+    write(build, "compile_commands.json", &json!([entry("other.c"), entry("twice.c")]).to_string());
+    let mut window = open(&[build]);
+    filter(&mut window, "twi");
+    press(&mut window, Modifiers::NONE, Key::Enter);
+    assert!(says(&window, "clang-22 -O1 -c twice.c -o x.o") && !window.state().session.has_picture());
+    click(&mut window, "Run and record");
+    let trace = window.state().session.trace.clone();
+    assert!(
+        trace.steps().any(|step| step.changed_functions() == ["twice"]),
+        "{:?}",
+        window.state().session.failure
+    );
+    assert!(!build.join("x.o").exists());
+
+    file::save(&trace, &saved, Form::Compact).unwrap();
+    let mut window = open(&[&saved]);
+    click(&mut window, "▶ Run");
+    assert_eq!(window.state().session.source, Source::User);
+
+    save(&saved, build, &["clang-22", "-O0", "-c", "twice.c"], Vec::new());
+    let mut window = open(&[&saved]);
+    click(&mut window, "▶ Run");
+    assert!(says(&window, "Trust and run") && window.state().session.source != Source::User);
+    assert_eq!(window.query_all_by_label("clang-22 -O0 -c twice.c").count(), 2);
+    click(&mut window, "Trust and run");
+    assert_eq!(window.state().session.trace.runs[0].pipeline_text, "default<O0>");
 }
