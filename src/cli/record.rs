@@ -3,13 +3,15 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::explain;
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
 use super::wrap::{self, Request};
+use crate::project::database::Database;
+use crate::recipe::Recipe;
 use crate::record::Goal;
 use crate::text::count;
 use crate::trace::file::{self, Form};
@@ -27,6 +29,9 @@ pub struct Args {
     /// Also write the optimised module, as `opt -S` does
     #[arg(long, value_name = "FILE.ll")]
     emit_ir: Option<PathBuf>,
+    /// Record the command that a compile_commands.json, or the one in a folder, has for FILE
+    #[arg(long, value_name = "BUILD", conflicts_with_all = ["command", "emit_ir"])]
+    compile_commands: Option<PathBuf>,
     /// Print only JSON
     #[arg(long)]
     json: bool,
@@ -38,7 +43,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let recipe = args.recipe.into_recipe(args.files)?;
+    let recipe = match &args.compile_commands {
+        Some(build) => {
+            with_compile_command(args.recipe.into_recipe(Vec::new())?, build, &args.files, &args.output)?
+        }
+        None => args.recipe.into_recipe(args.files)?,
+    };
     if !args.command.is_empty() {
         return wrap::run(
             Request { command: &args.command, output: &args.output, recipe, json: args.json },
@@ -63,6 +73,16 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         summarise(&trace, &args.output, out)?;
     }
     output::verdict(&trace)
+}
+
+fn with_compile_command(recipe: Recipe, build: &Path, files: &[PathBuf], output: &Path) -> Result<Recipe> {
+    wrap::check_recipe(&recipe)?;
+    let [source] = files else { bail!("--compile-commands records one file at a time") };
+    let database = Database::read(build)?;
+    let command = database.command_for(source)?;
+    let named: Vec<_> = command.arguments.iter().map(|word| command.directory.join(word)).collect();
+    check_output(output, &named.iter().chain([&database.path]).collect::<Vec<_>>())?;
+    Ok(Recipe { command: Some(command), ..recipe })
 }
 
 /// Fails before the work if the result could not be written, or would replace a file that is read.

@@ -68,7 +68,7 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
     Ok(Verdict::AsCommand(ending))
 }
 
-fn check_recipe(recipe: &Recipe) -> Result<()> {
+pub fn check_recipe(recipe: &Recipe) -> Result<()> {
     let Recipe { only_functions, no_ir, codegen, timeout_seconds, no_autoload, .. } = recipe.clone();
     ensure!(
         *recipe

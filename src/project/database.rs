@@ -14,6 +14,7 @@ use crate::text::{closest, count, list_some, without_bom};
 pub const FILE_NAME: &str = "compile_commands.json";
 
 pub struct Database {
+    pub path: PathBuf,
     /// In the order of their files. There is at least one.
     pub entries: Vec<Entry>,
 }
@@ -64,7 +65,7 @@ impl Database {
             entry.file = resolve(&entry.directory, &entry.file);
         }
         entries.sort_by(|a, b| a.file.as_os_str().cmp(b.file.as_os_str()));
-        Ok(Self { entries })
+        Ok(Self { path: path.into(), entries })
     }
 
     /// The command for a source file or an object, named by its path or by the end of its path.

@@ -191,6 +191,11 @@ fn compile_commands_are_read_in_both_forms_and_their_faults_are_named() {
     }
     record("a b.c").refuses(&["2 commands", "one.o", "db/two.o"]);
     record("quote.c").refuses(&["unclosed quote"]);
+    for own in ["a b.c", "db/compile_commands.json"] {
+        sandbox
+            .passlens(&["record", "--compile-commands=db", "one.o", "-o", own])
+            .refuses(&["would destroy"]);
+    }
     record("bare.c").refuses(&["no command"]);
     record("bore.c").refuses(&["did you mean bare.c"]);
     for (text, reason) in
