@@ -13,7 +13,7 @@ use crate::compare::pairing::{counterpart, pair_runs};
 use crate::compare::pipelines::{Line, Mark, Row, own_parameters};
 use crate::compare::{Comparison, Difference, entity_name, run_name};
 use crate::ir::step_diff::{CONTEXT, Fate};
-use crate::pipeline::{NodeKind, OriginKind, Pipeline};
+use crate::pipeline::{NodeKind, Pipeline};
 use crate::text::{count, number};
 use crate::trace::store::EntityKind;
 use crate::trace::{Trace, file};
@@ -210,7 +210,7 @@ fn row_text(pipelines: [&Pipeline; 2], row: &Row) -> (String, Style) {
     if let (Mark::Changed, Some(old)) = (row.mark, row.nodes[0].map(|id| pipelines[0].node(id))) {
         text += &format!("  <{}> → <{}>", own_parameters(old, node), own_parameters(node, old));
     }
-    if node.origin.kind != OriginKind::Llvm {
+    if node.origin.kind.is_added() {
         text += &format!("  [{} {}]", node.origin.kind.name(), node.origin.name);
     }
     let colour = match row.mark {

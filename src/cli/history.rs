@@ -54,11 +54,12 @@ pub fn with_pass(trace: &Trace, author: Author, value: &impl Serialize) -> serde
     value
 }
 
-/// `412`, or `412+` for what happened between that step and the next.
+/// `412`, or `412+` for what happened between that step and the next, or `≤412` for what a log first shows there.
 pub fn step_cell(author: Author) -> String {
     match author {
         Author::Input => String::new(),
         Author::Step(number) => number.to_string(),
+        Author::Unseen(number) => format!("≤{number}"),
         Author::Manager(number) => format!("{number}+"),
     }
 }

@@ -179,7 +179,7 @@ fn entries(table: &Table, row: &Row) -> Vec<Entry> {
     });
     let lines = row.lines.iter().map(|line| {
         let style = match line.origin.kind {
-            OriginKind::Llvm => Style::new(),
+            OriginKind::Llvm | OriginKind::Unknown => Style::new(),
             OriginKind::Target => AnsiColor::Cyan.on_default(),
             OriginKind::Plugin => AnsiColor::Magenta.on_default(),
             OriginKind::Static => AnsiColor::Green.on_default(),

@@ -10,6 +10,7 @@ mod export;
 mod extract;
 mod find;
 mod history;
+mod import;
 mod matrix;
 mod output;
 mod patch;
@@ -63,6 +64,8 @@ enum Command {
     Matrix(matrix::Args),
     /// Run the optimiser, or a command of your build, and record every step
     Record(record::Args),
+    /// Make a trace from a -print-after-all, -print-before-all or -print-changed log
+    Import(import::Args),
     /// List the steps of a trace
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
@@ -141,6 +144,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Pipeline(args) => pipeline::run(args, out),
         Command::Matrix(args) => matrix::run(args, out),
         Command::Record(args) => record::run(args, out),
+        Command::Import(args) => import::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
         Command::Extract(args) => extract::run(args, out),

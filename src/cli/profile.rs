@@ -7,7 +7,7 @@ use clap::builder::styling::Style;
 use serde_json::{Value, json};
 
 use super::output::{self, Terminal, Verdict};
-use crate::text::{count, duration, number, signed};
+use crate::text::{count, number, signed};
 use crate::trace::profile::{Grouping, Order, Profile, Row};
 use crate::trace::{Trace, file};
 
@@ -38,6 +38,9 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         let known = count(runs.end, "run");
         ensure!((1..=runs.end).contains(&run), "there is no run {run}: the trace has {known}");
         runs = run - 1..run;
+    }
+    if trace.log.is_some() {
+        output::note(crate::trace::imported::LOG_LIMITS);
     }
     let profile = Profile::new(&trace, runs, args.by, args.sort);
     if args.json {
@@ -85,12 +88,12 @@ fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Termina
     out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
     for row in &profile.rows {
         out.line(&line([
-            &duration(row.stats.nanoseconds),
-            &format!("{:.1}%", 100.0 * profile.share(row)),
+            &trace.time_text(row.stats.nanoseconds),
+            &trace.log.as_ref().map_or_else(|| format!("{:.1}%", 100.0 * profile.share(row)), |_| "–".into()),
             &number(row.stats.runs),
             &number(row.stats.changed),
             &signed(row.instruction_delta),
-            &duration(row.slowest_nanoseconds),
+            &trace.time_text(row.slowest_nanoseconds),
             &row.slowest_step.to_string(),
             &row.name,
             &row.origin.name,
@@ -98,7 +101,8 @@ fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Termina
         ]))?;
     }
     let total = profile.total;
-    let (time, runs, changed) = (duration(total.nanoseconds), number(total.runs), number(total.changed));
+    let (time, runs, changed) =
+        (trace.time_text(total.nanoseconds), number(total.runs), number(total.changed));
     let sum = line([&time, "", &runs, &changed, "", "", "", "total", "", ""]);
     out.raw(&(out.paint(&sum, Style::new().bold()) + "\n"))
 }

@@ -13,7 +13,6 @@ use crate::ir::diff::Mode;
 use crate::ir::lens::Lens;
 use crate::ir::span::Span;
 use crate::ir::step_diff::{CONTEXT, Fate};
-use crate::pipeline::OriginKind;
 use crate::trace::store::Side;
 use crate::trace::{StepRef, file};
 
@@ -176,7 +175,7 @@ fn show_diff(
 /// `patch` passes over a line that is no part of a diff.
 fn heading(step: StepRef) -> String {
     let origin = match step.origin() {
-        origin if origin.kind == OriginKind::Llvm => String::new(),
+        origin if !origin.kind.is_added() => String::new(),
         origin => format!(", from {} {}", origin.kind.name(), origin.name),
     };
     format!("Step {}: {}{origin}", step.number, step.title())

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::output::{self, Terminal, Verdict};
 use crate::ir::demangle::short_name;
-use crate::pipeline::{NodeId, Origin, OriginKind};
+use crate::pipeline::{NodeId, Origin};
 use crate::recipe::{Driver, LtoMode};
-use crate::text::{closest, duration};
+use crate::text::closest;
 use crate::trace::breakpoints::{Kind, known_names, retain_at};
 use crate::trace::navigate::{
     Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings,
@@ -188,7 +188,7 @@ fn table(steps: &[StepRef], names_runs: bool, out: &mut Terminal) -> Result<()> 
                 step.outcome.name(),
                 &step.pass().name,
                 &step.origin().name,
-                &duration(step.nanoseconds),
+                &step.run.time_text(step.nanoseconds),
                 &step.delta_text(),
                 &step.unit_name(),
             ]);
@@ -202,8 +202,8 @@ fn style(step: &StepRef) -> Style {
     match step.outcome {
         Outcome::Crashed => AnsiColor::Red.on_default().bold(),
         Outcome::Skipped => AnsiColor::Yellow.on_default(),
-        _ if step.origin().kind != OriginKind::Llvm => AnsiColor::Magenta.on_default(),
-        Outcome::Changed => Style::new(),
+        _ if step.origin().kind.is_added() => AnsiColor::Magenta.on_default(),
+        Outcome::Changed | Outcome::Unknown => Style::new(),
         Outcome::Unchanged => Style::new().dimmed(),
     }
 }

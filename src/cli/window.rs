@@ -12,7 +12,7 @@ use crate::gui::run as open;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// IR, C or C++ source, plugins, objects or a trace to open in the window
+    /// IR, C or C++ source, plugins, objects, a trace or a log to open in the window
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]

@@ -30,6 +30,7 @@ impl App {
                 self.project.iter_mut().for_each(|project| project.is_shown = false);
                 session.set_recipe(Recipe { command: Some(command), ..Recipe::default() });
             }
+            Action::Run if session.log().is_some() => {}
             Action::Run if session.source == Source::Bundled => session.open_example(0),
             Action::Run if !session.unaccepted_risks().is_empty() => {
                 self.dialogs.open(Dialog::Consent);
@@ -131,6 +132,11 @@ impl App {
                 self.session.close();
                 self.preferences.remember(build.path().into());
                 self.project = Some(ProjectView::open(&self.ctx, build));
+            }
+            Handled::Log(path) => {
+                self.preferences.remember(path.clone());
+                self.project = None;
+                self.session.import(path);
             }
             Handled::BundledTrace(trace) => self.session.open(*trace, Source::Bundled),
             Handled::TraceToCompare(trace, path) => {

@@ -77,7 +77,7 @@ pub fn all() -> Vec<Command> {
             .key(CTRL, Key::E)
             .when(|app| !app.session.trace.runs.is_empty()),
         Command::new(File, "Quit", Action::Quit).key(CTRL, Key::Q).group(),
-        Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R),
+        Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R).when(|app| app.session.log().is_none()),
         Command::new(Run, "Run again when files change", Action::Toggle(Part::Watch))
             .when(|app| app.session.source == Source::User && app.has_choices()),
         Command::new(Run, "Cancel the run", Action::Cancel)

@@ -77,7 +77,10 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
             format!("{}, {} changed IR", text::number(totals.steps), text::number(totals.changed)),
         );
         fact(ui, "Instructions", format!("{} at the end", text::number(totals.instructions)));
-        fact(ui, "Pass time", text::duration(totals.nanoseconds));
+        fact(ui, "Pass time", trace.time_text(totals.nanoseconds));
+    }
+    if trace.log.is_some() {
+        ui.weak(crate::trace::imported::LOG_LIMITS);
     }
     if !trace.objects.is_empty() {
         fact(ui, "Objects", text::number(trace.objects.len()));

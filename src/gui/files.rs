@@ -20,6 +20,7 @@ pub enum Handled {
     },
     Build(Build),
     TraceToCompare(Box<Trace>, PathBuf),
+    Log(PathBuf),
     Files(Files),
     BundledTrace(Box<Trace>),
     Saved(PathBuf),
@@ -64,6 +65,8 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
                     trace.recipe.command.is_some() && trust::is_trusted(&trust::risks(&trace.recipe));
                 return Ok(Handled::Trace { trace, path, is_own });
             }
+            FileKind::Log if is_alone && replace => return Ok(Handled::Log(path)),
+            FileKind::Log => bail!("{} is a log: open it alone", path.display()),
             FileKind::Plugin if replace => files.plugins.push(path),
             // As an input, a trace or a library only adds columns to the ELF tab.
             FileKind::Object | FileKind::Plugin | FileKind::Trace => files.inputs.push(path),

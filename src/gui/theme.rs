@@ -150,7 +150,7 @@ impl Palette {
 
     pub fn origin(&self, kind: OriginKind) -> Color32 {
         match kind {
-            OriginKind::Llvm => self.weak,
+            OriginKind::Llvm | OriginKind::Unknown => self.weak,
             OriginKind::Target => self.target,
             OriginKind::Plugin => self.plugin,
             OriginKind::Static => self.static_plugin,
@@ -170,6 +170,7 @@ impl Palette {
         match outcome {
             Outcome::Changed => self.good,
             Outcome::Unchanged => self.faint,
+            Outcome::Unknown => self.weak,
             Outcome::Skipped => self.warning,
             Outcome::Crashed => self.error,
         }

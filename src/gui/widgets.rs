@@ -37,6 +37,7 @@ pub fn badge(ui: &mut Ui, text: &str, colour: Color32) -> Response {
 pub fn origin_badge(ui: &mut Ui, origin: &Origin) -> Response {
     let text = match origin.kind {
         OriginKind::Llvm => origin.name.clone(),
+        OriginKind::Unknown => "origin unknown".into(),
         kind => format!("{} {}", kind.name(), origin.name),
     };
     badge(ui, &text, Palette::of(ui).origin(origin.kind))

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::text::number;
 use crate::trace::Trace;
-use crate::trace::store::Version;
+use crate::trace::imported::Sight;
+use crate::trace::store::{Side, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "by", content = "step", rename_all = "kebab-case")]
@@ -14,6 +15,8 @@ pub enum Author {
     Step(u32),
     /// A pass manager, after the step with this number. The CGSCC one erases dead functions so.
     Manager(u32),
+    /// A log first shows it at the step with this number, and does not show which pass made it.
+    Unseen(u32),
 }
 
 impl Author {
@@ -23,6 +26,12 @@ impl Author {
             return Self::Step(first.saturating_add(index));
         }
         match steps.partition_point(|step| step.versions.start <= number) {
+            0 if trace.step(first).is_none_or(|step| step.sight(Side::Before) > Sight::Nothing) => {
+                Self::Input
+            }
+            begun if trace.runs[run].is_imported() => {
+                Self::Unseen(first + begun.min(steps.len().saturating_sub(1)) as u32)
+            }
             0 => Self::Input,
             begun => Self::Manager(first + begun as u32 - 1),
         }
@@ -31,7 +40,7 @@ impl Author {
     pub fn step(self) -> Option<u32> {
         match self {
             Self::Input => None,
-            Self::Step(number) | Self::Manager(number) => Some(number),
+            Self::Step(number) | Self::Manager(number) | Self::Unseen(number) => Some(number),
         }
     }
 
@@ -41,6 +50,7 @@ impl Author {
             Self::Input => "input",
             Self::Step(number) => trace.step(number).map_or("", |step| &step.pass().name),
             Self::Manager(_) => "pass manager",
+            Self::Unseen(_) => "unknown pass",
         }
     }
 
@@ -49,6 +59,7 @@ impl Author {
         match self {
             Self::Input => "the input".into(),
             Self::Step(step) => format!("step {}, {}", number(step), self.name(trace)),
+            Self::Unseen(step) => format!("an unknown pass, first seen at step {}", number(step)),
             Self::Manager(step) => format!("a pass manager, after step {}", number(step)),
         }
     }

@@ -11,7 +11,7 @@ use super::step_diff::title;
 use crate::job::{Cancelled, Job};
 use crate::text::count;
 use crate::trace::Trace;
-use crate::trace::store::{Edit, Entity, EntityKind, IrStore, Version};
+use crate::trace::store::{Edit, Effect, Entity, EntityKind, IrStore, Version};
 
 /// In one entity. A few damaged edits could double their number again and again.
 const MAX_MATCHES: usize = 20_000_000;
@@ -71,6 +71,10 @@ pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Resul
         for change in count_changes(store, is_wanted, |item| pattern.is_in(item), job)? {
             let author = Author::of(trace, run, change.number, &change.version);
             let (event, lines) = match (change.before, change.after) {
+                // Another loop, or the tables of another dump, have only come into a log's view.
+                _ if matches!(author, Author::Unseen(_)) && change.version.effect == Effect::Bookkeeping => {
+                    continue;
+                }
                 (0, lines) if author == Author::Input => (Event::Present, lines),
                 (0, lines) => (Event::Appears, lines),
                 (lines, 0) => (Event::Disappears, lines),

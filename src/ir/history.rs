@@ -83,6 +83,7 @@ pub fn history(trace: &Trace, function: &str, job: &Job) -> Result<Vec<Entry>> {
             entries.extend(inlinings(trace, run, function, &entries, job)?);
             let size = entries.last().map_or(0, |entry| entry.instructions);
             entries.extend(machine_changes(trace, run, function, size));
+            entries.extend(loop_changes(trace, run, function, &entries));
             // One step can inline a function and delete it.
             entries.sort_by_key(|entry| {
                 (entry.author.step(), !matches!(entry.event, Event::Inlined { .. }), entry.version)
@@ -99,7 +100,7 @@ fn own_changes(trace: &Trace, run: usize, function: &str) -> Vec<Entry> {
         let (author, instructions) = (Author::of(trace, run, number, version), version.instructions);
         let event = match (version.effect, size) {
             (Effect::Deleted, _) => Event::Deleted,
-            (_, None) if author == Author::Input => Event::Input,
+            (_, None) if matches!(author, Author::Input | Author::Unseen(_)) => Event::Input,
             (_, None) => Event::Created,
             (Effect::Bookkeeping, _) => continue,
             (_, Some(1..)) if instructions == 0 => Event::BodyDropped,
@@ -129,6 +130,22 @@ fn machine_changes(trace: &Trace, run: usize, function: &str, mut size: u32) -> 
         }
     }
     entries
+}
+
+/// A log shows what a loop pass did without the rest of the function, and so without its new size.
+fn loop_changes(trace: &Trace, run: usize, function: &str, own: &[Entry]) -> Vec<Entry> {
+    let entity = Entity { kind: EntityKind::Loop, name: function.into() };
+    let changes = trace.runs[run].ir.versions_of(&entity).filter(|(_, made)| made.step.is_some());
+    let entries = changes.map(|(version, made)| {
+        let instructions = own
+            .iter()
+            .filter(|entry| entry.version < version)
+            .max_by_key(|entry| entry.version)
+            .map_or(0, |entry| entry.instructions);
+        let author = Author::of(trace, run, version, made);
+        Entry { event: Event::Changed, run, author, instructions, delta: 0, version }
+    });
+    entries.collect()
 }
 
 /// The steps of an inliner after which a function that lives on has fewer calls of this one.

@@ -91,6 +91,7 @@ pub fn title(entity: &Entity) -> String {
         EntityKind::Assembly if entity.name == "#start" => "the start of the assembly",
         EntityKind::Assembly if entity.name == "#end" => "the end of the assembly",
         EntityKind::Assembly => return format!("@{}, assembly", entity.name),
+        EntityKind::Loop => return format!("a loop of @{}", entity.name),
         EntityKind::Header => "module header",
         EntityKind::Types => "types",
         EntityKind::Comdats => "comdats",

@@ -119,7 +119,7 @@ fn shade(depth: usize) -> f32 {
 
 fn manager(node: &Node, placed: &Placed) -> Body {
     let (ink, fill, name) = match node.origin.kind {
-        OriginKind::Llvm => (Ink::Frame, shade(placed.depth), Ink::Frame),
+        OriginKind::Llvm | OriginKind::Unknown => (Ink::Frame, shade(placed.depth), Ink::Frame),
         origin => (Ink::Origin(origin), 0.08, Ink::Origin(origin)),
     };
     let sheet = |rect| rounded(rect, radius(node.kind), Paint(ink, fill), Paint(ink, fill + 0.3), 1.0);
@@ -137,8 +137,10 @@ fn pass(node: &Node, placed: &Placed, idle: bool) -> Body {
 pub fn pass_card(rect: Rect, origin: OriginKind, depth: usize, idle: bool) -> Shape<'static> {
     let around = shade(depth.saturating_sub(1));
     let (fill, edge) = match (origin, idle) {
-        (OriginKind::Llvm, false) => (Paint(Ink::Card, 1.0), Paint(Ink::Frame, 0.8)),
-        (OriginKind::Llvm, true) => (Paint(Ink::Frame, around), Paint(Ink::Frame, around + 0.16)),
+        (OriginKind::Llvm | OriginKind::Unknown, false) => (Paint(Ink::Card, 1.0), Paint(Ink::Frame, 0.8)),
+        (OriginKind::Llvm | OriginKind::Unknown, true) => {
+            (Paint(Ink::Frame, around), Paint(Ink::Frame, around + 0.16))
+        }
         (_, false) => (Paint(Ink::Origin(origin), 0.18), Paint(Ink::Origin(origin), 1.0)),
         (_, true) => (Paint(Ink::Origin(origin), 0.05), Paint(Ink::Origin(origin), 0.55)),
     };
@@ -153,7 +155,9 @@ pub fn mark(mark: Mark, centre: Point, paint: Paint) -> Shape<'static> {
         Mark::Manager { folded: false } => (3, 3.6, 0.25),
         Mark::Origin(OriginKind::Target) => (3, 4.4, 0.75),
         Mark::Origin(OriginKind::Static) => (4, 4.4, 0.125),
-        Mark::Origin(OriginKind::Plugin | OriginKind::Llvm | OriginKind::Option) => (16, 3.4, 0.0),
+        Mark::Origin(OriginKind::Plugin | OriginKind::Llvm | OriginKind::Unknown | OriginKind::Option) => {
+            (16, 3.4, 0.0)
+        }
     };
     let corner = |index| {
         let (sine, cosine) = ((turn + index as f32 / corners as f32) * TAU).sin_cos();

@@ -103,7 +103,7 @@ impl Labeller<'_> {
         match node.kind {
             NodeKind::Site => Some(Mark::Site { used: has_children }),
             NodeKind::Manager if has_children && id != NodeId::ROOT => Some(Mark::Manager { folded }),
-            _ => (node.origin.kind != OriginKind::Llvm).then_some(Mark::Origin(node.origin.kind)),
+            _ => (node.origin.kind.is_added()).then_some(Mark::Origin(node.origin.kind)),
         }
     }
 

@@ -68,6 +68,8 @@ pub enum OriginKind {
     Plugin,
     Static,
     Option,
+    /// A log does not tell.
+    Unknown,
 }
 
 impl OriginKind {
@@ -78,7 +80,13 @@ impl OriginKind {
             Self::Plugin => "plugin",
             Self::Static => "static",
             Self::Option => "option",
+            Self::Unknown => "unknown",
         }
+    }
+
+    /// Whether the pass is known not to be one of LLVM's own, and so is marked.
+    pub fn is_added(self) -> bool {
+        !matches!(self, Self::Llvm | Self::Unknown)
     }
 }
 
@@ -97,6 +105,10 @@ impl Origin {
 
     pub fn llvm() -> Self {
         Self::new(OriginKind::Llvm, "LLVM")
+    }
+
+    pub fn unknown() -> Self {
+        Self::new(OriginKind::Unknown, "unknown")
     }
 }
 

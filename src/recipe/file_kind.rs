@@ -20,12 +20,16 @@ pub enum FileKind {
     /// A shared library: a pass plugin, or just another object to `passlens elf`.
     Plugin,
     Trace,
+    /// What a compiler wrote under `-print-after-all` or its like.
+    Log,
 }
 
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 const OBJECT_MAGICS: [&[u8]; 5] = [b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"\0asm", b"\xCF\xFA\xED\xFE"];
 const SOURCE_EXTENSIONS: [&str; 8] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "ii"];
 const OBJECT_EXTENSIONS: [&str; 4] = ["o", "obj", "a", "rlib"];
+/// A log may start with other output of the build.
+const LOG_SEARCH_BYTES: u64 = 256 << 10;
 const ELF_SHARED_OBJECT: u16 = 3;
 
 impl FileKind {
@@ -56,14 +60,23 @@ impl FileKind {
             Self::Plugin
         } else if OBJECT_EXTENSIONS.contains(&extension.as_str()) && !looks_like_ir(&start) {
             Self::Object
+        } else if extension == "log" || (extension != "ll" && has_dump(path)?) {
+            Self::Log
         } else {
             Self::Ir
         })
     }
 }
 
+<<<<<<< HEAD
 pub fn is_bitcode(start: &[u8]) -> bool {
     BITCODE_MAGICS.iter().any(|magic| start.starts_with(magic))
+=======
+fn has_dump(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    File::open(path)?.take(LOG_SEARCH_BYTES).read_to_end(&mut start)?;
+    Ok(crate::record::import::is_log(&start))
+>>>>>>> 2fe12f1 (Import logs of -print-after-all and its like)
 }
 
 fn is_shared_library(start: &[u8]) -> bool {

@@ -6,6 +6,7 @@ pub mod command;
 mod compare;
 mod compile;
 mod cursor;
+pub mod import;
 mod input;
 mod lto;
 mod optimise;
@@ -99,6 +100,7 @@ fn record_then(
             FileKind::Plugin => {
                 bail!("{} is a library, not IR; --load-pass-plugin loads a plugin", path.display())
             }
+            FileKind::Log => bail!("{} is a log, not IR; `passlens import` reads it", path.display()),
             FileKind::Trace => {
                 bail!("{} is a trace, not IR; `passlens steps` lists its steps", path.display())
             }

@@ -78,12 +78,17 @@ impl StepRef<'_> {
 
     /// Why there is no diff to show, of the whole step or of the functions that were asked for.
     pub fn why_no_diff(&self, for_functions: bool) -> &'static str {
+        if let Some(gap) = self.gap() {
+            return gap;
+        }
         match self.outcome {
             Outcome::Unchanged => "This step changed nothing.",
             Outcome::Skipped => "This step was skipped, so it changed nothing.",
             Outcome::Crashed => "The process ended during this step, so there is no IR after it.",
             Outcome::Changed if for_functions => "This step changed other code, and not this function.",
-            Outcome::Changed => "This step changed the IR, but the text reads the same on both sides.",
+            Outcome::Changed | Outcome::Unknown => {
+                "This step changed the IR, but the text reads the same on both sides."
+            }
         }
     }
 
@@ -110,6 +115,9 @@ impl StepRef<'_> {
             "the process ended during step {}, so there is no IR after it",
             self.number
         );
+        if let Some(text) = self.logged_text(functions, side)? {
+            return Ok(text);
+        }
         let functions = match functions {
             [] if self.unit().kind == UnitKind::Module => return self.module_text(side),
             [] => &self.unit().functions,

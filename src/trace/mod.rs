@@ -5,6 +5,7 @@ pub mod breakpoints;
 pub mod chrome;
 mod describe;
 pub mod file;
+pub mod imported;
 pub mod log;
 mod merge;
 pub mod navigate;
@@ -35,6 +36,9 @@ pub struct Trace {
     pub status: Status,
     /// The folder that the recipe's relative paths start from.
     pub directory: PathBuf,
+    /// The name of the log that the trace was imported from. It then has no recipe, sites, origins or times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     /// The modules that the runs started from.
     pub modules: Vec<Module>,
     pub commands: Vec<Command>,

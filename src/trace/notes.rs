@@ -18,6 +18,9 @@ pub struct Notes {
     pub foreign_passes: Vec<u32>,
     /// For each plugin that parses pipeline text, the passes that it was seen to accept: `function(tally)`.
     pub offers: BTreeMap<String, Vec<String>>,
+    /// For a run from a log: how much of the IR it shows around each step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<super::imported::Coverage>,
 }
 
 /// Counts of the input's functions that have a body and are not alwaysinline.

@@ -89,6 +89,8 @@ pub enum Outcome {
     Skipped,
     /// The process died, or was stopped, in this step.
     Crashed,
+    /// A log does not show whether the step changed anything.
+    Unknown,
 }
 
 impl Outcome {
@@ -98,6 +100,7 @@ impl Outcome {
             Self::Unchanged => "unchanged",
             Self::Skipped => "skipped",
             Self::Crashed => "crashed",
+            Self::Unknown => "unknown",
         }
     }
 }
@@ -216,11 +219,13 @@ impl<'a> StepRef<'a> {
 
     /// One function as LLVM prints it, or `None` if it does not exist on that side.
     pub fn function_text(&self, name: &str, side: Side) -> Result<Option<String>> {
+        self.ensure_sight_of(name, side)?;
         self.run.ir.function_text(name, &self.versions, side)
     }
 
     /// The whole module as LLVM prints it.
     pub fn module_text(&self, side: Side) -> Result<String> {
-        self.run.ir.module_text(&self.versions, side)
+        let moment = self.module_moment(side)?;
+        self.run.ir.module_text(&(moment..moment), side)
     }
 }

@@ -9,6 +9,7 @@ mod elf;
 mod experiments;
 mod fate;
 mod history;
+mod import;
 mod lto;
 mod matrix;
 mod phases;

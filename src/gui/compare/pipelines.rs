@@ -10,7 +10,7 @@ use crate::gui::action::Action;
 use crate::gui::state::Shown;
 use crate::gui::steps::{Rows, cell};
 use crate::gui::theme::{self, Palette};
-use crate::pipeline::{NodeKind, OriginKind};
+use crate::pipeline::NodeKind;
 
 const ROW_HEIGHT: f32 = 20.0;
 const CONTEXT_ROWS: usize = 2;
@@ -82,7 +82,7 @@ fn half<'a>(
         NodeKind::Manager => write(&node.name, theme::bold(12.0), palette.weak),
         NodeKind::Site => write(&format!("◇ {}", node.name), FontId::proportional(12.0), palette.site),
     }
-    if node.origin.kind != OriginKind::Llvm {
+    if node.origin.kind.is_added() {
         write(
             &format!("{} {}", node.origin.kind.name(), node.origin.name),
             small.clone(),

@@ -26,7 +26,7 @@ pub fn crash_button(ui: &mut Ui, step: StepRef) -> Option<Action> {
 pub fn step_section(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action> {
     widgets::section(ui, "Experiments");
     let switches = ui.horizontal_wrapped(|ui| {
-        if shown.recipe.command.is_some() {
+        if shown.recipe.command.is_some() || shown.trace.log.is_some() {
             return None;
         }
         let tip = "Run again without this one run of the pass";
@@ -42,7 +42,7 @@ pub fn step_section(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action>
 }
 
 pub fn pass_switch(ui: &mut Ui, shown: &Shown, name: &str) -> Option<Action> {
-    if shown.recipe.command.is_some() {
+    if shown.recipe.command.is_some() || shown.trace.log.is_some() {
         return None;
     }
     let tip = "Run again without this pass, wherever it stands";

@@ -8,7 +8,7 @@ use crate::gui::action::Action;
 use crate::gui::state::Shown;
 use crate::gui::{experiments, theme, widgets};
 use crate::pipeline::stats::NodeStats;
-use crate::pipeline::{Node, NodeId, NodeKind, Pipeline, UnitKind};
+use crate::pipeline::{Node, NodeId, NodeKind, Origin, Pipeline, UnitKind};
 use crate::text;
 use crate::trace::Run;
 
@@ -65,7 +65,9 @@ pub fn tooltip(ui: &mut Ui, pipeline: &Pipeline, id: NodeId, stats: Option<&Node
     }
     if let Some(stats) = stats.filter(|stats| stats.runs + stats.skipped > 0) {
         let (runs, changed) = (text::count(stats.runs, "run"), text::number(stats.changed));
-        ui.label(format!("{runs}, {changed} changed the IR, {}", text::duration(stats.nanoseconds)));
+        let time =
+            (node.origin != Origin::unknown()).then(|| format!(", {}", text::duration(stats.nanoseconds)));
+        ui.label(format!("{runs}, {changed} changed the IR{}", time.unwrap_or_default()));
     }
     match node.kind {
         NodeKind::Site => drop(ui.weak("Click to add passes here.")),
@@ -129,7 +131,7 @@ fn steps(ui: &mut Ui, shown: &Shown, id: NodeId, stats: NodeStats) -> Option<Act
     if stats.crashed > 0 {
         widgets::fact(ui, "Crashed", RichText::new(text::number(stats.crashed)).color(shown.palette.error));
     }
-    widgets::fact(ui, "Time", text::duration(stats.nanoseconds));
+    widgets::fact(ui, "Time", shown.trace.time_text(stats.nanoseconds));
     ui.add_space(4.0);
     widgets::primary_button(ui, "Show its steps").clicked().then_some(Action::ShowStepsOf(id))
 }

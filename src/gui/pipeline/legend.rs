@@ -24,14 +24,19 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
     ui.spacing_mut().interact_size.y = 14.0;
     ui.spacing_mut().item_spacing = vec2(4.0, 2.0);
     ui.horizontal_wrapped(|ui| {
-        for (used, text) in [(false, "empty site"), (true, "used site")] {
+        for (used, text) in
+            [(false, "empty site"), (true, "used site")].into_iter().filter(|_| !run.is_imported())
+        {
             entry(ui, shown, text, SAMPLE.width, |brush| brush.shape(&figure::site_pill(SAMPLE, used)));
         }
         let card = |idle| figure::pass_card(SAMPLE, OriginKind::Llvm, 1, idle);
         let passes: &[_] = match run.steps.is_empty() {
             _ if heat.is_some() => &[],
             true => &[(false, "pass")],
-            false => &[(false, "changed the IR"), (true, "changed nothing")],
+            false => &[
+                (false, "changed the IR"),
+                (true, if run.is_imported() { "no change seen" } else { "changed nothing" }),
+            ],
         };
         for &(idle, text) in passes {
             entry(ui, shown, text, SAMPLE.width, |brush| brush.shape(&card(idle)));
@@ -42,7 +47,10 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
                 brush.refill(&card(false), colour);
             });
         }
-        for (origin, text) in ORIGINS {
+        if run.is_imported() {
+            ui.label(RichText::new(crate::trace::imported::LOG_LIMITS).small().weak());
+        }
+        for (origin, text) in ORIGINS.into_iter().filter(|_| !run.is_imported()) {
             let mark: Shape =
                 figure::mark(Mark::Origin(origin), point(4.0, 6.0), Paint(Ink::Origin(origin), 1.0));
             entry(ui, shown, text, 8.0, |brush| brush.shape(&mark));

@@ -65,7 +65,7 @@ impl ProfileView {
                 ui.separator();
             }
             match self.page {
-                Page::Passes => self.passes.tools(ui),
+                Page::Passes => self.passes.tools(ui, shown),
                 Page::Remarks => self.remarks.tools(ui),
             }
         });

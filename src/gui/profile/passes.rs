@@ -10,7 +10,6 @@ use crate::gui::jobs::Computed;
 use crate::gui::state::Shown;
 use crate::gui::steps::Rows;
 use crate::gui::theme;
-use crate::pipeline::OriginKind;
 use crate::text::{count, duration, number, signed};
 use crate::trace::StepRef;
 use crate::trace::profile::{Grouping, Order, Profile, Row};
@@ -49,12 +48,15 @@ pub struct PassTable {
 }
 
 impl PassTable {
-    pub fn tools(&mut self, ui: &mut Ui) {
+    pub fn tools(&mut self, ui: &mut Ui, shown: &Shown) {
         ui.selectable_value(&mut self.choice.grouping, Grouping::Name, "By name");
         ui.selectable_value(&mut self.choice.grouping, Grouping::Node, "By place");
         let Some((_, table)) = self.table.latest() else { return };
         let total = table.profile.total;
-        let summary = format!("{} in {}", duration(total.nanoseconds), count(total.runs, "pass run"));
+        let summary = match shown.trace.log {
+            Some(_) => format!("{}. A log has no times.", count(total.runs, "pass run")),
+            None => format!("{} in {}", duration(total.nanoseconds), count(total.runs, "pass run")),
+        };
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| ui.weak(summary));
     }
 
@@ -127,18 +129,21 @@ impl Table {
         const PERCENT_WIDTH: f32 = 42.0;
         let [name, origin, place, time, share, slowest, runs, changed, delta] = cells;
         let (row, palette) = (&self.profile.rows[index], shown.palette);
-        let added = (row.origin.kind != OriginKind::Llvm).then(|| palette.origin(row.origin.kind));
+        let added = (row.origin.kind.is_added()).then(|| palette.origin(row.origin.kind));
         name.text(ui, &row.name, added.unwrap_or(palette.text));
         origin.text(ui, &row.origin.name, added.unwrap_or(palette.faint));
         place.text(ui, &self.places[index], palette.weak);
-        time.text(ui, &duration(row.stats.nanoseconds), palette.text);
-        slowest.text(ui, &duration(row.slowest_nanoseconds), palette.weak);
+        time.text(ui, &shown.trace.time_text(row.stats.nanoseconds), palette.text);
+        slowest.text(ui, &shown.trace.time_text(row.slowest_nanoseconds), palette.weak);
         runs.text(ui, &number(row.stats.runs), palette.weak);
         let ink = if row.stats.changed > 0 { palette.good } else { palette.faint };
         changed.text(ui, &number(row.stats.changed), ink);
         delta.text(ui, &signed(row.instruction_delta), palette.text);
 
         let (percent, bar) = share.rect.split_left_right_at_x(share.rect.left() + PERCENT_WIDTH);
+        if shown.trace.log.is_some() {
+            return;
+        }
         let part = self.profile.share(row);
         Cell { rect: percent, align: Align::Max }.text(ui, &format!("{:.1}%", 100.0 * part), palette.weak);
         let mut bar = bar.shrink2(egui::vec2(6.0, 6.0));

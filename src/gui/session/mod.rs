@@ -2,6 +2,7 @@
 
 mod bookmark;
 mod example;
+mod log;
 mod recording;
 mod select;
 mod watch;

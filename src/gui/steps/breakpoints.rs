@@ -8,7 +8,7 @@ use crate::gui::jobs::Computed;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets;
 use crate::ir::demangle::short_name;
-use crate::pipeline::{NodeKind, OriginKind};
+use crate::pipeline::NodeKind;
 use crate::text::{count, printable};
 use crate::trace::Trace;
 use crate::trace::breakpoints::{Breakpoint, Kind};
@@ -60,7 +60,7 @@ fn offers(shown: &Shown) -> Vec<(Kind, String)> {
     let names = [
         (Kind::Pass, pass),
         (Kind::Site, site.map(|site| &run.pipeline.node(site).name)),
-        (Kind::Origin, (node.origin.kind != OriginKind::Llvm).then_some(&node.origin.name)),
+        (Kind::Origin, (node.origin.kind.is_added()).then_some(&node.origin.name)),
         (Kind::Function, step.and_then(|step| step.unit().functions.first())),
     ];
     names.into_iter().filter_map(|(kind, name)| Some((kind, name?.clone()))).collect()

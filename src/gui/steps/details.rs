@@ -11,7 +11,7 @@ use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets::{self, fact};
 use crate::ir::demangle::short_name;
 use crate::pipeline::NodeKind;
-use crate::text::{duration, number, printable};
+use crate::text::{number, printable};
 use crate::trace::{Outcome, StepRef};
 
 const LISTED_FUNCTIONS: usize = 12;
@@ -50,7 +50,7 @@ pub fn show(
 fn facts(ui: &mut Ui, step: StepRef) {
     widgets::section(ui, &format!("Step {}", number(step.number)));
     fact(ui, "Ran on", printable(&step.unit_name()));
-    fact(ui, "Time", duration(step.nanoseconds));
+    fact(ui, "Time", step.run.time_text(step.nanoseconds));
     let (before, after) = (number(step.instructions_before), number(step.instructions_after));
     let delta = step.delta_text();
     fact(ui, "Instructions", if delta.is_empty() { after } else { format!("{before} → {after} ({delta})") });

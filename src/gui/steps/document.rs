@@ -80,7 +80,7 @@ impl Document {
                 return Ok(());
             }
             self.listed = if functions.is_empty() { &step.unit().functions } else { functions }.to_vec();
-            self.listing = Listing::new(step.text(functions, Side::Before)?);
+            self.listing = Listing::new(step.text(functions, step.side_in_sight())?);
         } else if !hidden.is_empty() {
             self.note = Some(lens.confession(&hidden, false));
         }

@@ -7,8 +7,7 @@ use super::scroll::Rows;
 use crate::gui::action::Action;
 use crate::gui::state::Shown;
 use crate::gui::theme::{self, Palette};
-use crate::pipeline::OriginKind;
-use crate::text::{duration, number, printable};
+use crate::text::{number, printable};
 use crate::trace::{Outcome, StepRef};
 
 const ROW_HEIGHT: f32 = 20.0;
@@ -102,15 +101,14 @@ fn row(ui: &Ui, shown: &Shown, step: StepRef, place: Rect) -> bool {
 fn cells(step: StepRef, palette: &Palette) -> [(String, Color32); 7] {
     let ink = if step.outcome == Outcome::Unchanged { palette.weak } else { palette.text };
     let origin = step.origin();
-    let origin_ink =
-        if origin.kind == OriginKind::Llvm { palette.faint } else { palette.origin(origin.kind) };
+    let origin_ink = if !origin.kind.is_added() { palette.faint } else { palette.origin(origin.kind) };
     [
         (number(step.number), palette.faint),
         (step.outcome.name().into(), palette.outcome(step.outcome)),
-        (step.pass().name.clone(), if origin.kind == OriginKind::Llvm { ink } else { origin_ink }),
+        (step.pass().name.clone(), if !origin.kind.is_added() { ink } else { origin_ink }),
         (origin.name.clone(), origin_ink),
         (step.unit_name(), ink),
-        (duration(step.nanoseconds), palette.faint),
+        (step.run.time_text(step.nanoseconds), palette.faint),
         (step.delta_text(), ink),
     ]
 }

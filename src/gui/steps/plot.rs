@@ -38,7 +38,7 @@ impl Plot {
             let bar = &mut bars[index(step.number)];
             bar.instructions = bar.instructions.max(step.module_instructions);
             bar.crashed |= step.outcome == Outcome::Crashed;
-            if step.origin().kind != OriginKind::Llvm && bar.origin != Some(OriginKind::Plugin) {
+            if step.origin().kind.is_added() && bar.origin != Some(OriginKind::Plugin) {
                 bar.origin = Some(step.origin().kind);
             }
         }

@@ -59,6 +59,10 @@ impl Toolbar {
         found: Option<&Toolchains>,
         actions: &mut Vec<Action>,
     ) {
+        if let Some(log) = session.log() {
+            ui.add(egui::Label::new(format!("Log: {}", crate::text::printable(log))).truncate());
+            return;
+        }
         let recipe = &session.recipe;
         if recipe.command.is_some() {
             return command_facts(ui, session);
@@ -218,6 +222,7 @@ pub fn run_controls(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             }
             progress(ui, recording);
         }
+        None if session.log().is_some() => {}
         None => {
             let button = widgets::primary_button(ui, "▶ Run");
             let tip = match session.recipe.command {

@@ -80,7 +80,10 @@ pub struct Graph {
 impl Graph {
     /// Of one side, or of both. This reads the store: call it off the window's thread.
     pub fn read(step: StepRef, function: &str, side: Option<Side>) -> Result<Self> {
-        let blocks = |own: Side| step.run.ir.blocks_of(function, &step.versions, side.unwrap_or(own));
+        let blocks = |own: Side| {
+            step.ensure_sight_of(function, side.unwrap_or(own))?;
+            step.run.ir.blocks_of(function, &step.versions, side.unwrap_or(own))
+        };
         Ok(Self::new(&blocks(Side::Before)?, &blocks(Side::After)?))
     }
 

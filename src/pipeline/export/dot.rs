@@ -53,7 +53,7 @@ fn label(node: &Node, is_empty: bool) -> String {
         _ => node.text(),
     };
     match node.origin.kind {
-        OriginKind::Llvm => escape(&name),
+        OriginKind::Llvm | OriginKind::Unknown => escape(&name),
         _ => format!("{}\\n{}", escape(&name), escape(&origin_text(&node.origin))),
     }
 }
@@ -61,8 +61,8 @@ fn label(node: &Node, is_empty: bool) -> String {
 fn attributes(node: &Node, label: &str, is_empty: bool) -> String {
     let (ink, fill, pen) = match (node.kind, node.origin.kind) {
         (NodeKind::Site, _) => (Ink::Site, if is_empty { 0.0 } else { 0.25 }, 2),
-        (NodeKind::Manager, OriginKind::Llvm) => (Ink::Frame, 0.07, 1),
-        (NodeKind::Pass, OriginKind::Llvm) => (Ink::Frame, 0.0, 1),
+        (NodeKind::Manager, OriginKind::Llvm | OriginKind::Unknown) => (Ink::Frame, 0.07, 1),
+        (NodeKind::Pass, OriginKind::Llvm | OriginKind::Unknown) => (Ink::Frame, 0.0, 1),
         (_, origin) => (Ink::Origin(origin), 0.15, 1),
     };
     let (edge, fill, tooltip) = (hex(Paint(ink, 1.0)), hex(Paint(ink, fill)), escape(&node.text()));

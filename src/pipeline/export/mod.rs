@@ -44,7 +44,7 @@ pub fn summary(run: &Run) -> String {
 /// `plugin tally`, `option -passes-ep-peephole`.
 pub fn origin_text(origin: &Origin) -> String {
     match origin.kind {
-        OriginKind::Llvm => origin.name.clone(),
+        OriginKind::Llvm | OriginKind::Unknown => origin.name.clone(),
         OriginKind::Static => format!("static plugin {}", origin.name),
         OriginKind::Option => format!("option -{}", origin.name),
         kind => format!("{} {}", kind.name(), origin.name),
@@ -66,7 +66,7 @@ fn one_line(text: &str) -> String {
 fn hex(Paint(ink, amount): Paint) -> String {
     let colour: u32 = match ink {
         Ink::Background | Ink::Card => 0xffffff,
-        Ink::Text | Ink::Origin(OriginKind::Llvm) => 0x1b2230,
+        Ink::Text | Ink::Origin(OriginKind::Llvm | OriginKind::Unknown) => 0x1b2230,
         Ink::Frame => 0x4f6385,
         Ink::Site => 0xa85a00,
         Ink::Origin(OriginKind::Target) => 0x08787a,

@@ -36,7 +36,7 @@ impl Tree<'_> {
         if !node.parameters.is_empty() {
             self.write(&format!("<{}>", node.parameters), DIM);
         }
-        if node.origin.kind != OriginKind::Llvm {
+        if node.origin.kind.is_added() {
             self.write(&format!("  [{}]", origin_text(&node.origin)), origin_style(node.origin.kind));
         }
         self.text.push('\n');
@@ -58,7 +58,7 @@ impl Tree<'_> {
 
 fn origin_style(origin: OriginKind) -> &'static str {
     match origin {
-        OriginKind::Llvm => "",
+        OriginKind::Llvm | OriginKind::Unknown => "",
         OriginKind::Target => "36",
         OriginKind::Plugin => "35",
         OriginKind::Static => "32",

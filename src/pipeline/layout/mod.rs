@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use super::geometry::{Point, Rect};
 use super::label::{Label, Labeller, Measure};
-use super::{NodeId, NodeKind, Origin, OriginKind, Pipeline};
+use super::{NodeId, NodeKind, Origin, Pipeline};
 use rows::Item;
 
 /// Deep nesting makes the graph wider than asked, rather than leave a node less room than this.
@@ -91,7 +91,7 @@ fn arrange(labeller: &Labeller, folded: &BTreeSet<NodeId>, id: NodeId, name_orig
     let arrange_child = |child| {
         // Only the first of a series names its origin: a plugin may add dozens of passes in a row.
         let origin = &pipeline.node(child).origin;
-        let is_new = previous.replace(origin) != Some(origin) && origin.kind != OriginKind::Llvm;
+        let is_new = previous.replace(origin) != Some(origin) && origin.kind.is_added();
         arrange(labeller, folded, child, is_new, inner_room)
     };
     let children = children.into_iter().map(arrange_child).collect();

@@ -52,6 +52,8 @@ pub enum EntityKind {
     /// A function's assembly, under its name; or `#start` or `#end`, which enclose the functions'.
     /// Each line is an item.
     Assembly,
+    /// The blocks that a log shows of a loop. It is named after its function.
+    Loop,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -169,7 +171,8 @@ impl IrStore {
 
     /// The indices in the run of the steps that changed, made or deleted a function.
     pub(super) fn steps_that_changed(&self, function: &str) -> impl Iterator<Item = usize> {
-        let forms = [EntityKind::Function, EntityKind::MachineFunction, EntityKind::Assembly];
+        let forms =
+            [EntityKind::Function, EntityKind::Loop, EntityKind::MachineFunction, EntityKind::Assembly];
         let entities = forms.map(|kind| self.find(kind, function)).into_iter().flatten();
         let versions =
             entities.flat_map(|at| &self.histories[at as usize]).map(|&number| self.version(number));

@@ -18,7 +18,7 @@ impl Entity {
 
     /// Whether it is a function in any of its forms.
     pub fn is_code(&self) -> bool {
-        self.kind == EntityKind::Function || self.is_of_back_end()
+        matches!(self.kind, EntityKind::Function | EntityKind::Loop) || self.is_of_back_end()
     }
 
     pub fn is_of_back_end(&self) -> bool {

@@ -4,6 +4,7 @@ mod comparing;
 mod debugging;
 mod experiments;
 mod files;
+mod importing;
 mod pictures;
 mod project;
 mod running;

@@ -1,0 +1,52 @@
+//! `passlens import`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{self, Terminal, Verdict};
+use super::record::check_output;
+use crate::record::import::import;
+use crate::text::{count, number};
+use crate::trace::Outcome;
+use crate::trace::file::{self, Form};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What a compiler wrote under -print-after-all, -print-before-all or -print-changed; - is standard input
+    log: PathBuf,
+    /// The trace to write: NAME.json, or NAME.passlens for the compact form
+    #[arg(short, long, value_name = "TRACE")]
+    output: PathBuf,
+    /// The log leaves out passes, as -print-after=A,B does: blame no pass for what differs from the dump before
+    #[arg(long)]
+    partial: bool,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    check_output(&args.output, &[&args.log])?;
+    let trace = output::with_progress(|job| import(&args.log, args.partial, job))?;
+    file::save(&trace, &args.output, Form::of_name(&args.output))?;
+    if args.json {
+        let runs = trace.runs.iter().map(
+            |run| json!({"module": run.module, "target": run.target, "phase": run.phase, "steps": run.steps.len()}),
+        );
+        let runs: Vec<_> = runs.collect();
+        out.json(
+            &json!({"steps": trace.step_count(), "runs": runs, "plugins": [], "findings": trace.findings}),
+        )?;
+    } else {
+        let changed = number(trace.steps().filter(|step| step.outcome == Outcome::Changed).count());
+        let (steps, runs) = (count(trace.step_count(), "step"), count(trace.runs.len(), "run"));
+        out.line(&format!(
+            "Imported {steps} of {runs} into {}; {changed} changed the IR.",
+            args.output.display()
+        ))?;
+        out.findings(&trace.findings)?;
+    }
+    output::verdict(&trace)
+}

@@ -1,0 +1,21 @@
+//! Opening a compiler's log.
+
+use super::*;
+
+#[test]
+fn a_dropped_log_is_imported_and_never_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let module = write(folder.path(), "twice.ll", MODULE);
+    let opt = crate::toolchain::named(LLVM).unwrap().tool("opt").unwrap();
+    let flags = ["-O2", "-print-changed", "-disable-output"];
+    let log = std::process::Command::new(opt).args(flags).arg(&module).output().unwrap().stderr;
+    let log = String::from_utf8(log).unwrap();
+
+    let mut window = open(&[&write(folder.path(), "empty.log", "make: Nothing to be done\n")]);
+    assert!(says(&window, "-print-after-all"));
+    drop_file(&mut window, &write(folder.path(), "build.txt", &log));
+    assert!(says(&window, "no sites, origins or times") && !says(&window, "▶ Run"));
+    press(&mut window, Modifiers::COMMAND, Key::R);
+    let steps = log.lines().filter(|line| line.contains("Dump After")).count();
+    assert_eq!(window.state().session.trace.step_count() as usize, steps);
+}
