@@ -36,7 +36,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     experiment::check_test(&args.test)?;
     let recipe = args.recipe.into_recipe(args.files)?;
     if let Some(path) = &args.output {
-        check_output(path, &recipe.inputs.iter().chain(&recipe.plugins).collect::<Vec<_>>())?;
+        check_output(path, &recipe.inputs.iter().chain(recipe.libraries()).collect::<Vec<_>>())?;
     }
     let trace = match &recipe.inputs[..] {
         [only] if FileKind::of(only)? == FileKind::Trace => file::open(only)?,

@@ -96,7 +96,7 @@ fn open(path: &Path, has_output: bool) -> Result<Trace> {
 
 fn record(recipe: &Recipe, output: Option<&Path>) -> Result<Trace> {
     if let Some(path) = output {
-        check_output(path, &recipe.inputs.iter().chain(&recipe.plugins).collect::<Vec<_>>())?;
+        check_output(path, &recipe.inputs.iter().chain(recipe.libraries()).collect::<Vec<_>>())?;
     }
     let trace = output::record(recipe, Goal { steps: output.is_some(), objects: true, ..Goal::default() })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.

@@ -6,14 +6,19 @@ use anyhow::Result;
 
 use super::output::{self, Terminal, Verdict};
 use crate::plugin::library::{ENTRY_POINT, EntryPoint, Library};
+use crate::plugin::manager::is_legacy_only;
 use crate::plugin::report::{self, Report};
 use crate::recipe::Recipe;
 use crate::trace::Plugin;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A pass plugin
-    library: PathBuf,
+    /// A pass plugin, for either pass manager
+    #[arg(required_unless_present = "load")]
+    library: Option<PathBuf>,
+    /// The same, as a legacy plugin if it is for both
+    #[arg(long, value_name = "LIBRARY", conflicts_with = "library")]
+    load: Option<PathBuf>,
     /// A major version or an installation's folder [default: the newest that suits the plugin]
     #[arg(long, value_name = "VERSION|PREFIX")]
     llvm: Option<String>,
@@ -31,16 +36,20 @@ pub struct Args {
     _no_autoload: bool,
 }
 
-pub fn run(Args { library, llvm, mllvm, timeout, json, .. }: Args, out: &mut Terminal) -> Result<Verdict> {
-    let plugins = vec![library];
-    let recipe =
-        Recipe { plugins, llvm, mllvm, timeout_seconds: timeout, no_autoload: true, ..Recipe::default() };
+pub fn run(
+    Args { library, load, llvm, mllvm, timeout, json, .. }: Args,
+    out: &mut Terminal,
+) -> Result<Verdict> {
+    let is_legacy = library.as_deref().is_none_or(is_legacy_only);
+    let path = library.or(load).unwrap_or_default();
+    let mut recipe = Recipe { llvm, mllvm, timeout_seconds: timeout, no_autoload: true, ..Recipe::default() };
+    recipe.plugins_mut(is_legacy).push(path.clone());
     let report = output::with_progress(|job| report::inspect(&recipe, job))?;
     if json {
         out.json(&report)?;
         return Ok(Verdict::of(&report.findings));
     }
-    fact(out, "File", &recipe.plugins[0].display().to_string())?;
+    fact(out, "File", &path.display().to_string())?;
     report.file.iter().try_for_each(|library| describe_file(library, out))?;
     let verb = if report.plugin.is_some() { "Loads in" } else { "Tried with" };
     fact(out, verb, &format!("LLVM {} in {}", report.llvm.version, report.llvm.prefix.display()))?;
@@ -62,7 +71,12 @@ fn describe_file(library: &Library, out: &mut Terminal) -> Result<()> {
 
 fn describe_plugin(plugin: &Plugin, report: &Report, out: &mut Terminal) -> Result<()> {
     let api = report.api_version.map(|version| format!(", plugin API {version}")).unwrap_or_default();
-    fact(out, "Plugin", &format!("{}, version {}{api}", plugin.name, plugin.version))?;
+    let kind = if report.legacy {
+        "for the legacy pass manager".into()
+    } else {
+        format!("version {}{api}", plugin.version)
+    };
+    fact(out, "Plugin", &format!("{}, {kind}", plugin.name))?;
     fact(out, "Registers at", &list(&plugin.extension_points))?;
     let is_secret = report.parses_names && report.pass_names.is_empty();
     let names = if is_secret { "some, whose names were not found".into() } else { list(&report.pass_names) };

@@ -21,6 +21,9 @@ pub struct RecipeFlags {
     /// Load a pass plugin; repeatable
     #[arg(long, value_name = "LIBRARY")]
     load_pass_plugin: Vec<PathBuf>,
+    /// Load a plugin for the legacy pass manager, and use that; repeatable
+    #[arg(long, value_name = "LIBRARY")]
+    load: Vec<PathBuf>,
     /// Ignore PASSLENS_AUTOLOAD and the plugins in the configuration files
     #[arg(long)]
     no_autoload: bool,
@@ -81,6 +84,9 @@ pub struct RecipeFlags {
     /// These only say how opt writes its result. They are taken so that an opt line can be pasted.
     #[arg(short = 'S', long = "disable-output", hide = true)]
     _output_form: bool,
+    /// So is this: the plugins choose the pass manager.
+    #[arg(long, hide = true, value_parser = ["0", "false"], requires = "load")]
+    enable_new_pm: Option<String>,
 }
 
 impl RecipeFlags {
@@ -118,6 +124,7 @@ impl RecipeFlags {
             level: self.level.unwrap_or_default(),
             passes: self.passes,
             plugins: self.load_pass_plugin,
+            legacy_plugins: self.load,
             no_autoload: self.no_autoload,
             site_passes: self.passes_ep,
             strip_optnone: self.strip_optnone,

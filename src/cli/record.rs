@@ -55,7 +55,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             out,
         );
     }
-    let read: Vec<&PathBuf> = recipe.inputs.iter().chain(&recipe.plugins).collect();
+    let read: Vec<&PathBuf> = recipe.inputs.iter().chain(recipe.libraries()).collect();
     for path in args.emit_ir.iter().chain([&args.output]) {
         check_output(path, &read)?;
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::ladder::{Climb, Rung, Stage, State};
 use super::presence::{Presence, owns};
-use super::{Finding, Place, Severity, crash, passes};
+use super::{Finding, Place, Severity, crash, legacy, passes};
 use crate::text::{count, number};
 use crate::trace::{Linkage, Outcome, Plugin, Step, Trace};
 
@@ -107,6 +107,10 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
     let code = last.finding.map_or("", |index| &trace.findings[index].code);
     let ran = format!("ran {}", count(totals.runs(), "time"));
     let (label, summary) = match last.stage {
+        _ if code == legacy::UNSUPPORTED => ("legacy", "not loaded: this LLVM cannot run it".into()),
+        _ if code == legacy::OTHER_MANAGER => {
+            ("left out", "not loaded: it is for the new pass manager".into())
+        }
         Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
         Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
         Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),

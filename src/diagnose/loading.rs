@@ -22,6 +22,7 @@ pub fn finding(path: &Path, fault: &Fault, toolchain: &Toolchain) -> Finding {
         ),
         Fault::NoEntryPoint(entry) => no_entry_point(&name, *entry),
         Fault::Mismatch(found) => mismatch(&name, found, toolchain),
+        Fault::Legacy(found) => super::legacy::unsupported(&name, found, toolchain),
         Fault::Undefined(symbols) => undefined(&name, symbols, toolchain),
         Fault::DuplicateOption { option, holds_llvm: true, death } => error(
             "plugin-duplicate-option",
@@ -129,7 +130,10 @@ fn no_entry_point(name: &str, entry: EntryPoint) -> Finding {
             "it is defined under a C++ name",
             "Declare it extern \"C\", outside any namespace and not static.",
         ),
-        EntryPoint::Legacy => ("it is a plugin for the legacy pass manager", DEFINE),
+        EntryPoint::Legacy => (
+            "it is a plugin for the legacy pass manager",
+            &*format!("Name it with --load, or port it. {DEFINE}"),
+        ),
         EntryPoint::Clang => ("it is a plugin for clang's front end", "Load it with clang -fplugin."),
         EntryPoint::Absent | EntryPoint::Exported => ("it is no pass plugin", DEFINE),
     };

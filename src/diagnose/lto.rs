@@ -15,7 +15,7 @@ pub fn unwatched(driver: Driver, recipe: &Recipe) -> Finding {
     let mut message = format!(
         "{program} loads no plugins, not even passlens's probe, so its link has objects but no graph, sites or steps."
     );
-    let loses_work = !recipe.plugins.is_empty() || recipe.link_passes().is_some();
+    let loses_work = recipe.libraries().next().is_some() || recipe.link_passes().is_some();
     if loses_work {
         message += " It ran its default pipeline, without any plugin.";
     }

@@ -6,6 +6,7 @@ pub mod crash;
 pub mod fate;
 pub mod input;
 pub mod ladder;
+pub mod legacy;
 pub mod loading;
 pub mod lto;
 mod no_site;

@@ -9,6 +9,9 @@ use crate::text::{count, list, list_with};
 use crate::trace::Phase;
 
 pub const CODE: &str = "plugin-no-site";
+const REGISTER: &str = "In the callback that llvmGetPassPluginInfo returns, register at an extension point or call \
+                        registerPipelineParsingCallback.";
+const REGISTER_LEGACY: &str = "Define a static RegisterStandardPasses or RegisterPass.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
@@ -72,8 +75,8 @@ pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
     });
     let ways = match cause {
         Cause::NoCallback => vec![Some(format!(
-            "In the callback that llvmGetPassPluginInfo returns, register at an extension point or call \
-             registerPipelineParsingCallback.{}",
+            "{}{}",
+            if presence.trace.is_legacy() { REGISTER_LEGACY } else { REGISTER },
             other_points(presence)
                 .map(|points| format!(" This pipeline has sites for {points}."))
                 .unwrap_or_default()
@@ -87,8 +90,13 @@ pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
         Cause::AddedNothing => vec![by_pipeline, by_name(presence)],
     };
     let ways: Vec<String> = ways.into_iter().flatten().collect();
-    let fix =
-        if ways.is_empty() { "`passlens matrix` shows where it would run.".into() } else { ways.join(" ") };
+    let fix = match ways.is_empty() {
+        true if presence.trace.is_legacy() => {
+            "Check the conditions in its callback, or name its pass without --lto.".into()
+        }
+        true => "`passlens matrix` shows where it would run.".into(),
+        false => ways.join(" "),
+    };
     let sites_of = |point: &str| presence.sites.iter().filter(|site| site.node.name == point).count();
     let evidence =
         presence.points().into_iter().map(|point| format!("{point}: {}", count(sites_of(point), "site")));
@@ -104,7 +112,11 @@ fn by_name(presence: &Presence) -> Option<String> {
         ));
     }
     // With LTO, the text is the link's.
-    let pipeline = &presence.trace.runs.iter().find(|run| run.phase != Phase::PreLink)?.pipeline_text;
+    let run = presence.trace.runs.iter().find(|run| run.phase != Phase::PreLink)?;
+    if presence.trace.is_legacy() && run.phase == Phase::Link {
+        return None;
+    }
+    let pipeline = run.passes_text();
     let pass = offers.first().map_or("NAME", String::as_str);
     // A list that starts with a function's or a loop's pass takes no adaptor after it.
     let is_on_module = NAMED_PIPELINES.iter().any(|name| pipeline.starts_with(&format!("{name}<")));

@@ -91,7 +91,7 @@ pub fn unreported_changes(presence: &Presence) -> Vec<Finding> {
     let is_unreported = |step: &&StepRef| {
         step.outcome == Outcome::Changed
             && step.claims_no_change
-            && step.run.notes.foreign_passes.contains(&step.pass)
+            && (step.run.is_legacy() || step.run.notes.foreign_passes.contains(&step.pass))
     };
     let of_pass = |name: &str| {
         let steps: Vec<_> =
@@ -102,7 +102,12 @@ pub fn unreported_changes(presence: &Presence) -> Vec<Finding> {
             pass_title(first),
             count(steps.len(), "step")
         );
-        let fix = "After a change, return PreservedAnalyses::none(), or a set of only the analyses that still hold.";
+        let fix = match first.run.is_legacy() {
+            true => "After a change, return true.",
+            false => {
+                "After a change, return PreservedAnalyses::none(), or a set of only the analyses that still hold."
+            }
+        };
         let finding = Finding::new("pass-unreported-change", Severity::Warning, message, fix);
         Some(finding.with_evidence(listed(&steps)).at(Place::Step(first.number)))
     };

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::presence::Presence;
-use super::{Finding, Place, crash, input, no_site, passes, phases};
+use super::{Finding, Place, crash, input, legacy, no_site, passes, phases};
 use crate::pipeline::matrix::Matrix;
 use crate::trace::{Linkage, Status, Trace};
 
@@ -46,7 +46,9 @@ fn of_plugins(trace: &Trace, survey: impl FnOnce(&str) -> Option<Matrix>) -> Vec
         let mut own = passes::skipped(&presence);
         // After a failure, a later phase with a site for it may be missing.
         let is_whole = has_all_pipelines(trace) && trace.status != Status::Failed;
-        if presence.passes.is_empty() && !presence.has_only_hook() && is_whole {
+        if let Some(finding) = legacy::missed_link(&presence).filter(|_| is_whole) {
+            own.push(finding);
+        } else if presence.passes.is_empty() && !presence.has_only_hook() && is_whole {
             let matrix = if presence.points().is_empty() { None } else { matrix.as_ref() };
             own.push(no_site::finding(&presence, matrix));
         }

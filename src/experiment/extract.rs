@@ -65,12 +65,11 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
     let original = &trace.recipe;
     let is_in_run =
         |name: &&String| step.run.passes.iter().any(|pass| pass.name == **name || pass.class == **name);
-    let recipe = Recipe {
+    let mut recipe = Recipe {
         inputs: vec![input],
         // Never the trace's own prefix, whose programs could be anything.
         llvm: trace.llvm.as_ref().map(|llvm| llvm.version.chars().take_while(char::is_ascii_digit).collect()),
-        passes: Some(step.run.pipeline_text.clone()),
-        plugins: trust::libraries(trace),
+        passes: Some(step.run.passes_text().into()),
         no_autoload: true,
         site_passes: original.site_passes.clone(),
         mllvm: original.mllvm.clone(),
@@ -85,6 +84,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
         timeout_seconds: original.timeout_seconds,
         ..Recipe::default()
     };
+    *recipe.plugins_mut(step.run.is_legacy()) = trust::libraries(trace);
     let again = record::record(&recipe, Goal { steps: true, ..Goal::default() }, &job.without_snapshots())?;
     let same = again
         .step(step.index as u32 + 1)

@@ -28,19 +28,21 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
         }
         None => {
             let name = &step.pass().name;
-            let has_site = step.run.pipeline.site_of(step.node).is_some();
+            let has_site = !step.run.is_legacy() && step.run.pipeline.site_of(step.node).is_some();
             let (text, what) = if has_site {
                 ("default<O0>", "little but the extension points")
             } else {
-                (&*step.run.pipeline_text, "the whole pipeline")
+                (step.run.passes_text(), "the whole pipeline")
             };
             (text.into(), Some(format!("Pipeline text has no name for {name}, so this runs {what}.")))
         }
     };
     let (version, prefix) = trace.llvm.clone().map(|llvm| (llvm.version, llvm.prefix)).unwrap_or_default();
     let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or_default();
-    let recipe =
-        Recipe { plugins: trust::libraries(trace), mllvm: trace.recipe.mllvm.clone(), ..Recipe::default() };
+    let mut recipe = Recipe { mllvm: trace.recipe.mllvm.clone(), ..Recipe::default() };
+    if step.run.is_legacy() || !trace.is_legacy() {
+        *recipe.plugins_mut(step.run.is_legacy()) = trust::libraries(trace);
+    }
     let target = target(trace, step.run);
     let request = OptRequest {
         input: module,
@@ -75,6 +77,9 @@ fn pass_text(step: StepRef<'_>) -> Option<String> {
         let fitting: Vec<&String> =
             offers.iter().filter(|offer| offer.starts_with(step.unit().kind.name())).collect();
         return if let [only] = fitting[..] { Some(only.clone()) } else { None };
+    }
+    if step.run.is_legacy() {
+        return Some(pass.name.clone());
     }
     let text =
         if node.kind == NodeKind::Pass && node.class == pass.class { node.text() } else { pass.name.clone() };

@@ -28,7 +28,6 @@ impl Risk {
 
 /// All in a recipe that could run code or write a file.
 pub fn risks(recipe: &Recipe) -> Vec<Risk> {
-    let paths = |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
     let prefixes =
         recipe.llvm.iter().chain(&recipe.compared_llvms).filter(|llvm| llvm.parse::<u32>().is_err());
     // Passes such as dot-cfg write files, and view-cfg starts a viewer.
@@ -38,7 +37,7 @@ pub fn risks(recipe: &Recipe) -> Vec<Risk> {
     let kinds: [(&str, Vec<String>); _] = [
         ("Command", command.clone().map(|command| command.line()).collect()),
         ("Folder", command.map(|command| command.directory.display().to_string()).collect()),
-        ("Plugins", paths(&recipe.plugins)),
+        ("Plugins", recipe.libraries().map(|path| path.display().to_string()).collect()),
         ("LLVM installation", prefixes.cloned().collect()),
         ("LLVM options", recipe.mllvm.clone()),
         ("Compiler flags", recipe.cflags.clone()),
@@ -67,7 +66,7 @@ pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
 /// Those of running opt again on a module that the trace holds.
 pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
     let replayable = trace.runs.iter().filter(|run| run.input.is_some() && run.phase != Phase::Link);
-    let texts = distinct(replayable.map(|run| run.pipeline_text.as_str()).filter(|text| !is_stock(text)));
+    let texts = distinct(replayable.map(|run| run.passes_text()).filter(|text| !is_stock(text)));
     risks(&Recipe {
         plugins: libraries(trace),
         mllvm: trace.recipe.mllvm.clone(),

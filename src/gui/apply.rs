@@ -156,7 +156,11 @@ impl App {
         }
         self.project = None;
         let mut recipe = self.session.recipe.clone();
-        for (list, paths) in [(&mut recipe.inputs, files.inputs), (&mut recipe.plugins, files.plugins)] {
+        for (list, paths) in [
+            (&mut recipe.inputs, files.inputs),
+            (&mut recipe.plugins, files.plugins),
+            (&mut recipe.legacy_plugins, files.legacy_plugins),
+        ] {
             for path in paths {
                 self.preferences.remember(path.clone());
                 if !list.contains(&path) {

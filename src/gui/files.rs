@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use super::dialogs::Purpose;
 use crate::experiment::trust;
 use crate::pipeline::export::{Format, export};
+use crate::plugin::manager::is_legacy_only;
 use crate::project::Build;
 use crate::recipe::FileKind;
 use crate::trace::{Trace, file};
@@ -31,9 +32,17 @@ pub enum Handled {
 pub struct Files {
     pub inputs: Vec<PathBuf>,
     pub plugins: Vec<PathBuf>,
+    pub legacy_plugins: Vec<PathBuf>,
     pub has_ir: bool,
     /// Whether the inputs take the place of the recipe's, or join them.
     pub replace: bool,
+}
+
+impl Files {
+    fn with_plugin(mut self, path: PathBuf) -> Self {
+        if is_legacy_only(&path) { &mut self.legacy_plugins } else { &mut self.plugins }.push(path);
+        self
+    }
 }
 
 pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) -> Result<Handled> {
@@ -47,7 +56,9 @@ pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) ->
         Purpose::CompareTrace => return Ok(Handled::TraceToCompare(file::open(&first)?.into(), first)),
         Purpose::AddInput => return sort(paths, false),
         // Loading it gives a better account of what is wrong with it than its first bytes do.
-        Purpose::AddPlugin => return Ok(Handled::Files(Files { plugins: paths, ..Files::default() })),
+        Purpose::AddPlugin => {
+            return Ok(Handled::Files(paths.into_iter().fold(Files::default(), Files::with_plugin)));
+        }
         Purpose::SaveTrace => file::save(trace, &first, file::Form::of_name(&first))?,
         Purpose::ExportGraph => export_graph(trace, run, &first)?,
     }
@@ -67,7 +78,7 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
             }
             FileKind::Log if is_alone && replace => return Ok(Handled::Log(path)),
             FileKind::Log => bail!("{} is a log: open it alone", path.display()),
-            FileKind::Plugin if replace => files.plugins.push(path),
+            FileKind::Plugin if replace => files = files.with_plugin(path),
             // As an input, a trace or a library only adds columns to the ELF tab.
             FileKind::Object | FileKind::Plugin | FileKind::Trace => files.inputs.push(path),
             FileKind::Ir | FileKind::Bitcode | FileKind::Source => {

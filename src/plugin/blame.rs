@@ -20,6 +20,9 @@ impl Case<'_> {
             Err(Fault::Mismatch(mismatch)) => {
                 return Ok(Err(Fault::Mismatch(Mismatch { suits: self.suitable(false)?, ..mismatch })));
             }
+            Err(Fault::Legacy(found)) => {
+                return Ok(Err(Fault::Legacy(Mismatch { suits: self.suitable(false)?, ..found })));
+            }
             Err(Fault::Died(death)) if death.is_timeout => return Ok(Err(Fault::Died(death))),
             Err(fault @ (Fault::Undefined(_) | Fault::DuplicateOption { .. } | Fault::Died(_))) => fault,
             Ok(loadable) if !loadable.unbound.is_empty() => {

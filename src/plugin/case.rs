@@ -13,6 +13,7 @@ use super::symbols::Cause;
 use super::trial::Trial;
 use crate::job::Cancelled;
 use crate::toolchain::invocation::loadable;
+use crate::toolchain::legacy::{LAST_BY_NAME, LAST_WITH_POINTS};
 use crate::toolchain::process::Ending;
 
 #[derive(Clone, Copy)]
@@ -31,6 +32,9 @@ impl Case<'_> {
             && own != hosts
         {
             return Ok(Err(Fault::NotLibrary(format!("it is for {own:?}, and opt is for {hosts:?}"))));
+        }
+        if let Some(found) = self.outlived() {
+            return Ok(Err(Fault::Legacy(found)));
         }
         if let Some(mismatch) = self.mismatch_in_file() {
             return Ok(Err(Fault::Mismatch(mismatch)));
@@ -62,6 +66,25 @@ impl Case<'_> {
         })
     }
 
+    /// Why a legacy plugin is too old for this toolchain, if it is.
+    fn outlived(self) -> Option<Mismatch> {
+        let (last, used) = match self.library.has_legacy_points() {
+            true => (LAST_WITH_POINTS, "PassManagerBuilder"),
+            false => (LAST_BY_NAME, "RegisterPass"),
+        };
+        (self.checker.is_legacy && self.library.registers_legacy && self.host.toolchain.major > last).then(
+            || {
+                let (built_for, sign) = self.library.built_for().unzip();
+                let evidence = [format!("it registers through {used}, which opt heeds up to LLVM {last}")];
+                Mismatch {
+                    built_for,
+                    evidence: evidence.into_iter().chain(sign).collect(),
+                    suits: Vec::new(),
+                }
+            },
+        )
+    }
+
     pub fn mismatch_in_file(self) -> Option<Mismatch> {
         if let Some((major, place)) = self.library.built_for() {
             let mismatch = Mismatch { built_for: Some(major), evidence: vec![place], ..Mismatch::default() };
@@ -89,6 +112,10 @@ impl Case<'_> {
             (_, finished) if finished.ending == Ending::Cancelled => return Err(Cancelled.into()),
             (None, finished) => Err(Fault::Died(Death::of(&finished, Stage::Opening))),
             (Some(Answer::Refused(message)), _) => Err(Fault::Died(Death::refusal(message))),
+            (Some(Answer::Opened { mut unbound, .. }), _) if self.checker.is_legacy => {
+                unbound.retain(|symbol| !self.host.exports().contains(symbol));
+                Ok(Loadable { identity: None, unbound })
+            }
             (Some(Answer::Opened { identity: None, .. }), _) => {
                 Err(Fault::NoEntryPoint(self.library.entry_point))
             }

@@ -37,18 +37,24 @@ pub struct Checker<'a> {
     pub(super) job: &'a Job,
     /// Whether earlier verdicts count.
     recalls: bool,
+    /// Whether the libraries are to be loaded as legacy plugins.
+    pub is_legacy: bool,
     pub(super) installed: LazyCell<Vec<Toolchain>>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(recipe: &'a Recipe, recalls: bool, job: &'a Job) -> Self {
-        Self { recipe, job, recalls, installed: LazyCell::new(toolchain::discover) }
+        Self { recipe, job, recalls, is_legacy: false, installed: LazyCell::new(toolchain::discover) }
+    }
+
+    pub fn for_legacy(&self) -> Self {
+        Self { is_legacy: true, ..Self::new(self.recipe, self.recalls, self.job) }
     }
 
     /// The verdict on `path`, when the toolchain has loaded the `earlier` plugins.
     pub fn check(&self, path: &Path, earlier: &[PathBuf], toolchain: &Toolchain) -> Result<Verdict> {
         let plugins = [earlier, &[path.into()]].concat();
-        let memory = Memory::of(toolchain, &plugins).ok();
+        let memory = Memory::of(toolchain, &plugins, self.is_legacy).ok();
         if let Some(verdict) = memory.as_ref().filter(|_| self.recalls).and_then(Memory::recall) {
             return Ok(verdict);
         }
@@ -80,6 +86,13 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn trial<'b>(&'b self, plugins: &'b [PathBuf], toolchain: &'b Toolchain) -> Trial<'b> {
-        Trial { toolchain, plugins, options: &[], limit: self.limit(), job: self.job }
+        Trial {
+            toolchain,
+            plugins,
+            is_legacy: self.is_legacy,
+            options: &[],
+            limit: self.limit(),
+            job: self.job,
+        }
     }
 }

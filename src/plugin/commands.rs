@@ -6,7 +6,11 @@ use super::PRE_CODEGEN;
 use crate::text::shell_line;
 use crate::toolchain::Toolchain;
 use crate::toolchain::invocation::{Invocation, loadable};
+use crate::toolchain::legacy::LAST_AT_LINK;
 use crate::trace::Plugin;
+
+const LTO2_FILES: [&str; 4] = ["input.bc", "-r=input.bc,main,px", "-o", "output"];
+const LTO2_REMARK: &str = "it needs one -r for each symbol";
 
 #[derive(Serialize)]
 pub struct Usage {
@@ -31,6 +35,28 @@ impl Lines<'_> {
             .into_iter()
             .chain(has_hook.then(|| self.llc()))
             .collect()
+    }
+
+    /// For a legacy plugin. Of the versions that run one, only the oldest can in more tools than opt.
+    pub fn legacy(&self) -> Vec<Usage> {
+        let passes = format!("-{}", self.passes.unwrap_or("O2"));
+        let opt =
+            Invocation::new("opt").args(["-enable-new-pm=0".into(), self.flag("-load")]).args(self.options);
+        let mut usages =
+            vec![self.usage("opt", opt.args([&passes, "input.ll", "-S", "-o", "output.ll"]), None)];
+        if self.toolchain.major <= LAST_AT_LINK && self.passes.is_none() {
+            let clang = Invocation::new("clang")
+                .args(["-O2".into(), "-flegacy-pass-manager".into(), self.flag("-fplugin")])
+                .args(through_mllvm(self.options.iter().cloned()))
+                .args(["-c", "input.c", "-o", "output.o"]);
+            let lto2 = Invocation::new("llvm-lto2")
+                .args(["run".into(), "-use-new-pm=0".into(), self.flag("-load")])
+                .args(self.options)
+                .args(LTO2_FILES);
+            usages
+                .extend([self.usage("clang", clang, None), self.usage("llvm-lto2", lto2, Some(LTO2_REMARK))]);
+        }
+        usages
     }
 
     fn opt(&self) -> Usage {
@@ -81,8 +107,8 @@ impl Lines<'_> {
             .arg(self.flag("-load-pass-plugin"))
             .args(self.options)
             .args(self.passes.map(|passes| format!("-opt-pipeline={passes}")))
-            .args(["input.bc", "-r=input.bc,main,px", "-o", "output"]);
-        self.usage("llvm-lto2", arguments, Some("it needs one -r for each symbol"))
+            .args(LTO2_FILES);
+        self.usage("llvm-lto2", arguments, Some(LTO2_REMARK))
     }
 
     fn llc(&self) -> Usage {

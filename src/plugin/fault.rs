@@ -15,6 +15,8 @@ pub enum Fault {
     NotLibrary(String),
     NoEntryPoint(EntryPoint),
     Mismatch(Mismatch),
+    /// This LLVM has lost the part of the legacy pass manager that it needs.
+    Legacy(Mismatch),
     /// Each symbol with its cause, the most telling first.
     Undefined(Vec<(Cause, String)>),
     DuplicateOption {

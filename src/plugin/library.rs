@@ -25,6 +25,8 @@ pub struct Library {
     pub needed: Vec<String>,
     pub symbol_versions: BTreeSet<String>,
     pub entry_point: EntryPoint,
+    /// Whether it registers with the legacy pass manager, whatever else it does.
+    pub registers_legacy: bool,
     /// Whether LLVM's static libraries are linked into it.
     pub holds_llvm: bool,
     /// The symbols that something else has to define.
@@ -87,18 +89,15 @@ impl Library {
         let defined: Vec<&str> = names(all.filter(|symbol| !symbol.is_undefined())).collect();
         library.holds_llvm = defined.iter().any(|name| SUPPORT_SYMBOLS.contains(name));
         library.pass_model = PassModel::among(defined.iter().copied());
-        let imports_any =
-            |signs: &[&str]| library.imports.iter().any(|name| signs.iter().any(|sign| name.contains(sign)));
+        library.registers_legacy = library.has_legacy_names() || library.has_legacy_points();
         let is_mangled_entry =
             |name: &&str| name.contains(ENTRY_POINT) && short_name(name).ends_with(ENTRY_POINT);
         library.entry_point = match () {
             () if exports(file).any(|name| name == ENTRY_POINT) => EntryPoint::Exported,
             () if defined.contains(&ENTRY_POINT) => EntryPoint::Hidden,
             () if defined.iter().any(is_mangled_entry) => EntryPoint::Mangled,
-            () if imports_any(&["12PassRegistry12registerPass", "18PassManagerBuilder"]) => {
-                EntryPoint::Legacy
-            }
-            () if imports_any(&["15PluginASTAction"]) => EntryPoint::Clang,
+            () if library.registers_legacy => EntryPoint::Legacy,
+            () if library.imports_part("15PluginASTAction") => EntryPoint::Clang,
             () => EntryPoint::Absent,
         };
         let texts = [".rodata", ".debug_line_str"].into_iter().filter_map(|name| file.section_by_name(name));
@@ -106,6 +105,18 @@ impl Library {
             texts.filter_map(|section| section.data().ok()).flat_map(|data| data.split(|&b| b == 0));
         library.header_folders = strings.filter_map(header_folder).collect();
         Ok(library)
+    }
+
+    pub fn has_legacy_names(&self) -> bool {
+        self.imports_part("12PassRegistry12registerPass")
+    }
+
+    pub fn has_legacy_points(&self) -> bool {
+        self.imports_part("18PassManagerBuilder")
+    }
+
+    fn imports_part(&self, part: &str) -> bool {
+        self.imports.iter().any(|name| name.contains(part))
     }
 
     /// The major version of LLVM that the file names, and where it does so.

@@ -19,15 +19,16 @@ use crate::trace::file::write_atomically;
 enum Kept {
     Loadable(Loadable),
     SuitsAnother(Mismatch),
+    SuitsOlder(Mismatch),
 }
 
 /// The place of the verdict on the last of some plugins.
 pub struct Memory(PathBuf);
 
 impl Memory {
-    pub fn of(toolchain: &Toolchain, plugins: &[PathBuf]) -> Result<Self> {
+    pub fn of(toolchain: &Toolchain, plugins: &[PathBuf], is_legacy: bool) -> Result<Self> {
         let mut hasher = Xxh3::new();
-        (env!("CARGO_PKG_VERSION"), &toolchain.version, std::env::var_os("LD_LIBRARY_PATH"))
+        (env!("CARGO_PKG_VERSION"), &toolchain.version, is_legacy, std::env::var_os("LD_LIBRARY_PATH"))
             .hash(&mut hasher);
         for path in plugins.iter().chain([&toolchain.prefix.join("bin/opt")]) {
             let file = path.metadata()?;
@@ -37,12 +38,12 @@ impl Memory {
     }
 
     pub fn recall(&self) -> Option<Verdict> {
+        let is_installed =
+            |found: &Mismatch| found.suits.iter().all(|(_, prefix)| prefix.join("bin/opt").is_file());
         match serde_json::from_slice(&fs::read(&self.0).ok()?).ok()? {
             Kept::Loadable(loadable) => Some(Ok(loadable)),
-            Kept::SuitsAnother(mismatch) => {
-                let is_installed = mismatch.suits.iter().all(|(_, prefix)| prefix.join("bin/opt").is_file());
-                is_installed.then_some(Err(Fault::Mismatch(mismatch)))
-            }
+            Kept::SuitsAnother(found) => is_installed(&found).then_some(Err(Fault::Mismatch(found))),
+            Kept::SuitsOlder(found) => is_installed(&found).then_some(Err(Fault::Legacy(found))),
         }
     }
 
@@ -52,6 +53,7 @@ impl Memory {
             Err(Fault::Mismatch(mismatch)) if !mismatch.suits.is_empty() => {
                 Kept::SuitsAnother(mismatch.clone())
             }
+            Err(Fault::Legacy(found)) if !found.suits.is_empty() => Kept::SuitsOlder(found.clone()),
             _ => return Ok(fs::remove_file(&self.0)?),
         };
         fs::create_dir_all(self.0.parent().unwrap_or(Path::new(".")))?;

@@ -8,10 +8,19 @@ pub mod commands;
 pub mod fault;
 mod host;
 pub mod library;
+pub mod manager;
 mod memory;
 pub mod report;
 pub mod symbols;
 mod trial;
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
 /// LLVM 22's hook before code generation, which counts as an extension point.
 pub const PRE_CODEGEN: &str = "pre-codegen";
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    one == other || identity(one).is_some_and(|file| Some(file) == identity(other))
+}

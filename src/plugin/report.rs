@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::commands::{Lines, Usage};
@@ -14,8 +14,8 @@ use crate::probe::Streams;
 use crate::probe::event::{Event, Registry, Role};
 use crate::recipe::Recipe;
 use crate::record::plugins::Roster;
-use crate::toolchain::build;
 use crate::toolchain::invocation::{OptRequest, Output};
+use crate::toolchain::{Toolchain, build};
 use crate::trace::{Llvm, Plugin};
 
 /// Stands in command lines for a name that the plugin does not disclose.
@@ -28,6 +28,8 @@ pub struct Report {
     pub llvm: Llvm,
     /// Absent if it is no library.
     pub file: Option<Library>,
+    /// Whether it was loaded as a plugin for the legacy pass manager.
+    pub legacy: bool,
     pub api_version: Option<u32>,
     /// Whether pipeline text can name its passes.
     pub parses_names: bool,
@@ -40,12 +42,13 @@ pub struct Report {
 
 /// `recipe` has the library as its only plugin.
 pub fn inspect(recipe: &Recipe, job: &Job) -> Result<Report> {
-    let path = &recipe.plugins[0];
+    let path = recipe.libraries().next().context("name a library")?;
     let roster = Roster::choose(recipe, false, false, job)?;
     let mut report = Report {
         plugin: None,
         llvm: Llvm { version: roster.toolchain.version.clone(), prefix: roster.toolchain.prefix.clone() },
         file: Library::read(path).ok(),
+        legacy: roster.is_legacy(),
         api_version: None,
         parses_names: false,
         pass_names: Vec::new(),
@@ -58,7 +61,7 @@ pub fn inspect(recipe: &Recipe, job: &Job) -> Result<Report> {
     report.api_version = identity.map(|identity| identity.api_version);
     report.findings.extend((!unbound.is_empty()).then(|| loading::unbound(path, unbound, false)));
 
-    let (registry, offers) = register(&roster, job)?;
+    let (registry, offers) = register(&roster.toolchain, &roster.recipe, job)?;
     let Some(own) = registry.registrants.iter().find(|registrant| registrant.role == Role::Plugin) else {
         bail!("opt did not register {}", path.display())
     };
@@ -69,8 +72,8 @@ pub fn inspect(recipe: &Recipe, job: &Job) -> Result<Report> {
     let passes = (own.parses_names && own.extension_points.is_empty()).then_some(text.as_str());
     report.pass_names = offers.into_iter().map(|(_, name)| name).collect();
     if let Some(plugin) = &report.plugin {
-        report.commands =
-            Lines { toolchain: &roster.toolchain, plugin, options: &recipe.mllvm, passes }.all();
+        let lines = Lines { toolchain: &roster.toolchain, plugin, options: &recipe.mllvm, passes };
+        report.commands = if report.legacy { lines.legacy() } else { lines.all() };
     }
     Ok(report)
 }
@@ -84,8 +87,11 @@ fn as_pipeline(unit: &str, name: &str) -> String {
 }
 
 /// Runs opt with the probe on an empty module. Also returns the units and names of the plugin's passes.
-fn register(roster: &Roster, job: &Job) -> Result<(Registry, Vec<(String, String)>)> {
-    let Roster { toolchain, recipe, .. } = roster;
+pub fn register(
+    toolchain: &Toolchain,
+    recipe: &Recipe,
+    job: &Job,
+) -> Result<(Registry, Vec<(String, String)>)> {
     let probe = build::library(&crate::probe::SOURCE, toolchain, job)?;
     let request =
         OptRequest { input: Path::new("/dev/null"), target: None, passes: "verify", output: Output::Nothing };

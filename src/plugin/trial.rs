@@ -11,6 +11,7 @@ use crate::job::{Cancelled, Job};
 use crate::recipe::Recipe;
 use crate::toolchain::Toolchain;
 use crate::toolchain::invocation::{OptRequest, Output};
+use crate::toolchain::legacy::LAST_WITH_POINTS;
 use crate::toolchain::process::{Ending, Finished};
 use crate::toolchain::scratch::Scratch;
 
@@ -18,11 +19,13 @@ const PIPELINE: &str = "default<O2>";
 const MODULE: &str = include_str!("../../assets/examples/loops.ll");
 /// Up to LLVM 16, opt says this and goes on.
 const IGNORED_PLUGIN: &str = "Failed to load passes from";
+const IGNORED_LIBRARY: &str = "-load request ignored";
 
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
     pub toolchain: &'a Toolchain,
     pub plugins: &'a [PathBuf],
+    pub is_legacy: bool,
     pub options: &'a [String],
     pub limit: Duration,
     pub job: &'a Job,
@@ -31,6 +34,9 @@ pub struct Trial<'a> {
 impl Trial<'_> {
     /// Builds the default pipeline, and runs none of it. Returns it as opt prints it.
     pub fn build(self) -> Result<Result<String, Death>> {
+        if self.is_legacy {
+            return self.list_legacy();
+        }
         let death = match self.print(PIPELINE, "instcombine", Stage::Building)? {
             Err(death) if !death.is_timeout => death,
             other => return Ok(other),
@@ -41,7 +47,7 @@ impl Trial<'_> {
 
     /// Optimises a small module. Returns opt's messages.
     pub fn optimise(self) -> Result<String> {
-        Ok(self.opt(PIPELINE, &[])?.messages)
+        Ok(self.opt(self.pipeline(), &[])?.messages)
     }
 
     /// The options that opt knows, with these plugins.
@@ -52,6 +58,23 @@ impl Trial<'_> {
             options.retain(|option| !messages.contains(&format!("Unknown command line argument '{option}'")));
         }
         Ok(options)
+    }
+
+    fn pipeline(self) -> &'static str {
+        if self.is_legacy && self.toolchain.major > LAST_WITH_POINTS { "verify" } else { PIPELINE }
+    }
+
+    /// The legacy pass manager lists its passes only when it runs them. Should one of them die, that
+    /// is for the recording to show.
+    fn list_legacy(self) -> Result<Result<String, Death>> {
+        let finished = self.opt(self.pipeline(), &["-debug-pass=Arguments"])?;
+        let lists: Vec<&str> =
+            finished.messages.lines().filter(|line| line.starts_with("Pass Arguments:")).collect();
+        Ok(match finished.messages.contains(IGNORED_LIBRARY) {
+            true => Err(Death::refusal(finished.plain_messages())),
+            false if lists.is_empty() => Err(Death::of(&finished, Stage::Building)),
+            false => Ok(lists.concat()),
+        })
     }
 
     fn print(self, passes: &str, sign: &str, stage: Stage) -> Result<Result<String, Death>> {
@@ -69,7 +92,8 @@ impl Trial<'_> {
         let scratch = Scratch::new()?;
         let input = scratch.file("trial.ll");
         fs::write(&input, MODULE)?;
-        let recipe = Recipe { plugins: self.plugins.into(), mllvm: self.options.into(), ..Recipe::default() };
+        let mut recipe = Recipe { mllvm: self.options.into(), ..Recipe::default() };
+        *recipe.plugins_mut(self.is_legacy) = self.plugins.into();
         let request = OptRequest { input: &input, target: None, passes, output: Output::Nothing };
         let command = self.toolchain.opt(&recipe, request, None)?.args(flags.iter().copied());
         let finished = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").run(self.limit, self.job)?;

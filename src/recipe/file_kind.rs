@@ -68,15 +68,14 @@ impl FileKind {
     }
 }
 
-<<<<<<< HEAD
 pub fn is_bitcode(start: &[u8]) -> bool {
     BITCODE_MAGICS.iter().any(|magic| start.starts_with(magic))
-=======
+}
+
 fn has_dump(path: &Path) -> Result<bool> {
     let mut start = Vec::new();
     File::open(path)?.take(LOG_SEARCH_BYTES).read_to_end(&mut start)?;
     Ok(crate::record::import::is_log(&start))
->>>>>>> 2fe12f1 (Import logs of -print-after-all and its like)
 }
 
 fn is_shared_library(start: &[u8]) -> bool {

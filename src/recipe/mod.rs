@@ -35,6 +35,9 @@ pub struct Recipe {
     pub passes: Option<String>,
     /// Those that the user named. Autoloaded ones are never part of a recipe.
     pub plugins: Vec<PathBuf>,
+    /// Those named with `--load`. Once they have been checked, any here choose the legacy pass manager.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub legacy_plugins: Vec<PathBuf>,
     pub no_autoload: bool,
     /// What `--passes-ep-*` options insert.
     pub site_passes: Vec<SitePasses>,
@@ -94,6 +97,15 @@ impl Recipe {
                 .or_insert(text.clone());
         }
         texts
+    }
+
+    /// The plugins of both kinds.
+    pub fn libraries(&self) -> impl Iterator<Item = &PathBuf> {
+        self.plugins.iter().chain(&self.legacy_plugins)
+    }
+
+    pub fn plugins_mut(&mut self, is_legacy: bool) -> &mut Vec<PathBuf> {
+        if is_legacy { &mut self.legacy_plugins } else { &mut self.plugins }
     }
 
     pub fn keeps_all_ir(&self) -> bool {

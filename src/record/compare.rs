@@ -97,7 +97,13 @@ fn with_every_llvm(recipe: &Recipe, modules: Vec<PathBuf>, goal: Goal, job: &Job
 fn without_plugins(recipe: &Recipe, inputs: Vec<PathBuf>, recorded: &Trace) -> Recipe {
     let dynamic = recorded.plugins.iter().filter(|plugin| plugin.linkage != Linkage::Static);
     let options: Vec<&str> = dynamic.flat_map(|plugin| &plugin.options).map(String::as_str).collect();
-    let mut plain = Recipe { inputs, plugins: Vec::new(), no_autoload: true, ..recipe.clone() };
+    let mut plain = Recipe {
+        inputs,
+        plugins: Vec::new(),
+        legacy_plugins: Vec::new(),
+        no_autoload: true,
+        ..recipe.clone()
+    };
     plain.mllvm.retain(|option| {
         option.trim_start_matches('-').split('=').next().is_none_or(|name| !options.contains(&name))
     });

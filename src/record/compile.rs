@@ -58,6 +58,7 @@ impl Task<'_> {
         let object = self.scratch.file(&name);
         let records = self.workshop.records_back_end();
         let is_stock = recipe.passes.is_none()
+            && recipe.legacy_plugins.is_empty()
             && recipe.site_passes.is_empty()
             && !recipe.strip_optnone
             && (!records || self.workshop.skips.is_empty());

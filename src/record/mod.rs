@@ -8,6 +8,7 @@ mod compile;
 mod cursor;
 pub mod import;
 mod input;
+mod legacy;
 mod lto;
 mod optimise;
 mod plan;

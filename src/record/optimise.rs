@@ -49,10 +49,12 @@ impl Task<'_> {
         let labels = self.labels(&name, &purpose, stage, request)?;
 
         let shape_only = self.is_shape_only();
-        let passes = if shape_only { PLACEHOLDER_PASS } else { stage.passes };
+        // A legacy pass manager has a shape only if it holds the passes themselves.
+        let is_legacy = !recipe.legacy_plugins.is_empty();
+        let passes = if shape_only && !is_legacy { PLACEHOLDER_PASS } else { stage.passes };
+        let command = toolchain.opt(recipe, OptRequest { passes, ..request }, Some(probe))?;
         let watch = Watch {
-            command: self
-                .with_skips(toolchain.opt(recipe, OptRequest { passes, ..request }, Some(probe))?, &labels),
+            command: self.with_skips(command.idle_if(shape_only && is_legacy), &labels),
             recipe: &Recipe { no_ir: recipe.no_ir || !goal.steps, ..Recipe::clone(recipe) },
             shapes: &[stage.passes.into()],
             labels,

@@ -35,6 +35,7 @@ impl Workshop<'_> {
             passes: None,
             codegen: false,
             plugins: Vec::new(),
+            legacy_plugins: Vec::new(),
             site_passes: Vec::new(),
             mllvm: if self.recipe.lto.is_empty() { Vec::new() } else { refusal::known_to_llc(self)? },
             ..self.recipe.clone()

@@ -1,14 +1,15 @@
 //! Settles which plugins a recording loads, and with which toolchain.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::diagnose::{Finding, Place, has_error, loading};
+use crate::diagnose::{Finding, Place, has_error, legacy, loading};
 use crate::job::{Cancelled, Job};
 use crate::plugin::check::{Checker, Loadable};
 use crate::plugin::fault::{Fault, undefined_symbol};
+use crate::plugin::is_same_file;
+use crate::plugin::manager::Division;
 use crate::recipe::Recipe;
 use crate::recipe::autoload::Autoload;
 use crate::toolchain::Toolchain;
@@ -22,7 +23,7 @@ pub struct Roster {
     pub recipe: Recipe,
     /// In the order of the recipe's plugins.
     pub members: Vec<Member>,
-    left_out: Vec<Plugin>,
+    pub(super) left_out: Vec<Plugin>,
     /// Their places count in `left_out`.
     pub findings: Vec<Finding>,
     /// The prefixes of the toolchains that would suit the plugins that were left out.
@@ -42,11 +43,12 @@ pub fn with_roster(
     job: &Job,
     mut work: impl FnMut(&Roster, Trace) -> Result<Trace>,
 ) -> Result<Trace> {
-    let roster = Roster::choose(&base.recipe, needs_clang, true, job)?;
+    let choose = |recalls| Roster::choose(&base.recipe, needs_clang, recalls, job)?.fit_to_legacy();
+    let roster = choose(true)?;
     match roster.attempt(base, &mut work) {
         // A remembered verdict no longer holds if, say, one of the plugin's own libraries has gone.
         Err(error) if !error.is::<Cancelled>() && !roster.members.is_empty() => {
-            let fresh = Roster::choose(&base.recipe, needs_clang, false, job)?;
+            let fresh = choose(false)?;
             if fresh.recipe == roster.recipe { Err(error) } else { fresh.attempt(base, work) }
         }
         result => result,
@@ -59,13 +61,15 @@ impl Roster {
     pub fn choose(recipe: &Recipe, needs_clang: bool, recalls: bool, job: &Job) -> Result<Self> {
         let checker = Checker::new(recipe, recalls, job);
         let mut best = Self::named(recipe, super::choose_toolchain(recipe, needs_clang)?, &checker)?;
-        let alternatives =
-            if recipe.llvm.is_none() { std::mem::take(&mut best.alternatives) } else { Vec::new() };
-        for toolchain in alternatives.iter().filter_map(|prefix| checker.installed(prefix)) {
+        let alternatives = if recipe.llvm.is_none() { &best.alternatives[..] } else { &[] };
+        let mut alternatives: Vec<_> =
+            alternatives.iter().filter_map(|prefix| checker.installed(prefix)).collect();
+        alternatives.sort_by_key(|toolchain| super::legacy::shortfall(recipe, toolchain));
+        for toolchain in alternatives {
             let can_record = toolchain.has_headers() && (!needs_clang || toolchain.tool("clang").is_ok());
             if can_record && !best.left_out.is_empty() {
                 let other = Self::named(recipe, toolchain.clone(), &checker)?;
-                best = if other.members.len() > best.members.len() { other } else { best };
+                best = if other.merit() > best.merit() { other } else { best };
             }
         }
         if !recipe.no_autoload {
@@ -73,8 +77,11 @@ impl Roster {
             best.findings.extend(problems);
             entries.iter().try_for_each(|entry| best.admit(&entry.path, Some(&entry.source), &checker))?;
         }
+        best.advise_on_porting(&checker, job)?;
         if !best.left_out.is_empty() {
-            best.recipe.mllvm = checker.known_options(&best.recipe.plugins, &best.toolchain)?;
+            let checker = if best.is_legacy() { checker.for_legacy() } else { checker };
+            let libraries: Vec<PathBuf> = best.recipe.libraries().cloned().collect();
+            best.recipe.mllvm = checker.known_options(&libraries, &best.toolchain)?;
             let mut dropped = recipe.mllvm.clone();
             dropped.retain(|option| !best.recipe.mllvm.contains(option));
             best.findings.extend((!dropped.is_empty()).then(|| loading::options_dropped(&dropped)));
@@ -82,16 +89,31 @@ impl Roster {
         Ok(best)
     }
 
+    /// Whether the tools are to use the legacy pass manager.
+    pub fn is_legacy(&self) -> bool {
+        !self.recipe.legacy_plugins.is_empty()
+    }
+
+    /// Only `--load` can ask for the legacy pass manager, so that wish comes first.
+    fn merit(&self) -> (bool, usize) {
+        (self.is_legacy(), self.members.len())
+    }
+
     fn named(recipe: &Recipe, toolchain: Toolchain, checker: &Checker<'_>) -> Result<Self> {
+        let Division { legacy, new, misnamed } = Division::of(recipe, &toolchain);
         let mut roster = Self {
             toolchain,
-            recipe: Recipe { plugins: Vec::new(), ..recipe.clone() },
+            recipe: Recipe { plugins: Vec::new(), legacy_plugins: Vec::new(), ..recipe.clone() },
             members: Vec::new(),
             left_out: Vec::new(),
             findings: Vec::new(),
             alternatives: Vec::new(),
         };
-        recipe.plugins.iter().try_for_each(|path| roster.admit(path, None, checker))?;
+        let for_legacy = checker.for_legacy();
+        legacy.iter().try_for_each(|path| roster.admit(path, None, &for_legacy))?;
+        new.iter().try_for_each(|path| roster.admit(path, None, checker))?;
+        let has_loaded = misnamed.iter().filter(|path| roster.recipe.plugins.contains(path));
+        roster.findings.extend(has_loaded.map(|path| legacy::misnamed(path)));
         Ok(roster)
     }
 
@@ -105,17 +127,25 @@ impl Roster {
             return Ok(());
         }
         let linkage = if source.is_some() { Linkage::Autoload } else { Linkage::Dynamic };
-        match checker.check(path, &self.recipe.plugins, &self.toolchain)? {
+        let place = Place::Plugin(self.left_out.len());
+        if let Some(first) =
+            self.recipe.legacy_plugins.first().filter(|_| !checker.is_legacy && path.exists())
+        {
+            self.findings.push(legacy::other_manager(path, first, source.is_some()).at(place));
+            self.left_out.push(left_out(path, linkage));
+            return Ok(());
+        }
+        let earlier = self.recipe.plugins_mut(checker.is_legacy);
+        match checker.check(path, earlier, &self.toolchain)? {
             Ok(loadable) => {
-                self.recipe.plugins.push(path.into());
+                earlier.push(path.into());
                 self.members.push(Member { path: path.into(), linkage, loadable });
             }
             Err(fault) => {
-                let finding =
-                    loading::finding(path, &fault, &self.toolchain).at(Place::Plugin(self.left_out.len()));
+                let finding = loading::finding(path, &fault, &self.toolchain).at(place);
                 self.findings.push(source.into_iter().fold(finding, loading::as_autoloaded));
                 self.left_out.push(left_out(path, linkage));
-                if let Fault::Mismatch(mismatch) = fault {
+                if let Fault::Mismatch(mismatch) | Fault::Legacy(mismatch) = fault {
                     self.alternatives.extend(mismatch.suits.into_iter().map(|(_, prefix)| prefix));
                 }
             }
@@ -177,9 +207,4 @@ pub(super) fn left_out(path: &Path, linkage: Linkage) -> Plugin {
         options: Vec::new(),
         loaded: false,
     }
-}
-
-pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    one == other || identity(one).is_some_and(|file| Some(file) == identity(other))
 }

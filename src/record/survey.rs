@@ -42,6 +42,10 @@ pub fn survey(recipe: &Recipe, job: &Job) -> Result<Survey> {
 impl Workshop<'_> {
     /// `target` is a run's. The pipelines are built with the recipe's plugins and options.
     pub(super) fn survey(&self, target: &str) -> Result<Matrix> {
+        ensure!(
+            self.recipe.legacy_plugins.is_empty(),
+            "only the new pass manager's pipelines can be surveyed; a legacy pipeline shows its sites in its graph"
+        );
         self.job.progress(format!("Assembling every pipeline for {target}"), None);
         let column = |name, level| Column { name, level, pipeline: Err(DIED.into()) };
         let mut columns: Vec<Column> = NAMED_PIPELINES

@@ -112,6 +112,9 @@ pub fn interleave(plugins: &[PathBuf], probe: Option<&Path>) -> Vec<String> {
 
 impl Toolchain {
     pub fn opt(&self, recipe: &Recipe, request: OptRequest<'_>, probe: Option<&Path>) -> Result<Invocation> {
+        if !recipe.legacy_plugins.is_empty() {
+            self.legacy_options(request.passes)?;
+        }
         Ok(self.opt_named(self.tool("opt")?, recipe, request, probe))
     }
 
@@ -123,6 +126,17 @@ impl Toolchain {
         request: OptRequest<'_>,
         probe: Option<&Path>,
     ) -> Invocation {
+        if !recipe.legacy_plugins.is_empty() {
+            return Invocation::new(program)
+                .arg("-enable-new-pm=0")
+                .load_legacy(&recipe.legacy_plugins, probe)
+                .args(probe.map(|_| "-passlens-probe"))
+                .args(&recipe.mllvm)
+                .target(request.target)
+                .args(self.legacy_options(request.passes).unwrap_or_default())
+                .path(request.input)
+                .output(request.output);
+        }
         // LLVM 14 loads pass plugins only after it has read the options, so theirs would be unknown.
         let early = recipe.plugins.iter().filter(|_| self.major == 14);
         Invocation::new(program)

@@ -22,6 +22,7 @@ pub struct LinkRequest<'a> {
     /// Pipeline text that takes the place of the default.
     pub passes: Option<&'a str>,
     pub plugins: &'a [PathBuf],
+    pub legacy_plugins: &'a [PathBuf],
     pub cpu: Option<&'a str>,
     /// Options for LLVM itself.
     pub options: &'a [String],
@@ -47,23 +48,28 @@ impl Toolchain {
     ) -> Result<Invocation> {
         // Linkers take no size levels; llvm-lto2 22 accepts one and builds garbage.
         let level = request.level.speed().name();
-        let loaded = interleave(request.plugins, probe)
+        let is_legacy = !request.legacy_plugins.is_empty() && self.links_legacy(driver);
+        let loaded = interleave(request.plugins, probe.filter(|_| !is_legacy))
             .into_iter()
             .map(|plugin| format!("--load-pass-plugin={plugin}"));
         // These tools load pass plugins only after they have read the options, so theirs would be unknown.
         let options = request
             .plugins
             .iter()
+            // The new pass manager ignores a legacy plugin, whose options must be known all the same.
+            .chain(request.legacy_plugins.iter().filter(|_| !is_legacy))
             .map(|plugin| format!("-load={}", loadable(plugin)))
             .chain(request.options.iter().cloned());
         let cpu = request.cpu.iter();
         let command = match driver {
-            Driver::LlvmLto2 => Invocation::new(self.tool("llvm-lto2")?)
-                .arg("run")
+            Driver::LlvmLto2 => self
+                .lto2(is_legacy.then_some(request.legacy_plugins), probe)?
+                // A legacy link gets no pipeline text but the placeholder.
+                .idle_if(is_legacy && request.passes.is_some())
                 .args(options.chain(loaded))
                 .args([format!("-{level}"), format!("-cg-opt-level={}", &level[1..])])
                 .args(cpu.map(|cpu| format!("-mcpu={cpu}")))
-                .args(request.passes.map(|text| format!("-opt-pipeline={text}")))
+                .args(request.passes.filter(|_| !is_legacy).map(|text| format!("-opt-pipeline={text}")))
                 .args(request.resolutions),
             Driver::LlvmLto => Invocation::new(self.tool("llvm-lto")?)
                 .args(is_thin.then_some("-thinlto-action=run"))
@@ -104,6 +110,14 @@ impl Toolchain {
             command
         } else {
             command.arg("-o").path(request.output)
+        })
+    }
+
+    fn lto2(&self, legacy_plugins: Option<&[PathBuf]>, probe: Option<&Path>) -> Result<Invocation> {
+        let command = Invocation::new(self.tool("llvm-lto2")?).arg("run");
+        Ok(match legacy_plugins {
+            Some(plugins) => command.arg("-use-new-pm=0").load_legacy(plugins, probe),
+            None => command,
         })
     }
 

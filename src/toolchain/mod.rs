@@ -4,6 +4,7 @@ pub mod build;
 mod console;
 mod discover;
 pub mod invocation;
+pub mod legacy;
 pub mod link;
 pub mod process;
 pub mod scratch;

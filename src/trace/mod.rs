@@ -6,6 +6,7 @@ pub mod chrome;
 mod describe;
 pub mod file;
 pub mod imported;
+mod legacy;
 pub mod log;
 mod merge;
 pub mod navigate;

@@ -10,6 +10,7 @@ mod experiments;
 mod fate;
 mod history;
 mod import;
+mod legacy;
 mod lto;
 mod matrix;
 mod phases;

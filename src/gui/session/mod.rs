@@ -98,7 +98,7 @@ impl Session {
     /// Shows a trace that was recorded earlier. Nothing runs.
     pub fn open(&mut self, trace: Trace, source: Source) {
         let mut recipe = trace.recipe.clone();
-        for path in recipe.inputs.iter_mut().chain(&mut recipe.plugins) {
+        for path in recipe.inputs.iter_mut().chain(&mut recipe.plugins).chain(&mut recipe.legacy_plugins) {
             *path = trace.directory.join(&*path);
         }
         let (generation, revision) = (self.generation + 1, self.revision + 1);

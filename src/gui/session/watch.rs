@@ -59,7 +59,7 @@ impl Watch {
 
 fn files_of(session: &Session) -> BTreeSet<PathBuf> {
     let autoloaded = session.trace.plugins.iter().filter(|plugin| plugin.linkage == Linkage::Autoload);
-    let files = session.recipe.inputs.iter().chain(&session.recipe.plugins);
+    let files = session.recipe.inputs.iter().chain(session.recipe.libraries());
     // passlens itself writes the examples.
     let cache = session.example.as_ref().and_then(|_| build::cache_folder().ok());
     let is_users = |path: &&PathBuf| cache.as_ref().is_none_or(|cache| !path.starts_with(cache));

@@ -7,6 +7,7 @@ use egui::Ui;
 use super::rows::{self, Row};
 use crate::diagnose::Place;
 use crate::diagnose::fate::Tally;
+use crate::diagnose::presence::distinct;
 use crate::gui::action::Action;
 use crate::gui::dialogs::Purpose;
 use crate::gui::files::file_name;
@@ -23,13 +24,15 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
     let (recipe, trace, palette) = (&session.recipe, &session.trace, Palette::of(ui));
     let is_at =
         |plugin: &Plugin, path: &Path| trace.directory.join(&plugin.path) == trace.directory.join(path);
-    let asked = recipe.plugins.iter().enumerate().map(|(index, path)| {
+    // An opt line may name one plugin with both flags.
+    let named = distinct(recipe.libraries());
+    let asked = named.into_iter().map(|path| {
         let by_name = || trace.plugins.iter().position(|plugin| plugin.path.file_name() == path.file_name());
-        (Some(index), path, trace.plugins.iter().position(|plugin| is_at(plugin, path)).or_else(by_name))
+        (true, path, trace.plugins.iter().position(|plugin| is_at(plugin, path)).or_else(by_name))
     });
     let unasked = trace.plugins.iter().enumerate().filter(|(_, plugin)| plugin.linkage != Linkage::Dynamic);
     let entries: Vec<_> =
-        asked.chain(unasked.map(|(index, plugin)| (None, &plugin.path, Some(index)))).collect();
+        asked.chain(unasked.map(|(index, plugin)| (false, &plugin.path, Some(index)))).collect();
     for &(in_recipe, path, in_trace) in &entries {
         let plugin = in_trace.map(|index| &trace.plugins[index]);
         let name = plugin.map_or_else(|| file_name(path), |plugin| plugin.name.clone());
@@ -46,10 +49,11 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
             .mark(if is_static { palette.static_plugin } else { palette.plugin })
             .badge(badge)
             .selected(in_trace.is_some() && in_trace == session.selection.plugin);
-        let response = if in_recipe.is_some() { row.removable() } else { row }.show(ui);
-        if let Some(index) = in_recipe.filter(|_| response.removed) {
+        let response = if in_recipe { row.removable() } else { row }.show(ui);
+        if response.removed {
             actions.push(Action::edit(recipe, |recipe| {
-                recipe.plugins.remove(index);
+                recipe.plugins.retain(|other| other != path);
+                recipe.legacy_plugins.retain(|other| other != path);
                 // LLVM rejects an option that nothing registers.
                 recipe.mllvm.retain(|option| !plugin.is_some_and(|plugin| registers(plugin, option)));
             }));

@@ -26,6 +26,10 @@
 #include "llvm/IR/DebugProgramInstruction.h"
 #endif
 
+// Whether opt can run the legacy pass manager, and whether that has extension points.
+#define PASSLENS_LEGACY_OPTIMISER (LLVM_VERSION_MAJOR <= 16)
+#define PASSLENS_LEGACY_POINTS (LLVM_VERSION_MAJOR <= 15)
+
 namespace llvm {
 extern cl::opt<bool> PrintPipelinePasses;
 }

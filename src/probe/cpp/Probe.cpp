@@ -2,6 +2,7 @@
 // Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
 
 #include "Backend.h"
+#include "LegacyRun.h"
 #include "Offers.h"
 #include "Retarget.h"
 #include "Skipper.h"

@@ -126,6 +126,6 @@ impl Assembly<'_> {
     }
 
     fn is_one_file(&self, one: &str, other: &str) -> bool {
-        crate::record::plugins::is_same_file(&self.path_of(one), &self.path_of(other))
+        crate::plugin::is_same_file(&self.path_of(one), &self.path_of(other))
     }
 }

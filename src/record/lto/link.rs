@@ -85,6 +85,7 @@ impl Task<'_> {
                 level: recipe.effective_level(),
                 passes: passes.filter(|_| is_watched),
                 plugins: if is_watched { &recipe.plugins } else { &[] },
+                legacy_plugins: if is_watched { &recipe.legacy_plugins } else { &[] },
                 cpu: options.cpu.as_deref(),
                 options: &options.llvm,
                 arguments: &recipe.link_args,

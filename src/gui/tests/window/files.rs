@@ -117,3 +117,22 @@ fn a_finding_leads_to_its_place() {
     settle(&mut window);
     assert_eq!(window.state().session.selection.object, None);
 }
+
+#[test]
+fn a_dropped_legacy_library_is_taken_as_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let register = "_ZN4llvm12PassRegistry12registerPassERKNS_8PassInfoEb";
+    let source =
+        write(folder.path(), "old.c", &format!("void {register}(); void unused() {{ {register}(); }}"));
+    let library = folder.path().join("old.so");
+    let mut compiler = std::process::Command::new("cc");
+    assert!(compiler.args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status().unwrap().success());
+
+    let mut window = open(&[&write(folder.path(), "twice.ll", MODULE)]);
+    drop_file(&mut window, &library);
+    settle(&mut window);
+    let session = &window.state().session;
+    assert_eq!(session.recipe.legacy_plugins, [library]);
+    assert_eq!(session.trace.findings[0].code, "plugin-legacy");
+    assert!(crate::experiment::trust::risks(&session.recipe).iter().any(|risk| risk.title == "Plugins"));
+}
