@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::ladder::{Climb, Rung, Stage, State};
 use super::presence::{Presence, owns};
-use super::{Finding, Place, Severity, crash, legacy, passes};
+use super::{Finding, Place, Severity, command, crash, legacy, passes};
 use crate::text::{count, number};
 use crate::trace::{Linkage, Outcome, Plugin, Step, Trace};
 
@@ -111,6 +111,8 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
         _ if code == legacy::OTHER_MANAGER => {
             ("left out", "not loaded: it is for the new pass manager".into())
         }
+        _ if code == command::WRONG_FLAG => ("wrong flag", "not loaded: the command never asks for its passes".into()),
+        _ if code == command::NOT_IN_LINK => ("not in link", "not loaded: the linker was not given it".into()),
         Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
         Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
         Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),

@@ -5,7 +5,7 @@ use super::fate::Totals;
 use crate::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline};
 use crate::plugin::PRE_CODEGEN;
 use crate::text;
-use crate::trace::{Outcome, Phase, Plugin, StepRef, Trace};
+use crate::trace::{Outcome, Phase, Plugin, Run, StepRef, Trace};
 
 const STOCK_MANAGERS: [&str; 5] = [
     "PassManager<",
@@ -52,7 +52,7 @@ pub struct Presence<'a> {
 impl<'a> Presence<'a> {
     pub fn of(trace: &'a Trace, plugin: &'a Plugin) -> Self {
         let (mut sites, mut passes, mut steps, mut first_change) = (Vec::new(), Vec::new(), Vec::new(), None);
-        for (index, run) in trace.runs.iter().enumerate() {
+        for (index, run) in trace.runs.iter().enumerate().filter(|(_, run)| is_loaded_in(run, plugin)) {
             let spot = |id| Spot { run: index, id, node: run.pipeline.node(id) };
             let all_sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site).into_iter().map(spot);
             sites.extend(all_sites.filter(|site| plugin.extension_points.contains(&site.node.name)));
@@ -113,11 +113,20 @@ impl<'a> Presence<'a> {
         counts
     }
 
+    /// The optimiser's runs in which it was loaded.
+    pub fn runs(&self) -> impl Iterator<Item = &'a Run> {
+        let optimising = self.trace.runs.iter().filter(|run| run.phase != Phase::Codegen);
+        optimising.filter(|run| is_loaded_in(run, self.plugin))
+    }
+
     /// `default<O2>`, or `thinlto-pre-link<O2> and thinlto<O2>`.
     pub fn pipelines(&self) -> String {
-        let optimising = self.trace.runs.iter().filter(|run| run.phase != Phase::Codegen);
-        text::list(distinct(optimising.map(|run| run.pipeline_text.as_str())))
+        text::list(distinct(self.runs().map(|run| run.pipeline_text.as_str())))
     }
+}
+
+pub fn is_loaded_in(run: &Run, plugin: &Plugin) -> bool {
+    !run.notes.absent_plugins.contains(&plugin.name)
 }
 
 pub fn owns(plugin: &Plugin, origin: &Origin) -> bool {

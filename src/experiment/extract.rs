@@ -47,7 +47,8 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
         step.run.input.filter(|_| step.run.phase != Phase::Link).map(|index| &trace.modules[index])
     else {
         bail!(
-            "step {} is in a link whose IR was not recorded: record it again without --no-ir and --only-function",
+            "the IR before step {} was not recorded, and a link or a build command cannot be replayed: \
+             record it again without --no-ir and --only-function",
             step.number
         );
     };

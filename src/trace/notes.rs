@@ -18,6 +18,9 @@ pub struct Notes {
     pub foreign_passes: Vec<u32>,
     /// For each plugin that parses pipeline text, the passes that it was seen to accept: `function(tally)`.
     pub offers: BTreeMap<String, Vec<String>>,
+    /// The names of plugins that another program of the same command loaded, and this run's did not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent_plugins: Vec<String>,
     /// For a run from a log: how much of the IR it shows around each step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<super::imported::Coverage>,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Linkage, Outcome, Phase, Run, Status, Trace};
 use crate::diagnose::fate::Totals;
-use crate::diagnose::presence::{Presence, distinct};
+use crate::diagnose::presence::{Presence, distinct, is_loaded_in};
 use crate::elf::Object;
 use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::{Driver, LtoMode};
@@ -64,6 +64,7 @@ pub struct Share {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reach {
+    NotLoaded,
     NoSite,
     NoPass,
     Inserted,
@@ -228,6 +229,7 @@ impl Share {
         let [pass, site] =
             [&presence.passes, &presence.sites].map(|spots| spots.iter().find(|spot| spot.run == run));
         let state = match (pass, site) {
+            _ if !is_loaded_in(&presence.trace.runs[run], presence.plugin) => Reach::NotLoaded,
             _ if totals.runs() > 0 => Reach::Ran,
             _ if totals.skipped > 0 => Reach::Skipped,
             (Some(_), _) => Reach::Inserted,
@@ -257,6 +259,7 @@ impl Share {
 impl Reach {
     fn words(self) -> &'static str {
         match self {
+            Self::NotLoaded => "not loaded",
             Self::NoSite => "no site",
             Self::NoPass => "no pass",
             Self::Inserted => "inserted, did not run",
@@ -283,7 +286,7 @@ impl Flow {
             let before = over(&self.pre_link, index).map(|words| format!("{words} in pre-link"));
             let outcome = |link: &Link| match link.loads_plugins {
                 true => over(&link.tasks, index),
-                false => Some("not loaded".into()),
+                false => Some(Reach::NotLoaded.words().into()),
             };
             let links = distinct(self.links.iter().filter_map(outcome)).into_iter().map(|words| {
                 let alike = self.links.iter().filter(|link| outcome(link).as_ref() == Some(&words));

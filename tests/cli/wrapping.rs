@@ -213,6 +213,8 @@ fn whatever_silently_disarms_a_plugin_is_reported() {
         check(&link(flags).iter().map(String::as_str).collect::<Vec<_>>(), expected, advice);
     };
     check(&["-O2", &opened, "-c", "a.c"], &["plugin-wrong-flag"], &compiled);
+    let explained = || sandbox.passlens(&["explain", "t.json"]).ok().stdout;
+    assert!(explained().contains("never asks for its passes"), "{}", explained());
     check(&["-O2", &compiled, &compiled, "-c", "a.c"], &["plugin-ran-twice"], "2 times");
     assert_eq!(steps_of(&sandbox, &["--origin", "tally", "--function", "f"]).len(), 2);
     check(&["-O2", "-fuse-ld=lld", &linked, "a.c", "b.c"], &["plugin-wrong-flag"], "no bitcode");
@@ -222,6 +224,7 @@ fn whatever_silently_disarms_a_plugin_is_reported() {
         &["plugin-not-in-link", "plugin-no-site"],
         "thinlto<O2>, which runs at link time",
     );
+    assert!(explained().contains("no site in pre-link; not loaded in the link"), "{}", explained());
     check_link(&["-flto=full", &compiled, &linked], &["plugin-ran-twice"], "both before the link and in it");
 }
 

@@ -124,7 +124,7 @@ impl Climb<'_> {
     }
 
     fn runs(&self) -> String {
-        match self.presence.trace.runs.iter().filter(|run| run.phase != Phase::Codegen).count() {
+        match self.presence.runs().count() {
             1 => String::new(),
             runs => format!(", over {runs} runs"),
         }

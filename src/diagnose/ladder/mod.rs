@@ -6,7 +6,7 @@ mod running;
 use serde::Serialize;
 
 use super::presence::Presence;
-use super::{Finding, Place, legacy};
+use super::{Finding, Place, command, legacy};
 
 const NAMED_PASSES: usize = 4;
 
@@ -57,6 +57,7 @@ impl Stage {
             "plugin-missing" => Self::FileFound,
             "plugin-no-entry-point" => Self::EntryPoint,
             "plugin-llvm-mismatch" | legacy::UNSUPPORTED => Self::RightLlvm,
+            command::WRONG_FLAG | command::NOT_IN_LINK => Self::CallbacksRegistered,
             _ => Self::LibraryLoads,
         }
     }

@@ -64,11 +64,16 @@ impl Assembly<'_> {
 
     fn trace(&mut self, mut take: impl FnMut(&mut RunBuilder) -> Result<Run>) -> Result<Trace> {
         let (plan, mut runs) = (self.plan, Vec::new());
+        let all_plugins = distinct(self.probed().flat_map(Probed::plugins).map(|plugin| plugin.name));
         for probed in self.compile.as_deref_mut().into_iter().chain(self.link.as_deref_mut()) {
+            let mut absent = all_plugins.clone();
+            absent.retain(|name| probed.plugins().all(|plugin| plugin.name != *name));
             let first = runs.len();
             for builder in &mut probed.listener.runs {
                 let Some(facts) = builder.module.clone() else { continue };
-                runs.push(label(take(builder)?, &facts, &probed.host, plan));
+                let mut run = label(take(builder)?, &facts, &probed.host, plan);
+                run.notes.absent_plugins.clone_from(&absent);
+                runs.push(run);
             }
             // Threads start in any order.
             if probed.host.driver().is_some() {

@@ -8,6 +8,7 @@ use super::link_inputs;
 use super::probing::Probed;
 use crate::elf::{self, ModuleFacts, Object, Provenance};
 use crate::recipe::{FileKind, LtoMode};
+use crate::record::run_builder::COMBINED_MODULE;
 use crate::trace::{Run, Status, Trace};
 
 impl Assembly<'_> {
@@ -40,8 +41,15 @@ impl Assembly<'_> {
                 trace,
             )
         };
-        let emitted: Vec<Object> =
+        let mut emitted: Vec<Object> =
             listener.runs.iter().filter_map(|run| run.emitted.as_ref()).map(object).collect();
+        // lld writes an empty combined module before it loads any plugin, and only if asked for the file.
+        if !emitted.is_empty() && emitted.iter().all(|object| object.name != "combined.o") {
+            let kept = host.words.value("lto-obj-path").or(host.words.suffix(&["plugin-opt=obj-path="]));
+            let bytes = kept.and_then(|name| std::fs::read(self.plan.command.directory.join(name)).ok());
+            let bytes = bytes.filter(|bytes| !bytes.is_empty());
+            emitted.extend(bytes.map(|bytes| object(&(COMBINED_MODULE.into(), bytes))));
+        }
         // With -save-temps or -fno-integrated-as, an assembler writes the object.
         let is_assembled =
             host.tool == Tool::Compiler && self.plan.link.is_none() && trace.status == Status::Complete;

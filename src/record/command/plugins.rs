@@ -14,18 +14,23 @@ use crate::plugin::check::Checker;
 use crate::plugin::library::{EntryPoint, Library};
 use crate::recipe::FileKind;
 use crate::record::{plugins::left_out, watch};
-use crate::trace::{Linkage, Phase, Status, Trace};
+use crate::trace::{Linkage, Phase, Plugin, Status, Trace};
+
+impl Probed {
+    /// Those that loaded, once for each time that they registered.
+    pub(super) fn plugins(&self) -> impl Iterator<Item = Plugin> {
+        let registries = self.listener.runs.iter().filter_map(|run| run.registry.as_ref());
+        registries.flat_map(watch::registered).filter(|plugin| !plugin.name.is_empty())
+    }
+}
 
 impl Assembly<'_> {
     pub(super) fn review_plugins(&self, trace: &mut Trace) -> Result<()> {
-        let builders = self.probed().flat_map(|probed| &probed.listener.runs);
-        for registry in builders.filter_map(|run| run.registry.as_ref()) {
-            for plugin in watch::registered(registry).filter(|plugin| !plugin.name.is_empty()) {
-                // A plugin that is named twice is listed twice, and one entry has all its callbacks.
-                let index = trace.add_plugin(plugin.clone());
-                let points = &mut trace.plugins[index].extension_points;
-                *points = distinct(points.iter().cloned().chain(plugin.extension_points));
-            }
+        for plugin in self.probed().flat_map(Probed::plugins) {
+            // A plugin that is named twice is listed twice, and one entry has all its callbacks.
+            let index = trace.add_plugin(plugin.clone());
+            let points = &mut trace.plugins[index].extension_points;
+            *points = distinct(points.iter().cloned().chain(plugin.extension_points));
         }
         for probed in self.probed() {
             self.review_loading(probed, trace)?;
