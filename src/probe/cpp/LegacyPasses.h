@@ -20,17 +20,7 @@ class Bookends : public ImmutablePass {
 public:
   using Start = std::function<void(PMTopLevelManager &, Module &)>;
 
-<<<<<<< HEAD
-  Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(ID), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {
-    // Up to LLVM 19 a manager dies on an immutable pass that is not registered.
-    static std::once_flag Once;
-    std::call_once(Once, [] {
-      PassRegistry::getPassRegistry()->registerPass(*new PassInfo("passlens probe", "passlens-probe", &ID, nullptr, false, false));
-    });
-  }
-=======
   Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(identity()), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {}
->>>>>>> 07c02ff (Register the probe's immutable pass, which LLVM 14 to 19 need)
 
   // Older versions crash on an immutable pass that is not registered.
   static char &identity() {
