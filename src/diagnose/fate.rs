@@ -111,8 +111,12 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
         _ if code == legacy::OTHER_MANAGER => {
             ("left out", "not loaded: it is for the new pass manager".into())
         }
-        _ if code == command::WRONG_FLAG => ("wrong flag", "not loaded: the command never asks for its passes".into()),
-        _ if code == command::NOT_IN_LINK => ("not in link", "not loaded: the linker was not given it".into()),
+        _ if code == command::WRONG_FLAG => {
+            ("wrong flag", "not loaded: the command never asks for its passes".into())
+        }
+        _ if code == command::NOT_IN_LINK => {
+            ("not in link", "not loaded: the linker was not given it".into())
+        }
         Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
         Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
         Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),

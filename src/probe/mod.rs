@@ -37,6 +37,7 @@ pub const SOURCE: PluginSource = PluginSource {
         "LegacyRun.h",
         "LegacyShape.h",
         "LegacyWatcher.h",
+        "LoopCheck.h",
         "MachineTracker.h",
         "Offers.h",
         "OptNone.h",

@@ -99,7 +99,9 @@ impl Cards<'_> {
             Reach::Ran => (colour, colour, palette.on_accent),
             Reach::Inserted => (palette.tint(colour), colour, colour),
             Reach::Skipped => (palette.tint(palette.warning), palette.warning, palette.warning),
-            Reach::NotLoaded | Reach::NoSite | Reach::NoPass => (palette.canvas, palette.border, palette.faint),
+            Reach::NotLoaded | Reach::NoSite | Reach::NoPass => {
+                (palette.canvas, palette.border, palette.faint)
+            }
         };
         let border = if response.hovered() || response.has_focus() { palette.text } else { border };
         ui.painter().rect(rect, 5, fill, (1.0, border), StrokeKind::Inside);

@@ -21,7 +21,11 @@ fn nodes() -> impl Strategy<Value = Node> {
         parameters,
         class: String::new(),
         unit: UnitKind::Function,
-        origin: if added { Origin::new(OriginKind::Plugin, "tally") } else { Origin::llvm() },
+        origin: if added {
+            Origin::new(crate::pipeline::OriginKind::Plugin, "tally")
+        } else {
+            Origin::llvm()
+        },
     })
 }
 

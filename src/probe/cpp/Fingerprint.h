@@ -56,6 +56,15 @@ public:
     return 0;
   }
 
+  // Calls Visit(Item, Hash) for each item of the block.
+  template <typename Visitor> void block(const BasicBlock &Block, Visitor Visit) {
+    Visit(Item{&Block, Item::Label}, label(Block));
+    for (const Instruction &I : Block) {
+      forEachDebugRecord(I, [&](const DebugRecord &Record) { Visit(Item{&Record, Item::Record}, record(Record)); });
+      Visit(Item{&I, Item::Instruction}, instruction(I));
+    }
+  }
+
   uint64_t instruction(const Instruction &I) {
     Hash H;
     local(H, I);

@@ -61,8 +61,10 @@ private:
       Self->reportShapes();
       Self->Passes->enter(Class, IR);
     });
-    Events.registerAfterPassCallback([Self](StringRef, Any, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
-    Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved); });
+    Events.registerAfterPassCallback([Self](StringRef, Any IR, const PreservedAnalyses &Preserved) {
+      Self->Passes->leave(Preserved, unitIn<Loop>(IR));
+    });
+    Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved, nullptr); });
     if (Settings::get().NoIR)
       return;
     Events.registerBeforeAnalysisCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Computed, Class); });

@@ -30,8 +30,8 @@ struct Symbol final : CallbackVH {
   // The symbols that it referred to when it last changed.
   std::vector<Symbol *> References;
   DenseMap<const Value *, uint32_t> LocalNumbers;
-  // When it was last found in the module, and last compared with what was sent.
-  size_t ListedAt = 0, CheckedAt = 0;
+  // When it was last found in the module, and last compared with what was sent: whole, and around a loop.
+  size_t ListedAt = 0, CheckedAt = 0, GlancedAt = 0;
   bool IsQueued = false;
 };
 

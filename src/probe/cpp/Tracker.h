@@ -1,7 +1,7 @@
 // Finds what has changed in a module since it last looked, and sends the new versions.
 #pragma once
 
-#include "Symbols.h"
+#include "LoopCheck.h"
 #include "Tables.h"
 
 namespace {
@@ -32,6 +32,20 @@ public:
     drain();
   }
 
+  // For LLVM's loop passes, which keep to their loop. In a large function, only a change there or
+  // a claim of one leads to a check of the rest.
+  void checkLoop(Symbol &Owner, const Loop &L) {
+    Referenced.clear();
+    bool IsLarge = Owner.global() && Owner.Instructions > LargeFunction;
+    if (IsLarge && Loops.isAsSent(Owner, L, fingerprint()) && !Symbols.isStale())
+      Owner.GlancedAt = Clock;
+    else
+      check(&Owner, false);
+  }
+
+  // Whether `checkLoop` has just vouched for the function, which is enough for another such pass.
+  bool isGlancedAt(const Symbol &Owner) const { return Owner.GlancedAt == Clock; }
+
   void checkEverything() {
     if (SweptAt == Clock)
       return;
@@ -60,6 +74,8 @@ public:
   std::vector<Symbol *> takeTouched() { return std::exchange(Touched, {}); }
 
 private:
+  static constexpr size_t LargeFunction = 200;
+
   struct Identity {
     uint64_t local(const Value *V) const { return reinterpret_cast<uintptr_t>(V); }
     uint64_t global(const GlobalValue &Global) const {
@@ -161,6 +177,7 @@ private:
     Touched.push_back(&Current);
     Instructions += Count - std::exchange(Current.Instructions, Count);
     Current.Items = Items;
+    Loops.forget(Current);
     Current.Surface = surfaceOf(Global);
     Current.References.clear();
     SmallPtrSet<Symbol *, 32> Seen;
@@ -174,24 +191,19 @@ private:
   size_t collectItems(const GlobalValue &Global) {
     Items.clear(), Hashes.clear(), Referenced.clear();
     auto Hasher = fingerprint();
-    auto Add = [&](const void *Address, Item::Kind What, uint64_t Hashed) {
-      Items.push_back({Address, What});
+    size_t Count = 0;
+    auto Add = [&](Item Next, uint64_t Hashed) {
+      Items.push_back(Next);
       Hashes.push_back(Hashed);
+      Count += Next.What == Item::Instruction;
     };
-    Add(&Global, Item::Header, Hasher.symbol(Global));
+    Add({&Global, Item::Header}, Hasher.symbol(Global));
     const auto *F = dyn_cast<Function>(&Global);
     if (!F || F->empty())
       return 0;
-    size_t Count = 0;
-    for (const BasicBlock &Block : *F) {
-      Add(&Block, Item::Label, Hasher.label(Block));
-      for (const Instruction &I : Block) {
-        forEachDebugRecord(I, [&](const DebugRecord &Record) { Add(&Record, Item::Record, Hasher.record(Record)); });
-        Add(&I, Item::Instruction, Hasher.instruction(I));
-        ++Count;
-      }
-    }
-    Add(nullptr, Item::Closing, 0);
+    for (const BasicBlock &Block : *F)
+      Hasher.block(Block, Add);
+    Add({nullptr, Item::Closing}, 0);
     return Count;
   }
 
@@ -233,6 +245,7 @@ private:
   Definitions Defined;
   Printer Print;
   Tables Rest;
+  LoopCheck Loops;
   size_t Clock = 1, SweptAt = 0, Instructions = 0;
   std::vector<Symbol *> Queue, Touched;
   // Of the symbol being compared.

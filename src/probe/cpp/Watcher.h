@@ -51,10 +51,11 @@ public:
     }
   }
 
-  void leave(const PreservedAnalyses &Preserved) { leave(Preserved.areAllPreserved(), [] {}); }
+  // Survivor is the loop that the pass ran on, if that still exists.
+  void leave(const PreservedAnalyses &Preserved, const Loop *Survivor) { leave(Preserved.areAllPreserved(), [] {}, Survivor); }
 
   // What AddVersions sends counts as the pass's work.
-  void leave(bool ClaimsNoChange, function_ref<void()> AddVersions) {
+  void leave(bool ClaimsNoChange, function_ref<void()> AddVersions, const Loop *Survivor = nullptr) {
     Frame Left = std::move(Frames.back());
     Frames.pop_back();
     if (!Left.IsReported)
@@ -73,6 +74,8 @@ public:
       sweep();
     } else if (Left.Pass.IsPlugin && Changes->instructions() <= SweepLimit) {
       Changes->checkEverything();
+    } else if (Survivor && ClaimsNoChange && Left.keepsToLoop()) {
+      Changes->checkLoop(*Left.Unit.front(), *Survivor);
     } else if (!Left.Pass.IsManager) {
       Changes->check(Left.Unit, Left.Pass.IsPlugin || !ClaimsNoChange);
     }
@@ -132,6 +135,8 @@ private:
     UnitKind Kind = UnitKind::Module;
     SmallVector<Symbol *, 2> Unit;
     Clock::time_point Start;
+
+    bool keepsToLoop() const { return Kind == UnitKind::Loop && !Pass.IsManager && !Pass.IsPlugin; }
   };
 
   std::string complaintsAboutUnit(const Frame &Pass) const {
@@ -171,7 +176,7 @@ private:
       Next.Unit.push_back(&Changes->symbolOf(*Member));
       Members.item().number(Next.Unit.back()->Sent.Number);
     }
-    if (!Next.Pass.IsManager)
+    if (!Next.Pass.IsManager && !(Next.keepsToLoop() && Changes->isGlancedAt(*Next.Unit.front())))
       Changes->check(Next.Unit, false);
     checkMachineCode(Next);
     Fields Event = event(Kind);
