@@ -13,7 +13,7 @@ namespace {
 class LegacyRun {
 public:
   static bool prepare() {
-    std::vector<std::string> Plugins = settingList("PASSLENS_PROBE_LEGACY");
+    std::vector<std::string> Plugins = settingList("LEGACY");
     if (Plugins.empty() || !Settings::get().Streams)
       return false;
     // The host unloads its libraries before it destroys the extensions that the probe adds.
@@ -96,7 +96,7 @@ private:
       Legacy->Passes.begin(M);
     }
     Legacy->start(Top, M, noteNew(Top, std::nullopt));
-    if (getenv("PASSLENS_PROBE_LEGACY_IDLE"))
+    if (setting("LEGACY_IDLE"))
       idle(Top);
   }
 
