@@ -15,7 +15,11 @@ struct TallyPass : PassInfoMixin<TallyPass> {
       return PreservedAnalyses::all();
 
     IRBuilder<> Build(F.getEntryBlock().getTerminator());
-    Constant *Counter = F.getParent()->getOrInsertGlobal(Tag + ".calls", Build.getInt32Ty());
+    Module &M = *F.getParent();
+    // Weak, so that all modules of a program share one.
+    Constant *Counter = M.getOrInsertGlobal(Tag + ".calls", Build.getInt32Ty(), [&] {
+      return new GlobalVariable(M, Build.getInt32Ty(), false, GlobalValue::WeakAnyLinkage, Build.getInt32(0), Tag + ".calls");
+    });
     Build.CreateStore(Build.CreateAdd(Build.CreateLoad(Build.getInt32Ty(), Counter), Build.getInt32(1)), Counter);
     // What LLVM has inferred of the function's use of memory no longer holds.
     for (StringRef Name : {"memory", "argmemonly", "readonly", "readnone", "writeonly"})

@@ -112,7 +112,10 @@ fn a_cmake_build_is_unchanged_and_explained() {
     assert_eq!((list(&report["traces"]).len(), coverage(&report, "tally")), (4, json!([0, 3, 0])));
     let missing = with(&report["findings"], "code", "plugin-not-in-link");
     assert_eq!((missing.len(), outputs(&report, missing[1])), (2, vec!["app"]));
-    assert!(missing[1]["fix"].as_str().unwrap().contains(&format!("-Wl,--load-pass-plugin={tally}")));
+    let fixes = field(missing, "fix").concat();
+    for library in [tally, picky] {
+        assert!(fixes.contains(&format!("-Wl,--load-pass-plugin={library}")), "{fixes}");
+    }
     assert!(with(&report["findings"], "code", "plugin-ran-twice").is_empty());
 
     let object = fs::metadata(sandbox.path("build").join(up)).unwrap().modified().unwrap();
