@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::job::Job;
 use crate::recipe::{LtoMode, Recipe};
 use crate::toolchain::build::{self, PluginSource};
+use crate::toolchain::cache;
 use crate::trace::{Trace, file};
 
 pub struct Example {
@@ -93,7 +94,7 @@ impl Example {
     pub fn recipe(&self, llvm: Option<&str>, job: &Job) -> Result<Recipe> {
         let mut recipe = Recipe { llvm: llvm.map(str::to_owned), lto: self.lto.into(), ..Recipe::default() };
         let toolchain = crate::record::choose_toolchain(&recipe, false)?;
-        let folder = build::cache_folder()?.join("examples");
+        let folder = cache::cache_folder()?.join("examples");
         fs::create_dir_all(&folder)?;
         for (name, contents) in self.inputs {
             let path = folder.join(name);

@@ -60,15 +60,9 @@ impl Job {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// Makes Ctrl-C and a plain kill cancel the job, so that it can keep what it has and clean up.
-    /// A second signal ends the process at once.
-    pub fn cancel_on_signals(&self) -> std::io::Result<()> {
-        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-        for signal in [SIGHUP, SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, Arc::clone(&self.cancelled))?;
-            signal_hook::flag::register(signal, Arc::clone(&self.cancelled))?;
-        }
-        Ok(())
+    /// The same job, cancelled once `flag` is set.
+    pub fn cancelled_by(self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancelled: flag, ..self }
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -6,6 +6,7 @@
 
 mod cli;
 mod compare;
+mod cores;
 mod diagnose;
 mod elf;
 #[cfg(feature = "gui")]
@@ -15,12 +16,14 @@ mod experiment;
 mod gui;
 mod ir;
 mod job;
+mod leftovers;
 mod pipeline;
 mod plugin;
 mod probe;
 mod project;
 mod recipe;
 mod record;
+mod signals;
 mod text;
 mod toolchain;
 mod trace;

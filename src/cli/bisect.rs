@@ -12,7 +12,7 @@ use super::steps::step_json;
 use crate::experiment::{self, Bisection};
 use crate::recipe::FileKind;
 use crate::record::Goal;
-use crate::trace::file::{self, Form};
+use crate::trace::file;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +48,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         }
     };
     if let Some(path) = &args.output {
-        file::save(&trace, path, Form::of_name(path))?;
+        output::save(&trace, path)?;
     }
     let Bisection { culprit, summary } =
         output::with_progress(|job| experiment::bisect(&trace, &args.test, recipe.timeout(), job))?;

@@ -17,7 +17,7 @@ use crate::recipe::{FileKind, Recipe};
 use crate::record::Goal;
 use crate::text::count;
 use crate::trace::Trace;
-use crate::trace::file::{self, Form};
+use crate::trace::file;
 
 const WIDTH_WITHOUT_TERMINAL: usize = 160;
 
@@ -101,7 +101,7 @@ fn record(recipe: &Recipe, output: Option<&Path>) -> Result<Trace> {
     let trace = output::record(recipe, Goal { steps: output.is_some(), objects: true, ..Goal::default() })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.
     if let Some(path) = output.filter(|_| !trace.runs.is_empty() || !trace.objects.is_empty()) {
-        file::save(&trace, path, Form::of_name(path))?;
+        output::save(&trace, path)?;
     }
     output::verdict(&trace)?;
     Ok(trace)

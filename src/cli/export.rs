@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::output::Verdict;
+use super::progress::{with_progress, write_file};
+use super::record::check_output;
+use crate::job::Cancelled;
 use crate::trace::chrome;
 use crate::trace::file::{self, Form};
 
@@ -30,16 +33,23 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
     let form = match args.format {
-        Some(Format::Json) => Form::Json,
-        Some(Format::Passlens) => Form::Compact,
-        Some(Format::Chrome) => {
-            return file::write_atomically(&args.output, |out| chrome::write(&trace, out))
-                .map(|()| Verdict::Fine);
-        }
-        None => Form::of_name(&args.output),
+        Some(Format::Json) => Some(Form::Json),
+        Some(Format::Passlens) => Some(Form::Compact),
+        Some(Format::Chrome) => None,
+        None => Some(Form::of_name(&args.output)),
     };
-    file::save(&trace, &args.output, form)?;
+    // Either form holds all of a trace, and so may replace it.
+    check_output(&args.output, &Vec::from_iter(form.is_none().then_some(&args.trace)))?;
+    let trace = with_progress(|job| {
+        job.progress(format!("Reading {}", args.trace.display()), None);
+        let trace = file::open(&args.trace)?;
+        ensure!(!job.is_cancelled(), Cancelled);
+        Ok(trace)
+    })?;
+    write_file(&args.output, |out| match form {
+        Some(form) => file::write(&trace, form, out),
+        None => chrome::write(&trace, out),
+    })?;
     Ok(Verdict::Fine)
 }

@@ -10,7 +10,6 @@ use super::record::check_output;
 use crate::record::import::import;
 use crate::text::{count, number};
 use crate::trace::Outcome;
-use crate::trace::file::{self, Form};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +29,7 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     check_output(&args.output, &[&args.log])?;
     let trace = output::with_progress(|job| import(&args.log, args.partial, job))?;
-    file::save(&trace, &args.output, Form::of_name(&args.output))?;
+    let path = output::save(&trace, &args.output)?;
     if args.json {
         let runs = trace.runs.iter().map(
             |run| json!({"module": run.module, "target": run.target, "phase": run.phase, "steps": run.steps.len()}),
@@ -42,10 +41,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     } else {
         let changed = number(trace.steps().filter(|step| step.outcome == Outcome::Changed).count());
         let (steps, runs) = (count(trace.step_count(), "step"), count(trace.runs.len(), "run"));
-        out.line(&format!(
-            "Imported {steps} of {runs} into {}; {changed} changed the IR.",
-            args.output.display()
-        ))?;
+        out.line(&format!("Imported {steps} of {runs} into {}; {changed} changed the IR.", path.display()))?;
         out.findings(&trace.findings)?;
     }
     output::verdict(&trace)

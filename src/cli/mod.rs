@@ -4,6 +4,9 @@ mod bisect;
 mod blame;
 mod cfg;
 mod compare;
+mod completions;
+#[cfg(feature = "gui")]
+mod desktop;
 mod elf;
 mod explain;
 mod export;
@@ -18,6 +21,7 @@ mod phases;
 mod pipeline;
 mod plugin;
 mod profile;
+mod progress;
 mod project;
 mod recipe_flags;
 mod record;
@@ -41,8 +45,9 @@ use crate::toolchain::process::Ending;
 use output::{Terminal, Verdict};
 
 /// Shows what a real LLVM does: the pass pipeline, its plugins, every step, and the ELF headers
-/// that come out. With no command, opens the window.
+/// that come out.
 #[derive(Parser)]
+#[cfg_attr(feature = "gui", doc = "With no command, opens the window.")]
 #[command(name = "passlens", version, args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(
     after_help = "Exit status: 0 done; 1 done, with an error among the findings; 2 the job could not be done."
@@ -101,6 +106,11 @@ enum Command {
     Render(render::Args),
     /// Print the JSON Schema of a trace
     Schema,
+    /// Print the completion script for a shell
+    Completions(completions::Args),
+    /// Add passlens to your desktop's menu of applications, with its icon
+    #[cfg(feature = "gui")]
+    InstallDesktop(desktop::Args),
     #[command(name = crate::plugin::child::COMMAND, hide = true)]
     OpenLibrary,
 }
@@ -109,7 +119,11 @@ pub fn main() -> ExitCode {
     let arguments = spelling::normalise(std::env::args_os().collect(), &Cli::command());
     let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| spelling::with_advice(error).exit());
     let mut terminal = Terminal::new();
-    match run(cli, &mut terminal).and_then(|verdict| terminal.flush().map(|()| verdict)) {
+    let flushed = |verdict, terminal: &mut Terminal| match terminal.flush() {
+        Err(error) if !is_reader_gone(&error) && !matches!(verdict, Verdict::AsCommand(_)) => Err(error),
+        _ => Ok(verdict),
+    };
+    match run(cli, &mut terminal).and_then(|verdict| flushed(verdict, &mut terminal)) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Faulty) => ExitCode::from(1),
         Ok(Verdict::AsCommand(Ending::Exited(status))) => ExitCode::from(status as u8),
@@ -122,12 +136,7 @@ pub fn main() -> ExitCode {
             output::note(&format!("passlens: the command {ending}"));
             ExitCode::from(2)
         }
-        // The reader has all that it wants, as `head` does.
-        Err(error)
-            if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if is_reader_gone(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::note(&format!("passlens: {error:#}"));
             ExitCode::from(2)
@@ -135,7 +144,14 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// The reader has all that it wants, as `head` does.
+fn is_reader_gone(error: &anyhow::Error) -> bool {
+    let of_json = error.downcast_ref().and_then(serde_json::Error::io_error_kind);
+    of_json.or(error.downcast_ref().map(std::io::Error::kind)) == Some(ErrorKind::BrokenPipe)
+}
+
 fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
+    crate::signals::survive_size_limit()?;
     let Some(command) = cli.command else {
         return window::run(cli.window);
     };
@@ -163,6 +179,9 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Export(args) => export::run(args),
         #[cfg(feature = "gui")]
         Command::Render(args) => render::run(args).map(|()| Verdict::Fine),
+        Command::Completions(args) => completions::run(args, out),
+        #[cfg(feature = "gui")]
+        Command::InstallDesktop(args) => desktop::run(args, out),
         Command::Schema => out.json(&crate::trace::file::schema()).map(|()| Verdict::Fine),
     }
 }

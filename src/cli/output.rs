@@ -1,19 +1,20 @@
 //! What the commands share to talk to a terminal: results, findings and progress.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+pub use super::progress::with_progress;
+use super::progress::write_file;
 use crate::diagnose::{Finding, Place, Severity, has_error};
-use crate::job::{Job, Update};
 use crate::recipe::Recipe;
 use crate::record::{self, Goal};
 use crate::text::printable;
 use crate::toolchain::process::Ending;
+use crate::trace::file::{self, Form};
 use crate::trace::{Status, Trace};
 
 /// How a command that did its job ends.
@@ -108,33 +109,6 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
-/// Does long work with a progress bar, if standard error is a terminal. Ctrl-C cancels it.
-pub fn with_progress<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
-    const STEPS: u64 = 1000;
-    let bar = ProgressBar::new(STEPS);
-    let measured = ProgressStyle::with_template("{spinner} {bar:24} {percent:>3}% {wide_msg}")?;
-    let unmeasured = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")?;
-    bar.set_style(unmeasured.clone());
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(120));
-    }
-    let shown = bar.clone();
-    let job = Job::new(move |update| {
-        let Update::Progress { stage, fraction } = update else { return };
-        // A first build takes long enough for a log to need the reason.
-        if shown.is_hidden() && stage.starts_with("Building") {
-            note(&stage);
-        }
-        shown.set_style(if fraction.is_some() { measured.clone() } else { unmeasured.clone() });
-        shown.set_position((fraction.unwrap_or_default() * STEPS as f32) as u64);
-        shown.set_message(printable(&stage).into_owned());
-    });
-    job.cancel_on_signals()?;
-    let result = work(&job);
-    bar.finish_and_clear();
-    result
-}
-
 /// Records with a progress bar, says which LLVM was chosen, and passes on what the tools printed.
 pub fn record(recipe: &Recipe, goal: Goal) -> Result<Trace> {
     let trace = with_progress(|job| record::record(recipe, goal, job))?;
@@ -148,6 +122,24 @@ pub fn record(recipe: &Recipe, goal: Goal) -> Result<Trace> {
             .for_each(|command| note(command.messages.trim_end()));
     }
     Ok(trace)
+}
+
+/// Writes the trace in the form that its name asks for. Returns where it is.
+pub fn save(trace: &Trace, path: &Path) -> Result<PathBuf> {
+    let place = place_of(trace, path);
+    write_file(&place, |out| file::write(trace, Form::of_name(path), out))?;
+    if place != path {
+        note(&format!("{} stays as it was; the steps so far are in {}", path.display(), place.display()));
+    }
+    Ok(place)
+}
+
+/// What an interrupted run has so far never replaces an older trace: `run.json` gets a `run.partial.json`.
+pub fn place_of(trace: &Trace, path: &Path) -> PathBuf {
+    if trace.status != Status::Cancelled || !path.is_file() {
+        return path.into();
+    }
+    path.with_extension("partial").with_added_extension(path.extension().unwrap_or_default())
 }
 
 /// A cancelled job was not done, whatever it has saved.

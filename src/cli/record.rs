@@ -14,7 +14,7 @@ use crate::project::database::Database;
 use crate::recipe::Recipe;
 use crate::record::Goal;
 use crate::text::count;
-use crate::trace::file::{self, Form};
+use crate::trace::file;
 use crate::trace::phases::flows;
 use crate::trace::{Outcome, Status, Trace};
 
@@ -63,14 +63,12 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = output::record(&recipe, Goal { steps: true, objects: false, emit_ir: args.emit_ir })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.
     let has_content = !trace.runs.is_empty() || trace.status == Status::Failed;
-    if has_content {
-        file::save(&trace, &args.output, Form::of_name(&args.output))?;
-    }
+    let saved = has_content.then(|| output::save(&trace, &args.output)).transpose()?;
     if args.json {
         report_json(&trace, out)?;
-    } else if has_content {
+    } else if let Some(path) = saved {
         trace.commands.iter().try_for_each(|command| out.line(&command.line()))?;
-        summarise(&trace, &args.output, out)?;
+        summarise(&trace, &path, out)?;
     }
     output::verdict(&trace)
 }
@@ -87,11 +85,16 @@ fn with_compile_command(recipe: Recipe, build: &Path, files: &[PathBuf], output:
 
 /// Fails before the work if the result could not be written, or would replace a file that is read.
 pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
+    check_not_read(path, read)?;
+    file::check_writable(path)
+}
+
+pub fn check_not_read(path: &Path, read: &[&PathBuf]) -> Result<()> {
     let is_read = path
         .canonicalize()
         .is_ok_and(|path| read.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)));
     ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
-    file::check_writable(path)
+    Ok(())
 }
 
 pub fn report_json(trace: &Trace, out: &mut Terminal) -> Result<()> {

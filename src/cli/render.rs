@@ -64,7 +64,7 @@ fn parse_scale(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(args: Args) -> Result<()> {
     let Args { trace, view, output, step, run, against, theme, size, scale } = args;
-    file::check_writable(&output)?;
+    super::record::check_output(&output, &[&trace])?;
     let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
     file::write_atomically(&output, |out| Ok(out.write_all(&png)?))

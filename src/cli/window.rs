@@ -34,5 +34,8 @@ pub fn run(args: Args) -> Result<Verdict> {
 
 #[cfg(not(feature = "gui"))]
 fn open(_: Vec<PathBuf>, _: crate::recipe::Recipe) -> Result<()> {
-    bail!("this passlens was built without its window; `passlens --help` lists the commands")
+    bail!(
+        "this passlens has no window, as it was built with --no-default-features; \
+         `passlens --help` lists its commands"
+    )
 }

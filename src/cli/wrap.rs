@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::output::{self, Terminal, Verdict};
-use super::record::{check_output, report_json, summarise};
+use super::record::{check_not_read, report_json, summarise};
 use crate::diagnose::{Finding, Severity};
 use crate::job::{Job, Update};
 use crate::recipe::{BuildCommand, Recipe};
@@ -31,13 +31,13 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
     let Request { output, json, .. } = request;
     check_recipe(&request.recipe)?;
     let is_folder = output.is_dir() || output.to_string_lossy().ends_with('/');
-    if is_folder {
-        std::fs::create_dir_all(output)
-            .with_context(|| format!("cannot make the folder {}", output.display()))?;
+    if is_folder && let Err(error) = std::fs::create_dir_all(output) {
+        return request.run_unsaved(&format!("cannot make the folder {}: {error}", output.display()), out);
     }
     let arguments = request.command.iter().map(|word| word.to_str().map(String::from)).collect();
-    let (Some(arguments), directory) = (arguments, std::env::current_dir()?) else {
-        return request.run_unchanged(Some("an argument is not UTF-8"), out);
+    let directory = std::env::current_dir().ok().filter(|folder| folder.to_str().is_some());
+    let (Some(arguments), Some(directory)) = (arguments, directory) else {
+        return request.run_unwatched("an argument or the current folder's name is not UTF-8", out);
     };
     let command = BuildCommand { directory, arguments };
     let recipe = Recipe { command: Some(command.clone()), ..request.recipe.clone() };
@@ -50,19 +50,22 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
     let wrapped = match Wrapped::prepare(&recipe, &command, &job) {
         Ok(Some(wrapped)) => wrapped,
         // A build also asks its compiler for versions and preprocessed text, and reads what it says.
-        Ok(None) => {
-            return request
-                .run_unchanged((!is_folder).then_some("the command runs none of LLVM's passes"), out);
-        }
-        Err(reason) => return request.run_unchanged(Some(&format!("{reason:#}")), out),
+        Ok(None) if is_folder => return request.run_unchanged(None, out),
+        Ok(None) => return request.run_unwatched("the command runs none of LLVM's passes", out),
+        Err(reason) => return request.run_unwatched(&format!("{reason:#}"), out),
     };
     let path = if is_folder { output.join(wrapped.trace_name()) } else { output.into() };
     let named: Vec<PathBuf> = wrapped.words().map(PathBuf::from).collect();
     ensure!(!named.contains(&path), "{} is one of the command's own files", path.display());
-    check_output(&path, &named.iter().collect::<Vec<_>>())?;
+    check_not_read(&path, &named.iter().collect::<Vec<_>>())?;
+    if let Err(error) = file::check_writable(&path) {
+        // Its temporary folders would outlast this process.
+        drop(wrapped);
+        return request.run_unsaved(&format!("{error:#}"), out);
+    }
 
     let (ending, trace) = wrapped.run(if json { Console::AllToErrors } else { Console::Shared })?;
-    if let Err(error) = trace.and_then(|trace| keep(&trace, &path, json, out)) {
+    if let Err(error) = trace.and_then(|trace| keep(&trace, &path, is_folder, json, out)) {
         output::note(&format!("passlens: nothing was recorded: {error:#}"));
     }
     Ok(Verdict::AsCommand(ending))
@@ -79,8 +82,11 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
     Ok(())
 }
 
-fn keep(trace: &Trace, path: &Path, json: bool, out: &mut Terminal) -> Result<()> {
-    ensure!(trace.status != Status::Cancelled || !trace.runs.is_empty(), "the command was interrupted");
+fn keep(trace: &Trace, path: &Path, is_in_folder: bool, json: bool, out: &mut Terminal) -> Result<()> {
+    // The build will run the command again, and its folder has one trace for each.
+    let is_worth_keeping = trace.status != Status::Cancelled || !(is_in_folder || trace.runs.is_empty());
+    ensure!(is_worth_keeping, "the command was interrupted");
+    let path = &output::place_of(trace, path);
     file::save(trace, path, Form::of_name(path))?;
     if json {
         report_json(trace, out)
@@ -93,17 +99,27 @@ fn keep(trace: &Trace, path: &Path, json: bool, out: &mut Terminal) -> Result<()
 }
 
 impl Request<'_> {
-    /// The command takes this process's place, so this returns only if it cannot start.
-    fn run_unchanged(&self, reason: Option<&str>, out: &mut Terminal) -> Result<Verdict> {
-        let finding = reason.map(|reason| {
+    fn run_unwatched(&self, reason: &str, out: &mut Terminal) -> Result<Verdict> {
+        self.run_unchanged(Some((reason, LOG_ADVICE)), out)
+    }
+
+    /// A build must not fail for want of a place for its trace.
+    fn run_unsaved(&self, reason: &str, out: &mut Terminal) -> Result<Verdict> {
+        self.run_unchanged(Some((reason, "Give -o a place that can be written.")), out)
+    }
+
+    /// `why` is a reason and advice. The command takes this process's place, so this returns only if
+    /// it cannot start.
+    fn run_unchanged(&self, why: Option<(&str, &str)>, out: &mut Terminal) -> Result<Verdict> {
+        let finding = why.map(|(reason, advice)| {
             output::note(&format!(
-                "passlens: nothing was recorded: {reason}. The command runs unchanged.\n{LOG_ADVICE}"
+                "passlens: nothing was recorded: {reason}. The command runs unchanged.\n{advice}"
             ));
             Finding::new(
                 "command-not-recorded",
                 Severity::Note,
                 format!("Nothing was recorded: {reason}."),
-                LOG_ADVICE,
+                advice,
             )
         });
         let mut command = std::process::Command::new(&self.command[0]);

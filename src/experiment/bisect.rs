@@ -109,8 +109,8 @@ impl Tester<'_> {
         std::fs::write(&module, step.module_text(side)?)?;
         let arguments =
             self.test.iter().map(|word| word.replace(PLACEHOLDER, &module.to_string_lossy())).collect();
-        let finished =
-            Invocation { arguments, environment: Vec::new(), folder: None }.run(self.timeout, self.job)?;
+        let finished = Invocation { arguments, environment: Vec::new(), folder: None }
+            .run_guarded(self.timeout, self.job)?;
         ensure!(finished.ending != Ending::Cancelled, Cancelled);
         Ok((!finished.ending.is_success()).then(|| finished.failure()))
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::diagnose::presence::distinct;
 use crate::recipe::{Level, NAMED_PIPELINES, Recipe};
 use crate::text::printable;
-use crate::toolchain::build::cache_folder;
+use crate::toolchain::cache::cache_folder;
 use crate::trace::{Linkage, Phase, Trace};
 
 /// One kind of thing that needs consent.

@@ -45,6 +45,8 @@ use app::{App, Host};
 pub use render::{Picture, render};
 pub use state::Tab;
 
+/// The desktop ties the window to the entry and the icon of this name.
+pub const APP_ID: &str = "passlens";
 /// The smallest window, in points.
 pub const MIN_SIZE: [u32; 2] = [900, 560];
 
@@ -57,7 +59,8 @@ pub fn run(files: Vec<PathBuf>, recipe: Recipe) -> Result<()> {
         "there is no display for the window; `passlens --help` lists the commands that need none"
     );
     let viewport = egui::ViewportBuilder::default()
-        .with_app_id("passlens")
+        .with_app_id(APP_ID)
+        .with_icon(eframe::icon_data::from_png_bytes(include_bytes!("../../assets/desktop/passlens.png"))?)
         .with_inner_size([1600.0, 1000.0])
         .with_min_inner_size(MIN_SIZE.map(|side| side as f32));
     let create = |creation: &eframe::CreationContext| {

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::check::{Loadable, Verdict};
 use super::fault::{Fault, Mismatch};
-use crate::toolchain::{Toolchain, build};
+use crate::toolchain::{Toolchain, cache};
 use crate::trace::file::write_atomically;
 
 /// The verdicts with which work goes on. Any other may be mended without a change to the file.
@@ -34,7 +34,7 @@ impl Memory {
             let file = path.metadata()?;
             (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()).hash(&mut hasher);
         }
-        Ok(Self(build::cache_folder()?.join(format!("plugins/{:016x}.json", hasher.finish()))))
+        Ok(Self(cache::cache_folder()?.join(format!("plugins/{:016x}.json", hasher.finish()))))
     }
 
     pub fn recall(&self) -> Option<Verdict> {

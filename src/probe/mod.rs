@@ -6,12 +6,13 @@ mod ring;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::recipe::Recipe;
 use crate::toolchain::build::PluginSource;
 use crate::toolchain::invocation::{Invocation, loadable};
-use crate::toolchain::scratch::Scratch;
+use crate::toolchain::process::Finished;
+use crate::toolchain::scratch::{Scratch, cannot_write};
 use event::Event;
 use ring::Ring;
 
@@ -124,6 +125,18 @@ impl Streams {
         let alias = self.folder.file("link-probe.so");
         std::os::unix::fs::symlink(probe, &alias)?;
         Ok((command, alias))
+    }
+
+    /// A probe that finds no room for a stream leaves its draft, and lets the command go on unwatched.
+    pub fn check_none_lost(&self, finished: &Finished) -> Result<()> {
+        let folder = self.folder.path();
+        let mut names = folder.read_dir()?.flatten().map(|entry| entry.file_name());
+        ensure!(
+            !finished.ending.is_success() || !names.any(|name| name.as_encoded_bytes().ends_with(b".new")),
+            "{}: it has no room for what the probe reports",
+            cannot_write(folder.parent().unwrap_or(folder))
+        );
+        Ok(())
     }
 
     /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so

@@ -7,12 +7,11 @@ mod plugins;
 mod summary;
 mod twice;
 
-use std::num::NonZero;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cores::Cores;
 use crate::diagnose::Finding;
 use crate::job::{Cancelled, Job};
 use crate::text::{count, list, number};
@@ -127,22 +126,12 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Each core has one trace open at a time.
 fn summarise(files: &[PathBuf], job: &Job) -> Result<Vec<Summary>> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let read = |index: usize| {
-            let stage = format!("Reading trace {} of {}", number(index + 1), number(files.len()));
-            job.progress(stage, Some(index as f32 / files.len() as f32));
-            Summary::read(&files[index])
-        };
-        taken.take_while(|&index| index < files.len() && !job.is_cancelled()).map(read).collect::<Vec<_>>()
+    let read = |index: usize, file: &PathBuf| {
+        let stage = format!("Reading trace {} of {}", number(index + 1), number(files.len()));
+        job.progress(stage, Some(index as f32 / files.len() as f32));
+        Summary::read(file)
     };
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let summaries = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..cores.min(files.len())).map(|_| scope.spawn(work)).collect();
-        let joined = threads.into_iter().map(|thread| thread.join());
-        joined.flat_map(|part| part.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-    });
+    let summaries = Cores::all().map(files, |_| job.is_cancelled(), read);
     if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(summaries) }
 }
 

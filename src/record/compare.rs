@@ -32,7 +32,7 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     if parts.is_empty() && (recipe.compared_llvms.is_empty() || modules.is_empty()) {
         return record_alone(recipe, goal, job);
     }
-    let (directory, status) = (std::env::current_dir()?, Status::Complete);
+    let (directory, status) = (super::current_folder()?, Status::Complete);
     let mut whole = Trace { recipe: recipe.clone(), directory, status, ..Trace::default() };
     if let Some(position) = position {
         let recorded = with_every_llvm(&own, modules, goal, job)?;

@@ -9,6 +9,7 @@ use super::lto::BitcodeKind;
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::Watch;
 use super::{Workshop, refusal};
+use crate::cores::Cores;
 use crate::elf::ModuleFacts;
 use crate::job::Cancelled;
 use crate::recipe::{FileKind, LtoMode, Recipe};
@@ -38,16 +39,20 @@ pub fn open_all(
     scratch: &Scratch,
     workshop: &Workshop<'_>,
 ) -> Result<Vec<Input>> {
-    let mut inputs: Vec<Input> = Vec::new();
-    for &(path, kind) in files {
+    let mut stems: Vec<String> = Vec::new();
+    for (path, _) in files {
         // A comma would end the file's name in a symbol's resolution.
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().replace(',', "_");
         let mut stem: String = stem.trim_start_matches(['-', '@']).chars().take(40).collect();
-        if inputs.iter().any(|input| input.stem == stem) {
-            stem += &format!("-{}", inputs.len() + 1);
+        while stems.contains(&stem) {
+            stem += &format!("-{}", stems.len() + 1);
         }
-        inputs.push(Input::open(path, kind, stem, scratch, workshop)?);
+        stems.push(stem);
     }
+    let opened = Cores::all().map(files, Result::is_err, |index, &(path, kind)| {
+        Input::open(path, kind, stems[index].clone(), scratch, workshop)
+    });
+    let mut inputs: Vec<Input> = opened.into_iter().collect::<Result<_>>()?;
     let lto = &workshop.recipe.lto;
     if files.is_empty() && !lto.is_empty() {
         for stem in ["first", "second"].into_iter().take(1 + usize::from(lto.contains(&LtoMode::Mixed))) {

@@ -28,7 +28,7 @@ mod watch;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::job::Job;
 use crate::recipe::{FileKind, Recipe, Target};
@@ -86,7 +86,7 @@ fn record_then(
     job: &Job,
     mut then: impl FnMut(&Workshop<'_>, &Trace) -> Result<()>,
 ) -> Result<Trace> {
-    let mut trace = Trace { recipe: recipe.clone(), directory: std::env::current_dir()?, ..Trace::default() };
+    let mut trace = Trace { recipe: recipe.clone(), directory: current_folder()?, ..Trace::default() };
     // A link or a back end makes its objects whether or not they are asked for.
     goal.objects |= goal.steps && (!recipe.lto.is_empty() || recipe.codegen);
     let mut modules = Vec::new();
@@ -137,6 +137,11 @@ fn record_then(
         trace.status = Status::Complete;
     }
     Ok(trace)
+}
+
+/// As a trace can hold it, which takes only UTF-8.
+fn current_folder() -> Result<PathBuf> {
+    Ok(std::env::current_dir().context("cannot find the current folder")?.to_string_lossy().as_ref().into())
 }
 
 /// The one that the recipe names, else the newest that suits its inputs. Plugins may overrule that.

@@ -7,6 +7,7 @@ use super::input::Input;
 use super::lto::BitcodeKind;
 use super::task::Task;
 use super::{Goal, Workshop, refusal};
+use crate::cores::Cores;
 use crate::elf::{Object, Provenance};
 use crate::recipe::{LtoMode, Recipe, Target};
 use crate::trace::Trace;
@@ -46,7 +47,7 @@ impl Workshop<'_> {
             goal: &Goal { objects: true, ..Goal::default() },
             ..self.clone()
         };
-        Board::new(base, self.job).run(&tasks, |&(target, work), slot| match *work {
+        Board::new(base, self.job, &Cores::all()).run(&tasks, |&(target, work), slot| match *work {
             Work::Compile(input) => {
                 Task::new(self, input, target, slot)?.run(vec![Object::default()], Task::compile)
             }

@@ -45,6 +45,13 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
             MAX_DEPTH / 2
         );
     }
+    for library in recipe.libraries() {
+        ensure!(
+            library.to_str().is_some(),
+            "cannot load {}: its name is not UTF-8; rename it",
+            library.display()
+        );
+    }
     for option in &recipe.mllvm {
         ensure!(option.starts_with('-'), "--mllvm={option} is not an option: write --mllvm=-{option}");
     }

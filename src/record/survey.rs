@@ -5,6 +5,8 @@ use anyhow::{Result, bail, ensure};
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::{Watch, Watched};
 use super::{Goal, Workshop, record_then};
+use crate::cores::Cores;
+use crate::diagnose::presence::distinct;
 use crate::job::{Cancelled, Job};
 use crate::pipeline::matrix::{Column, Matrix};
 use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
@@ -26,13 +28,9 @@ pub struct Survey {
 pub fn survey(recipe: &Recipe, job: &Job) -> Result<Survey> {
     let mut matrices: Vec<Matrix> = Vec::new();
     let trace = record_then(recipe, Goal::default(), job, |workshop, trace| {
-        // It may be a second try, with other plugins.
-        matrices.clear();
-        for run in &trace.runs {
-            if matrices.iter().all(|matrix| matrix.target != run.target) {
-                matrices.push(workshop.survey(&run.target)?);
-            }
-        }
+        let targets = distinct(trace.runs.iter().map(|run| &run.target));
+        let surveyed = Cores::all().map(&targets, Result::is_err, |_, target| workshop.survey(target));
+        matrices = surveyed.into_iter().collect::<Result<_>>()?;
         Ok(())
     })?;
     ensure!(!job.is_cancelled(), Cancelled);

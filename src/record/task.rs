@@ -1,5 +1,7 @@
 //! Work for one target that runs on one thread: its scratch files, its commands, and its part of the trace.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::Workshop;
@@ -20,7 +22,8 @@ pub struct Task<'a> {
     pub input: Option<&'a Input>,
     pub target: Option<&'a Target>,
     pub slot: Slot<'a>,
-    pub scratch: Scratch,
+    /// The parts of a task share it.
+    pub scratch: Arc<Scratch>,
     /// What this task adds to the trace.
     pub part: Trace,
 }
@@ -44,7 +47,7 @@ impl<'a> Task<'a> {
         target: Option<&'a Target>,
         slot: Slot<'a>,
     ) -> Result<Self> {
-        Ok(Self { workshop, input, target, slot, scratch: Scratch::new()?, part: Trace::default() })
+        Ok(Self { workshop, input, target, slot, scratch: Scratch::new()?.into(), part: Trace::default() })
     }
 
     /// A problem of this target alone becomes the reason in each of `columns`, if objects are wanted.

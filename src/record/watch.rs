@@ -55,6 +55,7 @@ impl Watch<'_> {
             Ok(is_busy)
         })?;
         listener.poll()?;
+        listener.streams.check_none_lost(&finished)?;
         Ok(Watched { finished, runs: listener.runs })
     }
 }

@@ -1,7 +1,7 @@
 //! Compiles embedded C++ plugins against a toolchain's headers, once, into the user's cache.
 
 use std::env;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,9 +10,10 @@ use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Toolchain;
+use super::cache::{BUILT_PREFIX, Entry, cache_folder, prune};
 use super::invocation::Invocation;
 use super::scratch::Scratch;
-use crate::job::{Cancelled, Job};
+use crate::job::Job;
 
 /// A plugin whose source is part of passlens.
 #[derive(Hash)]
@@ -26,70 +27,48 @@ pub struct PluginSource {
 
 const BUILD_LIMIT: Duration = Duration::from_secs(900);
 
-/// Where passlens keeps what it can make again.
-pub fn cache_folder() -> Result<PathBuf> {
-    let folders = directories::ProjectDirs::from("", "", "passlens");
-    Ok(folders.context("there is no home folder for the cache: set XDG_CACHE_HOME")?.cache_dir().into())
-}
-
 /// The library, built now unless the cache has it for this source and this very LLVM.
 pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
-    library_by(compiler, source, toolchain, job)
+    library_in(&cache_folder()?, compiler, source, toolchain, job)
 }
 
 /// Inside the user's build, `CXX` may be a cross compiler, or passlens itself.
 pub fn library_inside_build(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
-    library_by(system_compiler, source, toolchain, job)
+    library_in(&cache_folder()?, system_compiler, source, toolchain, job)
 }
 
-fn library_by(
+pub(super) fn library_in(
+    cache: &Path,
     compiler: fn(&Toolchain) -> Result<Invocation>,
     source: &PluginSource,
     toolchain: &Toolchain,
     job: &Job,
 ) -> Result<PathBuf> {
-    let folder = cache_folder()?.join(format!("llvm-{}-{:016x}", toolchain.major, key(source, toolchain)?));
-    let library = folder.join(format!("{}.so", source.name));
-    if library.is_file() {
-        return Ok(library);
+    let folder = cache.join(format!("{BUILT_PREFIX}{}-{:016x}", toolchain.major, key(source, toolchain)));
+    let entry = Entry::new(folder, &format!("{}.so", source.name));
+    if !entry.is_sound() {
+        ensure!(
+            toolchain.has_headers(),
+            "{} has no headers, which passlens needs to watch it: install {}",
+            toolchain.name(),
+            toolchain.package_of("headers")
+        );
+        job.progress(format!("Building the {} plugin for {}, once", source.name, toolchain.name()), None);
+        entry.fill(job, |draft| compile(compiler(toolchain)?, source, toolchain, draft, job))?;
     }
-    ensure!(
-        toolchain.has_headers(),
-        "{} has no headers, which passlens needs to watch it: install {}",
-        toolchain.name(),
-        toolchain.package_of("headers")
-    );
-    job.progress(format!("Building the {} plugin for {}, once", source.name, toolchain.name()), None);
-    fs::create_dir_all(&folder)
-        .with_context(|| format!("cannot make the cache folder {}", folder.display()))?;
-    let _lock = lock(&folder, job)?;
-    if !library.is_file() {
-        let draft = folder.join("draft");
-        compile(compiler(toolchain)?, source, toolchain, &draft, job)?;
-        fs::rename(draft, &library)?;
-    }
-    Ok(library)
+    prune(cache);
+    Ok(entry.file)
 }
 
-/// An upgrade in place keeps the prefix and perhaps the version, but not the files' times.
-fn key(source: &PluginSource, toolchain: &Toolchain) -> Result<u64> {
+/// An upgrade in place keeps the prefix, and perhaps the version and opt, but not the library's time.
+fn key(source: &PluginSource, toolchain: &Toolchain) -> u64 {
     let mut hasher = Xxh3::new();
-    let opt = fs::metadata(toolchain.tool("opt")?)?;
-    (source, &toolchain.prefix, &toolchain.version, opt.len(), opt.modified()?).hash(&mut hasher);
-    Ok(hasher.finish())
-}
-
-/// Waits for whoever else is building into the folder.
-fn lock(folder: &Path, job: &Job) -> Result<File> {
-    let lock = File::open(folder)?;
-    loop {
-        match lock.try_lock() {
-            Ok(()) => return Ok(lock),
-            Err(TryLockError::WouldBlock) if job.is_cancelled() => return Err(Cancelled.into()),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(50)),
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-        }
+    (source, &toolchain.prefix, &toolchain.version).hash(&mut hasher);
+    for name in ["bin/opt", "lib/libLLVM.so", "lib64/libLLVM.so", "lib/libLLVM.dylib"] {
+        let file = toolchain.prefix.join(name).metadata().ok();
+        file.map(|file| (file.len(), file.modified().ok())).hash(&mut hasher);
     }
+    hasher.finish()
 }
 
 fn compile(
@@ -120,7 +99,7 @@ fn compile(
         .arg("-o")
         .path(output)
         .env("TMPDIR", scratch.path().to_string_lossy());
-    let built = command.run(BUILD_LIMIT, job)?.into_output();
+    let built = command.run_guarded(BUILD_LIMIT, job)?.into_output();
     built
         .map(drop)
         .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))

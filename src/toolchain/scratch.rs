@@ -1,15 +1,19 @@
-//! Temporary folders that a later run clears if this one is killed.
+//! Temporary folders for the files that LLVM's tools read and write.
 
-use std::fs::{self, File};
+use std::env;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use crate::leftovers;
+
 const PREFIX: &str = "passlens-scratch-";
-/// Made once the folder is locked, so that nobody takes a new folder for an abandoned one.
-const LOCKED_MARK: &str = ".locked";
+/// More than one stream of the probe takes.
+const LEAST_ROOM: usize = 3 << 20;
 
 /// A private folder, removed when dropped. It is locked for as long as its owner lives.
 pub struct Scratch {
@@ -20,15 +24,11 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Result<Self> {
         static CLEARED: Once = Once::new();
-        CLEARED.call_once(clear_abandoned);
-        let make = || -> std::io::Result<Self> {
-            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
-            let lock = File::open(folder.path())?;
-            lock.lock()?;
-            File::create(folder.path().join(LOCKED_MARK))?;
-            Ok(Self { folder, _lock: lock })
-        };
-        make().context("cannot make a temporary folder")
+        let root = root();
+        CLEARED.call_once(|| leftovers::clear(&root, PREFIX));
+        let made = leftovers::claim(|| tempfile::Builder::new().prefix(PREFIX).tempdir_in(&root));
+        let (folder, _lock) = made.with_context(|| cannot_write(&root))?;
+        Ok(Self { folder, _lock })
     }
 
     pub fn path(&self) -> &Path {
@@ -45,14 +45,22 @@ impl Scratch {
     }
 }
 
-fn clear_abandoned() {
-    for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
-        let path = entry.path();
-        let is_ours =
-            entry.file_name().to_string_lossy().starts_with(PREFIX) && path.join(LOCKED_MARK).exists();
-        if is_ours && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
-            // Another user's folder, or one that another run is clearing, is not ours to report.
-            let _ = fs::remove_dir_all(path);
-        }
-    }
+/// `TMPDIR`, if a tool can be told its name: a comma would end the path in llvm-lto2's resolutions.
+fn root() -> PathBuf {
+    let chosen = std::path::absolute(env::temp_dir()).ok();
+    chosen.filter(|folder| folder.to_str().is_some_and(|name| !name.contains(','))).unwrap_or("/tmp".into())
+}
+
+/// A file without a name, which the system frees however passlens ends.
+pub fn nameless_file() -> Result<File> {
+    tempfile::tempfile().with_context(|| cannot_write(&env::temp_dir()))
+}
+
+/// On a full disk a tool fails without a word, or in a pass that is not to blame.
+pub fn check_room() -> Result<()> {
+    nameless_file()?.write_all(&vec![0; LEAST_ROOM]).with_context(|| cannot_write(&env::temp_dir()))
+}
+
+pub fn cannot_write(folder: &Path) -> String {
+    format!("cannot write in the temporary folder {} (TMPDIR names another)", folder.display())
 }

@@ -12,6 +12,8 @@ use base64::prelude::BASE64_STANDARD;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use crate::toolchain::scratch;
+
 /// The most that one blob may hold once decompressed.
 pub const MAX_BLOB_BYTES: u64 = 2 << 30;
 const COMPRESSION_LEVEL: i32 = 3;
@@ -74,7 +76,7 @@ pub struct Spool {
 
 impl Spool {
     pub fn new() -> Result<Arc<Self>> {
-        let file = tempfile::tempfile().context("cannot make a temporary file")?;
+        let file = scratch::nameless_file()?;
         Ok(Arc::new(Self { file: Arc::new(file), length: AtomicU64::new(0) }))
     }
 
@@ -82,7 +84,9 @@ impl Spool {
         let frame = zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?;
         let length = frame.len() as u64;
         let offset = self.length.fetch_add(length, Ordering::Relaxed);
-        self.file.write_all_at(&frame, offset).context("cannot write to a temporary file")?;
+        self.file
+            .write_all_at(&frame, offset)
+            .with_context(|| scratch::cannot_write(&std::env::temp_dir()))?;
         Ok(Blob::File { file: Arc::clone(&self.file), offset, length })
     }
 }

@@ -167,7 +167,7 @@ fn remarks_and_analyses_equal_opts_and_stay_out_of_its_output() {
             ["record", "loops.ll", "--llvm", llvm, "-o", "t.passlens", "--mllvm=-pass-remarks=inline"];
         let printed = sandbox.passlens(&asked).ok().stderr;
         let opt = |flag| sandbox.llvm(llvm, "opt", &["loops.ll", "-O2", "-disable-output", flag]).ok().stderr;
-        let remarks: Vec<&str> = printed.lines().filter(|line| !line.starts_with("Building")).collect();
+        let remarks: Vec<&str> = printed.lines().collect();
         assert_eq!(remarks, opt("-pass-remarks=inline").lines().collect::<Vec<_>>());
 
         sandbox.passlens(&["export", "t.passlens", "-o", "t.json"]).ok();

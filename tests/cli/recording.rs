@@ -1,8 +1,5 @@
 //! Recorded runs, against plain opt.
 
-use std::time::Duration;
-
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::{LLVMS, Outcome, Sandbox, field, list, lua_parser, plugin};
@@ -189,65 +186,5 @@ fn a_crash_or_a_time_limit_keeps_the_steps_before_it() {
         let steps = steps(&sandbox, "t.json");
         assert!(steps.len() > 400);
         assert_eq!(steps.iter().position(|step| step["outcome"] == "crashed"), Some(steps.len() - 1));
-    }
-}
-
-#[test]
-fn stopping_passlens_stops_opt() {
-    for signal in [Signal::INT, Signal::KILL] {
-        let sandbox = Sandbox::new();
-        std::fs::create_dir(sandbox.path("tmp")).unwrap();
-        let record = ["record", "loops.ll", "--llvm=22", "-o", "t.json"];
-        let mut command = sandbox.passlens_command(&record);
-        command
-            .args(["--load-pass-plugin", &plugin("22", "meddle"), "--mllvm=-meddle=hang"])
-            .env("TMPDIR", sandbox.path("tmp"));
-        let mut passlens = command.stdout(std::process::Stdio::null()).spawn().unwrap();
-        wait_until(|| sandbox.path("hanging").exists());
-        kill_process(Pid::from_child(&passlens), signal).unwrap();
-        let status = passlens.wait().unwrap();
-
-        let folder = sandbox.path("").canonicalize().unwrap();
-        let works_here = |process: std::fs::DirEntry| {
-            process.path().join("cwd").read_link().is_ok_and(|cwd| cwd == folder)
-        };
-        wait_until(|| !std::fs::read_dir("/proc").unwrap().flatten().any(works_here));
-        if signal == Signal::INT {
-            assert_eq!(status.code(), Some(2));
-            assert_eq!(steps(&sandbox, "t.json").last().unwrap()["name"], "MeddlePass");
-        } else {
-            assert!(!sandbox.path("t.json").exists());
-            Outcome::of(sandbox.passlens_command(&record).env("TMPDIR", sandbox.path("tmp"))).ok();
-        }
-        assert_eq!(sandbox.path("tmp").read_dir().unwrap().count(), 0);
-    }
-}
-
-fn wait_until(condition: impl Fn() -> bool) {
-    let came_true = (0..30_000).any(|_| {
-        std::thread::sleep(Duration::from_millis(20));
-        condition()
-    });
-    assert!(came_true);
-}
-
-#[test]
-fn files_as_people_save_them_give_the_same_steps() {
-    let sandbox = Sandbox::new();
-    let clean = sandbox.read("loops.ll");
-    sandbox.write("crlf.ll", clean.replace('\n', "\r\n"));
-    sandbox.write("bom.ll", format!("\u{feff}{clean}"));
-    sandbox.write("-it's \"é\" $(x).txt", &clean);
-    sandbox.llvm("22", "llvm-as", &["loops.ll", "-o", "bitcode.o"]).ok();
-    let summary = |name: &str| -> Vec<Value> {
-        sandbox.passlens(&["record", &format!("./{name}"), "--llvm=22", "-o", "t.passlens"]).ok();
-        steps(&sandbox, "t.passlens")
-            .iter()
-            .map(|step| json!([step["name"], step["functions"], step["outcome"]]))
-            .collect()
-    };
-    let expected = summary("loops.ll");
-    for name in ["crlf.ll", "bom.ll", "-it's \"é\" $(x).txt", "bitcode.o"] {
-        assert!(summary(name) == expected, "{name}");
     }
 }

@@ -20,6 +20,16 @@ pub fn source_path(relative: &str) -> String {
     format!("{}/{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The limit leaves time for a first build of the probe.
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let came_true = (0..12_000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(25));
+        condition()
+    });
+    assert!(came_true);
+}
+
 /// A folder of its own for one test. It starts with the example module, `loops.ll`.
 pub struct Sandbox {
     folder: TempDir,
@@ -61,6 +71,14 @@ impl Sandbox {
 
     pub fn passlens(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.passlens_command(arguments))
+    }
+
+    /// The command lines of the processes that run in the sandbox.
+    pub fn processes(&self) -> Vec<String> {
+        let folder = self.folder.path().canonicalize().unwrap();
+        let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+        let here = all.filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd == folder));
+        here.filter_map(|process| fs::read_to_string(process.join("cmdline")).ok()).collect()
     }
 
     /// Runs one of LLVM's own tools.

@@ -11,7 +11,7 @@ use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind};
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{Session, Source};
-use crate::toolchain::build;
+use crate::toolchain::cache;
 use crate::trace::Linkage;
 
 /// How long the files must be left alone once they are closed, and while a writer has one open.
@@ -61,7 +61,7 @@ fn files_of(session: &Session) -> BTreeSet<PathBuf> {
     let autoloaded = session.trace.plugins.iter().filter(|plugin| plugin.linkage == Linkage::Autoload);
     let files = session.recipe.inputs.iter().chain(session.recipe.libraries());
     // passlens itself writes the examples.
-    let cache = session.example.as_ref().and_then(|_| build::cache_folder().ok());
+    let cache = session.example.as_ref().and_then(|_| cache::cache_folder().ok());
     let is_users = |path: &&PathBuf| cache.as_ref().is_none_or(|cache| !path.starts_with(cache));
     files.chain(autoloaded.map(|plugin| &plugin.path)).filter(is_users).cloned().collect()
 }

@@ -121,7 +121,7 @@ impl<'a> Wrapped<'a> {
             self.cache = None;
         }
         self.job.progress(self.plan.purpose(), None);
-        let child = self.with_probe(command)?.spawn()?;
+        let child = self.with_probe(command)?.spawn_on(Console::Guarded)?;
         let (finished, listened) = self.listen(child, self.recipe.timeout())?;
         listened?;
         self.finish(&finished)
@@ -170,6 +170,8 @@ impl<'a> Wrapped<'a> {
     }
 
     fn finish(&mut self, finished: &Finished) -> Result<Trace> {
+        let mut probed = self.compile.iter().chain(self.link.iter().flatten());
+        probed.try_for_each(|probed| probed.listener.streams.check_none_lost(finished))?;
         let trace = self.assembly().finish(finished)?;
         crate::experiment::trust::remember(&trace);
         Ok(trace)

@@ -62,19 +62,19 @@ pub fn is_log(start: &[u8]) -> bool {
 fn read(source: impl Read, name: &str, size: Option<u64>, is_partial: bool, job: &Job) -> Result<Trace> {
     let mut lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, source));
     let mut importer = Importer::new(name, is_partial)?;
-    loop {
+    while !job.is_cancelled() {
         let number = lines.count + 1;
         let Some(line) = lines.next()? else { break };
         importer.take_line(line, number)?;
         if number.is_multiple_of(LINES_BETWEEN_REPORTS) {
             let stage = format!("Importing {name}: {}", count(importer.step_count(), "step"));
             job.progress(stage, size.map(|size| lines.bytes as f32 / size as f32));
-            if job.is_cancelled() {
-                ensure!(importer.step_count() > 0, Cancelled);
-                importer.trace.status = Status::Cancelled;
-                return importer.finish(true, number);
-            }
         }
+    }
+    // Ctrl-C also ends the program that writes into a pipe, so the log may seem to be whole.
+    if job.is_cancelled() {
+        ensure!(importer.step_count() > 0, Cancelled);
+        return Ok(Trace { status: Status::Cancelled, ..importer.finish(true, lines.count)? });
     }
     importer.finish(lines.is_cut, lines.count)
 }

@@ -1,7 +1,9 @@
 //! Turns each input into the bitcode that a compiler would hand to the linker.
 
 use std::fs;
+use std::mem::take;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -15,6 +17,10 @@ use crate::record::optimise::Stage;
 use crate::record::task::Task;
 use crate::toolchain::Toolchain;
 use crate::toolchain::invocation::{Invocation, Output};
+use crate::trace::Trace;
+
+/// Of an LTO task's time. The link also makes the objects.
+const PRE_LINK_SHARE: f32 = 0.4;
 
 /// What a bitcode file was made for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,22 +63,32 @@ impl LinkUnit {
 impl<'a> Task<'a> {
     pub(super) fn pre_link_all(&mut self, mode: LtoMode, inputs: &'a [Input]) -> Result<Vec<LinkUnit>> {
         let first_text = inputs.iter().position(|input| input.bitcode_kind.is_none());
-        let mut units = Vec::new();
-        for (index, input) in inputs.iter().enumerate() {
-            let kind = match (mode, input.bitcode_kind) {
-                (_, Some(BitcodeKind::Split)) => BitcodeKind::Split,
-                (LtoMode::Mixed, Some(own)) => own,
-                (LtoMode::Mixed, None) if Some(index) == first_text => BitcodeKind::Full,
-                (LtoMode::Full, _) => BitcodeKind::Full,
-                _ => BitcodeKind::Thin,
+        let kind_of = |index, input: &Input| match (mode, input.bitcode_kind) {
+            (_, Some(BitcodeKind::Split)) => BitcodeKind::Split,
+            (LtoMode::Mixed, Some(own)) => own,
+            (LtoMode::Mixed, None) if Some(index) == first_text => BitcodeKind::Full,
+            (LtoMode::Full, _) => BitcodeKind::Full,
+            _ => BitcodeKind::Thin,
+        };
+        let parts: Vec<_> =
+            inputs.iter().enumerate().map(|(at, input)| (input, kind_of(at, input))).collect();
+        self.slot.focus(0.0, PRE_LINK_SHARE);
+        let (part, units) = self.slot.divide(take(&mut self.part), &parts, |&(input, kind), slot| {
+            let (scratch, part) = (Arc::clone(&self.scratch), Trace::default());
+            let mut task = Task {
+                workshop: self.workshop,
+                input: Some(input),
+                target: self.target,
+                slot,
+                scratch,
+                part,
             };
-            self.input = Some(input);
-            self.slot.focus(index, inputs.len() + 1);
-            units.push(self.pre_link(input, mode, kind)?);
-        }
-        self.input = None;
-        self.slot.focus(inputs.len(), inputs.len() + 1);
-        Ok(units)
+            let unit = task.pre_link(input, mode, kind);
+            (task.part, unit)
+        });
+        self.part = part;
+        self.slot.focus(PRE_LINK_SHARE, 1.0);
+        units
     }
 
     fn pre_link(&mut self, input: &Input, mode: LtoMode, kind: BitcodeKind) -> Result<LinkUnit> {

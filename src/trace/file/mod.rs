@@ -1,17 +1,17 @@
 //! Traces as files: `*.json` and the compact `*.passlens`. Both hold the same trace.
 
 mod compact;
+mod draft;
 mod json;
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::NamedTempFile;
 
 use super::Trace;
+pub use draft::{check_writable, write_atomically};
 pub use json::schema;
 
 /// Raised only for a change that older releases cannot read past. New fields need no new version.
@@ -71,46 +71,14 @@ pub fn read(mut file: File) -> Result<Trace> {
 }
 
 pub fn save(trace: &Trace, path: &Path, form: Form) -> Result<()> {
-    write_atomically(path, |out| match form {
+    write_atomically(path, |out| write(trace, form, out))
+}
+
+pub fn write(trace: &Trace, form: Form, out: &mut dyn Write) -> Result<()> {
+    match form {
         Form::Json => json::write(trace, out),
         Form::Compact => compact::write(trace, out),
-    })
-}
-
-/// Replaces `path` only once all of it is on disk, so a failure leaves an older file as it was.
-pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let attempt = || -> Result<()> {
-        // Renaming onto a device or a pipe, such as /dev/stdout, would replace it.
-        if path.metadata().is_ok_and(|old| !old.is_file()) {
-            let mut out = BufWriter::new(File::create(path)?);
-            write(&mut out)?;
-            return Ok(out.flush()?);
-        }
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let mut out = BufWriter::new(draft_beside(&path)?);
-        write(&mut out)?;
-        let draft = out.into_inner().map_err(|failure| failure.into_error())?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(())
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Fails now if `path` could not be written at the end of a long recording.
-pub fn check_writable(path: &Path) -> Result<()> {
-    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
-    if !path.exists() {
-        draft_beside(path).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    Ok(())
-}
-
-fn draft_beside(path: &Path) -> Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-    let permissions = path.metadata().map_or(PermissionsExt::from_mode(0o666), |old| old.permissions());
-    Ok(tempfile::Builder::new().prefix(".passlens-").permissions(permissions).tempfile_in(folder)?)
 }
 
 fn check_version(version: u32) -> Result<()> {
