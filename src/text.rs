@@ -23,9 +23,11 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
 pub fn shell_line(arguments: &[String]) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
     let quote = |word: &str| quoter.quote(word).unwrap_or_default().into_owned();
-    // Quoting only an option's value keeps `-passes='default<O2>'` as people write it.
+    // Quoting only an option's value keeps `-passes='default<O2>'` and `-Wl,-z=x` as people write it.
     let word = |argument: &String| match argument.split_once('=') {
-        Some((option, value)) if option.starts_with('-') => format!("{}={}", quote(option), quote(value)),
+        Some((option, value)) if option.starts_with('-') => {
+            format!("{}={}", option.split(',').map(quote).collect::<Vec<_>>().join(","), quote(value))
+        }
         _ => quote(argument),
     };
     arguments.iter().map(word).collect::<Vec<_>>().join(" ")
