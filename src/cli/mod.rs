@@ -31,6 +31,8 @@ mod render;
 mod show;
 mod spelling;
 mod steps;
+#[cfg(feature = "gui")]
+mod time_frames;
 mod toolchains;
 mod window;
 mod wrap;
@@ -113,6 +115,9 @@ enum Command {
     InstallDesktop(desktop::Args),
     #[command(name = crate::plugin::child::COMMAND, hide = true)]
     OpenLibrary,
+    #[cfg(feature = "gui")]
+    #[command(hide = true)]
+    TimeFrames(time_frames::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -182,6 +187,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Completions(args) => completions::run(args, out),
         #[cfg(feature = "gui")]
         Command::InstallDesktop(args) => desktop::run(args, out),
+        #[cfg(feature = "gui")]
+        Command::TimeFrames(args) => time_frames::run(args, out),
         Command::Schema => out.json(&crate::trace::file::schema()).map(|()| Verdict::Fine),
     }
 }

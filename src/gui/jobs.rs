@@ -109,12 +109,19 @@ impl Drop for Pending {
 
 /// Draws frames until no task is pending and the layout has come to rest.
 pub fn settle<State>(harness: &mut Harness<'_, State>) {
+    settle_with(harness, Harness::step);
+}
+
+pub fn settle_with<'a, State>(
+    harness: &mut Harness<'a, State>,
+    mut draw: impl FnMut(&mut Harness<'a, State>),
+) {
     const CALM_FRAMES: u32 = 4;
     let counts = counts(&harness.ctx);
     let mut calm = 0;
     while calm < CALM_FRAMES {
         let ended = counts.ended.load(Ordering::SeqCst);
-        harness.step();
+        draw(harness);
         if counts.started.load(Ordering::SeqCst) == ended {
             calm += 1;
             continue;

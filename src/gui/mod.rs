@@ -12,6 +12,7 @@ mod dialogs;
 mod elf;
 mod experiments;
 mod files;
+mod frame_times;
 mod jobs;
 mod layout;
 mod matrix;
@@ -42,6 +43,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::recipe::Recipe;
 use app::{App, Host};
+pub use frame_times::{FrameTimes, frame_times};
 pub use render::{Picture, render};
 pub use state::Tab;
 
