@@ -14,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let found = toolchain::discover();
+    let found = toolchain::try_discover()?;
     let default = found.iter().find(|toolchain| toolchain.has_headers());
     if args.json {
         let describe = |toolchain: &Toolchain| {

@@ -122,7 +122,7 @@ pub fn named(choice: &str) -> Result<Toolchain> {
         return discover::at(Path::new(choice))
             .with_context(|| format!("--llvm {choice} is not a usable LLVM"));
     }
-    let all = discover_some()?;
+    let all = try_discover()?;
     let matches =
         |toolchain: &&Toolchain| format!("{}.", toolchain.version).starts_with(&format!("{choice}."));
     let best = all.iter().filter(matches).min_by_key(|toolchain| !toolchain.has_headers());
@@ -138,12 +138,12 @@ pub fn named(choice: &str) -> Result<Toolchain> {
 /// The newest toolchain that can record and that `suits`, else the newest that can record.
 pub fn newest(suits: impl Fn(&Toolchain) -> bool) -> Result<Toolchain> {
     let best =
-        discover_some()?.into_iter().min_by_key(|toolchain| (!toolchain.has_headers(), !suits(toolchain)));
+        try_discover()?.into_iter().min_by_key(|toolchain| (!toolchain.has_headers(), !suits(toolchain)));
     best.with_context(|| format!("no LLVM was found. {}", install_advice()))
 }
 
 /// No LLVM can tell its version while the temporary folder is unusable, and then that is the error.
-fn discover_some() -> Result<Vec<Toolchain>> {
+pub fn try_discover() -> Result<Vec<Toolchain>> {
     let found = discover();
     if found.is_empty() {
         scratch::check_room()?;

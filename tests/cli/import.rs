@@ -275,6 +275,7 @@ fn what_surrounds_the_lines_changes_nothing() {
         dirty.extend(format!("2025-01-31T12:00:00.1234567Z \x1b[1m{line}\x1b[0m\r\n").bytes());
     }
     assert_eq!(steps_of(&sandbox, dirty), clean);
+    assert_eq!(steps_of(&sandbox, log.replace(' ', "\u{a0}").replace('\n', "  \n")), clean);
     assert_eq!(steps_of(&sandbox, log.repeat(2)).len(), 2 * clean.len());
 }
 

@@ -49,14 +49,12 @@ impl<R: BufRead> Lines<R> {
             ensure!(!is_wide, "it is UTF-16 text; save it as UTF-8");
             line = without_bom(line);
         }
-        while let [rest @ .., b'\n' | b'\r'] = line {
-            line = rest;
-        }
-        line = without_timestamp(line);
+        // A copy from a terminal has spaces at the end, and one from a web page has no-break spaces.
+        line = without_timestamp(line.trim_ascii_end());
         Ok(Some(match str::from_utf8(line) {
-            Ok(text) => text,
-            Err(_) => {
-                self.text = String::from_utf8_lossy(line).into_owned();
+            Ok(text) if text.is_ascii() => text,
+            _ => {
+                self.text = String::from_utf8_lossy(line).replace('\u{a0}', " ");
                 &self.text
             }
         }))
