@@ -64,6 +64,9 @@ fn parse_scale(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(args: Args) -> Result<()> {
     let Args { trace, view, output, step, run, against, theme, size, scale } = args;
+    // Mesa's layer for choosing a device looks for a Wayland session, and complains if there is none.
+    // SAFETY: no other thread has started yet.
+    unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     super::record::check_output(&output, &[&trace])?;
     let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;

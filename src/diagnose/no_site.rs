@@ -1,6 +1,6 @@
 //! A plugin none of whose passes is in the pipeline: why, and what would run it.
 
-use super::presence::{Presence, distinct, passes_in};
+use super::presence::{Presence, distinct, is_loaded_in, passes_in};
 use super::{Finding, Severity, phases};
 use crate::pipeline::matrix::{Column, Matrix};
 use crate::pipeline::{NodeId, NodeKind};
@@ -129,13 +129,10 @@ fn by_name(presence: &Presence) -> Option<String> {
 fn other_points(presence: &Presence) -> Option<String> {
     let runs = &presence.trace.runs;
     let target = &runs.first()?.target;
-    let sites =
-        runs.iter().filter(|run| run.target == *target && run.phase != Phase::Codegen).flat_map(|run| {
-            run.pipeline
-                .find(NodeId::ROOT, NodeKind::Site)
-                .into_iter()
-                .map(|site| &run.pipeline.node(site).name)
-        });
+    let runs = runs.iter().filter(|run| is_loaded_in(run, presence.plugin));
+    let sites = runs.filter(|run| run.target == *target && run.phase != Phase::Codegen).flat_map(|run| {
+        run.pipeline.find(NodeId::ROOT, NodeKind::Site).into_iter().map(|site| &run.pipeline.node(site).name)
+    });
     Some(distinct(sites)).filter(|points| !points.is_empty()).map(|points| list_with(points, "or"))
 }
 

@@ -69,6 +69,9 @@ pub struct Symbol {
 }
 
 impl Object {
+    /// The name of the column that stands for the objects which an LTO link did not write.
+    pub(crate) const FAILED_LINK: &str = "failed link";
+
     pub fn read(name: String, target: Option<String>, bytes: &[u8]) -> Self {
         match read::parse(bytes) {
             Ok(object) => Self { name, target, ..object },

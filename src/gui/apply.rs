@@ -60,9 +60,8 @@ impl App {
             Action::Palette => self.dialogs.palette = Some(super::palette::CommandPalette::new(self)),
             Action::ShowFunction(symbol) => {
                 self.tab = if self.tab == Tab::Cfg { Tab::Cfg } else { Tab::Steps };
-                let step = self.views.steps.show_steps_of_function(&symbol, &session.shown(self.tab));
+                self.views.steps.show_steps_of_function(&symbol);
                 self.views.cfg.chosen = Some(symbol);
-                step.into_iter().for_each(|step| self.apply(Action::SelectStep(step)));
             }
             Action::Quit => self.ctx.send_viewport_cmd(egui::ViewportCommand::Close),
             Action::OpenSite { recipe, run, extension_point } => {
@@ -151,7 +150,7 @@ impl App {
         if files.replace && !files.inputs.is_empty() {
             self.show_tab_for(files.has_ir);
             self.session.clear_inputs();
-        } else if self.session.recipe.command.is_some() {
+        } else if self.session.recipe.command.is_some() || self.session.log().is_some() {
             self.session.close();
         }
         self.project = None;

@@ -66,7 +66,7 @@ pub fn finding(ui: &mut Ui, finding: &Finding) {
 fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<Action>) {
     let trace = shown.trace;
     if let Some(run) = shown.run() {
-        run_facts(ui, run);
+        run_facts(ui, shown, run);
     }
     if let Some(totals) =
         tally.and_then(|tally| tally.runs.get(shown.selection.run)).filter(|run| run.steps > 0)
@@ -77,9 +77,11 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
             format!("{}, {} changed IR", text::number(totals.steps), text::number(totals.changed)),
         );
         fact(ui, "Instructions", format!("{} at the end", text::number(totals.instructions)));
-        fact(ui, "Pass time", trace.time_text(totals.nanoseconds));
+        if !shown.is_log() {
+            fact(ui, "Pass time", text::duration(totals.nanoseconds));
+        }
     }
-    if trace.log.is_some() {
+    if shown.is_log() {
         ui.weak(crate::trace::imported::LOG_LIMITS);
     }
     if !trace.objects.is_empty() {
@@ -101,18 +103,22 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
     }
 }
 
-fn run_facts(ui: &mut Ui, run: &Run) {
+fn run_facts(ui: &mut Ui, shown: &Shown, run: &Run) {
     widgets::title(ui, if run.module.is_empty() { "No input" } else { &run.module });
     fact(ui, "Target", &run.target);
     if run.lto.is_some() {
         fact(ui, "Phase", run.stage());
     }
-    fact(ui, "Pipeline", &run.pipeline_text);
+    if !run.pipeline_text.is_empty() {
+        fact(ui, "Pipeline", &run.pipeline_text);
+    }
     let pipeline = &run.pipeline;
     let sites = pipeline.find(NodeId::ROOT, NodeKind::Site);
     let used = sites.iter().filter(|&&site| !pipeline.children(site).is_empty()).count();
     fact(ui, "Passes", text::number(pipeline.find(NodeId::ROOT, NodeKind::Pass).len()));
-    fact(ui, "Sites", format!("{}, {used} in use", sites.len()));
+    if !shown.is_log() {
+        fact(ui, "Sites", format!("{}, {used} in use", sites.len()));
+    }
 }
 
 fn command(ui: &mut Ui, command: &Command) -> Option<Action> {

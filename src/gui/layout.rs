@@ -9,6 +9,9 @@ use super::state::{Shown, Tab};
 use super::theme::Palette;
 use super::{details, menus, notices, tabs, toolbar};
 
+/// What Details needs for a step and its pass. The pipeline below it starts with the rest.
+const STEP_FACTS_HEIGHT: f32 = 460.0;
+
 pub fn panel_frame(ui: &Ui, x: i8, y: i8) -> Frame {
     Frame::new().fill(Palette::of(ui).panel).inner_margin(Margin::symmetric(x, y))
 }
@@ -93,7 +96,8 @@ impl App {
             let height = ui.available_height();
             let outline =
                 Panel::bottom("outline").frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
-            outline.default_size(height * 0.5).size_range(80.0..=(height - 80.0).max(80.0)).show(ui, |ui| {
+            let size = (height - STEP_FACTS_HEIGHT).clamp(height * 0.3, height * 0.5);
+            outline.default_size(size).size_range(80.0..=(height - 80.0).max(80.0)).show(ui, |ui| {
                 ui.take_available_space();
                 actions.extend(self.views.pipeline.compact(ui, &shown));
             });

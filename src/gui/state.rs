@@ -6,7 +6,7 @@ use super::app::Installed;
 use super::theme::Palette;
 use crate::pipeline::NodeId;
 use crate::recipe::Recipe;
-use crate::trace::{Run, StepRef, Trace};
+use crate::trace::{Phase, Run, StepRef, Trace};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Tab {
@@ -64,6 +64,20 @@ impl<'a> Shown<'a> {
 
     pub fn step(&self) -> Option<StepRef<'a>> {
         self.trace.step(self.selection.step?)
+    }
+
+    pub fn is_log(&self) -> bool {
+        self.trace.log.is_some()
+    }
+
+    /// Whether the user chooses plugins and targets. A build command and a log bring their own.
+    pub fn has_choices(&self) -> bool {
+        self.recipe.command.is_none() && !self.is_log()
+    }
+
+    /// Whether passes can be added to this run and switched off, which takes the new pass manager.
+    pub fn can_edit(&self, run: &Run) -> bool {
+        self.has_choices() && run.phase != Phase::Codegen && !run.is_legacy()
     }
 }
 

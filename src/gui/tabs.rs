@@ -150,6 +150,21 @@ impl Tab {
     pub(super) fn entry(self) -> &'static TabEntry {
         TABS.iter().find(|entry| entry.tab == self).expect("every tab is in the table")
     }
+
+    /// A tab that could show nothing stays out of the bar. Its key still opens it, and it says why.
+    fn applies_to(self, shown: &Shown) -> bool {
+        let Shown { trace, recipe, .. } = shown;
+        match self {
+            Self::Phases => {
+                !recipe.lto.is_empty()
+                    || trace.runs.iter().any(|run| run.lto.is_some())
+                    || trace.objects.iter().any(|object| object.lto.is_some() && object.trace.is_none())
+            }
+            Self::Matrix => shown.has_choices() && !trace.is_legacy(),
+            Self::Elf | Self::Plugins => !shown.is_log(),
+            _ => true,
+        }
+    }
 }
 
 pub const BAR_HEIGHT: f32 = 34.0;
@@ -161,10 +176,7 @@ const CHOOSER_WIDTH: f32 = 200.0;
 pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) -> bool {
     let row = ui.horizontal_centered(|ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
-        let has_phases = !shown.recipe.lto.is_empty() || !shown.trace.recipe.lto.is_empty();
-        for entry in
-            TABS.iter().filter(|entry| entry.tab != Tab::Phases || has_phases || shown.tab == Tab::Phases)
-        {
+        for entry in TABS.iter().filter(|entry| entry.tab == shown.tab || entry.tab.applies_to(shown)) {
             if tab_button(ui, entry, shown) {
                 actions.push(Action::OpenTab(entry.tab));
             }

@@ -117,7 +117,9 @@ pub(super) fn attribute_changes(diff: &Diff, old: &mut Tables, new: &mut Tables)
             .flatten()
             .collect();
         if !clauses.is_empty() {
-            sentences.push(format!("#{from} → #{to} {}", clauses.join("; ")));
+            // In a log, a group can change and keep its number.
+            let successor = if from == to { String::new() } else { format!(" → #{to}") };
+            sentences.push(format!("#{from}{successor} {}", clauses.join("; ")));
         }
     }
     Ok(sentences)

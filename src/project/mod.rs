@@ -72,6 +72,7 @@ impl Project {
         let mut traces = summarise(&files, job)?;
         summary::shorten_outputs(&mut traces);
         traces.sort_by(|a, b| (&a.output, &a.file).cmp(&(&b.output, &b.file)));
+        plugins::share_names(&mut traces);
         let plugins = plugins::careers(&traces);
         let mut findings = findings::grouped(&traces);
         findings.extend(across::findings(&traces, &plugins));

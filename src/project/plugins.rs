@@ -32,10 +32,29 @@ pub struct Absence {
     pub traces: Vec<usize>,
 }
 
+/// A plugin that did not load goes by its file's name, until another command tells its own.
+pub(super) fn share_names(traces: &mut [Summary]) {
+    let plugins = traces.iter().flat_map(|trace| &trace.plugins).map(|part| &part.plugin);
+    let names: BTreeMap<_, _> = plugins
+        .filter(|plugin| plugin.loaded)
+        .filter_map(|plugin| Some((plugin.path.file_name()?.to_owned(), plugin.name.clone())))
+        .collect();
+    for Part { plugin, .. } in traces.iter_mut().flat_map(|trace| &mut trace.plugins) {
+        if let Some(name) =
+            plugin.path.file_name().and_then(|file| names.get(file)).filter(|_| !plugin.loaded)
+        {
+            plugin.name.clone_from(name);
+        }
+    }
+}
+
 pub(super) fn careers(traces: &[Summary]) -> Vec<Career> {
     let mut plugins = BTreeMap::new();
     for part in traces.iter().flat_map(|trace| &trace.plugins) {
-        plugins.entry(&part.plugin.name).or_insert(&part.plugin);
+        let known = plugins.entry(&part.plugin.name).or_insert(&part.plugin);
+        if part.plugin.loaded && !known.loaded {
+            *known = &part.plugin;
+        }
     }
     plugins.into_values().map(|plugin| Career::of(plugin, traces)).collect()
 }

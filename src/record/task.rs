@@ -58,7 +58,7 @@ impl<'a> Task<'a> {
             Err(error) if wants_objects && (error.is::<TargetProblem>() || error.is::<Crashed>()) => {
                 for Object { lto, driver, provenance, .. } in columns {
                     let provenance = self.crash_provenance(provenance).filter(|_| error.is::<Crashed>());
-                    let name = if lto.is_some() { "LTO".into() } else { self.file_name("o") };
+                    let name = if lto.is_some() { Object::FAILED_LINK.into() } else { self.file_name("o") };
                     let failed = Object::failed(name, self.target_label(), error.to_string());
                     self.part.objects.push(Object { lto, driver, provenance, ..failed });
                 }

@@ -45,6 +45,16 @@ impl Scratch {
     }
 }
 
+/// Cuts a scratch file's path in a module's `; ModuleID = '…'` to its name.
+pub fn shorten_module_id(header: &mut String) {
+    let line = header.lines().next().unwrap_or_default();
+    if let (Some(quote), Some(folder)) = (line.find('\''), line.find(PREFIX))
+        && let Some(length) = line[folder..].find('/').filter(|_| quote < folder)
+    {
+        header.replace_range(quote + 1..=folder + length, "");
+    }
+}
+
 /// `TMPDIR`, if a tool can be told its name: a comma would end the path in llvm-lto2's resolutions.
 fn root() -> PathBuf {
     let chosen = std::path::absolute(env::temp_dir()).ok();

@@ -82,6 +82,9 @@ impl StepRef<'_> {
             return gap;
         }
         match self.outcome {
+            Outcome::Unchanged if self.pass().class == "Free MachineFunction" => {
+                "This step only frees the function's machine IR, which the printer has turned into assembly."
+            }
             Outcome::Unchanged => "This step changed nothing.",
             Outcome::Skipped => "This step was skipped, so it changed nothing.",
             Outcome::Crashed => "The process ended during this step, so there is no IR after it.",

@@ -137,7 +137,10 @@ fn full_lto_repeats_a_pass_only_on_what_the_link_took_and_one_commands_finding_i
     run(&["-c", "up/part.c", "-o", "up.o", &loading]);
     assert_eq!(field(list(&explain(&sandbox)["findings"]), "code"), ["link-not-recorded"]);
     run(&["-shared", "-fuse-ld=lld", "up.o", "-o", "up.so", &loading]);
-    assert_eq!(field(list(&explain(&sandbox)["findings"]), "code"), ["plugin-not-in-link"]);
+    let report = explain(&sandbox);
+    assert_eq!(field(list(&report["findings"]), "code"), ["plugin-not-in-link"]);
+    assert!(with(&report["plugins"], "name", "tally.so").is_empty(), "{}", report["plugins"]);
+    assert_eq!(with(&report["plugins"], "name", "tally")[0]["loaded"], true);
 
     run(&["-c", "up/part.c", "-o", "again.o", &loading]);
     run(&[

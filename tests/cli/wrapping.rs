@@ -225,6 +225,7 @@ fn whatever_silently_disarms_a_plugin_is_reported() {
         "thinlto<O2>, which runs at link time",
     );
     assert!(explained().contains("no site in pre-link; not loaded in the link"), "{}", explained());
+    assert!(explained().contains("optimizer-early or optimizer-last."), "{}", explained());
     check_link(&["-flto=full", &compiled, &linked], &["plugin-ran-twice"], "both before the link and in it");
 }
 

@@ -77,5 +77,7 @@ pub(super) fn field_causes(sources: &[Source]) -> Group {
             rows[index].cells.push((source.column, Cell { family: source.header.machine.into(), ..cell }));
         }
     }
+    // Most of a machine's flags are off everywhere, and would bury the few that are in question.
+    rows.retain(|row| row.cells.iter().any(|(_, cell)| cell.text != "no"));
     Group { topic: Topic::Causes, title: "Causes", rows }
 }

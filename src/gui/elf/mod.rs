@@ -102,6 +102,12 @@ impl ElfView {
             widgets::empty_state(ui, "Compiling", "Each object appears here when it is ready.");
             return None;
         }
+        if !shown.has_choices() {
+            let reason =
+                if shown.is_log() { "A log holds none." } else { "The command wrote none that is ELF." };
+            widgets::empty_state(ui, "No objects", reason);
+            return None;
+        }
         let advice = "Choose targets to compile for, or drop objects, libraries or archives on the window.";
         widgets::empty_state(ui, "No objects yet", advice);
         ui.vertical_centered(|ui| {

@@ -23,9 +23,10 @@ pub struct TargetPicker {
     error: Option<String>,
 }
 
-/// Whether some input is a module, and not only objects that the user brought.
+/// Whether targets can be chosen: some input is a module, and not only objects that the user brought.
 pub fn can_compile(shown: &Shown) -> bool {
-    shown.trace.objects.is_empty() || shown.trace.objects.iter().any(|object| object.target.is_some())
+    let objects = &shown.trace.objects;
+    shown.has_choices() && (objects.is_empty() || objects.iter().any(|object| object.target.is_some()))
 }
 
 impl TargetPicker {

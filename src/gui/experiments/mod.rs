@@ -11,7 +11,7 @@ use super::dialogs::Dialog;
 use super::state::Shown;
 use super::widgets;
 use crate::pipeline::NodeKind;
-use crate::trace::{Outcome, StepRef};
+use crate::trace::{Outcome, Phase, StepRef};
 pub use bisect::BisectDialog;
 pub use extract::ExtractDialog;
 pub use work::Work;
@@ -24,27 +24,28 @@ pub fn crash_button(ui: &mut Ui, step: StepRef) -> Option<Action> {
 }
 
 pub fn step_section(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action> {
-    widgets::section(ui, "Experiments");
-    let switches = ui.horizontal_wrapped(|ui| {
-        if shown.recipe.command.is_some() || shown.trace.log.is_some() {
-            return None;
-        }
-        let tip = "Run again without this one run of the pass";
-        let skips = switch(ui, "step", tip, &shown.recipe.skip_steps, step.number);
-        let action = skips.map(|skips| Action::edit(shown.recipe, |recipe| recipe.skip_steps = skips));
-        // A loop adaptor's own passes are not in the pipeline, so they cannot be named.
-        let is_listed = step.run.pipeline.node(step.node).kind == NodeKind::Pass;
-        is_listed.then(|| pass_switch(ui, shown, &step.pass().name)).flatten().or(action)
-    });
-    let extracts =
-        step.outcome != Outcome::Crashed && ui.button("Extract the module before this step").clicked();
-    switches.inner.or(extracts.then_some(Action::Dialog(Dialog::Extract(step.number))))
+    let can_switch = shown.can_edit(step.run);
+    // Of a back end's steps, only the first starts from a module that a tool can take.
+    let can_extract =
+        step.outcome != Outcome::Crashed && (step.run.phase != Phase::Codegen || step.index == 0);
+    if can_switch || can_extract {
+        widgets::section(ui, "Experiments");
+    }
+    let switched = can_switch.then(|| ui.horizontal_wrapped(|ui| switches(ui, shown, step)).inner).flatten();
+    let extracts = can_extract && ui.button("Extract the module before this step").clicked();
+    switched.or(extracts.then_some(Action::Dialog(Dialog::Extract(step.number))))
+}
+
+fn switches(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action> {
+    let tip = "Run again without this one run of the pass";
+    let skips = switch(ui, "step", tip, &shown.recipe.skip_steps, step.number);
+    let action = skips.map(|skips| Action::edit(shown.recipe, |recipe| recipe.skip_steps = skips));
+    // A loop adaptor's own passes are not in the pipeline, so they cannot be named.
+    let is_listed = step.run.pipeline.node(step.node).kind == NodeKind::Pass;
+    is_listed.then(|| pass_switch(ui, shown, &step.pass().name)).flatten().or(action)
 }
 
 pub fn pass_switch(ui: &mut Ui, shown: &Shown, name: &str) -> Option<Action> {
-    if shown.recipe.command.is_some() || shown.trace.log.is_some() {
-        return None;
-    }
     let tip = "Run again without this pass, wherever it stands";
     let skips = switch(ui, "pass", tip, &shown.recipe.skip_passes, name.to_owned())?;
     Some(Action::edit(shown.recipe, |recipe| recipe.skip_passes = skips))

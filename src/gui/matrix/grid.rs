@@ -5,7 +5,7 @@ use egui::{
     ScrollArea, Sense, StrokeKind, Ui, WidgetInfo, pos2, vec2,
 };
 
-use super::{Spot, details, is_current};
+use super::{Spot, details, header, is_current};
 use crate::gui::pipeline::paint_shapes;
 use crate::gui::state::Shown;
 use crate::gui::theme;
@@ -22,8 +22,6 @@ pub const KEYS: &[(&str, &str)] = &[
 ];
 
 const MARGIN: f32 = 10.0;
-const HEADING_HEIGHT: f32 = 26.0;
-const HEADER_HEIGHT: f32 = 50.0;
 const LINE_HEIGHT: f32 = 22.0;
 const ROW_HEIGHT: Rangef = Rangef { min: 28.0, max: 44.0 };
 const LABEL_WIDTH: Rangef = Rangef { min: 220.0, max: 290.0 };
@@ -43,10 +41,11 @@ pub fn show(ui: &mut Ui, shown: &Shown, table: &Table, cursor: &mut Option<Spot>
         let before = *cursor;
         let entered = keys(ui, &area, table, cursor);
         if let Some(spot) = cursor.filter(|_| *cursor != before) {
-            ui.scroll_to_rect(grid.cell(spot).expand(HEADER_HEIGHT), None);
+            ui.scroll_to_rect(grid.cell(spot).expand(header::HEIGHT), None);
         }
         grid.paint_frame();
         let clicked = grid.cells(ui, &area, *cursor);
+        header::show(ui, shown, table, grid.bounds, &grid.bands);
         if clicked.is_some() || area.clicked() {
             area.request_focus();
         }
@@ -99,9 +98,9 @@ impl<'a> Grid<'a> {
         let bands = stack(room.left() + label_width, widths);
 
         let lines = table.rows.iter().map(|row| row.lines.len() as f32 * LINE_HEIGHT);
-        let spare = room.height() - HEADER_HEIGHT - lines.clone().sum::<f32>();
+        let spare = room.height() - header::HEIGHT - lines.clone().sum::<f32>();
         let row_height = ROW_HEIGHT.clamp(spare / table.rows.len() as f32).floor();
-        let rows = stack(room.top() + HEADER_HEIGHT, lines.map(|lines| row_height + lines));
+        let rows = stack(room.top() + header::HEIGHT, lines.map(|lines| row_height + lines));
         let end = |ranges: &[Rangef]| ranges.last().map_or(0.0, |range| range.max);
         let bounds = Rect::from_min_max(room.min, pos2(end(&bands), end(&rows)));
         Self { painter, shown, table, bounds, bands, rows, row_height }
@@ -121,33 +120,14 @@ impl<'a> Grid<'a> {
     fn paint_frame(&self) {
         let Self { painter, table, bounds, .. } = self;
         let palette = self.shown.palette;
-        let header = bounds.with_max_y(bounds.top() + HEADER_HEIGHT);
-        painter.rect_filled(header, egui::CornerRadius { nw: 6, ne: 6, sw: 0, se: 0 }, palette.panel);
-        let levels = Rangef::new(header.top() + HEADING_HEIGHT, header.bottom());
-        for (band, &across) in table.bands.iter().zip(&self.bands) {
-            let is_current = is_current(band, self.shown);
-            if is_current {
-                let column = Rect::from_x_y_ranges(across, levels.min..=bounds.bottom());
-                painter.rect_filled(column, 0, palette.canvas.lerp_to_gamma(palette.accent, 0.08));
-                painter.rect_filled(Rect::from_x_y_ranges(across, levels), 0, palette.selected);
-            }
-            let (font, colour) = match is_current {
-                true => (theme::bold(12.0), palette.accent),
-                false => (FontId::proportional(12.0), palette.weak),
-            };
-            painter.text(
-                pos2(across.center(), levels.center()),
-                Align2::CENTER_CENTER,
-                band.span(),
-                font,
-                colour,
-            );
+        for (_, &across) in
+            table.bands.iter().zip(&self.bands).filter(|(band, _)| is_current(band, self.shown))
+        {
+            let column = Rect::from_x_y_ranges(across, bounds.y_range());
+            painter.rect_filled(column, 0, palette.canvas.lerp_to_gamma(palette.accent, 0.08));
         }
         for bands in table.pipelines() {
-            let across = Rangef::new(self.bands[bands.start].min, self.bands[bands.end - 1].max);
-            let (at, name) = (pos2(across.center(), header.top() + 15.0), table.bands[bands.start].name);
-            painter.text(at, Align2::CENTER_CENTER, name, theme::bold(12.0), palette.text);
-            painter.vline(across.min, bounds.y_range(), (1.0, palette.border));
+            painter.vline(self.bands[bands.start].min, bounds.y_range(), (1.0, palette.border));
         }
         for (index, row) in table.rows.iter().enumerate() {
             painter.hline(bounds.x_range(), self.rows[index].min, (1.0, palette.border));

@@ -2,6 +2,7 @@
 
 mod details;
 mod grid;
+mod header;
 mod surveyor;
 
 use egui::{Align, ComboBox, Frame, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
@@ -130,6 +131,10 @@ impl MatrixView {
                     "Extension points differ between versions, so passlens asks the LLVM that is installed.";
                 widgets::empty_state(ui, "The matrix needs an LLVM", advice);
                 pressed(ui, "Look for LLVM").then_some(Action::FindToolchains)
+            }
+            Status::Impossible(reason) => {
+                widgets::empty_state(ui, "No other pipelines to show", reason);
+                None
             }
             Status::Failed(reason) => {
                 let retry = ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {

@@ -20,6 +20,8 @@ pub enum Status {
     /// The recipe came with a trace, and the user has yet to ask for a run.
     Unasked,
     NoLlvm,
+    /// Trying again would not help.
+    Impossible(&'static str),
     Failed(String),
 }
 
@@ -48,11 +50,9 @@ impl Drop for Work {
 impl Surveyor {
     /// Call it in every frame.
     pub fn update(&mut self, ctx: &egui::Context, session: &Session, is_shown: bool, lacks_llvm: bool) {
-        if session.recipe.command.is_some() {
-            self.surveyed = None;
-            return self.fail(
-                "A build command has only its own pipeline. Open its plugin to see the others.".into(),
-            );
+        if let Some(reason) = obstacle(session) {
+            *self = Self { status: Status::Impossible(reason), ..Self::default() };
+            return;
         }
         if lacks_llvm || session.source != Source::User {
             *self =
@@ -101,6 +101,16 @@ impl Surveyor {
             work.job.cancel();
             work.task.wait(Duration::from_secs(2));
         }
+    }
+}
+
+fn obstacle(session: &Session) -> Option<&'static str> {
+    if session.recipe.command.is_some() {
+        Some("A build command has only its own pipeline. Open its plugin to see the others.")
+    } else if session.log().is_some() {
+        Some("A log tells nothing of extension points.")
+    } else {
+        session.trace.is_legacy().then_some("A legacy pipeline shows its sites in the Pipeline tab.")
     }
 }
 

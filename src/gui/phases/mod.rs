@@ -76,7 +76,7 @@ fn without_lto(ui: &mut Ui, shown: &Shown) -> Option<Action> {
         "LTO is off",
         "With LTO, this tab shows in which phase each plugin's pass runs.",
     );
-    if shown.recipe.command.is_some() {
+    if !shown.has_choices() {
         return None;
     }
     let is_wanted =

@@ -46,7 +46,7 @@ pub fn show(
     if let Some(stats) = stats.filter(|_| !is_empty_site) {
         action = action.or(steps(ui, shown, id, stats));
     }
-    if node.kind == NodeKind::Pass && !run.steps.is_empty() {
+    if node.kind == NodeKind::Pass && !run.steps.is_empty() && shown.can_edit(run) {
         widgets::section(ui, "Experiments");
         action = action.or(experiments::pass_switch(ui, shown, &node.name));
     }
@@ -70,7 +70,7 @@ pub fn tooltip(ui: &mut Ui, pipeline: &Pipeline, id: NodeId, stats: Option<&Node
         ui.label(format!("{runs}, {changed} changed the IR{}", time.unwrap_or_default()));
     }
     match node.kind {
-        NodeKind::Site => drop(ui.weak("Click to add passes here.")),
+        NodeKind::Site => drop(ui.weak("Click to see what is added here.")),
         NodeKind::Manager if id != NodeId::ROOT => drop(ui.weak("Double-click to fold or unfold.")),
         _ => {}
     }
@@ -95,7 +95,7 @@ fn badges(ui: &mut Ui, pipeline: &Pipeline, id: NodeId) {
 
 fn facts(ui: &mut Ui, pipeline: &Pipeline, id: NodeId) -> Option<Action> {
     let node = pipeline.node(id);
-    if !node.class.is_empty() {
+    if !node.class.is_empty() && node.class != node.name {
         widgets::fact(ui, "Class", text::printable(&node.class));
     }
     let unit = match node.unit {
@@ -127,11 +127,15 @@ fn steps(ui: &mut Ui, shown: &Shown, id: NodeId, stats: NodeStats) -> Option<Act
     let is_pass = shown.run()?.pipeline.node(id).kind == NodeKind::Pass;
     widgets::fact(ui, if is_pass { "Runs" } else { "Pass runs" }, text::number(stats.runs));
     widgets::fact(ui, "Changed", text::number(stats.changed));
-    widgets::fact(ui, "Skipped", text::number(stats.skipped));
+    if stats.skipped > 0 {
+        widgets::fact(ui, "Skipped", text::number(stats.skipped));
+    }
     if stats.crashed > 0 {
         widgets::fact(ui, "Crashed", RichText::new(text::number(stats.crashed)).color(shown.palette.error));
     }
-    widgets::fact(ui, "Time", shown.trace.time_text(stats.nanoseconds));
+    if !shown.is_log() {
+        widgets::fact(ui, "Time", text::duration(stats.nanoseconds));
+    }
     ui.add_space(4.0);
     widgets::primary_button(ui, "Show its steps").clicked().then_some(Action::ShowStepsOf(id))
 }

@@ -17,7 +17,7 @@ pub struct SiteEditor {
 
 impl SiteEditor {
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, pipeline: &Pipeline, site: NodeId) -> Option<Action> {
-        if shown.recipe.command.is_some() {
+        if !shown.run().is_some_and(|run| shown.can_edit(run)) {
             return list_contents(ui, shown, pipeline, site);
         }
         let point = &pipeline.node(site).name;

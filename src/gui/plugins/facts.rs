@@ -20,6 +20,7 @@ pub struct OptionEditor {
 
 pub fn show(ui: &mut Ui, plugin: &Plugin, options: &mut OptionEditor, shown: &Shown) -> Option<Action> {
     let linkage = match plugin.linkage {
+        Linkage::Dynamic if shown.recipe.command.is_some() => "named in the command",
         Linkage::Dynamic => "named in the recipe",
         Linkage::Static => "linked into LLVM",
         Linkage::Autoload => "autoloaded",

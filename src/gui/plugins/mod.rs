@@ -31,6 +31,9 @@ pub struct PluginsView {
 
 impl PluginsView {
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        if shown.trace.plugins.is_empty() {
+            return without_plugins(ui, shown);
+        }
         let (trace, key) = (shown.trace.clone(), (shown.generation, shown.revision));
         let latest = self.fates.get(ui.ctx(), key, move || fates(&trace));
         let (_, fates) = latest.filter(|(made_for, _)| made_for.0 == shown.generation)?;
@@ -47,7 +50,7 @@ impl PluginsView {
                     action = action.take().or(drawn.inner);
                     ui.add_space(8.0);
                 }
-                if ui.button("Load a plugin…").clicked() {
+                if shown.has_choices() && ui.button("Load a plugin…").clicked() {
                     action = Some(Action::Ask(Purpose::AddPlugin));
                 }
             });
@@ -55,6 +58,17 @@ impl PluginsView {
         self.revealed = shown.selection.plugin;
         action
     }
+}
+
+fn without_plugins(ui: &mut Ui, shown: &Shown) -> Option<Action> {
+    let advice = match shown.recipe.command {
+        _ if shown.is_log() => "A log does not tell which were loaded.",
+        Some(_) => "The command loads none.",
+        None => "Drop a pass plugin on the window, to see whether its passes run and why not.",
+    };
+    widgets::empty_state(ui, "No plugins", advice);
+    let button = |ui: &mut Ui| shown.has_choices() && widgets::primary_button(ui, "Load a plugin…").clicked();
+    ui.vertical_centered(button).inner.then_some(Action::Ask(Purpose::AddPlugin))
 }
 
 struct Card<'a> {
@@ -135,9 +149,8 @@ pub fn colour_of(fate: &Fate, palette: &Palette) -> Color32 {
 
 /// A button that carries out a finding's fix, if passlens can.
 pub fn fix_button(ui: &mut Ui, finding: &Finding, shown: &Shown) -> Option<Action> {
-    let applies = input::is_mended_by_stripping(finding)
-        && !shown.recipe.strip_optnone
-        && shown.recipe.command.is_none();
+    let applies =
+        input::is_mended_by_stripping(finding) && !shown.recipe.strip_optnone && shown.has_choices();
     (applies && widgets::primary_button(ui, "Run without optnone").clicked())
         .then(|| Action::edit(shown.recipe, |recipe| recipe.strip_optnone = true))
 }

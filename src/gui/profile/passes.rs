@@ -82,7 +82,7 @@ impl PassTable {
             if table::row(ui, place, index, is_selected, label).clicked() {
                 clicked = Some(Action::SelectStep(row.slowest_step));
             }
-            table.paint_row(ui, shown, index, cells(place, key.3.grouping));
+            table.paint_row(ui, shown, index, cells(place, key.3.grouping, shown));
         });
         // The last trace's table stays until the next is there, but its steps are others.
         clicked.filter(|_| key.0 == shown.generation)
@@ -90,7 +90,8 @@ impl PassTable {
 
     fn headings(&mut self, ui: &mut Ui, shown: &Shown) {
         let (Choice { grouping, order, is_reversed }, palette) = (self.choice, shown.palette);
-        for ((title, sorts), cell) in HEADINGS.into_iter().zip(cells(table::heading_row(ui), grouping)) {
+        for ((title, sorts), cell) in HEADINGS.into_iter().zip(cells(table::heading_row(ui), grouping, shown))
+        {
             if cell.rect.width() < 1.0 {
                 continue;
             }
@@ -116,11 +117,15 @@ fn holds(row: &Row, step: StepRef) -> bool {
     is_there && row.name == step.pass().name && row.origin == *step.origin()
 }
 
-fn cells(row: Rect, grouping: Grouping) -> [Cell; 9] {
+fn cells(row: Rect, grouping: Grouping, shown: &Shown) -> [Cell; 9] {
     use Width::{Number, Share};
     let (place, share) = if grouping == Grouping::Node { (3.6, 2.2) } else { (0.0, 3.5) };
     let [time, slowest, runs, changed, delta] = [56.0, 62.0, 50.0, 66.0, 58.0].map(Number);
-    let widths = [Share(3.8), Share(1.3), Share(place), time, Share(share), slowest, runs, changed, delta];
+    let (name, place, none) = (Share(3.8), Share(place), Share(0.0));
+    let widths = match shown.is_log() {
+        true => [name, none, place, none, none, none, runs, changed, delta],
+        false => [name, Share(1.3), place, time, Share(share), slowest, runs, changed, delta],
+    };
     table::cells(row, widths)
 }
 
@@ -141,7 +146,7 @@ impl Table {
         delta.text(ui, &signed(row.instruction_delta), palette.text);
 
         let (percent, bar) = share.rect.split_left_right_at_x(share.rect.left() + PERCENT_WIDTH);
-        if shown.trace.log.is_some() {
+        if shown.is_log() {
             return;
         }
         let part = self.profile.share(row);

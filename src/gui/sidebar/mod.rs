@@ -18,6 +18,7 @@ use super::session::Session;
 use super::widgets;
 use crate::diagnose::fate::Tally;
 use crate::recipe::Recipe;
+use crate::text::printable;
 use rows::Row;
 pub use targets::COMMON_TARGETS;
 
@@ -38,6 +39,13 @@ impl Sidebar {
         ui.add_space(-6.0);
         if let Some(command) = &recipe.command {
             command::show(ui, command, session, tally, actions);
+            back_end::show(ui, session, actions);
+            return findings::show(ui, session, actions);
+        }
+        if let Some(name) = session.log() {
+            rows::heading(ui, "Log", |_| ());
+            ui.add(egui::Label::new(printable(name)).truncate());
+            rows::hint(ui, "A log cannot run again. Open IR or source to choose plugins and targets.");
             return findings::show(ui, session, actions);
         }
         inputs(ui, session, actions);
@@ -58,11 +66,11 @@ impl Sidebar {
         let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
         list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);
         self.targets.show(ui, session, actions);
-        back_end::show(ui, recipe, actions);
+        back_end::show(ui, session, actions);
         if !recipe.lto.is_empty() {
             self.link(ui, recipe, actions);
         }
-        if recipe.lto.is_empty() || !recipe.site_passes.is_empty() {
+        if (recipe.lto.is_empty() && !session.trace.is_legacy()) || !recipe.site_passes.is_empty() {
             added_passes(ui, recipe, actions);
         }
         skips::show(ui, session, actions);

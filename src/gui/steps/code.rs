@@ -12,6 +12,7 @@ use crate::trace::store::Side;
 
 /// The columns between the line numbers and the text, for `+` or `-`.
 const SIGN_COLUMNS: usize = 3;
+pub const TAB_COLUMNS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Pen {
@@ -30,6 +31,16 @@ pub struct Line<'a> {
     /// The side, if the line is removed or added.
     pub change: Option<Side>,
     pub is_selected: bool,
+}
+
+/// Assembly is aligned by tabs, which egui draws at one width wherever they stand.
+fn with_tab_stops(text: Cow<str>, column: usize) -> Cow<str> {
+    let Some((first, rest)) = text.split_once('\t') else { return text };
+    let pad = |line: String, part: &str| {
+        let spaces = " ".repeat(TAB_COLUMNS - (column + line.len()) % TAB_COLUMNS);
+        line + &spaces + part
+    };
+    rest.split('\t').fold(first.to_owned(), pad).into()
 }
 
 pub fn font() -> FontId {
@@ -87,9 +98,10 @@ impl Pen {
 
     /// Only the columns in sight are laid out: an initialiser can be megabytes on one line.
     fn job(&self, segments: &[Segment], mut skipped: usize, mut visible: usize, mark: Color32) -> LayoutJob {
-        let mut job = LayoutJob::default();
+        let (mut job, mut column) = (LayoutJob::default(), 0);
         for segment in segments {
-            let text = self.text(segment);
+            let text = with_tab_stops(self.text(segment), column);
+            column += text.len();
             let part: String = text.chars().skip(skipped).take(visible).collect();
             skipped -= text.chars().take(skipped).count();
             visible -= part.chars().count();
@@ -106,5 +118,16 @@ impl Pen {
             }
         }
         job
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_tab_stops;
+
+    #[test]
+    fn operands_line_up_after_mnemonics_of_any_length() {
+        assert_eq!(with_tab_stops("\tjle\t.L1".into(), 0), "        jle     .L1");
+        assert_eq!(with_tab_stops("\t%edi".into(), 13), "   %edi");
     }
 }

@@ -10,9 +10,9 @@ use crate::gui::profile::StepLogView;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets::{self, fact};
 use crate::ir::demangle::short_name;
-use crate::pipeline::NodeKind;
+use crate::pipeline::{NodeKind, UnitKind};
 use crate::text::{number, printable};
-use crate::trace::{Outcome, StepRef};
+use crate::trace::{Outcome, Phase, StepRef};
 
 const LISTED_FUNCTIONS: usize = 12;
 
@@ -29,40 +29,47 @@ pub fn show(
         widgets::badge(ui, step.outcome.name(), shown.palette.outcome(step.outcome));
         widgets::origin_badge(ui, step.origin());
     });
-    if step.outcome == Outcome::Changed && step.claims_no_change {
+    // A back end's pass makes no such claim, and its printer changes the assembly alone.
+    if step.outcome == Outcome::Changed && step.claims_no_change && step.run.phase != Phase::Codegen {
         ui.colored_label(
             shown.palette.warning,
             "It changed the IR, yet said that it preserved every analysis.",
         );
     }
     let mut action = experiments::crash_button(ui, step);
-    facts(ui, step);
-    breakpoints.details(ui, shown);
+    facts(ui, shown, step);
     let digest = log.digest(ui, shown, step);
     action = digest.as_ref().and_then(|digest| digest.remarks(ui, step)).or(action);
     action = place(ui, shown, step, filter).or(action);
-    action = experiments::step_section(ui, shown, step).or(action);
     action = functions(ui, step, filter).or(action);
+    action = experiments::step_section(ui, shown, step).or(action);
+    breakpoints.details(ui, shown);
     digest.inspect(|digest| digest.analyses(ui));
     action
 }
 
-fn facts(ui: &mut Ui, step: StepRef) {
+fn facts(ui: &mut Ui, shown: &Shown, step: StepRef) {
     widgets::section(ui, &format!("Step {}", number(step.number)));
     fact(ui, "Ran on", printable(&step.unit_name()));
-    fact(ui, "Time", step.run.time_text(step.nanoseconds));
+    if !shown.is_log() {
+        fact(ui, "Time", step.run.time_text(step.nanoseconds));
+    }
     let (before, after) = (number(step.instructions_before), number(step.instructions_after));
     let delta = step.delta_text();
     fact(ui, "Instructions", if delta.is_empty() { after } else { format!("{before} → {after} ({delta})") });
-    fact(ui, "In module", number(step.module_instructions));
+    if step.unit().kind != UnitKind::Module {
+        fact(ui, "In module", number(step.module_instructions));
+    }
 }
 
 fn place(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> Option<Action> {
-    let (run, pipeline) = (step.run, &step.run.pipeline);
+    let pipeline = &step.run.pipeline;
     let node = pipeline.node(step.node);
     let is_listed = node.kind == NodeKind::Pass;
     widgets::section(ui, "Pass");
-    fact(ui, "Class", printable(&step.pass().class));
+    if step.pass().class != step.pass().name {
+        fact(ui, "Class", printable(&step.pass().class));
+    }
     if is_listed && !node.parameters.is_empty() {
         fact(ui, "Parameters", printable(&node.parameters.replace(';', "\n")));
     }
@@ -73,9 +80,6 @@ fn place(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> O
     fact(ui, "Inside", printable(&managers.join(" › ")));
     if let Some(site) = pipeline.site_of(step.node) {
         fact(ui, "Site", RichText::new(printable(&pipeline.node(site).name)).color(shown.palette.site));
-    }
-    if shown.trace.runs.len() > 1 {
-        fact(ui, "Run", printable(&run.title()));
     }
     let buttons = ui.horizontal_wrapped(|ui| {
         if ui.button("Its other steps").clicked() {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::code::TAB_COLUMNS;
 use crate::ir::Listing;
 use crate::ir::diff::{Diff, Mode};
 use crate::ir::highlight::highlight;
@@ -98,8 +99,9 @@ impl Document {
 }
 
 fn columns(line: &str) -> usize {
+    let tabs = line.matches('\t').count() * (TAB_COLUMNS - 1);
     if !line.contains("_Z") && !line.contains("_R") {
-        return line.len();
+        return tabs + line.len();
     }
-    highlight(line).iter().map(|segment| segment.demangled().len()).sum::<usize>().max(line.len())
+    tabs + highlight(line).iter().map(|segment| segment.demangled().len()).sum::<usize>().max(line.len())
 }

@@ -60,6 +60,8 @@ pub enum Listed {
 #[derive(Default)]
 pub struct FilterBar {
     pub listed: Listed,
+    /// Whether the selection is to move to the query's nearest step, whichever tab is open.
+    pub is_jumping: bool,
     query: Query,
     /// The trace whose node the query names.
     generation: u64,
@@ -97,6 +99,12 @@ impl FilterBar {
             return first_in_run(&found.matches.changes).or(first_in_run(&found.matches.steps));
         };
         found.matches.nearest(selected).filter(|&nearest| is_new && nearest != selected)
+    }
+
+    /// Where a jump lands, once `found` answers the query.
+    pub fn end_jump(&mut self, found: &Found, shown: &Shown) -> Option<u32> {
+        let has_ended = found.query == self.query && std::mem::take(&mut self.is_jumping);
+        found.matches.nearest(shown.selection.step.unwrap_or(0)).filter(|_| has_ended)
     }
 
     /// Returns the node's first change, else its first step.

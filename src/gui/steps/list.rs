@@ -25,7 +25,7 @@ impl StepList {
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, steps: &[u32]) -> Option<Action> {
         ui.spacing_mut().item_spacing.y = 0.0;
         let (heading, _) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::hover());
-        for (text, (place, align)) in HEADINGS.iter().zip(columns(heading)) {
+        for (text, (place, align)) in HEADINGS.iter().zip(columns(heading, shown)) {
             cell(ui, place, align, text, theme::bold(theme::SMALL_SIZE), shown.palette.weak);
         }
         ui.painter().hline(heading.x_range(), heading.bottom() - 0.5, (1.0, shown.palette.border));
@@ -78,7 +78,7 @@ fn row(ui: &Ui, shown: &Shown, step: StepRef, place: Rect) -> bool {
         ui.painter().hline(place.x_range(), place.top(), (1.0, palette.strong_border));
     }
     for (index, ((text, colour), (place, align))) in
-        cells(step, palette).iter().zip(columns(place)).enumerate()
+        cells(step, palette).iter().zip(columns(place, shown)).enumerate()
     {
         let is_bold = HEADINGS[index] == "Pass" && step.outcome == Outcome::Changed;
         let font = if is_bold { theme::bold(12.0) } else { FontId::proportional(12.0) };
@@ -113,9 +113,14 @@ fn cells(step: StepRef, palette: &Palette) -> [(String, Color32); 7] {
     ]
 }
 
-fn columns(row: Rect) -> [(Rect, Align); 7] {
-    let spare = (row.width() - 204.0 - 8.5 * GAP).max(0.0);
-    let (pass, origin) = ((spare * 0.4).min(220.0), (spare * 0.17).min(110.0));
+/// A log has no origins and no times, and needs their room for its long names.
+fn columns(row: Rect, shown: &Shown) -> [(Rect, Align); 7] {
+    let time = if shown.is_log() { 0.0 } else { 50.0 };
+    let spare = (row.width() - 154.0 - time - 8.5 * GAP).max(0.0);
+    let (pass, origin) = match shown.is_log() {
+        true => (spare * 0.55, 0.0),
+        false => ((spare * 0.4).min(220.0), (spare * 0.17).min(110.0)),
+    };
     let mut left = row.left();
     [
         (48.0, Align::Max),
@@ -123,7 +128,7 @@ fn columns(row: Rect) -> [(Rect, Align); 7] {
         (pass, Align::Min),
         (origin, Align::Min),
         (spare - pass - origin, Align::Min),
-        (50.0, Align::Max),
+        (time, Align::Max),
         (44.0, Align::Max),
     ]
     .map(|(width, align)| {
@@ -134,6 +139,8 @@ fn columns(row: Rect) -> [(Rect, Align); 7] {
 
 /// One line of text, cut short with an ellipsis.
 pub fn cell(ui: &Ui, place: Rect, align: Align, text: &str, font: FontId, colour: Color32) -> Rect {
+    // Not even the ellipsis belongs in a column without width.
+    let text = if place.width() < 1.0 { "" } else { text };
     let mut job = LayoutJob::simple_singleline(printable(text).into(), font, colour);
     job.wrap = TextWrapping::truncate_at_width(place.width().max(0.0));
     let galley = ui.painter().layout_job(job);

@@ -28,7 +28,7 @@ use super::state::{Shown, Tab};
 use super::widgets;
 use crate::pipeline::NodeId;
 use crate::trace::Status;
-use crate::trace::navigate::{Filter, Matches, Motion};
+use crate::trace::navigate::Motion;
 use breakpoints::Breakpoints;
 use filter::{FilterBar, Listed};
 use list::StepList;
@@ -91,7 +91,8 @@ impl StepsView {
     /// The bar at the bottom of the window. It sets its own height.
     pub fn timeline(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
         let found = self.filter.found(ui, shown);
-        timeline::show(ui, shown, found.as_deref(), &mut self.breakpoints).map(Action::SelectStep)
+        let landing = found.as_ref().and_then(|found| self.filter.end_jump(found, shown));
+        timeline::show(ui, shown, found.as_deref(), &mut self.breakpoints).or(landing).map(Action::SelectStep)
     }
 
     /// Handles the stepping keys. Called in each frame with a timeline, unless a text field or dialog has the keyboard.
@@ -122,12 +123,10 @@ impl StepsView {
         step.filter(|_| step != shown.selection.step).map(Action::SelectStep)
     }
 
-    /// Narrows the list to a function's changes, and returns the one nearest to the selected step.
-    pub fn show_steps_of_function(&mut self, symbol: &str, shown: &Shown) -> Option<u32> {
+    /// Narrows the list to a function's changes. The nearest is selected once they are found.
+    pub fn show_steps_of_function(&mut self, symbol: &str) {
         self.filter.narrow_to_function(symbol);
-        let filter =
-            Filter { functions: Some([symbol.into()].into()), changed_only: true, ..Filter::default() };
-        Matches::new(shown.trace, &filter).nearest(shown.selection.step.unwrap_or(0))
+        self.filter.is_jumping = true;
     }
 
     /// Narrows the list to the steps at or below `node`, and says which of them to select.

@@ -35,7 +35,9 @@ fn flags(window: &Window) -> Vec<u32> {
 
 #[test]
 fn the_menu_and_the_sidebar_edit_the_link_and_its_arguments_need_consent() {
-    let recipe = Recipe { passes: Some("thinlto<O3>".into()), ..Recipe::default() };
+    // Consent is for what came with the trace, and so it has to bring an argument.
+    let link_args = vec!["--gc-sections".into()];
+    let recipe = Recipe { passes: Some("thinlto<O3>".into()), link_args, ..Recipe::default() };
     let trace = Trace { recipe, ..Trace::default() };
     let mut window =
         window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("t.json".into())));
@@ -54,6 +56,7 @@ fn the_menu_and_the_sidebar_edit_the_link_and_its_arguments_need_consent() {
 
     click(&mut window, "▶ Run");
     assert!(says(&window, "LINK ARGUMENTS") && says(&window, "Trust and run"));
+    window.get_by_label("--gc-sections\n--load-pass-plugin=x.so");
     assert_eq!(window.state().session.source, Source::File("t.json".into()));
 }
 

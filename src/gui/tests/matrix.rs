@@ -92,6 +92,15 @@ fn the_keyboard_reaches_cells_and_details_name_their_passes() {
         press(&mut window, Modifiers::NONE, key);
     }
     assert_eq!(graph(&window), ["default<O0>", "hexagon", "pipeline-early-simplification"]);
+
+    window.set_size(egui::vec2(1280.0, 560.0));
+    press(&mut window, Modifiers::COMMAND, Key::Num4);
+    window.get_by_label("Extension-point matrix").focus();
+    window.run_steps(2);
+    (0..12).for_each(|_| press(&mut window, Modifiers::NONE, Key::ArrowDown));
+    let top = |label| window.get_by_label(label).rect().top();
+    let (grid, header) = (top("Extension-point matrix"), top("Pipelines and levels"));
+    assert!(grid < header - 50.0 && header > top("Extension points"), "{grid} {header}");
 }
 
 #[test]

@@ -60,7 +60,8 @@ impl Toolbar {
         actions: &mut Vec<Action>,
     ) {
         if let Some(log) = session.log() {
-            ui.add(egui::Label::new(format!("Log: {}", crate::text::printable(log))).truncate());
+            ui.label(RichText::new("Imported log").font(theme::bold(theme::BODY_SIZE)));
+            ui.add(Label::new(RichText::new(crate::text::printable(log)).weak()).truncate());
             return;
         }
         let recipe = &session.recipe;

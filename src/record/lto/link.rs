@@ -105,7 +105,7 @@ impl Task<'_> {
             Err(missing) if recipe.drivers().len() > 1 => {
                 self.add_object(
                     link,
-                    Object::failed("LTO".into(), None, missing.to_string()),
+                    Object::failed(Object::FAILED_LINK.into(), None, missing.to_string()),
                     Provenance::default(),
                 );
                 return Ok(());
@@ -156,7 +156,11 @@ impl Task<'_> {
             let reason = self.report_failure(link, &finished);
             let expected = thin.len() + usize::from(!combined.is_empty());
             if written.len() < expected {
-                self.add_object(link, Object::failed("LTO".into(), None, reason), made_from(&link.units));
+                self.add_object(
+                    link,
+                    Object::failed(Object::FAILED_LINK.into(), None, reason),
+                    made_from(&link.units),
+                );
             }
         }
         Ok(())

@@ -12,9 +12,10 @@ use super::shape;
 use crate::elf::ModuleFacts;
 use crate::pipeline::{NodeId, NodeKind, Pipeline};
 use crate::probe::event::{Event, Registry, Role, Shape, UnitEvent};
+use crate::toolchain::scratch::shorten_module_id;
 use crate::trace::log::{LogWriter, StepLog};
 use crate::trace::notes::Broken;
-use crate::trace::store::{Entity, StoreWriter, Version};
+use crate::trace::store::{Edit, Entity, EntityKind, StoreWriter, Version};
 use crate::trace::{Outcome, Phase, Run, Spool};
 
 /// What a tool runs in place of the pipeline when only the shape is wanted.
@@ -95,8 +96,12 @@ impl RunBuilder {
             Event::Died => self.has_died = true,
             Event::Class { name, is_manager } => self.classes.push((name, is_manager)),
             Event::Entity(entity) => self.entities.push((self.store.entity(entity.clone()), entity)),
-            Event::Version { entity, effect, instructions, edits } => {
-                let entity = self.entities.get(entity as usize).context(UNKNOWN_NUMBER)?.0;
+            Event::Version { entity, effect, instructions, mut edits } => {
+                let (entity, Entity { kind, .. }) =
+                    *self.entities.get(entity as usize).context(UNKNOWN_NUMBER)?;
+                if let (EntityKind::Header, Some([Edit::Add(header), ..])) = (kind, edits.as_deref_mut()) {
+                    shorten_module_id(header);
+                }
                 let step = self.open.iter().rev().flatten().next().copied();
                 if self.run.steps.is_empty() && instructions > 0 {
                     self.function_count += 1;

@@ -15,6 +15,10 @@ fn a_dropped_log_is_imported_and_never_run() {
     assert!(says(&window, "-print-after-all"));
     drop_file(&mut window, &write(folder.path(), "build.txt", &log));
     assert!(says(&window, "no sites, origins or times") && !says(&window, "▶ Run"));
+    let idle = ["ELF", "Extension points", "Plugins", "Add a target", "Pass time"];
+    assert!(idle.iter().all(|label| window.query_by_label(label).is_none()));
+    press(&mut window, Modifiers::COMMAND, Key::Num4);
+    assert!(says(&window, "A log tells nothing") && !says(&window, "Run the recipe"));
     press(&mut window, Modifiers::COMMAND, Key::R);
     let steps = log.lines().filter(|line| line.contains("Dump After")).count();
     assert_eq!(window.state().session.trace.step_count() as usize, steps);

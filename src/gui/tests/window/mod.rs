@@ -1,5 +1,6 @@
 //! Drives the whole window as a user does.
 
+mod back_end;
 mod comparing;
 mod debugging;
 mod experiments;

@@ -65,6 +65,19 @@ fn a_folder_lists_its_commands_and_leads_to_a_trace_and_back() {
 }
 
 #[test]
+fn a_commands_tabs_follow_what_it_ran() {
+    let mut trace = crate::examples::bundled_trace().unwrap();
+    let command = BuildCommand { directory: "/build".into(), arguments: vec!["cc".into()] };
+    trace.recipe = Recipe { command: Some(command), ..Recipe::default() };
+    trace.runs[0].lto = Some(crate::recipe::LtoMode::Thin);
+    let mut window =
+        window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("a".into())));
+    assert!(window.query_by_label("Phases").is_some() && window.query_by_label("Extension points").is_none());
+    press(&mut window, Modifiers::COMMAND, Key::Num4);
+    assert!(says(&window, "has only its own pipeline") && !says(&window, "Try again"));
+}
+
+#[test]
 fn a_folder_with_nothing_to_show_and_bad_compile_commands_say_why() {
     let folder = tempfile::tempdir().unwrap();
     let mut window = open(&[folder.path()]);
