@@ -12,11 +12,14 @@ mod elf;
 #[cfg(feature = "gui")]
 mod examples;
 mod experiment;
+#[cfg(test)]
+mod fuzz;
 #[cfg(feature = "gui")]
 mod gui;
 mod ir;
 mod job;
 mod leftovers;
+mod limits;
 mod pipeline;
 mod plugin;
 mod probe;

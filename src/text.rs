@@ -3,15 +3,38 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-/// Makes users' text safe for a terminal: control characters other than newline and tab are
-/// spelled out.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(is_unsafe) {
+/// Controls, the marks that reorder text, and Unicode's own line breaks.
+fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with `spell`'s words for the unprintable characters that are not `kept`.
+fn respell<'a>(text: &'a str, kept: &[char], spell: impl Fn(char) -> String) -> Cow<'a, str> {
+    let is_spelled = |c: char| is_unprintable(c) && !kept.contains(&c);
+    if !text.contains(is_spelled) {
         return text.into();
     }
-    let spell = |c: char| if is_unsafe(c) { format!("\\{:02X}", u32::from(c)) } else { c.to_string() };
-    text.chars().map(spell).collect::<String>().into()
+    text.chars().map(|c| if is_spelled(c) { spell(c) } else { c.into() }).collect::<String>().into()
+}
+
+fn escape(c: char) -> String {
+    u8::try_from(c).map_or_else(|_| c.escape_unicode().to_string(), |byte| format!("\\{byte:02X}"))
+}
+
+/// Makes users' text safe for a terminal. Newlines and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    respell(text, &['\n', '\t'], escape)
+}
+
+/// As [`printable`], for text that must not pass itself off as several lines.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    respell(text, &['\t'], escape)
+}
+
+/// The same JSON, safe for a terminal. JSON itself escapes only the first 32 controls.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    respell(json, &['\n'], |c| format!("\\u{:04x}", u32::from(c)))
 }
 
 /// Some editors start a UTF-8 file with a byte-order mark, which neither LLVM nor JSON accepts.
@@ -19,10 +42,16 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-/// A command as a POSIX shell reads it.
+/// A command as a POSIX shell reads it, on one printable line.
 pub fn shell_line(arguments: &[String]) -> String {
-    let quoter = shlex::Quoter::new().allow_nul(true);
-    let quote = |word: &str| quoter.quote(word).unwrap_or_default().into_owned();
+    let quote = |word: &str| {
+        if !word.contains(is_unprintable) {
+            return shlex::try_quote(word).unwrap_or_default().into_owned();
+        }
+        // In plain quotes, a pasted control character would still act on the shell's line editor.
+        let octal = |c: char| c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect();
+        format!("$'{}'", respell(&word.replace('\\', "\\\\").replace('\'', "\\047"), &[], octal))
+    };
     // Quoting only an option's value keeps `-passes='default<O2>'` and `-Wl,-z=x` as people write it.
     let word = |argument: &String| match argument.split_once('=') {
         Some((option, value)) if option.starts_with('-') => {
@@ -109,5 +138,15 @@ mod tests {
     #[test]
     fn escape_sequences_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\r\n\tb"), "a\\1B[2J\\0D\n\tb");
+        assert_eq!(one_line("é\u{9b}\u{202e}\n"), "é\\9B\\u{202e}\\0A");
+    }
+
+    #[test]
+    fn a_command_with_controls_is_printable_and_still_exact() {
+        let word = "-x=a\n'; echo \\ $HOME\x1b1\u{202e}é";
+        let line = shell_line(&["printf", "%s", word].map(String::from));
+        assert!(!line.contains(is_unprintable), "{line}");
+        let shell = std::process::Command::new("bash").args(["-c", &line]).output().unwrap();
+        assert_eq!(String::from_utf8(shell.stdout).unwrap(), word);
     }
 }

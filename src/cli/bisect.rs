@@ -56,7 +56,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         let culprit = culprit.and_then(|number| trace.step(number)).map(step_json);
         out.json(&json!({"culprit": culprit, "summary": summary, "findings": trace.findings}))?;
     } else {
-        out.line(&summary)?;
+        out.paragraph(&summary)?;
         out.findings(&trace.findings)?;
     }
     Ok(Verdict::of(&trace.findings))

@@ -79,6 +79,6 @@ fn rung(rung: &Rung, trace: &Trace, out: &mut Terminal) -> Result<()> {
     out.raw(&format!("  {:<21}{}", rung.stage.title(), out.paint(&format!("{word:<5}"), style)))?;
     match rung.finding {
         Some(index) => out.line(&format!("See {} below.", trace.findings[index].code)),
-        None => out.line(&rung.detail),
+        None => out.paragraph(&rung.detail),
     }
 }

@@ -50,7 +50,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         print(&Table::new(matrix), width, out)?;
     }
     if !matrices.is_empty() {
-        out.line(KEY)?;
+        KEY.split('\n').try_for_each(|line| out.line(line))?;
     }
     out.findings(&trace.findings)?;
     output::verdict(&trace)
@@ -116,7 +116,8 @@ fn print(table: &Table, width: usize, out: &mut Terminal) -> Result<()> {
         out.line("")?;
     }
     for (band, problem) in table.bands.iter().filter_map(|band| Some((band, band.problem.as_ref()?))) {
-        out.line(&format!("! {}: {problem}\n", band.title()))?;
+        out.paragraph(&format!("! {}: {problem}", band.title()))?;
+        out.line("")?;
     }
     Ok(())
 }

@@ -155,6 +155,13 @@ fn is_reader_gone(error: &anyhow::Error) -> bool {
     of_json.or(error.downcast_ref().map(std::io::Error::kind)) == Some(ErrorKind::BrokenPipe)
 }
 
+/// Runs a command in this process, whatever comes of it.
+#[cfg(test)]
+pub fn run_unseen(arguments: impl Iterator<Item = String>) {
+    let cli = Cli::try_parse_from(["passlens".into()].into_iter().chain(arguments)).unwrap();
+    let _ = run(cli, &mut Terminal::unseen());
+}
+
 fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
     crate::signals::survive_size_limit()?;
     let Some(command) = cli.command else {

@@ -12,7 +12,7 @@ use super::progress::write_file;
 use crate::diagnose::{Finding, Place, Severity, has_error};
 use crate::recipe::Recipe;
 use crate::record::{self, Goal};
-use crate::text::printable;
+use crate::text::{one_line, printable, printable_json};
 use crate::toolchain::process::Ending;
 use crate::trace::file::{self, Form};
 use crate::trace::{Status, Trace};
@@ -48,15 +48,27 @@ impl Terminal {
         Self::on(io::stderr())
     }
 
+    #[cfg(test)]
+    pub fn unseen() -> Self {
+        Self { out: BufWriter::new(Box::new(io::sink())), colour: true }
+    }
+
     fn on(stream: impl Write + IsTerminal + 'static) -> Self {
         let colour =
             stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Self { out: BufWriter::new(Box::new(stream)), colour }
     }
 
-    /// Writes a line in which users' text cannot control the terminal.
+    /// Writes a line in which users' text can neither control the terminal nor start another line.
+    /// Newlines before it are blank lines.
     pub fn line(&mut self, text: &str) -> Result<()> {
-        Ok(writeln!(self.out, "{}", printable(text))?)
+        let (blank, text) = text.split_at(text.len() - text.trim_start_matches('\n').len());
+        Ok(writeln!(self.out, "{blank}{}", one_line(text))?)
+    }
+
+    /// Writes prose, whose further lines are indented.
+    pub fn paragraph(&mut self, text: &str) -> Result<()> {
+        Ok(writeln!(self.out, "{}", printable(text).replace('\n', "\n  "))?)
     }
 
     /// Writes text as it is. It must come from [`Self::paint`], or be made printable otherwise.
@@ -64,19 +76,19 @@ impl Terminal {
         Ok(self.out.write_all(text.as_bytes())?)
     }
 
-    /// `text` made printable, in `style` if there is colour.
+    /// `text` as one printable line, in `style` if there is colour.
     pub fn paint(&self, text: &str, style: Style) -> String {
-        let text = printable(text);
+        let text = one_line(text);
         if self.colour { format!("{style}{text}{style:#}") } else { text.into_owned() }
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        Ok(writeln!(self.out, "{}", serde_json::to_string_pretty(value)?)?)
+        Ok(writeln!(self.out, "{}", printable_json(&serde_json::to_string_pretty(value)?))?)
     }
 
     /// One value on one line.
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {
-        Ok(writeln!(self.out, "{}", serde_json::to_string(value)?)?)
+        Ok(writeln!(self.out, "{}", printable_json(&serde_json::to_string(value)?))?)
     }
 
     pub fn findings(&mut self, findings: &[Finding]) -> Result<()> {
@@ -89,12 +101,16 @@ impl Terminal {
             let label = self
                 .paint(&format!("{}[{}]", finding.severity.name(), finding.code), colour.on_default().bold());
             self.raw(&format!("\n{label}: "))?;
-            self.line(&finding.message)?;
+            self.paragraph(&finding.message)?;
             if let Some(Place::Step(number)) = finding.place {
                 self.line(&format!("  at step {number}"))?;
             }
-            finding.evidence.iter().try_for_each(|line| self.line(&format!("  | {line}")))?;
-            self.line(&format!("  fix: {}", finding.fix))?;
+            finding
+                .evidence
+                .iter()
+                .flat_map(|text| text.split('\n'))
+                .try_for_each(|line| self.line(&format!("  | {line}")))?;
+            self.paragraph(&format!("  fix: {}", finding.fix))?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::ir::Class;
 use crate::ir::diff::{Layout, Pair, Row};
 use crate::ir::highlight::{Segment, highlight};
 use crate::ir::step_diff::{EntityDiff, Fate};
-use crate::text::printable;
+use crate::text::{one_line, printable};
 use crate::trace::store::Side;
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ impl Printer {
         };
         let files = format!("--- {}\n+++ {}", file("a", Fate::Added), file("b", Fate::Deleted));
         let mut text = self.paint(&files, Style::new().bold()) + "\n";
-        let demangled = change.demangled().map(|name| format!(" {name}")).unwrap_or_default();
+        let demangled = change.demangled().map(|name| format!(" {}", one_line(&name))).unwrap_or_default();
         let diff = &change.diff;
         for hunk in diff.hunks(change.context(self.context)) {
             let [old, new] =

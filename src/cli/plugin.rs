@@ -100,7 +100,7 @@ fn describe_plugin(plugin: &Plugin, report: &Report, out: &mut Terminal) -> Resu
 }
 
 fn fact(out: &mut Terminal, label: &str, text: &str) -> Result<()> {
-    out.line(format!("{label:<17}{text}").trim_end())
+    out.paragraph(format!("{label:<17}{text}").trim_end())
 }
 
 fn list<'a>(items: impl IntoIterator<Item = &'a String>) -> String {

@@ -9,7 +9,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use crate::job::{Cancelled, Job, Update};
 use crate::signals;
-use crate::text::printable;
+use crate::text::one_line;
 use crate::trace::file;
 
 const STEPS: u64 = 1000;
@@ -28,7 +28,7 @@ pub fn with_progress<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
     let job = Job::new(move |update| {
         let Update::Progress { stage, fraction } = update else { return };
         shown.set_style(if fraction.is_some() { measured.clone() } else { unmeasured.clone() });
-        shown.set_message(printable(&stage).into_owned());
+        shown.set_message(one_line(&stage).into_owned());
         shown.set_position((fraction.unwrap_or_default() * STEPS as f32) as u64);
     });
     signals::deferring(|signalled| {

@@ -132,7 +132,7 @@ fn line(step: StepRef, remark: &Remark, out: &mut Terminal) -> Result<()> {
     let function = if is_in_heading { "".into() } else { short_name(&remark.function) };
     let parts = [&remark.location, &*function, remark.message.trim_end()];
     let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
-    out.line(&format!("{} [{}]", text.replace('\n', "\n           "), remark.name))
+    out.paragraph(&format!("{} [{}]", text.replace('\n', "\n         "), remark.name))
 }
 
 fn analyses(trace: &Trace, logs: Logs, query: Query, json: bool, out: &mut Terminal) -> Result<usize> {

@@ -30,7 +30,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         return Ok(Verdict::Fine);
     }
     if found.is_empty() {
-        out.line(&format!("No LLVM was found. {}", toolchain::install_advice()))?;
+        out.paragraph(&format!("No LLVM was found. {}", toolchain::install_advice()))?;
     }
     for toolchain in &found {
         let mark = if Some(toolchain) == default { "  (default)" } else { "" };

@@ -12,13 +12,14 @@ use object::read::archive::ArchiveFile;
 use super::Object;
 use super::read::{self, Unreadable};
 use crate::diagnose::{Finding, Place, Severity};
+use crate::limits::{self, Budget};
 
 type Entry = (String, Result<Object, Unreadable>);
 
 /// One object, or one for each member of an archive. `first_index` is the place that the first
 /// will have among the trace's objects. Only a file that cannot be opened is an `Err`.
 pub fn read_file(path: &Path, first_index: usize) -> Result<(Vec<Object>, Vec<Finding>)> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = limits::OBJECT.read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let entries = if [MAGIC, THIN_MAGIC, AIX_BIG_MAGIC].iter().any(|magic| bytes.starts_with(magic)) {
         members(path, &bytes)
     } else {
@@ -60,9 +61,10 @@ fn members(path: &Path, bytes: &[u8]) -> Vec<Entry> {
 
 fn read_members(path: &Path, bytes: &[u8], entries: &mut Vec<Entry>) -> Result<()> {
     let archive = ArchiveFile::parse(bytes)?;
-    let mut is_cut = false;
+    let (mut is_cut, mut names) = (false, Budget::for_names_in(bytes));
     for member in archive.members() {
         let member = member?;
+        names.spend(member.name().len())?;
         let name = Path::new(OsStr::from_bytes(member.name()));
         let outcome = if member.is_thin() {
             read_thin_member(&path.parent().unwrap_or(path).join(name))
@@ -84,7 +86,7 @@ fn read_members(path: &Path, bytes: &[u8], entries: &mut Vec<Entry>) -> Result<(
 fn read_thin_member(path: &Path) -> Result<Object, Unreadable> {
     // The archive chose this path, and reading a pipe or a device might never end.
     let bytes = fs::metadata(path).and_then(|metadata| match metadata.is_file() {
-        true => fs::read(path),
+        true => limits::OBJECT.read(path),
         false => Err(std::io::Error::other("not a regular file")),
     });
     let missing = |error| format!("the thin archive's member {} cannot be read: {error}", path.display());

@@ -8,6 +8,7 @@ use object::{Endianness, elf};
 
 use super::header::ByteOrder;
 use super::{Header, Object, Section, Symbol, attributes, mips};
+use crate::limits::Budget;
 
 #[derive(Debug)]
 pub enum Unreadable {
@@ -78,9 +79,10 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Obj
         ensure!(segment.data(endian, bytes).is_ok(), "a segment lies outside its {size} bytes");
     }
     let header = header(file, endian);
+    let mut names = Budget::for_names_in(bytes);
     let mut object = Object {
-        sections: sections(&table, endian, bytes)?,
-        symbols: symbols(&table, endian, bytes).context("its symbol table cannot be read")?,
+        sections: sections(&table, endian, bytes, &mut names)?,
+        symbols: symbols(&table, endian, bytes, &mut names).context("its symbol table cannot be read")?,
         ..Object::default()
     };
     for (section, Section { name, .. }) in table.iter().skip(1).zip(&object.sections) {
@@ -90,6 +92,7 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Obj
                 mips::AbiFlags::parse(data, endian).map(|flags| object.mips_abi = Some(flags))
             }
             (machine, attributes::SECTION_TYPE) => {
+                names.spend(data.len())?;
                 attributes::parse::<Elf>(machine, data, endian).map(|found| object.attributes.extend(found))
             }
             _ => Ok(()),
@@ -128,9 +131,11 @@ fn sections<Elf: FileHeader>(
     table: &SectionTable<'_, Elf>,
     endian: Elf::Endian,
     bytes: &[u8],
+    names: &mut Budget,
 ) -> Result<Vec<Section>> {
     let read = |(index, section): (usize, &Elf::SectionHeader)| {
         let name = table.section_name(endian, section).with_context(|| format!("section {index}"))?;
+        names.spend(name.len())?;
         let name = String::from_utf8_lossy(name).into_owned();
         ensure!(section.data(endian, bytes).is_ok(), "section {name} lies outside its {} bytes", bytes.len());
         let executable = section.sh_flags(endian).contains(elf::SHF_EXECINSTR);
@@ -143,6 +148,7 @@ fn symbols<'a, Elf: FileHeader>(
     sections: &SectionTable<'a, Elf>,
     endian: Elf::Endian,
     bytes: &'a [u8],
+    names: &mut Budget,
 ) -> Result<Vec<Symbol>> {
     let mut table = sections.symbols(endian, bytes, elf::SHT_SYMTAB)?;
     if table.is_empty() {
@@ -151,6 +157,7 @@ fn symbols<'a, Elf: FileHeader>(
     let mut symbols = Vec::new();
     for symbol in table.iter().skip(1) {
         let name = table.symbol_name(endian, symbol)?;
+        names.spend(name.len())?;
         let is_label = symbol.is_local()
             && symbol.st_type() == elf::STT_NOTYPE
             && (name.starts_with(b"$") || name.starts_with(b".L"));

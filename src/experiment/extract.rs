@@ -69,7 +69,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
     let mut recipe = Recipe {
         inputs: vec![input],
         // Never the trace's own prefix, whose programs could be anything.
-        llvm: trace.llvm.as_ref().map(|llvm| llvm.version.chars().take_while(char::is_ascii_digit).collect()),
+        llvm: trace.llvm.as_ref().map(|_| trace.llvm_major().to_string()),
         passes: Some(step.run.passes_text().into()),
         no_autoload: true,
         site_passes: original.site_passes.clone(),

@@ -7,9 +7,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::diagnose::presence::distinct;
-use crate::recipe::{Level, NAMED_PIPELINES, Recipe};
-use crate::text::printable;
+use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
+use crate::text::one_line;
 use crate::toolchain::cache::cache_folder;
+use crate::toolchain::is_version;
 use crate::trace::{Linkage, Phase, Trace};
 
 /// One kind of thing that needs consent.
@@ -22,14 +23,13 @@ pub struct Risk {
 impl Risk {
     /// One for each item, which cannot pass itself off as several.
     pub fn lines(&self) -> Vec<String> {
-        self.items.iter().map(|item| printable(item).replace('\n', "\\0A")).collect()
+        self.items.iter().map(|item| one_line(item).into_owned()).collect()
     }
 }
 
 /// All in a recipe that could run code or write a file.
 pub fn risks(recipe: &Recipe) -> Vec<Risk> {
-    let prefixes =
-        recipe.llvm.iter().chain(&recipe.compared_llvms).filter(|llvm| llvm.parse::<u32>().is_err());
+    let prefixes = recipe.llvm.iter().chain(&recipe.compared_llvms).filter(|llvm| !is_version(llvm));
     // Passes such as dot-cfg write files, and view-cfg starts a viewer.
     let texts = recipe.passes.iter().filter(|text| !is_stock(text));
     let texts = texts.chain(recipe.site_passes.iter().map(|passes| &passes.text));
@@ -43,12 +43,22 @@ pub fn risks(recipe: &Recipe) -> Vec<Risk> {
         ("Compiler flags", recipe.cflags.clone()),
         ("Link arguments", recipe.link_args.clone()),
         ("Passes", texts.cloned().collect()),
+        (
+            "Targets",
+            recipe.targets.iter().filter(|target| !is_plain(target)).map(Target::to_string).collect(),
+        ),
     ];
     kinds
         .into_iter()
         .filter(|(_, items)| !items.is_empty())
         .map(|(title, items)| Risk { title, items })
         .collect()
+}
+
+/// clang reads more options from `@FILE`, even where that stands for a CPU's name.
+fn is_plain(Target { triple, cpu, abi, features }: &Target) -> bool {
+    let mut parts = features.iter().chain(cpu).chain(abi).chain([triple]);
+    parts.all(|part| part.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c)))
 }
 
 fn is_stock(text: &str) -> bool {

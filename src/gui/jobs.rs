@@ -84,6 +84,7 @@ impl<V: Send + 'static> Task<V> {
 struct Counts {
     started: AtomicU64,
     ended: AtomicU64,
+    panicked: AtomicU64,
 }
 
 fn counts(ctx: &egui::Context) -> Arc<Counts> {
@@ -102,6 +103,7 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
+        self.1.panicked.fetch_add(std::thread::panicking().into(), Ordering::SeqCst);
         self.1.ended.fetch_add(1, Ordering::SeqCst);
         self.0.request_repaint();
     }
@@ -131,4 +133,5 @@ pub fn settle_with<'a, State>(
             std::thread::sleep(Duration::from_millis(2));
         }
     }
+    debug_assert_eq!(counts.panicked.load(Ordering::SeqCst), 0, "a task has panicked");
 }

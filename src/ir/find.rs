@@ -9,12 +9,10 @@ use serde::Serialize;
 use super::author::Author;
 use super::step_diff::title;
 use crate::job::{Cancelled, Job};
+use crate::limits::ENTITY_LINES;
 use crate::text::count;
 use crate::trace::Trace;
 use crate::trace::store::{Edit, Effect, Entity, EntityKind, IrStore, Version};
-
-/// In one entity. A few damaged edits could double their number again and again.
-const MAX_MATCHES: usize = 20_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -122,7 +120,7 @@ pub(super) fn count_changes<'a>(
                     length += count;
                 }
             }
-            ensure!(new.len() <= MAX_MATCHES, "IR version {number} is damaged");
+            ENTITY_LINES.check(length)?;
         }
         if old.len() != new.len() {
             let entity = &store.entities()[version.entity as usize];

@@ -14,6 +14,8 @@ use petgraph::visit::EdgeRef;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::limits::PIPELINE_DEPTH;
+
 /// A node's number within its pipeline. The root is 0; the others are in no set order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct NodeId(pub u32);
@@ -145,9 +147,6 @@ pub struct Pipeline {
     graph: DiGraph<Node, usize>,
 }
 
-/// How deep managers may nest. LLVM's own pipelines reach 8.
-pub const MAX_DEPTH: usize = 100;
-
 impl Default for Pipeline {
     /// A module manager with nothing in it.
     fn default() -> Self {
@@ -261,9 +260,7 @@ impl TryFrom<Vec<ListedNode>> for Pipeline {
                 Some(seen) if !*seen => *seen = true,
                 _ => return Err(format!("pipeline node {} is missing or has two parents", id.0)),
             }
-            if depth > MAX_DEPTH {
-                return Err(format!("the pipeline nests deeper than {MAX_DEPTH} levels"));
-            }
+            PIPELINE_DEPTH.check(depth).map_err(|limit| limit.to_string())?;
             if let Some((parent, position)) = edge {
                 graph.add_edge(parent, id.0.into(), position);
             }

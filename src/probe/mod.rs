@@ -15,6 +15,8 @@ use crate::toolchain::process::Finished;
 use crate::toolchain::scratch::{Scratch, cannot_write};
 use event::Event;
 use ring::Ring;
+#[cfg(test)]
+pub use ring::decode;
 
 macro_rules! embed {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
@@ -137,6 +139,14 @@ impl Streams {
             cannot_write(folder.parent().unwrap_or(folder))
         );
         Ok(())
+    }
+
+    /// The bytes of the longest stream, in place of [`Self::poll`].
+    #[cfg(test)]
+    pub fn unread(&self) -> Vec<u8> {
+        let paths = self.folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let rings = paths.filter(|path| path.extension().is_some_and(|extension| extension == "ring"));
+        rings.map(|path| Ring::unread(&path)).max_by_key(Vec::len).unwrap()
     }
 
     /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so

@@ -52,6 +52,13 @@ impl Ring {
         Ok(arrived > capacity / 8)
     }
 
+    /// All that a probe has written, if that was too little to wrap around.
+    #[cfg(test)]
+    pub fn unread(path: &Path) -> Vec<u8> {
+        let written = Self::open(path).unwrap().counter(WRITTEN_OFFSET).load(Ordering::Acquire);
+        std::fs::read(path).unwrap()[BYTES_OFFSET..][..written as usize].to_vec()
+    }
+
     fn counter(&self, offset: usize) -> &AtomicU64 {
         // SAFETY: the map is aligned to a page, outlives the borrow, and the probe's counter is atomic too.
         unsafe { AtomicU64::from_ptr(self.map.as_mut_ptr().add(offset).cast()) }
@@ -59,7 +66,7 @@ impl Ring {
 }
 
 /// Returns how many bytes the whole events took.
-pub(super) fn decode(bytes: &[u8], mut handle: impl FnMut(Event) -> Result<()>) -> Result<usize> {
+pub fn decode(bytes: &[u8], mut handle: impl FnMut(Event) -> Result<()>) -> Result<usize> {
     let mut rest = bytes;
     while let Some((length, after)) = rest.split_first_chunk()
         && let Some((event, after)) = after.split_at_checked(u32::from_ne_bytes(*length) as usize)

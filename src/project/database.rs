@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::{output_of, resolve};
+use crate::limits::{self, Shallow};
 use crate::recipe::BuildCommand;
 use crate::text::{closest, count, list_some, without_bom};
 
@@ -39,9 +40,9 @@ pub(super) fn is_one(path: &Path) -> bool {
         || (path.extension().is_some_and(|end| end == "json") && is_list().unwrap_or(false))
 }
 
-fn open(path: &Path) -> Result<BufReader<File>> {
+fn open(path: &Path) -> Result<BufReader<Shallow<File>>> {
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
-    let mut text = BufReader::new(File::open(path)?);
+    let mut text = BufReader::new(Shallow::new(File::open(path)?));
     let start = text.fill_buf()?;
     let mark = start.len() - without_bom(start).len();
     text.consume(mark);
@@ -58,6 +59,7 @@ impl Database {
     }
 
     fn parse(path: &Path) -> Result<Self> {
+        limits::COMPILE_COMMANDS.check(path.metadata()?.len())?;
         let mut entries: Vec<Entry> = serde_json::from_reader(open(path)?)?;
         ensure!(!entries.is_empty(), "it lists none");
         for entry in &mut entries {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::diagnose::Finding;
 use crate::diagnose::loading::bad_autoload;
+use crate::limits;
 
 const VARIABLE: &str = "PASSLENS_AUTOLOAD";
 const FILE: &str = "passlens/config.toml";
@@ -77,8 +78,8 @@ impl Autoload {
 
     fn read_file(&mut self, file: &Path) {
         let source = file.display().to_string();
-        let parsed = match std::fs::read_to_string(file) {
-            Ok(text) => toml::from_str::<Configuration>(&text).map_err(|error| error.to_string()),
+        let parsed = match limits::CONFIGURATION.read(file) {
+            Ok(text) => toml::from_slice::<Configuration>(&text).map_err(|error| error.to_string()),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return,
             Err(error) => Err(error.to_string()),
         };

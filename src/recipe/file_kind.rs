@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::limits;
 use crate::trace::file::Form;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +47,7 @@ impl FileKind {
         File::open(path)?.take(256).read_to_end(&mut start)?;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let starts_with = |magics: &[&[u8]]| magics.iter().any(|magic| start.starts_with(magic));
-        Ok(if is_bitcode(&start) {
+        let kind = if is_bitcode(&start) {
             Self::Bitcode
         } else if starts_with(&OBJECT_MAGICS) {
             if is_shared_library(&start) || extension == "dylib" { Self::Plugin } else { Self::Object }
@@ -64,7 +65,14 @@ impl FileKind {
             Self::Log
         } else {
             Self::Ir
-        })
+        };
+        match kind {
+            Self::Ir | Self::Bitcode | Self::Source => limits::MODULE.check(metadata.len())?,
+            Self::Object | Self::Plugin => limits::OBJECT.check(metadata.len())?,
+            // A trace is checked as it is opened, and a log of any size streams.
+            Self::Trace | Self::Log => {}
+        }
+        Ok(kind)
     }
 }
 

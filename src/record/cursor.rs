@@ -6,7 +6,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::pipeline::{MAX_DEPTH, Node, NodeId, NodeKind, Pipeline, UnitKind};
+use crate::limits::PIPELINE_DEPTH;
+use crate::pipeline::{Node, NodeId, NodeKind, Pipeline, UnitKind};
 
 /// How many nodes that never ran may be passed over.
 const LOOKAHEAD: usize = 3;
@@ -55,7 +56,8 @@ impl Cursor {
         let is_preparation =
             pipeline.node(parent).unit == UnitKind::Loop && arrival.unit == UnitKind::Function;
         let inside = |is_opaque| Frame { node: parent, next: 0, repeats: false, is_opaque };
-        let (frame, found) = if is_opaque || is_preparation || self.frames.len() >= MAX_DEPTH {
+        let is_too_deep = PIPELINE_DEPTH.check(self.frames.len() + 1).is_err();
+        let (frame, found) = if is_opaque || is_preparation || is_too_deep {
             (inside(true), Some(parent))
         } else if repeats && arrival.class.starts_with("PassManager<") {
             (inside(false), Some(parent))

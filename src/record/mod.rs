@@ -6,6 +6,8 @@ pub mod command;
 mod compare;
 mod compile;
 mod cursor;
+#[cfg(test)]
+mod fuzz;
 pub mod import;
 mod input;
 mod legacy;

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Workshop;
 use crate::job::Cancelled;
-use crate::pipeline::{MAX_DEPTH, Pipeline};
+use crate::limits::PIPELINE_TEXT_DEPTH;
+use crate::pipeline::Pipeline;
 use crate::probe::event::{Registry, Role};
 use crate::recipe::{NAMED_PIPELINES, Recipe};
 use crate::text::closest;
@@ -39,11 +40,7 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
             *depth = (*depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
             Some(*depth)
         });
-        ensure!(
-            depths.max() < Some(MAX_DEPTH / 2),
-            "{option} nests deeper than the limit of {} levels",
-            MAX_DEPTH / 2
-        );
+        PIPELINE_TEXT_DEPTH.check(depths.max().unwrap_or_default()).context(option)?;
     }
     for library in recipe.libraries() {
         ensure!(

@@ -1,8 +1,9 @@
 //! Turns the probe's report of a pipeline into its graph.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::pipeline::{MAX_DEPTH, Node, NodeId, NodeKind, Origin, OriginKind, Pipeline, UnitKind};
+use crate::limits::PIPELINE_DEPTH;
+use crate::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline, UnitKind};
 use crate::probe::event::{Registry, Role, ShapeNode};
 
 struct Branch {
@@ -30,7 +31,7 @@ fn read(
     registry: &Registry,
     depth: usize,
 ) -> Result<Vec<Branch>> {
-    ensure!(depth <= MAX_DEPTH, "the pipeline nests deeper than the limit of {MAX_DEPTH} levels");
+    PIPELINE_DEPTH.check(depth)?;
     let mut branches = Vec::new();
     while let Some(next) = nodes.next() {
         match next {

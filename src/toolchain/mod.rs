@@ -116,9 +116,7 @@ pub fn install_advice() -> String {
 
 /// The toolchain that `--llvm` names: a version, such as `22` or `22.1`, or a prefix.
 pub fn named(choice: &str) -> Result<Toolchain> {
-    let is_version = choice.starts_with(|c: char| c.is_ascii_digit())
-        && choice.chars().all(|c| c.is_ascii_digit() || c == '.');
-    if !is_version {
+    if !is_version(choice) {
         return discover::at(Path::new(choice))
             .with_context(|| format!("--llvm {choice} is not a usable LLVM"));
     }
@@ -133,6 +131,11 @@ pub fn named(choice: &str) -> Result<Toolchain> {
             found.join(", ")
         ),
     })
+}
+
+/// Any other choice is a folder, whose programs [`named`] runs.
+pub fn is_version(choice: &str) -> bool {
+    choice.starts_with(|c: char| c.is_ascii_digit()) && choice.chars().all(|c| c.is_ascii_digit() || c == '.')
 }
 
 /// The newest toolchain that can record and that `suits`, else the newest that can record.

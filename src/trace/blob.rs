@@ -12,10 +12,12 @@ use base64::prelude::BASE64_STANDARD;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use crate::limits;
 use crate::toolchain::scratch;
 
-/// The most that one blob may hold once decompressed.
-pub const MAX_BLOB_BYTES: u64 = 2 << 30;
+const DAMAGED: &str = "a compressed part of the trace is damaged";
+const CUT_SHORT: &str = "the trace's file was cut short";
+const LONGEST_FRAME_HEADER: u64 = 18;
 const COMPRESSION_LEVEL: i32 = 3;
 
 #[derive(Clone, Debug, Default)]
@@ -46,24 +48,48 @@ impl Blob {
             Self::Empty => zstd::bulk::compress(&[], COMPRESSION_LEVEL)?.into(),
             Self::Memory(bytes) => Cow::Borrowed(bytes),
             Self::File { file, offset, length } => {
-                let mut bytes = vec![0; usize::try_from(*length)?];
-                file.read_exact_at(&mut bytes, *offset).context("the trace's file was cut short")?;
+                let mut bytes = with_room(*length)?;
+                bytes.resize(*length as usize, 0);
+                file.read_exact_at(&mut bytes, *offset).context(CUT_SHORT)?;
                 bytes.into()
             }
         })
     }
 
-    pub fn read(&self) -> Result<Vec<u8>> {
-        let frame = self.compressed()?;
-        let size = zstd::zstd_safe::get_frame_content_size(&frame).ok().flatten();
-        let size = size.context("a compressed part of the trace is damaged")?;
-        ensure!(
-            size <= MAX_BLOB_BYTES,
-            "a part of the trace holds {size} bytes; the limit is {MAX_BLOB_BYTES}"
-        );
-        zstd::bulk::decompress(&frame, usize::try_from(size)?)
-            .context("a compressed part of the trace is damaged")
+    /// How many bytes it holds. This reads only the frame's header, which [`Self::read`] holds it to.
+    pub(super) fn size(&self) -> Result<u64> {
+        let (header, length) = match self {
+            Self::Empty => return Ok(0),
+            Self::Memory(bytes) => (Cow::Borrowed(&**bytes), bytes.len() as u64),
+            Self::File { file, offset, length } => {
+                let mut header = vec![0; LONGEST_FRAME_HEADER.min(*length) as usize];
+                file.read_exact_at(&mut header, *offset).context(CUT_SHORT)?;
+                (header.into(), *length)
+            }
+        };
+        let size = zstd::zstd_safe::get_frame_content_size(&header).ok().flatten().context(DAMAGED)?;
+        // A module is the largest kind of blob.
+        let longest = zstd::zstd_safe::compress_bound(size.min(limits::MODULE.most) as usize);
+        ensure!(length <= longest as u64, DAMAGED);
+        Ok(size)
     }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        let size = self.size()?;
+        limits::MODULE.check(size)?;
+        let mut bytes = with_room(size)?;
+        zstd::bulk::Decompressor::new()?
+            .decompress_to_buffer(&self.compressed()?, &mut bytes)
+            .context(DAMAGED)?;
+        Ok(bytes)
+    }
+}
+
+/// A file chose the size, so a lack of memory is an error and no abort.
+fn with_room(size: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).context("there is not enough memory for a part of the trace")?;
+    Ok(bytes)
 }
 
 /// A nameless temporary file that holds the blobs of a recording. The system frees it when the

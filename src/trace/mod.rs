@@ -122,6 +122,17 @@ fn yes() -> bool {
 }
 
 impl Trace {
+    /// Checks every index, so that a damaged file is an error and not a panic.
+    pub fn validate(&self) -> anyhow::Result<()> {
+        for run in &self.runs {
+            run.validate()?;
+            let valid = run.command.is_none_or(|at| at < self.commands.len())
+                && run.input.is_none_or(|at| at < self.modules.len());
+            anyhow::ensure!(valid, "the run of {} refers to a command or module that is missing", run.module);
+        }
+        Ok(())
+    }
+
     /// 0 if no LLVM took part.
     pub fn llvm_major(&self) -> u32 {
         self.llvm.as_ref().and_then(|llvm| llvm.version.split('.').next()?.parse().ok()).unwrap_or_default()

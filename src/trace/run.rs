@@ -141,7 +141,6 @@ impl Run {
         self.steps.iter().any(|step| step.outcome == Outcome::Crashed)
     }
 
-    /// Checks every index, so that a damaged file is an error and not a panic.
     pub(super) fn validate(&self) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {
             let valid = (step.pass as usize) < self.passes.len()

@@ -13,6 +13,7 @@ mod import;
 mod install;
 mod interruptions;
 mod legacy;
+mod limits;
 mod long_work;
 mod lto;
 mod matrix;
@@ -29,6 +30,7 @@ mod render;
 #[cfg(feature = "gui")]
 mod sites;
 mod stepping;
+mod strangers;
 mod support;
 mod traces;
 mod wrapping;

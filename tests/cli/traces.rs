@@ -73,19 +73,54 @@ fn traces_of_the_first_format_open_whole() {
     }
 }
 
+/// Later releases may add fields.
+fn holds(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(_), Value::Object(members)) => {
+            members.iter().all(|(name, part)| holds(&whole[name], part))
+        }
+        (Value::Array(all), Value::Array(items)) => {
+            all.len() == items.len() && all.iter().zip(items).all(|(whole, part)| holds(whole, part))
+        }
+        _ => whole == part,
+    }
+}
+
+#[test]
+fn every_fixture_gives_back_all_that_it_was_written_with() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        ("v1", "steps", "pre-link"),
+        ("v1-command", "explain", "Plugin tally"),
+        ("v1-codegen", "show --assembly", "sum:"),
+        ("v1-log", "explain", "log-imported"),
+    ];
+    for (name, command, expected) in cases {
+        let forms = ["json", "passlens"].map(|form| source_path(&format!("tests/fixtures/{name}.{form}")));
+        let written: Value = serde_json::from_slice(&fs::read(&forms[0]).unwrap()).unwrap();
+        for trace in &forms {
+            sandbox.passlens(&["export", trace, "-o", "t.json"]).ok();
+            assert!(holds(&serde_json::from_str(&sandbox.read("t.json")).unwrap(), &written), "{trace}");
+            let printed = Outcome::of(sandbox.passlens_command(&[]).args(command.split(' ')).arg(trace)).ok();
+            assert!(printed.stdout.contains(expected), "{printed:?}");
+        }
+    }
+}
+
 #[test]
 fn damaged_and_newer_traces_get_a_reason() {
     let sandbox = Sandbox::new();
     sandbox.passlens(&["record", "loops.ll", "--llvm=22", "--passes=sroa", "-o", "t.json"]).ok();
     sandbox.passlens(&["export", "t.json", "-o", "t.passlens"]).ok();
     let (json, compact) = (sandbox.read("t.json"), fs::read(sandbox.path("t.passlens")).unwrap());
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 8] = [
         (b"", "not a passlens trace"),
         (b"{\"name\": \"something else\"}", "not a passlens trace"),
         (&json.as_bytes()[..json.len() / 2], "damaged"),
         (&compact[..compact.len() - 20], "damaged"),
         (&json.replacen("\"pass\":0", "\"pass\":99", 1).into_bytes(), "missing"),
         (b"{\"format\": \"passlens-trace\", \"version\": 99, \"runs\": 7}", "newer passlens"),
+        (b"{\"version\": 2, \"format\": \"passlens-trace\"}\n\xff not JSON", "newer passlens"),
         (b"PASSLENS\x63\0\0\0", "newer passlens"),
     ];
     for (bytes, reason) in cases {

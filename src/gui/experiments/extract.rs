@@ -28,9 +28,11 @@ pub struct ExtractDialog {
 impl ExtractDialog {
     pub fn new(session: &Session, step: u32) -> Self {
         let trace = session.trace.clone();
-        let is_own = session.source == Source::User && !session.is_stale;
-        let risks =
-            if is_own || trace.recipe.keeps_all_ir() { Vec::new() } else { trust::replay_risks(&trace) };
+        let mut risks = if trace.recipe.keeps_all_ir() { Vec::new() } else { trust::replay_risks(&trace) };
+        // After a run that failed, the trace on screen is still the one that was opened.
+        if session.source == Source::User && trust::is_trusted(&risks) {
+            risks.clear();
+        }
         Self { trace, step, path: format!("before-step-{step}.ll"), risks, work: Work::Idle, is_new: true }
     }
 

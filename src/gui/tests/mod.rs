@@ -1,6 +1,7 @@
 //! Tests that drive the window. `UPDATE_SNAPSHOTS=1 cargo test` renews the pictures.
 
 mod elf;
+mod fuzz;
 mod lto;
 mod matrix;
 mod pipeline;

@@ -59,7 +59,7 @@ fn title(run: &Run) -> String {
 
 /// Users' text without control characters or line breaks.
 fn one_line(text: &str) -> String {
-    text::printable(text).replace('\n', "\\0A").replace('\t', "\\09")
+    text::one_line(text).replace('\t', "\\09")
 }
 
 /// `#rrggbb`, on white paper.

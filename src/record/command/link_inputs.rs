@@ -7,6 +7,7 @@ use object::read::archive::ArchiveFile;
 
 use super::host::{Host, Tool};
 use super::plan::Plan;
+use crate::limits;
 use crate::recipe::FileKind;
 use crate::recipe::file_kind::is_bitcode;
 
@@ -62,7 +63,7 @@ impl WarmCache {
 }
 
 fn bitcode_in(archive: &str, directory: &Path) -> Option<Vec<String>> {
-    let bytes = fs::read(directory.join(archive)).ok()?;
+    let bytes = limits::OBJECT.read(&directory.join(archive)).ok()?;
     let members = ArchiveFile::parse(&*bytes).ok()?.members().map_while(Result::ok);
     let bitcode = members.filter(|member| member.data(&*bytes).is_ok_and(is_bitcode));
     Some(bitcode.map(|member| format!("{archive}({})", String::from_utf8_lossy(member.name()))).collect())

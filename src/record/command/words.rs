@@ -1,13 +1,37 @@
 //! A command's arguments as LLVM's tools read them: response files, quoting and option spellings.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-/// Deeper than any build nests them, and the end of a file that names itself.
-const RESPONSE_DEPTH: usize = 16;
-const WORD_LIMIT: usize = 4_000_000;
+use crate::limits::{self, Budget};
+
+struct Expansion<'a> {
+    directory: &'a Path,
+    bytes: Budget,
+    files: Budget,
+    words: Vec<String>,
+}
+
+impl Expansion<'_> {
+    fn add(&mut self, arguments: &[String], depth: usize) -> Result<()> {
+        limits::RESPONSE_DEPTH.check(depth)?;
+        for word in arguments {
+            match word.strip_prefix('@').map(|name| self.directory.join(name)).filter(|path| path.exists()) {
+                Some(path) => {
+                    ensure!(path.is_file(), "its response file {} can be read only once", path.display());
+                    let bytes = limits::RESPONSE_BYTES.read(&path)?;
+                    self.bytes.spend(bytes.len())?;
+                    self.files.spend(1)?;
+                    let text = String::from_utf8_lossy(crate::text::without_bom(&bytes));
+                    self.add(&lines(&text).concat(), depth + 1)?;
+                }
+                None => self.words.push(word.clone()),
+            }
+        }
+        Ok(())
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Words(pub Vec<String>);
@@ -15,25 +39,10 @@ pub struct Words(pub Vec<String>);
 impl Words {
     /// `arguments`, with the words of each `@file` in its place.
     pub fn expand(arguments: &[String], directory: &Path) -> Result<Self> {
-        let mut words = Self::default();
-        words.add(arguments, directory, 0)?;
-        Ok(words)
-    }
-
-    fn add(&mut self, arguments: &[String], directory: &Path, depth: usize) -> Result<()> {
-        ensure!(depth <= RESPONSE_DEPTH && self.0.len() <= WORD_LIMIT, "its response files have no end");
-        for word in arguments {
-            match word.strip_prefix('@').map(|name| directory.join(name)).filter(|path| path.exists()) {
-                Some(path) => {
-                    ensure!(path.is_file(), "its response file {} can be read only once", path.display());
-                    let bytes = fs::read(&path)?;
-                    let text = String::from_utf8_lossy(crate::text::without_bom(&bytes));
-                    self.add(&lines(&text).concat(), directory, depth + 1)?;
-                }
-                None => self.0.push(word.clone()),
-            }
-        }
-        Ok(())
+        let (bytes, files) = (Budget::new(limits::RESPONSE_BYTES), Budget::new(limits::RESPONSE_FILES));
+        let mut expansion = Expansion { directory, bytes, files, words: Vec::new() };
+        expansion.add(arguments, 0)?;
+        Ok(Self(expansion.words))
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
@@ -133,8 +142,8 @@ mod tests {
     #[test]
     fn a_response_file_that_names_itself_is_refused() {
         let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("r"), "-c @r").unwrap();
+        std::fs::write(folder.path().join("r"), "-c @r").unwrap();
         let error = Words::expand(&["@r".into()], folder.path()).unwrap_err();
-        assert!(error.to_string().contains("no end"), "{error}");
+        assert!(error.to_string().contains("limit of 16 levels"), "{error}");
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::scan::{is_label, numbers, symbol};
+use crate::limits::LOG_DUMP;
 use crate::trace::store::{Entity, EntityKind};
 
-const MAX_DUMP_BYTES: usize = 256 << 20;
 /// The metadata nodes in one entity of the store.
 const PAGE: usize = 512;
 
@@ -84,9 +84,8 @@ impl Dump {
             Place::Past => false,
         };
         ensure!(
-            self.text.len() <= MAX_DUMP_BYTES,
-            "a dump is larger than the limit of {} MiB; -filter-print-funcs makes smaller ones",
-            MAX_DUMP_BYTES >> 20
+            LOG_DUMP.check(self.text.len()).is_ok(),
+            "{LOG_DUMP}; -filter-print-funcs makes smaller ones"
         );
         Ok(is_taken)
     }

@@ -2,12 +2,11 @@
 
 use std::io::{BufRead, Read};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use crate::limits::LOG_LINE;
 use crate::text::{number, without_bom};
 
-/// A table of several megabytes is one line of IR.
-const MAX_LINE_BYTES: u64 = 32 << 20;
 const ESCAPE: u8 = 0x1b;
 
 pub struct Lines<R> {
@@ -27,18 +26,13 @@ impl<R: BufRead> Lines<R> {
 
     pub fn next(&mut self) -> Result<Option<&str>> {
         self.raw.clear();
-        let length = self.source.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut self.raw)? as u64;
+        let length = self.source.by_ref().take(LOG_LINE.most + 1).read_until(b'\n', &mut self.raw)? as u64;
         if length == 0 {
             return Ok(None);
         }
         self.count += 1;
         self.bytes += length;
-        ensure!(
-            length <= MAX_LINE_BYTES,
-            "line {} is longer than the limit of {} MiB",
-            number(self.count),
-            MAX_LINE_BYTES >> 20
-        );
+        LOG_LINE.check(length).with_context(|| format!("line {}", number(self.count)))?;
         self.is_cut = self.raw.last() != Some(&b'\n');
         if self.raw.contains(&ESCAPE) {
             self.raw = without_escapes(&self.raw);

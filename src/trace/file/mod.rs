@@ -11,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Trace;
+use crate::limits;
 pub use draft::{check_writable, write_atomically};
 pub use json::schema;
 
@@ -53,6 +54,7 @@ pub fn open(path: &Path) -> Result<Trace> {
 }
 
 pub fn read(mut file: File) -> Result<Trace> {
+    limits::TRACE.check(file.metadata()?.len())?;
     let mut start = Vec::new();
     file.rewind()?;
     (&file).take(256).read_to_end(&mut start)?;
@@ -61,12 +63,7 @@ pub fn read(mut file: File) -> Result<Trace> {
         Some(Form::Json) => json::read(&file, start.len() - crate::text::without_bom(&start).len())?,
         None => bail!("it is not a passlens trace; `passlens record` makes one"),
     };
-    for run in &trace.runs {
-        run.validate()?;
-        let valid = run.command.is_none_or(|at| at < trace.commands.len())
-            && run.input.is_none_or(|at| at < trace.modules.len());
-        ensure!(valid, "the run of {} refers to a command or module that is missing", run.module);
-    }
+    trace.validate()?;
     Ok(trace)
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::{EntityKind, IrStore, Side};
+use crate::limits;
 
 /// The name of the assembly that follows the last function's.
 const ASSEMBLY_END: &str = "#end";
@@ -36,6 +37,11 @@ impl IrStore {
         let pieces = (0..).zip(&self.index.entities).filter(|(_, entity)| {
             entity.kind == EntityKind::Assembly && (functions.is_empty() || functions.contains(&entity.name))
         });
-        pieces.filter_map(|(entity, _)| self.code_text(entity, u32::MAX).transpose()).collect()
+        let mut text = String::new();
+        for (entity, _) in pieces {
+            text.extend(self.code_text(entity, u32::MAX)?);
+            limits::MODULE.check(text.len())?;
+        }
+        Ok(text)
     }
 }

@@ -4,19 +4,21 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use lru::LruCache;
 
 use super::{Edit, IrStore};
+use crate::limits::{Budget, ENTITY_BYTES, ENTITY_LINES};
+use crate::trace::Blob;
 
 pub type Items = Arc<Vec<Arc<str>>>;
 
 const CACHED_BLOCKS: NonZeroUsize = NonZeroUsize::new(48).unwrap();
+/// A block is larger than the usual half a megabyte if one version is.
+const CACHED_BLOCK_BYTES: usize = 256 << 20;
 const CACHED_ITEMS: usize = 2_000_000;
 /// A rebuild caches every version this far apart, so that stepping back stays quick.
 const CHECKPOINT_SPACING: usize = 32;
-/// A few edits can double an entity again and again; real functions stay far below this.
-const MAX_ITEMS: usize = 20_000_000;
 
 /// Shared by the snapshots of one recording: versions and blocks never change once written.
 pub(super) struct Cache(Mutex<Cached>);
@@ -48,6 +50,16 @@ impl Cache {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn block(&self, number: u32, blob: &Blob) -> Result<Arc<Vec<u8>>> {
+        let blocks = &mut self.lock().blocks;
+        if !blocks.contains(&number) {
+            while blocks.iter().map(|(_, block)| block.len()).sum::<usize>() > CACHED_BLOCK_BYTES {
+                blocks.pop_lru();
+            }
+        }
+        blocks.try_get_or_insert(number, || blob.read().map(Arc::new)).cloned()
+    }
+
     fn remember(&self, version: u32, items: &Items) {
         let mut cached = self.lock();
         if cached.versions.put(version, Arc::clone(items)).is_none() {
@@ -66,10 +78,12 @@ impl IrStore {
         let Some(location) = self.index.versions[version as usize].1 else {
             return Ok(None);
         };
-        let read = || self.blocks[location.block as usize].read().map(Arc::new);
-        let block = Arc::clone(self.cache.lock().blocks.try_get_or_insert(location.block, read)?);
-        let edits = block.get(location.offset as usize..).and_then(|bytes| postcard::from_bytes(bytes).ok());
-        edits.with_context(|| format!("IR version {version} is damaged")).map(Some)
+        let block = self.cache.block(location.block, &self.blocks[location.block as usize])?;
+        let damaged = || format!("IR version {version} is damaged");
+        let bytes = block.get(location.offset as usize..).with_context(damaged)?;
+        // The list starts with its length, and an edit is much larger in memory.
+        ENTITY_LINES.check(postcard::from_bytes::<u64>(bytes).with_context(damaged)?)?;
+        postcard::from_bytes(bytes).with_context(damaged).map(Some)
     }
 
     pub(super) fn items(&self, version: u32) -> Result<Items> {
@@ -81,8 +95,7 @@ impl IrStore {
         let (done, mut items) = cached.unwrap_or_default();
         for (at, &number) in history.iter().enumerate().take(wanted).skip(done) {
             let edits = self.edits(number)?.unwrap_or_default();
-            items =
-                Arc::new(apply(&items, edits).with_context(|| format!("IR version {number} is damaged"))?);
+            items = Arc::new(apply(&items, edits).with_context(|| format!("IR version {number}"))?);
             if at + 2 >= wanted || (at + 1) % CHECKPOINT_SPACING == 0 {
                 self.cache.remember(number, &items);
             }
@@ -91,17 +104,26 @@ impl IrStore {
     }
 }
 
+/// A few edits can double an entity again and again, so it is measured before it is built.
 fn apply(previous: &[Arc<str>], edits: Vec<Edit>) -> Result<Vec<Arc<str>>> {
-    let mut items = Vec::with_capacity(previous.len());
+    let lines = |edit: &Edit| if let Edit::Keep { count, .. } = edit { *count as usize } else { 1 };
+    let length = edits.iter().map(lines).sum();
+    ENTITY_LINES.check(length)?;
+    let (mut items, mut bytes) = (Vec::new(), Budget::new(ENTITY_BYTES));
+    items.try_reserve_exact(length)?;
     for edit in edits {
         match edit {
-            Edit::Add(text) => items.push(text.into()),
+            Edit::Add(text) => {
+                bytes.spend(text.len())?;
+                items.push(text.into());
+            }
             Edit::Keep { start, count } => {
                 let kept = previous.get(start as usize..start as usize + count as usize);
-                items.extend_from_slice(kept.context("it keeps lines that do not exist")?);
+                let kept = kept.context("it is damaged, and keeps lines that do not exist")?;
+                bytes.spend(kept.iter().map(|item| item.len()).sum::<usize>())?;
+                items.extend_from_slice(kept);
             }
         }
-        ensure!(items.len() <= MAX_ITEMS, "it has more than {MAX_ITEMS} lines");
     }
     Ok(items)
 }

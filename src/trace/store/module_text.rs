@@ -1,6 +1,6 @@
 //! Puts a whole module together from its entities, in LLVM's layout.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::numbering::{Numbering, references};
 use super::{EntityKind, IrStore, Side};
+use crate::limits::ENTITY_LINES;
 
 impl IrStore {
     pub(in crate::trace) fn module_text(&self, versions: &Range<u32>, side: Side) -> Result<String> {
@@ -24,7 +25,8 @@ impl IrStore {
 
         let mut body = String::new();
         section(EntityKind::Comdats, &self.table(EntityKind::Comdats, moment)?, &mut body)?;
-        for (position, symbol) in self.table(EntityKind::Order, moment)?.iter().enumerate() {
+        let (order, mut written) = (self.table(EntityKind::Order, moment)?, HashSet::new());
+        for (position, symbol) in order.iter().filter(|symbol| written.insert(*symbol)).enumerate() {
             let name = symbol.get(1..).unwrap_or_default();
             let living = |kind| Some((kind, self.latest(self.find(kind, name)?, moment)?));
             if let Some((kind, version)) = living(EntityKind::Function).or_else(|| living(EntityKind::Global))
@@ -55,6 +57,7 @@ impl IrStore {
         {
             if let Some(version) = self.latest(entity, moment) {
                 nodes.extend_from_slice(&self.items(version)?);
+                ENTITY_LINES.check(nodes.len())?;
             }
         }
         Ok(nodes)

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{EntityKind, IrStore};
+use crate::limits;
 
 /// The column at which LLVM lists a block's predecessors.
 const PREDECESSOR_COLUMN: usize = 50;
@@ -79,7 +80,7 @@ impl<'a> Numbering<'a> {
                 out.push('\n');
             }
         }
-        Ok(())
+        Ok(limits::MODULE.check(out.len())?)
     }
 
     /// A label is stored as `%name:`, then a tab and its comment.

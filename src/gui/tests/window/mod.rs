@@ -9,6 +9,7 @@ mod importing;
 mod pictures;
 mod project;
 mod running;
+mod strangers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
