@@ -44,6 +44,7 @@ pub const SOURCE: PluginSource = PluginSource {
         "MachineTracker.h",
         "Offers.h",
         "OptNone.h",
+        "Prefetch.h",
         "Printer.h",
         "Registrants.h",
         "Remarks.h",

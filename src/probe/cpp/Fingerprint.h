@@ -18,7 +18,21 @@ public:
     return *this;
   }
   Hash &add(const void *Address) { return add(reinterpret_cast<uintptr_t>(Address)); }
-  Hash &add(StringRef Text) { return add(static_cast<uint64_t>(hash_value(Text))); }
+  Hash &add(StringRef Text) {
+    add(uint64_t{Text.size()});
+    uint64_t Word = 0;
+    if (Text.size() < sizeof Word) {
+      for (unsigned char Letter : Text)
+        Word = Word << 8 | Letter;
+      return add(Word);
+    }
+    // The last word may overlap the one before it.
+    for (size_t At = 0; At < Text.size(); At += sizeof Word) {
+      memcpy(&Word, Text.data() + std::min(At, Text.size() - sizeof Word), sizeof Word);
+      add(Word);
+    }
+    return *this;
+  }
   // The top bit is clear, as DenseMap reserves the highest keys.
   uint64_t value() const { return State >> 1; }
 
@@ -84,7 +98,7 @@ public:
   uint64_t label(const BasicBlock &Block) {
     Hash H;
     local(H, Block);
-    H.add(uint64_t{Block.isEntryBlock()});
+    H.add(uint64_t{&Block == &Block.getParent()->front()});
     for (const BasicBlock *Predecessor : predecessors(&Block))
       value(H, Predecessor);
     return H.value();

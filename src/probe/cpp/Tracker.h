@@ -2,6 +2,7 @@
 #pragma once
 
 #include "LoopCheck.h"
+#include "Prefetch.h"
 #include "Tables.h"
 
 namespace {
@@ -75,6 +76,8 @@ public:
 
 private:
   static constexpr size_t LargeFunction = 200;
+  // A smaller function stays in the processor's cache from one pass to the next.
+  static constexpr size_t CachedFunction = 500;
 
   struct Identity {
     uint64_t local(const Value *V) const { return reinterpret_cast<uintptr_t>(V); }
@@ -163,6 +166,9 @@ private:
       Symbols.markStale();
       return false;
     }
+    bool IsCached = std::exchange(LastCompared, &Current) == &Current && Current.Instructions < CachedFunction;
+    if (const auto *F = dyn_cast<Function>(&Global); F && !IsCached)
+      prefetch(*F, Current.Items);
     size_t Count = collectItems(Global);
     if (Symbols.isStale())
       return false;
@@ -193,7 +199,7 @@ private:
     auto Hasher = fingerprint();
     size_t Count = 0;
     auto Add = [&](Item Next, uint64_t Hashed) {
-      Items.push_back(Next);
+      Items.emplace_back() = {Next.Address, Next.What};
       Hashes.push_back(Hashed);
       Count += Next.What == Item::Instruction;
     };
@@ -248,6 +254,7 @@ private:
   LoopCheck Loops;
   size_t Clock = 1, SweptAt = 0, Instructions = 0;
   std::vector<Symbol *> Queue, Touched;
+  const Symbol *LastCompared = nullptr;
   // Of the symbol being compared.
   std::vector<Item> Items;
   std::vector<uint64_t> Hashes;

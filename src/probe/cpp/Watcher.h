@@ -39,7 +39,8 @@ public:
     announce(EventKind::Enter, Class, Unit, IsPlugin, Entered);
     if (Entered.IsReported && !Entered.Pass.IsManager) {
       ++OpenSteps;
-      Changes->doubt();
+      if (!Entered.Pass.IsInert)
+        Changes->doubt();
       Changes->takeTouched();
       // What was broken already is not this pass's fault.
       Entered.IsVerified = Entered.Pass.IsPlugin && complaintsAboutUnit(Entered).empty();
@@ -64,21 +65,12 @@ public:
     if (!Left.Pass.IsManager) {
       Elapsed = Clock::now() - Left.Start;
       --OpenSteps;
-      Changes->doubt();
     }
     // This comes first, since broken IR may not even print.
     if (Left.IsVerified)
       reportBroken(complaintsAboutUnit(Left));
-    if (Left.Kind == UnitKind::Module) {
-      // Even a manager can change the module, by erasing dead functions.
-      sweep();
-    } else if (Left.Pass.IsPlugin && Changes->instructions() <= SweepLimit) {
-      Changes->checkEverything();
-    } else if (Survivor && ClaimsNoChange && Left.keepsToLoop()) {
-      Changes->checkLoop(*Left.Unit.front(), *Survivor);
-    } else if (!Left.Pass.IsManager) {
-      Changes->check(Left.Unit, Left.Pass.IsPlugin || !ClaimsNoChange);
-    }
+    if (!Left.Pass.IsInert)
+      checkAfter(Left, ClaimsNoChange, Survivor);
     if (Left.IsVerified && Left.Kind != UnitKind::Module && !HasBrokenIR)
       reportBroken(complaintsOutsideUnit(Left));
     checkMachineCode(Left);
@@ -124,6 +116,8 @@ private:
   struct PassClass {
     size_t Number = 0;
     bool IsManager = false, IsPlugin = false;
+    // It only computes or drops one of LLVM's analyses.
+    bool IsInert = false;
   };
 
   struct Frame {
@@ -138,6 +132,19 @@ private:
 
     bool keepsToLoop() const { return Kind == UnitKind::Loop && !Pass.IsManager && !Pass.IsPlugin; }
   };
+
+  void checkAfter(const Frame &Left, bool ClaimsNoChange, const Loop *Survivor) {
+    // A manager can change only the module, by erasing dead functions.
+    if (Left.Pass.IsManager && Left.Kind != UnitKind::Module)
+      return;
+    Changes->doubt();
+    if (Left.Kind == UnitKind::Module || (Left.Pass.IsPlugin && Changes->instructions() <= SweepLimit))
+      Changes->checkEverything();
+    else if (Survivor && ClaimsNoChange && Left.keepsToLoop())
+      Changes->checkLoop(*Left.Unit.front(), *Survivor);
+    else
+      Changes->check(Left.Unit, Left.Pass.IsPlugin || !ClaimsNoChange);
+  }
 
   std::string complaintsAboutUnit(const Frame &Pass) const {
     return Pass.Kind == UnitKind::Module ? complaintsAbout(*Watched) : complaintsAbout(Pass.Unit);
@@ -176,7 +183,7 @@ private:
       Next.Unit.push_back(&Changes->symbolOf(*Member));
       Members.item().number(Next.Unit.back()->Sent.Number);
     }
-    if (!Next.Pass.IsManager && !(Next.keepsToLoop() && Changes->isGlancedAt(*Next.Unit.front())))
+    if (!Next.Pass.IsManager && !Next.Pass.IsInert && !(Next.keepsToLoop() && Changes->isGlancedAt(*Next.Unit.front())))
       Changes->check(Next.Unit, false);
     checkMachineCode(Next);
     Fields Event = event(Kind);
@@ -207,7 +214,7 @@ private:
   }
 
   PassClass classNamed(StringRef Name) {
-    auto Entry = Classes.try_emplace(Name, PassClass{Classes.size(), false, false});
+    auto Entry = Classes.try_emplace(Name, PassClass{Classes.size()});
     PassClass &Class = Entry.first->second;
     if (Entry.second) {
       Class.IsManager = isManager(Name);
@@ -216,6 +223,7 @@ private:
         void *Entry = entryPointOf(Path);
         return Entry && fileHolding(Entry) == fileHolding(Name.data());
       });
+      Class.IsInert = !Class.IsPlugin && (startsWith(Name, "RequireAnalysisPass<") || startsWith(Name, "InvalidateAnalysisPass<"));
       Out.send(event(EventKind::Class).text(Name).number(Class.IsManager));
     }
     return Class;
