@@ -52,7 +52,9 @@ using Attachments = SmallVector<std::pair<unsigned, MDNode *>, 8>;
 // Identity gives the word that stands for a global, and for an address within the function.
 template <typename Identity> class Fingerprint {
 public:
-  explicit Fingerprint(Identity Of) : Of(Of) {}
+  // Without ForText the hashes still tell whether a function changed, but not which lines read otherwise:
+  // a local value's name and type then count only where it is defined.
+  Fingerprint(Identity Of, bool ForText) : Of(Of), ForText(ForText) {}
 
   uint64_t item(Item It) {
     switch (It.What) {
@@ -170,7 +172,7 @@ private:
 
   void value(Hash &H, const Value *V) {
     if (V && (isa<Instruction>(V) || isa<BasicBlock>(V) || isa<Argument>(V)))
-      local(H, *V);
+      ForText ? local(H, *V) : void(H.add(Of.local(V)));
     else if (!V || isa<ConstantData>(V))
       H.add(V);
     else
@@ -273,5 +275,6 @@ private:
   }
 
   Identity Of;
+  bool ForText;
 };
 } // namespace

@@ -11,7 +11,7 @@ public:
   Tracker(const Module &M, Stream &Out)
       : M(M), Writer(Out), Symbols(M, Writer), Defined(M.getContext()),
         Print(Defined, [this](const Value &V) { return lastingNumber(V); }),
-        Rest(Writer, Defined, Print, [this](const MDNode &Node) { return fingerprint().node(Node); }) {}
+        Rest(Writer, Defined, Print, [this](const MDNode &Node) { return fingerprint(true).node(Node); }) {}
 
   // To be called when a pass starts: from now on nothing is known to be as it was sent.
   void doubt() { ++Clock; }
@@ -38,7 +38,7 @@ public:
   void checkLoop(Symbol &Owner, const Loop &L) {
     Referenced.clear();
     bool IsLarge = Owner.global() && Owner.Instructions > LargeFunction;
-    if (IsLarge && Loops.isAsSent(Owner, L, fingerprint()) && !Symbols.isStale())
+    if (IsLarge && Loops.isAsSent(Owner, L, fingerprint(Owner.Sent.KeepsText)) && !Symbols.isStale())
       Owner.GlancedAt = Clock;
     else
       check(&Owner, false);
@@ -100,7 +100,7 @@ private:
     const DenseMap<const void *, const void *> &Former;
   };
 
-  Fingerprint<Identity> fingerprint() { return Fingerprint<Identity>({*this}); }
+  Fingerprint<Identity> fingerprint(bool ForText) { return {{*this}, ForText}; }
 
   void enqueue(Symbol &Suspect) {
     if (!std::exchange(Suspect.IsQueued, true))
@@ -169,7 +169,7 @@ private:
     bool IsCached = std::exchange(LastCompared, &Current) == &Current && Current.Instructions < CachedFunction;
     if (const auto *F = dyn_cast<Function>(&Global); F && !IsCached)
       prefetch(*F, Current.Items);
-    size_t Count = collectItems(Global);
+    size_t Count = collectItems(Global, Current.Sent.KeepsText);
     if (Symbols.isStale())
       return false;
     Current.CheckedAt = Clock;
@@ -194,9 +194,9 @@ private:
   }
 
   // Fills Items, Hashes and Referenced, and returns the number of instructions.
-  size_t collectItems(const GlobalValue &Global) {
+  size_t collectItems(const GlobalValue &Global, bool ForText) {
     Items.clear(), Hashes.clear(), Referenced.clear();
-    auto Hasher = fingerprint();
+    auto Hasher = fingerprint(ForText);
     size_t Count = 0;
     auto Add = [&](Item Next, uint64_t Hashed) {
       Items.emplace_back() = {Next.Address, Next.What};
@@ -223,7 +223,7 @@ private:
         Former[Items[Index].Address] = Current.Items[Index].Address;
     if (Former.empty())
       return false;
-    Fingerprint<FormerIdentity> Hasher({*this, Former});
+    Fingerprint<FormerIdentity> Hasher({*this, Former}, Current.Sent.KeepsText);
     for (size_t Index = 0; Index < Items.size(); ++Index)
       if (Hasher.item(Items[Index]) != Current.Sent.Hashes[Index])
         return false;
