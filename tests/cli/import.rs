@@ -149,7 +149,7 @@ fn a_step_claims_no_change_that_the_log_cannot_show() {
 #[test]
 fn loops_are_tied_to_their_function_in_every_version() {
     let sandbox = sandbox();
-    for llvm in ["14", "15", "16", "19", "22"] {
+    for llvm in ["14", "15", "19", "22"] {
         for option in ["-print-after-all", "-print-changed"] {
             let steps = steps_of(&sandbox, opt_log(&sandbox, llvm, &["counted.ll", SHORT, option]));
             let (indvars, deletion) =

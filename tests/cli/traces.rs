@@ -52,7 +52,7 @@ fn the_json_form_follows_the_published_schema() {
     let mut trace: Value = serde_json::from_str(&sandbox.read("t.json")).unwrap();
     let validator = jsonschema::validator_for(&schema).unwrap();
     validator.validate(&trace).unwrap();
-    trace["runs"][0]["steps"][0]["outcome"] = "unknown".into();
+    trace["runs"][0]["steps"][0]["outcome"] = "perhaps".into();
     assert!(!validator.is_valid(&trace));
 }
 

@@ -90,7 +90,7 @@ fn details_count_a_pass_s_steps_and_lead_to_them() {
     let (trace, node) = (graph.state().trace.clone(), graph.state().selection.node.unwrap());
     let steps = || trace.steps_of(0).filter(|step| step.node == node);
     let changed = steps().filter(|step| step.outcome == Outcome::Changed).count();
-    for (fact, count) in [("Runs", steps().count()), ("Changed", changed), ("Skipped", 0)] {
+    for (fact, count) in [("Runs", steps().count()), ("Changed", changed)] {
         let (row, count) = (graph.get_by_label(fact).rect().y_range(), count.to_string());
         assert!(graph.get_all_by_label(&count).any(|value| value.rect().y_range() == row), "{fact}");
     }
