@@ -20,6 +20,7 @@ mod ir;
 mod job;
 mod leftovers;
 mod limits;
+mod lists;
 mod pipeline;
 mod plugin;
 mod probe;

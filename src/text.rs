@@ -62,6 +62,11 @@ pub fn shell_line(arguments: &[String]) -> String {
     arguments.iter().map(word).collect::<Vec<_>>().join(" ")
 }
 
+/// `tag` of `--tag=x`.
+pub fn option_name(option: &str) -> &str {
+    option.trim_start_matches('-').split('=').next().unwrap_or_default()
+}
+
 /// `6,116`.
 pub fn number(value: impl TryInto<u64>) -> String {
     indicatif::HumanCount(value.try_into().unwrap_or_default()).to_string()

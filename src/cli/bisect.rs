@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::output::{self, Terminal, Verdict};
+use super::output::{self, Terminal, Verdict, check_output};
 use super::recipe_flags::RecipeFlags;
-use super::record::check_output;
 use super::steps::step_json;
 use crate::experiment::{self, Bisection};
 use crate::recipe::FileKind;

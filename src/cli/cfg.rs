@@ -51,6 +51,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         (_, true) => (Some(Side::After), "after"),
         _ => (None, "at"),
     };
+    side.map(|side| step.ensure_reached(side)).transpose()?;
     let graph = Graph::read(step, &function, side)?;
     ensure!(!graph.blocks.is_empty(), "{function} has no body {when} step {}", step.number);
     let title = format!("@{function} {when} step {}, {}: {}", step.number, step.pass().name, graph.summary());

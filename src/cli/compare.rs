@@ -11,14 +11,13 @@ use super::patch::Printer;
 use super::steps::step_json;
 use crate::compare::pairing::{counterpart, pair_runs};
 use crate::compare::pipelines::{Line, Mark, Row, own_parameters};
-use crate::compare::{Comparison, Difference, entity_name, run_name};
+use crate::compare::{Comparison, Difference, SIDES, entity_name, run_name};
 use crate::ir::step_diff::{CONTEXT, Fate};
 use crate::pipeline::{NodeKind, Pipeline};
 use crate::text::{count, number};
 use crate::trace::store::EntityKind;
 use crate::trace::{Trace, file};
 
-const SIDES: [&str; 2] = ["left", "right"];
 const CONTEXT_ROWS: usize = 2;
 const LISTED_FUNCTIONS: usize = 10;
 
@@ -117,7 +116,7 @@ fn difference_json(traces: [&Trace; 2], difference: &Difference) -> Value {
     let step = |side: usize| traces[side].step(difference.steps[side]?).map(step_json);
     let entity = &difference.entity;
     json!({
-        "function": (entity.kind == EntityKind::Function).then_some(&entity.name),
+        "function": matches!(entity.kind, EntityKind::Function | EntityKind::MachineFunction | EntityKind::Loop).then_some(&entity.name),
         "left": step(0),
         "right": step(1),
         "entity": entity,

@@ -6,9 +6,8 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::{Value, json};
 
-use super::output::{self, Terminal, Verdict};
+use super::output::{self, Terminal, Verdict, check_output};
 use super::recipe_flags::RecipeFlags;
-use super::record::check_output;
 use crate::elf::abi::cause::causes;
 use crate::elf::abi::link::{Link, Mismatch, links};
 use crate::elf::table::{Table, terminal};

@@ -53,7 +53,11 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         explained.fate.ladder.iter().try_for_each(|one| rung(one, &trace, out))?;
     }
     if trace.plugins.is_empty() {
-        out.line("No plugin took part.")?;
+        out.line(if trace.log.is_some() {
+            "A log does not tell which plugins took part."
+        } else {
+            "No plugin took part."
+        })?;
     }
     super::phases::columns(&flows(&trace), out)?;
     if trace.findings.is_empty() {

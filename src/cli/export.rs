@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::output::Verdict;
+use super::output::{Verdict, check_output};
 use super::progress::{with_progress, write_file};
-use super::record::check_output;
 use crate::job::Cancelled;
 use crate::trace::chrome;
 use crate::trace::file::{self, Form};

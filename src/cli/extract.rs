@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, Terminal, Verdict};
-use super::record::check_output;
+use super::output::{self, Terminal, Verdict, check_output};
 use crate::experiment::{self, Extracted};
 use crate::trace::file;
 

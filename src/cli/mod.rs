@@ -52,7 +52,8 @@ use output::{Terminal, Verdict};
 #[cfg_attr(feature = "gui", doc = "With no command, opens the window.")]
 #[command(name = "passlens", version, args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(
-    after_help = "Exit status: 0 done; 1 done, with an error among the findings; 2 the job could not be done."
+    after_help = "Exit status: 0 done; 1 done, with an error among the findings; 2 the job could not be done. \
+        `record -- COMMAND` exits as COMMAND did."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -163,3 +163,17 @@ pub fn verdict(trace: &Trace) -> Result<Verdict> {
     ensure!(trace.status != Status::Cancelled, "cancelled");
     Ok(Verdict::of(&trace.findings))
 }
+
+/// Fails before the work if the result could not be written, or would replace a file that is read.
+pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
+    check_not_read(path, read)?;
+    file::check_writable(path)
+}
+
+pub fn check_not_read(path: &Path, read: &[&PathBuf]) -> Result<()> {
+    let is_read = path
+        .canonicalize()
+        .is_ok_and(|path| read.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)));
+    ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
+    Ok(())
+}

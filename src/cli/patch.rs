@@ -35,8 +35,7 @@ impl Printer {
         let demangled = change.demangled().map(|name| format!(" {}", one_line(&name))).unwrap_or_default();
         let diff = &change.diff;
         for hunk in diff.hunks(change.context(self.context)) {
-            let [old, new] =
-                [Side::Before, Side::After].map(|side| span(&diff.pairs()[..hunk.end], hunk.start, side));
+            let [old, new] = Side::BOTH.map(|side| span(&diff.pairs()[..hunk.end], hunk.start, side));
             text += &(self.paint(&format!("@@ -{old} +{new} @@{demangled}"), AnsiColor::Cyan.on_default())
                 + "\n");
             for row in diff.unfolded(hunk, Layout::Unified) {

@@ -1,20 +1,21 @@
 //! `passlens record`
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::explain;
-use super::output::{self, Terminal, Verdict};
+use super::output::{self, Terminal, Verdict, check_output};
 use super::recipe_flags::RecipeFlags;
 use super::wrap::{self, Request};
 use crate::project::database::Database;
 use crate::recipe::Recipe;
 use crate::record::Goal;
 use crate::text::count;
-use crate::trace::file;
+use crate::toolchain::build::on_path;
 use crate::trace::phases::flows;
 use crate::trace::{Outcome, Status, Trace};
 
@@ -30,19 +31,28 @@ pub struct Args {
     #[arg(long, value_name = "FILE.ll")]
     emit_ir: Option<PathBuf>,
     /// Record the command that a compile_commands.json, or the one in a folder, has for FILE
-    #[arg(long, value_name = "BUILD", conflicts_with_all = ["command", "emit_ir"])]
+    #[arg(long, value_name = "BUILD", conflicts_with = "emit_ir")]
     compile_commands: Option<PathBuf>,
     /// Print only JSON
     #[arg(long)]
     json: bool,
     /// A clang, clang++, ld.lld, opt or llvm-lto2 command to run and record, in place of FILE
-    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["files", "emit_ir"])]
+    #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
     recipe: RecipeFlags,
 }
 
-pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+pub fn run(mut args: Args, out: &mut Terminal) -> Result<Verdict> {
+    // `--` also just ends the options, before an input whose name starts with a dash.
+    if args.command.first().is_some_and(|word| is_data_file(word.as_ref())) {
+        args.files.extend(args.command.drain(..).map(PathBuf::from));
+    }
+    let has_other_work = !args.files.is_empty() || args.emit_ir.is_some() || args.compile_commands.is_some();
+    ensure!(
+        args.command.is_empty() || !has_other_work,
+        "a command after -- cannot be used with FILE, --emit-ir or --compile-commands"
+    );
     let recipe = match &args.compile_commands {
         Some(build) => {
             with_compile_command(args.recipe.into_recipe(Vec::new())?, build, &args.files, &args.output)?
@@ -73,6 +83,12 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     output::verdict(&trace)
 }
 
+/// A file that is here and cannot be run, and that is not the namesake of a program either.
+fn is_data_file(word: &Path) -> bool {
+    word.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 == 0)
+        && (word.is_absolute() || on_path(&word.to_string_lossy()).is_none())
+}
+
 fn with_compile_command(recipe: Recipe, build: &Path, files: &[PathBuf], output: &Path) -> Result<Recipe> {
     wrap::check_recipe(&recipe)?;
     let [source] = files else { bail!("--compile-commands records one file at a time") };
@@ -81,20 +97,6 @@ fn with_compile_command(recipe: Recipe, build: &Path, files: &[PathBuf], output:
     let named: Vec<_> = command.arguments.iter().map(|word| command.directory.join(word)).collect();
     check_output(output, &named.iter().chain([&database.path]).collect::<Vec<_>>())?;
     Ok(Recipe { command: Some(command), ..recipe })
-}
-
-/// Fails before the work if the result could not be written, or would replace a file that is read.
-pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
-    check_not_read(path, read)?;
-    file::check_writable(path)
-}
-
-pub fn check_not_read(path: &Path, read: &[&PathBuf]) -> Result<()> {
-    let is_read = path
-        .canonicalize()
-        .is_ok_and(|path| read.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)));
-    ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
-    Ok(())
 }
 
 pub fn report_json(trace: &Trace, out: &mut Terminal) -> Result<()> {

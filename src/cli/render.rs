@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<()> {
     // Mesa's layer for choosing a device looks for a Wayland session, and complains if there is none.
     // SAFETY: no other thread has started yet.
     unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
-    super::record::check_output(&output, &[&trace])?;
+    super::output::check_output(&output, &against.iter().chain([&trace]).collect::<Vec<_>>())?;
     let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
     file::write_atomically(&output, |out| Ok(out.write_all(&png)?))

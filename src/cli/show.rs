@@ -112,7 +112,7 @@ fn show_side(
     out: &mut Terminal,
 ) -> Result<()> {
     let text = if args.ir { step.ir_text(functions, side) } else { step.text(functions, side) }?;
-    let when = if side == Side::Before { "before" } else { "after" };
+    let when = side.name();
     let subject = args.function.clone().unwrap_or_else(|| step.unit_name());
     ensure!(!text.is_empty(), "{subject} does not exist {when} step {}", step.number);
     let text = args.lens().text(text, step, side)?;

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::output::{self, Terminal, Verdict};
-use super::record::{check_not_read, report_json, summarise};
+use super::output::{self, Terminal, Verdict, check_not_read};
+use super::record::{report_json, summarise};
 use crate::diagnose::{Finding, Severity};
 use crate::job::{Job, Update};
 use crate::recipe::{BuildCommand, Recipe};

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use anyhow::Result;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
+use crate::ir::diff::mix;
 use crate::trace::Run;
 use crate::trace::store::{Edit, EntityKind};
 
@@ -39,10 +40,6 @@ fn pieces(line: &str) -> impl Iterator<Item = (&str, Option<Name>)> {
 
 fn names(line: &str) -> impl Iterator<Item = Name> {
     pieces(line).filter_map(|(_, name)| name)
-}
-
-fn mix(hash: u64, value: u64) -> u64 {
-    xxh3_64_with_seed(&value.to_le_bytes(), hash)
 }
 
 /// A run's attribute groups and metadata nodes, each as it was first defined.

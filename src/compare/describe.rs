@@ -1,12 +1,12 @@
 //! What the command line and the window say about a comparison.
 
-use super::{Basis, Comparison, Difference};
+use super::{Basis, Comparison, Difference, count_names};
 use crate::ir::demangle::short_name;
 use crate::text::{count, list, list_some, number};
 use crate::trace::store::{Entity, EntityKind};
 use crate::trace::{Linkage, Outcome, Status, Trace};
 
-const SIDES: [&str; 2] = ["left", "right"];
+pub const SIDES: [&str; 2] = ["left", "right"];
 const NAMED_INPUTS: usize = 4;
 
 /// `default<O2> with tally, LLVM 22.1.8, loops.ll, x86_64, compile`.
@@ -53,6 +53,11 @@ impl Comparison {
             if trace.status != Status::Complete {
                 notes.push(format!("The {side} recording is not complete."));
             }
+            if trace.log.is_some() {
+                notes.push(format!(
+                    "The {side} trace is from a log: a step whose outcome is unknown is not compared."
+                ));
+            }
         }
         notes
     }
@@ -72,7 +77,8 @@ impl Comparison {
         } else {
             "Beyond the inputs, the IR first differs"
         };
-        let differing = self.differences.iter().filter(|difference| difference.is_definition).count();
+        let differing = self.differences.iter().filter(|difference| difference.is_definition);
+        let differing = count_names(differing.map(|difference| &difference.entity));
         let verb = if differing == 1 { "differs" } else { "differ" };
         let (name, all) = (entity_name(&first.entity), count(self.functions, "function"));
         format!("{lead} in {name}; {} of {all} {verb} after some step.", number(differing))

@@ -9,6 +9,8 @@ pub mod pairing;
 pub mod pipelines;
 mod walk;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::ir::diff::{Diff, Mode};
@@ -16,7 +18,7 @@ use crate::ir::step_diff::{EntityDiff, Fate};
 use crate::trace::store::{Entity, EntityKind, Lineage};
 use crate::trace::{Run, Trace};
 use content::Contents;
-pub use describe::{entity_name, run_name};
+pub use describe::{SIDES, entity_name, run_name};
 pub use likeness::Basis;
 use likeness::Likeness;
 use pipelines::Alignment;
@@ -74,6 +76,11 @@ fn subjects(runs: [&Run; 2]) -> Vec<Subject<'_>> {
     entities.filter(is_followed).map(subject).collect()
 }
 
+/// A function's IR, machine IR and loops share its name.
+fn count_names<'a>(entities: impl Iterator<Item = &'a Entity>) -> usize {
+    entities.map(|entity| &entity.name).collect::<HashSet<_>>().len()
+}
+
 impl<'a> Subject<'a> {
     /// The strictest comparison, from `strictest` on, that holds of the inputs.
     fn likeness(
@@ -120,10 +127,16 @@ impl Comparison {
 
         let mut partings = Vec::new();
         for (subject, mut likeness) in followed {
-            if likeness.instructions(start) == [None; 2] {
+            let is_absent_at_first = likeness.instructions(start) == [None; 2];
+            if is_absent_at_first {
                 likeness = subject.likeness(contents.each_ref(), start, loosest.min(Basis::Opcodes))?;
             }
             let parting = walker.walk(subject.entity, &mut likeness)?;
+            // A log may first show a function in a version that belongs to no step.
+            let is_late = runs.iter().any(|run| run.is_imported()) && is_absent_at_first;
+            if is_late && parting.is_none() && subject.is_definition && !likeness.holds_at([u32::MAX; 2])? {
+                inputs.push(subject.entity.clone());
+            }
             partings.extend(parting.map(|parting| (subject, likeness.basis, parting)));
         }
         partings
@@ -141,8 +154,9 @@ impl Comparison {
         });
         let differences = differences.collect();
         let definitions = || subjects.iter().filter(|subject| subject.is_definition);
-        let (functions, without_ir) =
-            (definitions().count(), definitions().filter(|subject| !subject.has_ir).count());
+        let functions = count_names(definitions().map(|subject| subject.entity));
+        let without_ir =
+            count_names(definitions().filter(|subject| !subject.has_ir).map(|subject| subject.entity));
         Ok(Self { runs: indices, pipelines, inputs, differences, functions, without_ir, contents })
     }
 

@@ -1,7 +1,7 @@
 //! What the user should know of an input module.
 
-use super::presence::distinct;
 use super::{Finding, Severity};
+use crate::lists::distinct;
 use crate::recipe::Level;
 use crate::text::count;
 use crate::trace::notes::Restraints;
@@ -35,10 +35,20 @@ pub fn unoptimisable(trace: &Trace) -> Vec<Finding> {
     let optimises = trace.recipe.effective_level() != Level::O0;
     let inputs =
         trace.runs.iter().filter(|run| optimises && matches!(run.phase, Phase::Compile | Phase::PreLink));
-    distinct(inputs.filter_map(|run| of_restraints(&run.module, run.notes.restraints)))
+    let fix = match trace.recipe.command {
+        Some(_) => "Compile its source with -O1 or more, and without -fno-inline.",
+        None => {
+            "Run with --strip-optnone, or make the IR with `clang -O2 -Xclang -disable-llvm-passes -emit-llvm`."
+        }
+    };
+    distinct(inputs.filter_map(|run| of_restraints(&run.module, run.notes.restraints, fix)))
 }
 
-fn of_restraints(module: &str, Restraints { functions, optnone, noinline }: Restraints) -> Option<Finding> {
+fn of_restraints(
+    module: &str,
+    Restraints { functions, optnone, noinline }: Restraints,
+    fix: &str,
+) -> Option<Finding> {
     // clang -O0 leaves optnone off a few of its own functions, such as C++ initialisers, but not noinline.
     let is_nearly_all = u64::from(noinline) * 10 >= u64::from(functions) * 9;
     let message = if optnone > 0 && is_nearly_all {
@@ -52,8 +62,6 @@ fn of_restraints(module: &str, Restraints { functions, optnone, noinline }: Rest
     } else {
         return None;
     };
-    let fix =
-        "Run with --strip-optnone, or make the IR with `clang -O2 -Xclang -disable-llvm-passes -emit-llvm`.";
     let evidence = format!("{}: {optnone} optnone, {noinline} noinline", count(functions, "function"));
     Some(Finding::new(UNOPTIMISABLE, Severity::Warning, message, fix).with_evidence([evidence]))
 }

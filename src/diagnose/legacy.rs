@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::presence::Presence;
 use super::{Finding, Severity, no_site};
+use crate::lists::distinct;
 use crate::plugin::fault::Mismatch;
 use crate::plugin::library::ENTRY_POINT;
 use crate::text::list;
@@ -143,7 +144,7 @@ fn registers_early(plugin: &Plugin) -> bool {
 /// The first site of each kind of link in the trace.
 fn link_points(trace: &Trace) -> String {
     let links = trace.runs.iter().filter(|run| run.phase == Phase::Link);
-    list(super::presence::distinct(links.filter_map(|run| {
+    list(distinct(links.filter_map(|run| {
         let kind = if run.is_of_combined_module() { "full" } else { "thin" };
         Some(format!("{} for {kind} LTO", super::phases::points_of(run).first()?))
     })))

@@ -1,7 +1,8 @@
 //! A plugin none of whose passes is in the pipeline: why, and what would run it.
 
-use super::presence::{Presence, distinct, is_loaded_in, passes_in};
+use super::presence::{Presence, is_loaded_in, passes_in};
 use super::{Finding, Severity, phases};
+use crate::lists::distinct;
 use crate::pipeline::matrix::{Column, Matrix};
 use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::{Level, NAMED_PIPELINES};

@@ -1,9 +1,10 @@
 //! What a plugin's passes did wrong, or were kept from doing. Each pass gets a finding once.
 
-use super::presence::{Presence, SkipCounts, distinct};
+use super::presence::{Presence, SkipCounts};
 use super::{Finding, Place, Severity};
+use crate::lists::distinct;
 use crate::pipeline::OriginKind;
-use crate::text::{count, list};
+use crate::text::{count, list, option_name};
 use crate::trace::{Outcome, StepRef, Trace};
 
 pub const SKIPPED: &str = "plugin-skipped";
@@ -80,10 +81,8 @@ pub fn skip_causes(skips: SkipCounts, trace: &Trace) -> Option<String> {
 
 fn skipping_options(trace: &Trace) -> Vec<&str> {
     let arguments = trace.commands.iter().flat_map(|command| &command.arguments).map(String::as_str);
-    let skips = |argument: &&str| {
-        let name = argument.trim_start_matches('-').split('=').next().unwrap_or_default();
-        argument.starts_with('-') && SKIPPING_OPTIONS.contains(&name)
-    };
+    let skips =
+        |argument: &&str| argument.starts_with('-') && SKIPPING_OPTIONS.contains(&option_name(argument));
     distinct(arguments.filter(skips))
 }
 

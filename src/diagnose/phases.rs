@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::presence::{Presence, distinct, passes_in};
+use super::presence::{Presence, passes_in};
 use super::{Finding, Severity};
 use crate::ir::demangle::short_name;
+use crate::lists::distinct;
 use crate::pipeline::matrix::Matrix;
 use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::{Driver, Level, LtoMode};

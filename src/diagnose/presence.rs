@@ -2,6 +2,7 @@
 
 use super::Place;
 use super::fate::Totals;
+use crate::lists::distinct;
 use crate::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline};
 use crate::plugin::PRE_CODEGEN;
 use crate::text;
@@ -148,15 +149,4 @@ pub fn passes_in(pipeline: &Pipeline, plugin: &Plugin) -> Vec<NodeId> {
         owns(plugin, &node.origin) && (node.kind == NodeKind::Pass || is_closed_box())
     });
     nodes
-}
-
-/// In the order in which they first appear.
-pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = Vec::new();
-    for item in items {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
-    }
-    seen
 }

@@ -13,7 +13,7 @@ use crate::toolchain::invocation::Invocation;
 use crate::toolchain::process::Ending;
 use crate::toolchain::scratch::Scratch;
 use crate::trace::store::Side;
-use crate::trace::{Outcome, StepRef, Trace};
+use crate::trace::{Outcome, Phase, StepRef, Trace};
 
 /// Stands for the module in the test's arguments.
 const PLACEHOLDER: &str = "{}";
@@ -41,9 +41,14 @@ pub fn bisect(trace: &Trace, test: &[String], timeout: Duration, job: &Job) -> R
         trace.recipe.keeps_all_ir(),
         "bisecting needs all of the IR: record without --no-ir and --only-function"
     );
-    let mut tester = Tester { test, timeout, job, scratch: Scratch::new()?, trials: 0 };
     // The test takes IR, which a back end's steps do not give.
-    for run in (0..trace.runs.len()).filter(|&run| trace.runs[run].phase != crate::trace::Phase::Codegen) {
+    let runs = (0..trace.runs.len()).filter(|&run| trace.runs[run].phase != Phase::Codegen);
+    ensure!(
+        trace.runs.is_empty() || runs.clone().next().is_some(),
+        "there are only a back end's steps, and the test takes IR"
+    );
+    let mut tester = Tester { test, timeout, job, scratch: Scratch::new()?, trials: 0 };
+    for run in runs {
         let (Some(first), Some(last)) = (trace.steps_of(run).next(), trace.steps_of(run).next_back()) else {
             continue;
         };

@@ -55,7 +55,8 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
     let risks = trust::replay_risks(trace);
     ensure!(
         trusted || trust::is_trusted(&risks),
-        "this trace lacks some IR, so it has to be replayed, and it was not recorded here. That would use:\n  {}\n\
+        "this trace lacks some IR, so it has to be replayed, and it was not recorded here lately. \
+         That would use:\n  {}\n\
          These can run any code with your rights. Add --trust if you trust whoever made the trace",
         risks.iter().flat_map(trust::Risk::lines).collect::<Vec<_>>().join("\n  ")
     );

@@ -21,7 +21,13 @@ pub fn target(trace: &Trace, run: &Run) -> Option<Target> {
 }
 
 pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
-    let (passes, note) = match pass_text(step) {
+    if step.run.is_imported() {
+        let words = ["opt", "-passes=PASS", &module.to_string_lossy(), "-S"].map(String::from);
+        let note =
+            format!("A log has no pipeline text: put opt's name for {} in place of PASS.", step.pass().name);
+        return Extracted { command: shell_line(&words), note: Some(note) };
+    }
+    let (passes, mut note) = match pass_text(step) {
         Some(text) => {
             let is_wider = step.unit().kind != UnitKind::Module;
             (text, is_wider.then(|| "The pass runs on every function, not only on this step's.".into()))
@@ -37,8 +43,11 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
             (text.into(), Some(format!("Pipeline text has no name for {name}, so this runs {what}.")))
         }
     };
+    if trace.recipe.command.is_some() {
+        let advice = "Add any LLVM options of the recorded command.";
+        note = Some(note.map_or(advice.into(), |note: String| format!("{note} {advice}")));
+    }
     let (version, prefix) = trace.llvm.clone().map(|llvm| (llvm.version, llvm.prefix)).unwrap_or_default();
-    let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or_default();
     let mut recipe = Recipe { mllvm: trace.recipe.mllvm.clone(), ..Recipe::default() };
     if step.run.is_legacy() || !trace.is_legacy() {
         *recipe.plugins_mut(step.run.is_legacy()) = trust::libraries(trace);
@@ -51,21 +60,22 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
         output: Output::Text(Path::new("/dev/stdout")),
     };
     let program = prefix.join("bin/opt").display().to_string();
-    let mut arguments =
-        Toolchain { version, major, prefix }.opt_named(program, &recipe, request, None).arguments;
+    let mut arguments = Toolchain { version, major: trace.llvm_major(), prefix }
+        .opt_named(program, &recipe, request, None)
+        .arguments;
     // opt writes text to standard output unless it is told otherwise.
     arguments.truncate(arguments.len() - 2);
     Extracted { command: shell_line(&arguments), note }
 }
 
 pub fn back_end_command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
-    let prefix = trace.llvm.clone().map(|llvm| llvm.prefix).unwrap_or_default();
+    let llc =
+        trace.llvm.as_ref().map_or("llc".into(), |llvm| llvm.prefix.join("bin/llc").display().to_string());
     let level = format!("-{}", trace.recipe.effective_level().speed().name());
-    let command = Invocation::new(prefix.join("bin/llc").display().to_string())
-        .target(target(trace, step.run).as_ref())
-        .arg(level);
+    let command = Invocation::new(llc).target(target(trace, step.run).as_ref()).arg(level);
     let command = command.path(module).args(["-o", "-"]);
-    Extracted { command: shell_line(&command.arguments), note: Some("This runs the whole back end.".into()) }
+    let note = "This runs the whole back end. Add any LLVM options that the recording had.";
+    Extracted { command: shell_line(&command.arguments), note: Some(note.into()) }
 }
 
 /// The pass inside the adaptors that it needs, if pipeline text can name it.

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::diagnose::presence::distinct;
+use crate::lists::distinct;
 use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
 use crate::text::one_line;
 use crate::toolchain::cache::cache_folder;
 use crate::toolchain::is_version;
 use crate::trace::{Linkage, Phase, Trace};
+
+const PLUGINS: &str = "Plugins";
+const OPTIONS: &str = "LLVM options";
 
 /// One kind of thing that needs consent.
 #[derive(Clone, Serialize)]
@@ -37,9 +40,9 @@ pub fn risks(recipe: &Recipe) -> Vec<Risk> {
     let kinds: [(&str, Vec<String>); _] = [
         ("Command", command.clone().map(|command| command.line()).collect()),
         ("Folder", command.map(|command| command.directory.display().to_string()).collect()),
-        ("Plugins", recipe.libraries().map(|path| path.display().to_string()).collect()),
+        (PLUGINS, recipe.libraries().map(|path| path.display().to_string()).collect()),
         ("LLVM installation", prefixes.cloned().collect()),
-        ("LLVM options", recipe.mllvm.clone()),
+        (OPTIONS, recipe.mllvm.clone()),
         ("Compiler flags", recipe.cflags.clone()),
         ("Link arguments", recipe.link_args.clone()),
         ("Passes", texts.cloned().collect()),
@@ -99,12 +102,18 @@ pub fn remember(trace: &Trace) {
 }
 
 pub fn is_trusted(risks: &[Risk]) -> bool {
-    // The name is only a hash, so the contents have to match.
-    risks.is_empty()
-        || receipt(risks).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
+    // The first release noted plugins and options in one list.
+    let is_flat = risks.iter().all(|risk| [PLUGINS, OPTIONS].contains(&risk.title));
+    let flat: Vec<&String> = risks.iter().flat_map(|risk| &risk.items).collect();
+    risks.is_empty() || has_receipt(risks) || is_flat && has_receipt(&flat)
 }
 
-fn receipt(risks: &[Risk]) -> Result<(PathBuf, Vec<u8>)> {
+fn has_receipt(risks: &[impl Serialize]) -> bool {
+    // The name is only a hash, so the contents have to match.
+    receipt(risks).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
+}
+
+fn receipt(risks: &[impl Serialize]) -> Result<(PathBuf, Vec<u8>)> {
     let contents = serde_json::to_vec(risks)?;
     Ok((cache_folder()?.join(format!("recorded/{:016x}", xxhash_rust::xxh3::xxh3_64(&contents))), contents))
 }

@@ -42,7 +42,7 @@ fn read_step(trace: &Trace, step: StepRef<'_>) {
         for (mode, lens) in [(Mode::Exact, Lens::default()), (Mode::Quiet, filters)] {
             let Ok(change) = span.diff(entity, mode, lens) else { continue };
             for &pair in change.diff.pairs() {
-                let sides = [Side::Before, Side::After].map(|side| change.diff.segments(pair, side));
+                let sides = Side::BOTH.map(|side| change.diff.segments(pair, side));
                 sides.iter().flatten().for_each(|segment| drop(segment.demangled()));
             }
         }

@@ -165,12 +165,11 @@ impl App {
 
     fn take_in_results(&mut self) {
         // In the order of asking, so that the file opened last is the one that stays.
-        while let Some(Poll::Ready(result)) = self.file_tasks.first().map(Task::poll) {
+        while let Some(Poll::Ready(result)) = self.file_tasks.first().map(Task::result) {
             self.file_tasks.remove(0);
             match result {
-                Some(Ok(handled)) => self.take_in(handled),
-                Some(Err(error)) => self.notices.fail(format!("{error:#}")),
-                None => self.notices.fail("passlens hit a bug; its message is on standard error".into()),
+                Ok(handled) => self.take_in(handled),
+                Err(error) => self.notices.fail(format!("{error:#}")),
             }
         }
         if let Some(Poll::Ready(found)) = self.search.as_ref().map(Task::poll) {

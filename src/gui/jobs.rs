@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::task::Poll;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow};
 use egui_kittest::Harness;
 
 /// A value that is computed from a key on another thread, one key at a time. Keys that come and
@@ -76,6 +77,14 @@ impl<V: Send + 'static> Task<V> {
             Err(TryRecvError::Empty) => Poll::Pending,
             result => Poll::Ready(result.ok()),
         }
+    }
+}
+
+impl<V: Send + 'static> Task<Result<V>> {
+    /// A panic is an error.
+    pub fn result(&self) -> Poll<Result<V>> {
+        let panicked = || Err(anyhow!("passlens hit a bug; its message is on standard error"));
+        self.poll().map(|result| result.unwrap_or_else(panicked))
     }
 }
 

@@ -26,6 +26,7 @@ mod preferences;
 mod profile;
 mod project;
 mod render;
+mod rows;
 mod session;
 mod sidebar;
 mod state;

@@ -138,7 +138,8 @@ pub fn banners(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
 pub fn without_picture(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
     let session = &app.session;
     if let Some(recording) = &session.recording {
-        busy(ui, "Running LLVM", &recording.progress().stage);
+        let headline = if session.log().is_some() { "Reading the log" } else { "Running LLVM" };
+        busy(ui, headline, &recording.progress().stage);
     } else if app.is_loading() {
         busy(ui, "Opening", "");
     } else if session.failure.is_some() || !session.trace.findings.is_empty() {
@@ -173,7 +174,9 @@ fn failed(ui: &mut Ui, app: &App) {
                 None => app.session.trace.findings.iter().for_each(|finding| details::finding(ui, finding)),
             }
             ui.add_space(10.0);
-            ui.weak("Change a setting, or mend the file and press Run.");
+            if app.session.log().is_none() {
+                ui.weak("Change a setting, or mend the file and press Run.");
+            }
         });
     });
 }

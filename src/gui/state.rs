@@ -6,7 +6,7 @@ use super::app::Installed;
 use super::theme::Palette;
 use crate::pipeline::NodeId;
 use crate::recipe::Recipe;
-use crate::trace::{Phase, Run, StepRef, Trace};
+use crate::trace::{Phase, Run, Status, StepRef, Trace};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Tab {
@@ -57,6 +57,15 @@ pub struct Shown<'a> {
 }
 
 impl<'a> Shown<'a> {
+    pub fn is_growing(&self) -> bool {
+        self.trace.status == Status::Running
+    }
+
+    /// Whether a later snapshot may bring back the step that was selected before this recording.
+    pub fn awaits_step(&self) -> bool {
+        self.is_growing() && self.selection.node.is_some()
+    }
+
     /// The selected run. A trace of objects alone has none.
     pub fn run(&self) -> Option<&'a Run> {
         self.trace.runs.get(self.selection.run)

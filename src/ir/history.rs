@@ -10,7 +10,7 @@ use super::demangle::short_name;
 use super::find::count_changes;
 use super::token::{Class, Token, tokens};
 use crate::job::Job;
-use crate::text::{count, number};
+use crate::text::{count, signed};
 use crate::trace::Trace;
 use crate::trace::store::{Effect, Entity, EntityKind};
 
@@ -67,10 +67,7 @@ impl Entry {
 
     /// `+1,204`, `-3`, or nothing.
     pub fn delta_text(&self) -> String {
-        match self.delta {
-            0 => String::new(),
-            delta => format!("{}{}", if delta > 0 { '+' } else { '-' }, number(delta.unsigned_abs())),
-        }
+        signed(self.delta)
     }
 }
 
@@ -81,14 +78,14 @@ pub fn history(trace: &Trace, function: &str, job: &Job) -> Result<Vec<Entry>> {
         let mut entries = own_changes(trace, run, function);
         if entries.iter().any(|entry| entry.instructions > 0) {
             entries.extend(inlinings(trace, run, function, &entries, job)?);
-            let size = entries.last().map_or(0, |entry| entry.instructions);
-            entries.extend(machine_changes(trace, run, function, size));
-            entries.extend(loop_changes(trace, run, function, &entries));
-            // One step can inline a function and delete it.
-            entries.sort_by_key(|entry| {
-                (entry.author.step(), !matches!(entry.event, Event::Inlined { .. }), entry.version)
-            });
         }
+        let size = entries.last().map_or(0, |entry| entry.instructions);
+        entries.extend(machine_changes(trace, run, function, size));
+        entries.extend(loop_changes(trace, run, function, &entries));
+        // One step can inline a function and delete it.
+        entries.sort_by_key(|entry| {
+            (entry.author.step(), !matches!(entry.event, Event::Inlined { .. }), entry.version)
+        });
         all.extend(entries);
     }
     Ok(all)

@@ -98,7 +98,7 @@ pub(super) fn attribute_changes(diff: &Diff, old: &mut Tables, new: &mut Tables)
     let group = |line: &str| tokens(line).find_map(|token| numbered(token.text, '#'));
     let (mut seen, mut sentences) = (Vec::new(), Vec::new());
     for pair in diff.pairs().iter().filter(|pair| pair.changed) {
-        let lines = [Side::Before, Side::After].map(|side| Some(diff.listing(side).line(pair.line(side)?)));
+        let lines = Side::BOTH.map(|side| Some(diff.listing(side).line(pair.line(side)?)));
         let [Some(before), Some(after)] = lines else { continue };
         let (Some(from), Some(to)) = (group(before), group(after)) else { continue };
         // Unrelated calls can stand side by side.

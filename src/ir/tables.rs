@@ -23,7 +23,7 @@ impl<'a> Tables<'a> {
     }
 
     pub fn at(step: StepRef<'a>, side: Side) -> Self {
-        Self::new(&step.run.ir, if side == Side::Before { step.versions.start } else { step.versions.end })
+        Self::new(&step.run.ir, side.moment(&step.versions))
     }
 
     fn items(&mut self, kind: EntityKind, name: String) -> Result<&[Arc<str>]> {

@@ -1,7 +1,7 @@
 //! Opens a library in a child of passlens itself, which may crash, hang or exit at no cost.
 
 use std::error::Error;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char};
 use std::fs;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::path::{Path, PathBuf};
@@ -98,13 +98,9 @@ pub fn serve() -> Result<()> {
 
 /// Rust's handler for stack overflows returns from these signals, so a library could survive raising one.
 fn die_of_faults() {
-    const DEFAULT_ACTION: usize = 0;
-    unsafe extern "C" {
-        fn signal(number: c_int, action: usize) -> usize;
-    }
     for number in [SIGSEGV, SIGBUS] {
         // SAFETY: the default action runs no code of this process.
-        unsafe { signal(number, DEFAULT_ACTION) };
+        unsafe { libc::signal(number, libc::SIG_DFL) };
     }
 }
 

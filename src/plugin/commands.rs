@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::PRE_CODEGEN;
+use crate::recipe::Driver;
 use crate::text::shell_line;
 use crate::toolchain::Toolchain;
 use crate::toolchain::invocation::{Invocation, loadable};
@@ -81,7 +82,7 @@ impl Lines<'_> {
     }
 
     fn lld(&self) -> Usage {
-        if self.toolchain.major < 15 {
+        if !self.toolchain.loads_plugins(Driver::Lld) {
             return Usage {
                 tool: "lld",
                 line: None,

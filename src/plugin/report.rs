@@ -78,7 +78,8 @@ pub fn inspect(recipe: &Recipe, job: &Job) -> Result<Report> {
     Ok(report)
 }
 
-fn as_pipeline(unit: &str, name: &str) -> String {
+/// A pass's name inside the adaptors that its unit needs.
+pub fn as_pipeline(unit: &str, name: &str) -> String {
     match unit {
         "module" => name.into(),
         "loop" => format!("function(loop({name}))"),

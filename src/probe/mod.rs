@@ -102,14 +102,14 @@ impl Streams {
     }
 
     /// For a probe that is loaded once, after the `plugins`. Returns the command, and the path to load it by.
-    /// A linker's probe has another name and settings of its own, since the compiler sees the same environment.
+    /// A linker's probe has an `alias` and settings of its own, since the compiler sees the same environment.
     pub fn attach_last(
         &self,
         mut command: Invocation,
         recipe: &Recipe,
         shapes: &[String],
         probe: &Path,
-        is_linker: bool,
+        alias: Option<PathBuf>,
     ) -> Result<(Invocation, PathBuf)> {
         let last = Self::asking_for_objects(Invocation::new("").env("PASSLENS_PROBE_LAST", "1"));
         let mut settings =
@@ -118,14 +118,13 @@ impl Streams {
         let named = recipe.plugins.iter().map(|plugin| plugin.to_string_lossy().into_owned());
         settings
             .extend(named.enumerate().map(|(index, name)| (format!("PASSLENS_PROBE_PLUGIN_{index}"), name)));
-        if !is_linker {
+        let Some(alias) = alias else {
             command.environment.extend(settings);
             return Ok((command, probe.into()));
-        }
+        };
         let renamed =
             |(name, value): (String, String)| (name.replacen("PASSLENS_", "PASSLENS_LINK_", 1), value);
         command.environment.extend(settings.into_iter().map(renamed));
-        let alias = self.folder.file("link-probe.so");
         std::os::unix::fs::symlink(probe, &alias)?;
         Ok((command, alias))
     }
@@ -153,8 +152,14 @@ impl Streams {
     /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so
     /// much had arrived that the caller should not pause.
     pub fn poll(&mut self, mut handle: impl FnMut(usize, Event) -> Result<()>) -> Result<bool> {
-        for entry in self.folder.path().read_dir()? {
-            let path = entry?.path();
+        let entries = self.folder.path().read_dir()?;
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        // Each is named PID-COUNT, and a folder lists them in any order.
+        paths.sort_by_cached_key(|path| {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            stem.split('-').map(|number| number.parse::<u64>().ok()).collect::<Vec<_>>()
+        });
+        for path in paths {
             if path.extension().is_some_and(|extension| extension == "ring") {
                 self.rings.push(Some(Ring::open(&path)?));
                 // Both sides have it mapped now.

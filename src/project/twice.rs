@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Group, Kind, Summary, resolve};
 use crate::diagnose::phases::{EVIDENCE_LINES, Twice, point_of, points_of};
-use crate::diagnose::presence::{Presence, distinct};
+use crate::diagnose::presence::Presence;
 use crate::ir::demangle::short_name;
+use crate::lists::distinct;
 use crate::recipe::LtoMode;
 use crate::trace::{Phase, Run, Trace, file};
 

@@ -27,7 +27,7 @@ pub enum FileKind {
 
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 const OBJECT_MAGICS: [&[u8]; 5] = [b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"\0asm", b"\xCF\xFA\xED\xFE"];
-const SOURCE_EXTENSIONS: [&str; 8] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "ii"];
+pub const SOURCE_EXTENSIONS: [&str; 8] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "ii"];
 const OBJECT_EXTENSIONS: [&str; 4] = ["o", "obj", "a", "rlib"];
 /// A log may start with other output of the build.
 const LOG_SEARCH_BYTES: u64 = 256 << 10;

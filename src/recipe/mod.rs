@@ -159,6 +159,12 @@ impl Level {
         }
     }
 
+    /// `thinlto` and `O2` of `thinlto<O2>`.
+    pub fn split(text: &str) -> Option<(&str, Self)> {
+        let (name, level) = text.strip_suffix('>')?.split_once('<')?;
+        Some((name, Self::ALL.into_iter().find(|known| known.name() == level)?))
+    }
+
     /// The level for back ends and linkers, which have no size levels.
     pub fn speed(self) -> Self {
         match self {

@@ -9,7 +9,7 @@ use crate::diagnose::{Finding, Place, Severity};
 use crate::elf::Object;
 use crate::job::{Cancelled, Job};
 use crate::recipe::{FileKind, Recipe};
-use crate::text::list;
+use crate::text::{list, option_name};
 use crate::toolchain;
 use crate::trace::{Linkage, Status, Trace, file};
 
@@ -104,9 +104,7 @@ fn without_plugins(recipe: &Recipe, inputs: Vec<PathBuf>, recorded: &Trace) -> R
         no_autoload: true,
         ..recipe.clone()
     };
-    plain.mllvm.retain(|option| {
-        option.trim_start_matches('-').split('=').next().is_none_or(|name| !options.contains(&name))
-    });
+    plain.mllvm.retain(|option| !options.contains(&option_name(option)));
     plain
 }
 

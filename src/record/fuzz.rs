@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 
+use super::run_builder::RunBuilder;
+use super::{import, refusal, shape};
 use crate::fuzz::damage::{self, Damage};
 use crate::fuzz::{config, read_all_ir, test_file};
 use crate::job::Job;
@@ -13,8 +15,6 @@ use crate::pipeline::export::{Format, export};
 use crate::pipeline::{NodeKind, Origin, UnitKind};
 use crate::probe::{self, Streams};
 use crate::recipe::{Recipe, Target};
-use super::run_builder::RunBuilder;
-use super::{import, refusal, shape};
 use crate::toolchain::invocation::{Invocation, OptRequest, Output, loadable};
 use crate::toolchain::{self, Toolchain, build};
 use crate::trace::{Run, Spool, Trace};

@@ -11,7 +11,7 @@ use crate::limits::PIPELINE_TEXT_DEPTH;
 use crate::pipeline::Pipeline;
 use crate::probe::event::{Registry, Role};
 use crate::recipe::{NAMED_PIPELINES, Recipe};
-use crate::text::closest;
+use crate::text::{closest, option_name};
 use crate::toolchain::invocation::Invocation;
 use crate::toolchain::{self, Toolchain};
 
@@ -219,8 +219,7 @@ pub fn known_to_llc(workshop: &Workshop<'_>) -> Result<Vec<String>> {
     let mut options = workshop.recipe.mllvm.clone();
     if !options.is_empty() {
         let help = ask(workshop, "llc", "--help-list-hidden");
-        let name = |option: &'_ String| option.trim_start_matches('-').split('=').next().map(str::to_owned);
-        options.retain(|option| option_names(&help).any(|known| name(option).as_deref() == Some(known)));
+        options.retain(|option| option_names(&help).any(|known| option_name(option) == known));
     }
     Ok(options)
 }

@@ -11,6 +11,7 @@ use super::refusal::{self, TargetProblem};
 use crate::elf::{ModuleFacts, Object, Provenance};
 use crate::job::Cancelled;
 use crate::recipe::Target;
+use crate::text::option_name;
 use crate::toolchain::invocation::Invocation;
 use crate::toolchain::process::{Ending, Finished};
 use crate::toolchain::scratch::Scratch;
@@ -150,9 +151,8 @@ impl<'a> Task<'a> {
     pub fn options_with_plugins(&self) -> Result<Vec<String>> {
         let for_llvm = refusal::known_to_llc(self.workshop)?;
         let is_taken = |option: &&String| {
-            let name = option.trim_start_matches('-').split('=').next();
             let mut for_plugins = self.part.plugins.iter().flat_map(|plugin| &plugin.options);
-            for_llvm.contains(option) || for_plugins.any(|known| Some(known.as_str()) == name)
+            for_llvm.contains(option) || for_plugins.any(|known| known == option_name(option))
         };
         Ok(self.workshop.recipe.mllvm.iter().filter(is_taken).cloned().collect())
     }

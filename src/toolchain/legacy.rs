@@ -51,9 +51,7 @@ impl Toolchain {
 }
 
 fn named_pipeline(item: &str) -> Option<(&str, Level)> {
-    let (name, level) = item.strip_suffix('>')?.split_once('<')?;
-    let level = Level::ALL.into_iter().find(|known| known.name() == level)?;
-    PIPELINES.contains(&name).then_some((name, level))
+    Level::split(item).filter(|(name, _)| PIPELINES.contains(name))
 }
 
 fn is_pass_name(item: &str) -> bool {

@@ -107,17 +107,22 @@ impl StepRef<'_> {
         self.join_texts(functions, side, |name| self.function_text(name, side))
     }
 
+    pub fn ensure_reached(&self, side: Side) -> Result<()> {
+        ensure!(
+            side == Side::Before || self.outcome != Outcome::Crashed,
+            "the process ended during step {}, so there is no IR after it",
+            self.number
+        );
+        Ok(())
+    }
+
     fn join_texts(
         &self,
         functions: &[String],
         side: Side,
         text_of: impl Fn(&str) -> Result<Option<String>>,
     ) -> Result<String> {
-        ensure!(
-            side == Side::Before || self.outcome != Outcome::Crashed,
-            "the process ended during step {}, so there is no IR after it",
-            self.number
-        );
+        self.ensure_reached(side)?;
         if let Some(text) = self.logged_text(functions, side)? {
             return Ok(text);
         }

@@ -62,7 +62,7 @@ impl Run {
 
 impl StepRef<'_> {
     fn moment(&self, side: Side) -> u32 {
-        if side == Side::Before { self.versions.start } else { self.versions.end }
+        side.moment(&self.versions)
     }
 
     /// The moment of the whole module. Versions that only renumber a function may come between it and the step.
@@ -92,7 +92,8 @@ impl StepRef<'_> {
 
     /// Fails if the store has only another state of a function that the step ran on.
     pub fn ensure_sight_of(&self, function: &str, side: Side) -> Result<()> {
-        let is_given = self.unit().functions.iter().any(|given| given == function);
+        let is_given = self.unit().kind == UnitKind::Module
+            || self.unit().functions.iter().any(|given| given == function);
         if is_given && self.outcome != Outcome::Crashed {
             self.ensure_sight(side, Sight::Unit)
         } else {
@@ -101,7 +102,7 @@ impl StepRef<'_> {
     }
 
     fn ensure_sight(&self, side: Side, needed: Sight) -> Result<()> {
-        let when = if side == Side::Before { "before" } else { "after" };
+        let when = side.name();
         let (what, option) = match needed {
             Sight::Module(_) => ("the whole module", " and -print-module-scope"),
             Sight::Unit if self.unit().kind == UnitKind::Loop => {

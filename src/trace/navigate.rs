@@ -164,13 +164,18 @@ impl Matches {
 fn leave(trace: &Trace, from: StepRef, later: &[u32], motion: Motion) -> Option<u32> {
     let pipeline = &from.run.pipeline;
     let manager = manager_of(pipeline, from.node);
+    let first = trace.first_step_of(from.run_index);
+    // The window asks in every frame, and this answer lies beyond the whole run.
+    if motion == Motion::Out && manager == NodeId::ROOT {
+        let end = first + from.run.steps.len() as u32;
+        return later.get(later.partition_point(|&number| number < end)).copied();
+    }
     let mut passed = below(pipeline, manager);
     if motion == Motion::Over {
         for node in pipeline.subtree(manager) {
             passed[node.index()] = manager_of(pipeline, node) != manager;
         }
     }
-    let first = trace.first_step_of(from.run_index);
     let is_passed = |number: u32| {
         from.run.steps.get((number - first) as usize).is_some_and(|step| passed[step.node.index()])
     };

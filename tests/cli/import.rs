@@ -304,6 +304,21 @@ fn the_commands_work_on_an_imported_trace() {
 }
 
 #[test]
+fn logs_differ_in_a_function_that_no_known_step_changed() {
+    let sandbox = sandbox();
+    for (name, value) in [("one", 1), ("two", 2)] {
+        sandbox.write(
+            "m.ll",
+            format!("define void @f() {{\n ret void\n}}\ndefine i32 @g() {{\n ret i32 {value}\n}}\n"),
+        );
+        sandbox.write("x.log", opt_log(&sandbox, "22", &["m.ll", "-passes=sroa", "-print-after=sroa"]));
+        sandbox.passlens(&["import", "x.log", "-o", name]).ok();
+    }
+    sandbox.passlens(&["compare", "one", "one"]).ok();
+    assert!(sandbox.passlens(&["compare", "one", "two"]).exits(1).stdout.contains("already differ, in g"));
+}
+
+#[test]
 fn a_crash_is_blamed_on_its_step() {
     let sandbox = sandbox();
     let passes = "-passes=function(sroa,instcombine,trigger-crash-function)";

@@ -102,3 +102,14 @@ fn a_name_that_is_not_utf8_works_or_is_named_as_the_cause() {
     let outcome = Outcome::of(sandbox.passlens_command(&wrapped).current_dir(&folder)).ok();
     assert!(outcome.stderr.contains("not UTF-8") && folder.join("sum.bc").exists(), "{outcome:?}");
 }
+
+#[test]
+fn an_input_may_follow_two_dashes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("-a.ll", sandbox.read("loops.ll"));
+    sandbox.passlens(&["record", "-O0", "-o", "t.passlens", "--emit-ir=out.ll", "--", "-a.ll"]).ok();
+    assert!(sandbox.read("out.ll").contains("define"));
+    sandbox
+        .passlens(&["record", "loops.ll", "-o", "t.passlens", "--", "true"])
+        .refuses(&["cannot be used with"]);
+}

@@ -177,6 +177,27 @@ fn a_damaged_trace_stops_nothing_and_an_error_sets_the_status() {
 }
 
 #[test]
+fn recording_from_compile_commands_leaves_the_builds_side_files_alone() {
+    let (sandbox, side_files) = (Sandbox::new(), ["a.d", "a.json", "a.dia", "a.map", "link.d", "a.o"]);
+    sandbox.write("a.c", "int twice(int x) { return x + x; }\n");
+    side_files.iter().for_each(|name| sandbox.write(name, "kept"));
+    for flags in [
+        "-c -MD -MF a.d -MJ a.json --serialize-diagnostics a.dia",
+        "-c -MD -MFa.d -MJa.json",
+        "-c -Wp,-MD,a.d -fno-integrated-as",
+        "-shared -nostdlib -flto -fuse-ld=lld -Wl,-Map=a.map -Xlinker --dependency-file -Xlinker link.d",
+    ] {
+        let command = format!("{} -O1 {flags} a.c -o a.o", tool("22", "clang"));
+        let entries = json!([{"directory": ".", "file": "a.c", "command": command}]);
+        sandbox.write("compile_commands.json", entries.to_string());
+        sandbox.passlens(&["record", "--compile-commands=.", "a.c", "-o", "t.passlens"]).ok();
+        assert_eq!(side_files.map(|name| sandbox.read(name)), ["kept"; 6], "{flags}");
+        let report = sandbox.passlens(&["elf", "t.passlens", "--json"]).ok().json();
+        assert!(report["objects"][0]["header"].is_object(), "{flags}");
+    }
+}
+
+#[test]
 fn compile_commands_are_read_in_both_forms_and_their_faults_are_named() {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path("db")).unwrap();

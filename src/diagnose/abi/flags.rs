@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{distinct, header_line, inputs, subject};
+use super::{header_line, inputs, subject};
 use crate::diagnose::{Finding, Place, Severity};
 use crate::elf::abi::cause::Kind;
 use crate::elf::abi::link::Link;
 use crate::elf::abi::{Rule, rules};
 use crate::elf::{ModuleFacts, Object};
+use crate::lists::distinct;
 
 const CONFLICT: &str = "abi-flag-conflict";
 const TARGET_ABI: &str = "target-abi";

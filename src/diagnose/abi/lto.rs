@@ -1,10 +1,11 @@
 //! Headers that LTO itself gets wrong.
 
-use super::{NAME_LIMIT, distinct, header_line};
+use super::{NAME_LIMIT, header_line};
 use crate::diagnose::{Finding, Place, Severity};
 use crate::elf::abi::link::Link;
 use crate::elf::abi::{Rule, rules};
 use crate::elf::{ModuleFacts, Object};
+use crate::lists::distinct;
 use crate::text;
 
 pub const EMPTY_OBJECT_FIX: &str = "Drop --lto-obj-path or obj-path, which forces that object out, or give the link \

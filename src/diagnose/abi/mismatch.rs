@@ -1,10 +1,11 @@
 //! Objects that cannot be linked with each other, or with lld.
 
-use super::{NAME_LIMIT, distinct, header_line, inputs, subject};
+use super::{NAME_LIMIT, header_line, inputs, subject};
 use crate::diagnose::{Finding, Place, Severity};
 use crate::elf::Object;
 use crate::elf::abi::link::{Link, Mismatch, Side};
 use crate::elf::abi::{Rule, rules};
+use crate::lists::distinct;
 use crate::text;
 
 pub fn mismatches(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {

@@ -5,9 +5,9 @@ mod lto;
 mod mismatch;
 
 use super::Finding;
-use super::presence::distinct;
 use crate::elf::Object;
 use crate::elf::abi::link::links;
+use crate::lists::distinct;
 use crate::text;
 
 /// How many files a message names for one value, and how many objects its evidence lists.

@@ -3,8 +3,9 @@
 use super::{Climb, NAMED_PASSES, Rung, Stage, State};
 use crate::diagnose::Finding;
 use crate::diagnose::no_site::{self, Cause};
-use crate::diagnose::presence::{Presence, Spot, distinct};
+use crate::diagnose::presence::{Presence, Spot};
 use crate::diagnose::review::has_all_pipelines;
+use crate::lists::distinct;
 use crate::text::{count, list, list_some};
 use crate::trace::{Linkage, Status};
 

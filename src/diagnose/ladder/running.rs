@@ -1,8 +1,9 @@
 //! The last two rungs: whether the pass ran, and whether it changed the IR.
 
 use super::{Climb, NAMED_PASSES, Rung, Stage, State};
-use crate::diagnose::presence::{Presence, Spot, distinct};
+use crate::diagnose::presence::{Presence, Spot};
 use crate::diagnose::{Place, crash, passes};
+use crate::lists::distinct;
 use crate::pipeline::UnitKind;
 use crate::text::{count, duration, list_some, number};
 use crate::trace::{Outcome, Phase, Status};

@@ -18,7 +18,7 @@ const ZOOM_STEP: f32 = 1.25;
 const LEGIBLE_ZOOM: f32 = 0.8;
 /// So much of the graph always stays in sight, in pixels.
 const FOOTHOLD: f32 = 80.0;
-/// Smaller boxes are found by the pointer alone, not by the keyboard or a screen reader.
+/// Smaller boxes are found by the pointer alone, not by a screen reader.
 const WIDGET_ZOOM: f32 = 0.2;
 
 /// The tab's keys and what they do, for the list under Help.

@@ -41,7 +41,7 @@ impl CfgView {
             widgets::empty_state(ui, "No steps", "Add IR or source code, and run a pipeline on it.");
             let steps = || shown.run().into_iter().flat_map(|_| shown.trace.steps_of(shown.selection.run));
             let first = steps().find(|step| step.outcome == Outcome::Changed).or_else(|| steps().next());
-            return first.map(|step| Action::SelectStep(step.number));
+            return first.filter(|_| !shown.awaits_step()).map(|step| Action::SelectStep(step.number));
         };
         let picture = self.load(ui, shown, step)?;
         let bar = Frame::new().fill(shown.palette.canvas).inner_margin(Margin::symmetric(10, 4));
@@ -59,7 +59,9 @@ impl CfgView {
 
     /// The whole of the selected block. Returns false if there is none.
     pub fn details(&self, ui: &mut Ui) -> bool {
-        let Some(block) = self.canvas.selected().filter(|block| block.status.is_on(self.side)) else {
+        let has_graph = self.pictures.latest().is_some_and(|(_, picture)| picture.problem.is_none());
+        let Some(block) = self.canvas.selected().filter(|block| has_graph && block.status.is_on(self.side))
+        else {
             return false;
         };
         widgets::title(ui, &printable(&block.title(self.side)));

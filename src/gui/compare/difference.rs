@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use egui::{ComboBox, Frame, Label, Margin, Panel, RichText, Role, ScrollArea, Sense, Ui, WidgetInfo};
+use egui::{ComboBox, Frame, Label, Margin, Panel, RichText, ScrollArea, Ui};
 
 use super::Compared;
 use crate::compare::{Difference, entity_name};
 use crate::diagnose::Place;
 use crate::gui::action::Action;
 use crate::gui::jobs::Computed;
+use crate::gui::rows::fold;
 use crate::gui::state::Shown;
 use crate::gui::steps::Rows;
 use crate::gui::steps::code::{self, Line, Pen};
@@ -20,7 +21,6 @@ use crate::text::{count, printable};
 use crate::trace::store::Side;
 
 const ROW_HEIGHT: f32 = 18.0;
-const SIDES: [Side; 2] = [Side::Before, Side::After];
 
 struct Read {
     diff: Diff,
@@ -31,7 +31,7 @@ struct Read {
 impl Read {
     fn new(compared: &Compared, index: usize, open: &BTreeSet<usize>) -> anyhow::Result<Self> {
         let diff = compared.comparison.diff(compared.traces(), &compared.comparison.differences[index])?.diff;
-        let lengths = SIDES.into_iter().flat_map(|side| diff.listing(side).lines()).map(str::len);
+        let lengths = Side::BOTH.into_iter().flat_map(|side| diff.listing(side).lines()).map(str::len);
         let (columns, rows) =
             (lengths.max().unwrap_or(0), diff.rows(Layout::SideBySide, CONTEXT, |pair| open.contains(&pair)));
         Ok(Self { diff, rows, columns })
@@ -116,16 +116,13 @@ fn lines(ui: &mut Ui, shown: &Shown, read: &Read, salt: usize) -> Option<usize> 
         match &read.rows[index] {
             Row::Fold(pairs) => {
                 let text = count(pairs.len(), "equal line");
-                let response = ui.interact(place, ui.scope_id().with(index), Sense::CLICK);
-                response.widget_info(|| WidgetInfo::labeled(Role::Button, true, &text));
-                super::fold(ui, place, &text, response.hovered(), palette);
-                opened = opened.or(response.clicked().then_some(pairs.start));
+                opened = opened.or(fold(ui, place, index, &text).then_some(pairs.start));
             }
             Row::Both(pair) | Row::One(pair, _) => {
                 ui.painter().rect_filled(place, 0, palette.panel);
                 let (left, right) = place.split_left_right_at_fraction(0.5);
                 for (side, half) in
-                    SIDES.into_iter().zip([left, right]).filter(|(side, _)| pair.line(*side).is_some())
+                    Side::BOTH.into_iter().zip([left, right]).filter(|(side, _)| pair.line(*side).is_some())
                 {
                     let (segments, change) = (read.diff.segments(*pair, side), pair.changed.then_some(side));
                     let line =

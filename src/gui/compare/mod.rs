@@ -8,13 +8,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use egui::{Align, FontId, Frame, Label, Margin, Panel, Rect, RichText, Ui, vec2};
+use egui::{Frame, Label, Margin, Panel, RichText, Ui};
 
 use super::action::Action;
 use super::jobs::Computed;
 use super::state::Shown;
-use super::steps::cell;
-use super::theme::{self, Palette};
+use super::theme::{self};
 use super::widgets;
 use crate::compare::pairing::counterpart;
 use crate::compare::{Comparison, run_name};
@@ -116,11 +115,4 @@ fn headings(ui: &mut Ui, compared: &Compared) {
             ui.add(Label::new(RichText::new(text).weak()).truncate());
         }
     });
-}
-
-/// Paints the row that stands for an equal stretch.
-fn fold(ui: &Ui, place: Rect, text: &str, is_hovered: bool, palette: &Palette) {
-    ui.painter().rect_filled(place, 0, if is_hovered { palette.selected } else { palette.panel });
-    let (place, font) = (place.shrink2(vec2(12.0, 0.0)), FontId::proportional(theme::SMALL_SIZE));
-    cell(ui, place, Align::Min, &format!("↕  {text}"), font, palette.accent);
 }

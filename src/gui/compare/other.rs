@@ -13,6 +13,7 @@ use crate::gui::files::file_name;
 use crate::gui::jobs::Task;
 use crate::gui::session::{Session, Source};
 use crate::gui::state::Shown;
+use crate::gui::toolbar::set_level;
 use crate::job::Job;
 use crate::recipe::{Level, Recipe};
 use crate::record::{Goal, record};
@@ -29,7 +30,7 @@ enum Variant {
 impl Variant {
     fn all(recipe: &Recipe) -> Vec<Self> {
         let levels = Level::ALL.into_iter().map(Self::Level);
-        let all = recipe.plugins.iter().cloned().map(Self::Without).chain(levels);
+        let all = recipe.libraries().cloned().map(Self::Without).chain(levels);
         all.filter(|variant| variant.of(recipe) != *recipe).collect()
     }
 
@@ -43,13 +44,14 @@ impl Variant {
     fn of(&self, recipe: &Recipe) -> Recipe {
         let mut edited = recipe.clone();
         match self {
-            Self::Without(plugin) => edited.plugins.retain(|other| other != plugin),
+            Self::Without(plugin) => {
+                edited.plugins.retain(|other| other != plugin);
+                edited.legacy_plugins.retain(|other| other != plugin);
+            }
             Self::Level(level) => {
-                let [old, new] =
-                    [recipe.effective_level(), *level].map(|level| format!("<{}>", level.name()));
-                match &mut edited.passes {
-                    Some(text) => *text = text.replace(&old, &new),
-                    None => edited.level = *level,
+                set_level(&mut edited, *level);
+                if edited.pipeline_text() == recipe.pipeline_text() {
+                    edited.level = recipe.level;
                 }
             }
         }
@@ -116,12 +118,11 @@ impl Other {
             self.work = Some(Work(job, Task::spawn(ctx, move || record(&recipe, goal, &worker))));
             self.varied = Some(session.generation);
         }
-        if let Some(Poll::Ready(result)) = self.work.as_ref().map(|work| work.1.poll()) {
+        if let Some(Poll::Ready(result)) = self.work.as_ref().map(|work| work.1.result()) {
             self.work = None;
             match result {
-                Some(Ok(trace)) => self.loaded = Some(Arc::new(trace)),
-                Some(Err(error)) => self.failure = Some(format!("{error:#}")),
-                None => self.failure = Some("passlens hit a bug; its message is on standard error".into()),
+                Ok(trace) => self.loaded = Some(Arc::new(trace)),
+                Err(error) => self.failure = Some(format!("{error:#}")),
             }
         }
     }

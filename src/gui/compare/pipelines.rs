@@ -7,8 +7,9 @@ use egui::{Align, FontId, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
 use super::Compared;
 use crate::compare::pipelines::{Line, Mark, Row, own_parameters};
 use crate::gui::action::Action;
+use crate::gui::rows::{cell, fold};
 use crate::gui::state::Shown;
-use crate::gui::steps::{Rows, cell};
+use crate::gui::steps::Rows;
 use crate::gui::theme::{self, Palette};
 use crate::pipeline::NodeKind;
 
@@ -21,29 +22,25 @@ pub fn show(ui: &mut Ui, shown: &Shown, compared: &Compared, open: &mut BTreeSet
     let (alignment, palette) = (&compared.comparison.pipelines, shown.palette);
     let lines = alignment.lines(CONTEXT_ROWS, |first| open.contains(&first));
     let (rows, mut action) = (Rows { count: lines.len(), height: ROW_HEIGHT, overflow: 0.0 }, None);
-    rows.show(ui, ScrollArea::vertical().id_salt("pipelines"), |ui, index, place, _| {
-        let response = ui.interact(place, ui.scope_id().with(index), Sense::CLICK);
-        match &lines[index] {
-            Line::Fold(folded) => {
-                let text = alignment.fold_text(folded.clone());
-                response.widget_info(|| WidgetInfo::labeled(Role::Button, true, &text));
-                super::fold(ui, place, &text, response.hovered(), palette);
-                open.extend(response.clicked().then_some(folded.start));
+    rows.show(ui, ScrollArea::vertical().id_salt("pipelines"), |ui, index, place, _| match &lines[index] {
+        Line::Fold(folded) => {
+            let text = alignment.fold_text(folded.clone());
+            open.extend(fold(ui, place, index, &text).then_some(folded.start));
+        }
+        Line::Row(row) => {
+            let response = ui.interact(place, ui.scope_id().with(index), Sense::CLICK);
+            let row = &alignment.rows[*row];
+            let (left, right) = place.split_left_right_at_fraction(0.5);
+            let [old, new] =
+                [(0, left), (1, right)].map(|(side, place)| half(ui, place, compared, row, side, palette));
+            let label = format!("{} {}", row.mark.name(), new.or(old).unwrap_or_default());
+            response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, &label));
+            ui.painter().vline(right.left(), place.y_range(), (1.0, palette.border));
+            if row.nodes[1].is_some() && row.nodes[1] == shown.selection.node {
+                ui.painter().rect_stroke(right, 0, (1.0, palette.accent), egui::StrokeKind::Inside);
             }
-            Line::Row(row) => {
-                let row = &alignment.rows[*row];
-                let (left, right) = place.split_left_right_at_fraction(0.5);
-                let [old, new] = [(0, left), (1, right)]
-                    .map(|(side, place)| half(ui, place, compared, row, side, palette));
-                let label = format!("{} {}", row.mark.name(), new.or(old).unwrap_or_default());
-                response.widget_info(|| WidgetInfo::labeled(Role::ListItem, true, &label));
-                ui.painter().vline(right.left(), place.y_range(), (1.0, palette.border));
-                if row.nodes[1].is_some() && row.nodes[1] == shown.selection.node {
-                    ui.painter().rect_stroke(right, 0, (1.0, palette.accent), egui::StrokeKind::Inside);
-                }
-                if response.clicked() {
-                    action = Some(Action::SelectNode(row.nodes[1]));
-                }
+            if response.clicked() {
+                action = Some(Action::SelectNode(row.nodes[1]));
             }
         }
     });

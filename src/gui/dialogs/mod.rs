@@ -1,4 +1,4 @@
-//! The dialogs: choosing files, consent, keys and about.
+//! Which dialog is open, and the frame and buttons that all of them share.
 
 mod choose;
 mod consent;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use egui::{Label, ProgressBar, RichText, Ui};
 
 use crate::gui::jobs::Task;
@@ -55,11 +55,8 @@ impl<V: Send + 'static> Work<V> {
     /// Returns the value in the one frame in which it arrives.
     pub fn poll(&mut self) -> Option<&V> {
         let Self::Running(running) = self else { return None };
-        let Poll::Ready(result) = running.task.poll() else { return None };
-        let panicked = || Err(anyhow!("passlens hit a bug; its message is on standard error"));
-        *self = result
-            .unwrap_or_else(panicked)
-            .map_or_else(|error| Self::Failed(format!("{error:#}")), Self::Done);
+        let Poll::Ready(result) = running.task.result() else { return None };
+        *self = result.map_or_else(|error| Self::Failed(format!("{error:#}")), Self::Done);
         if let Self::Done(value) = self { Some(value) } else { None }
     }
 

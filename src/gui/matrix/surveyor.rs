@@ -73,11 +73,10 @@ impl Surveyor {
                     Some(Work { job: job.clone(), task: Task::spawn(ctx, move || tables(recipe, &job)) });
             }
         }
-        if let Some(Poll::Ready(result)) = self.work.as_ref().map(|work| work.task.poll()) {
+        if let Some(Poll::Ready(result)) = self.work.as_ref().map(|work| work.task.result()) {
             match result {
-                Some(Ok(tables)) => (self.work, self.tables, self.status) = (None, tables, Status::Done),
-                Some(Err(error)) => self.fail(format!("{error:#}")),
-                None => self.fail("passlens hit a bug; its message is on standard error".into()),
+                Ok(tables) => (self.work, self.tables, self.status) = (None, tables, Status::Done),
+                Err(error) => self.fail(format!("{error:#}")),
             }
         }
     }

@@ -10,8 +10,8 @@ use egui::{
 
 use crate::diagnose::Place;
 use crate::gui::action::Action;
+use crate::gui::rows::cell;
 use crate::gui::state::Shown;
-use crate::gui::steps::cell;
 use crate::gui::theme;
 use crate::text::{count, printable};
 use crate::trace::phases::{ObjectSummary, Reach, RunSummary, Share};

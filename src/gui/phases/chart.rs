@@ -5,8 +5,8 @@ use egui::{Align, Color32, Rangef, Rect, Sense, Shape, Stroke, StrokeKind, Ui, p
 
 use super::cards::{self, Cards};
 use crate::gui::action::Action;
+use crate::gui::rows::cell;
 use crate::gui::state::Shown;
-use crate::gui::steps::cell;
 use crate::gui::theme;
 use crate::trace::phases::{Flow, Link, ObjectSummary, RunSummary};
 

@@ -7,6 +7,7 @@ use egui::{Align, Layout, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo};
 use super::table::{self, Cell, ROW_HEIGHT, Width};
 use crate::gui::action::Action;
 use crate::gui::jobs::Computed;
+use crate::gui::rows::list_row;
 use crate::gui::state::Shown;
 use crate::gui::steps::Rows;
 use crate::gui::theme;
@@ -79,7 +80,7 @@ impl PassTable {
             let row = &table.profile.rows[index];
             let is_selected = shown.step().is_some_and(|step| holds(row, step));
             let label = || format!("{}: {}", row.name, count(row.stats.runs, "run"));
-            if table::row(ui, place, index, is_selected, label).clicked() {
+            if list_row(ui, place, index, Sense::click(), is_selected, label).clicked() {
                 clicked = Some(Action::SelectStep(row.slowest_step));
             }
             table.paint_row(ui, shown, index, cells(place, key.3.grouping, shown));

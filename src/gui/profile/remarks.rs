@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
-use egui::{Align, Layout, Rect, ScrollArea, Ui};
+use egui::{Align, Layout, Rect, ScrollArea, Sense, Ui};
 
 use super::step_log::kind_colour;
 use super::table::{self, Cell, ROW_HEIGHT, Width};
 use crate::gui::action::Action;
 use crate::gui::jobs::Computed;
+use crate::gui::rows::list_row;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::steps::Rows;
 use crate::gui::{theme, widgets};
@@ -159,7 +160,9 @@ fn cells(row: Rect) -> [Cell; 5] {
 
 fn row(ui: &Ui, shown: &Shown, place: Rect, index: usize, step: u32, remark: &Remark) -> Option<Action> {
     let (palette, is_selected) = (shown.palette, shown.selection.step == Some(step));
-    let response = table::row(ui, place, index, is_selected, || format!("Step {step}: {}", remark.message));
+    let response = list_row(ui, place, index, Sense::click(), is_selected, || {
+        format!("Step {step}: {}", remark.message)
+    });
     let [at, kind, pass, function, message] = cells(place);
     at.text(ui, &number(step), palette.faint);
     kind.text(ui, remark.kind.name(), kind_colour(remark.kind, palette));

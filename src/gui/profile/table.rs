@@ -1,8 +1,8 @@
 //! What the two tables of the Profile tab share: columns, rows and cells.
 
-use egui::{Align, Color32, FontId, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
+use egui::{Align, Color32, FontId, Rect, Sense, Ui, vec2};
 
-use crate::gui::steps::cell;
+use crate::gui::rows::cell;
 use crate::gui::theme::Palette;
 
 pub const ROW_HEIGHT: f32 = 22.0;
@@ -59,15 +59,4 @@ pub fn heading_row(ui: &mut Ui) -> Rect {
     let (row, _) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT + 2.0), Sense::hover());
     ui.painter().hline(row.x_range(), row.bottom() - 0.5, (1.0, Palette::of(ui).border));
     row
-}
-
-/// The clickable background of a row.
-pub fn row(ui: &Ui, place: Rect, index: usize, is_selected: bool, label: impl Fn() -> String) -> Response {
-    let response = ui.interact(place, ui.scope_id().with(index), Sense::CLICK);
-    response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, is_selected, label()));
-    let palette = Palette::of(ui);
-    if is_selected || response.hovered() {
-        ui.painter().rect_filled(place, 0, if is_selected { palette.selected } else { palette.raised });
-    }
-    response
 }

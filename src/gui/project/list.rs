@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use egui::{Align, Frame, Key, Layout, Margin, Modifiers, Rect, ScrollArea, Ui};
+use egui::{Align, Frame, Key, Layout, Margin, Modifiers, Rect, ScrollArea, Sense, Ui};
 
 use crate::gui::jobs::Computed;
-use crate::gui::profile::table::{self, Cell, ROW_HEIGHT};
-use crate::gui::steps::{Rows, cell};
+use crate::gui::profile::table::{Cell, ROW_HEIGHT};
+use crate::gui::rows::{cell, list_row};
+use crate::gui::steps::Rows;
 use crate::gui::theme::Palette;
 use crate::gui::widgets;
 use crate::text::{count, number};
@@ -134,7 +135,8 @@ impl<K: Clone + PartialEq> List<K> {
         let layout = Rows { count: rows.len(), height: ROW_HEIGHT, overflow: 0.0 };
         self.sight = Some(layout.show(ui, area, |ui, row, place, _| {
             let item = rows[row];
-            let response = table::row(ui, place, item, self.selected == Some(item), || name(item));
+            let response =
+                list_row(ui, place, item, Sense::CLICK, self.selected == Some(item), || name(item));
             draw(ui, item, place);
             if response.clicked() {
                 opened = (response.double_clicked() && self.selected == Some(item)).then_some(item);

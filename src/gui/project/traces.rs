@@ -15,6 +15,7 @@ use crate::gui::plugins::colour_of;
 use crate::gui::profile::table::{self, Width};
 use crate::gui::theme::{self, Palette};
 use crate::gui::{details, sidebar, widgets};
+use crate::lists::distinct;
 use crate::project::{Project, Summary};
 use crate::text::{duration, number, printable};
 
@@ -112,7 +113,7 @@ fn plugins_text(trace: &Summary) -> String {
 
 fn findings_text(project: &Project, index: usize) -> String {
     let codes = project.findings_of(index).map(|finding| finding.code.as_str());
-    crate::diagnose::presence::distinct(codes).join(", ")
+    distinct(codes).join(", ")
 }
 
 fn find(project: &Project, narrowing: Option<Narrowing>, order: Column, words: &Words) -> Vec<usize> {

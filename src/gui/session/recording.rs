@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use crate::gui::jobs::Task;
 use crate::job::{Job, Update};
@@ -86,8 +86,7 @@ impl Recording {
     }
 
     pub fn poll(&self) -> Poll<Result<Product>> {
-        let panicked = || Err(anyhow!("passlens hit a bug; its message is on standard error"));
-        self.task.poll().map(|product| product.unwrap_or_else(panicked))
+        self.task.result()
     }
 
     pub fn cancel(&mut self) {

@@ -18,6 +18,7 @@ use super::session::Session;
 use super::widgets;
 use crate::diagnose::fate::Tally;
 use crate::recipe::Recipe;
+use crate::recipe::file_kind::SOURCE_EXTENSIONS;
 use crate::text::printable;
 use rows::Row;
 pub use targets::COMMON_TARGETS;
@@ -49,7 +50,7 @@ impl Sidebar {
             return findings::show(ui, session, actions);
         }
         inputs(ui, session, actions);
-        let is_source = |extension: &str| ["c", "cc", "cpp", "cxx", "C", "i", "ii"].contains(&extension);
+        let is_source = |extension: &str| SOURCE_EXTENSIONS.contains(&extension.to_lowercase().as_str());
         let mut extensions = recipe.inputs.iter().filter_map(|input| input.extension()?.to_str());
         if !recipe.cflags.is_empty() || extensions.any(is_source) {
             rows::heading(ui, "Compiler flags", |_| ());

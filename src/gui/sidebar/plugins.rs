@@ -7,7 +7,6 @@ use egui::Ui;
 use super::rows::{self, Row};
 use crate::diagnose::Place;
 use crate::diagnose::fate::Tally;
-use crate::diagnose::presence::distinct;
 use crate::gui::action::Action;
 use crate::gui::dialogs::Purpose;
 use crate::gui::files::file_name;
@@ -15,6 +14,8 @@ use crate::gui::plugins::colour_of;
 use crate::gui::session::Session;
 use crate::gui::theme::Palette;
 use crate::gui::widgets;
+use crate::lists::distinct;
+use crate::text::option_name;
 use crate::trace::{Linkage, Plugin, Trace};
 
 pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut Vec<Action>) {
@@ -67,8 +68,7 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
 }
 
 fn registers(plugin: &Plugin, option: &str) -> bool {
-    let name = option.trim_start_matches('-').split('=').next().unwrap_or_default();
-    plugin.options.iter().any(|own| own == name)
+    plugin.options.iter().any(|own| own == option_name(option))
 }
 
 /// Offers the options that the loaded plugins register, and starts the field with the chosen one.

@@ -49,8 +49,9 @@ pub struct Breakpoints {
 
 /// What a breakpoint could be set on, of the selected step or node. The first is the key's.
 fn offers(shown: &Shown) -> Vec<(Kind, String)> {
-    let step =
-        shown.step().filter(|step| shown.tab != Tab::Pipeline || Some(step.node) == shown.selection.node);
+    let step = shown.step().filter(|step| {
+        !matches!(shown.tab, Tab::Pipeline | Tab::Compare) || Some(step.node) == shown.selection.node
+    });
     let Some((run, id)) = shown.run().zip(step.map(|step| step.node).or(shown.selection.node)) else {
         return Vec::new();
     };

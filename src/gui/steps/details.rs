@@ -4,6 +4,7 @@ use egui::{Button, RichText, Ui};
 
 use super::breakpoints::Breakpoints;
 use super::filter::FilterBar;
+use crate::diagnose::Place;
 use crate::gui::action::Action;
 use crate::gui::experiments;
 use crate::gui::profile::StepLogView;
@@ -86,8 +87,8 @@ fn place(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> O
             filter.narrow_to_node(shown, step.node);
             return Some(Action::OpenTab(Tab::Steps));
         }
-        let is_offered = shown.tab != Tab::Pipeline;
-        (is_offered && ui.button("Show in pipeline").clicked()).then_some(Action::OpenTab(Tab::Pipeline))
+        let place = Place::Node { run: step.run_index, node: step.node };
+        ui.button("Show in pipeline").clicked().then_some(Action::GoTo(place))
     });
     buttons.inner
 }

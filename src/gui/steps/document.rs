@@ -49,7 +49,7 @@ impl Document {
             let note = document.note.take().map(|note| note + " ").unwrap_or_default();
             document.note = Some(format!("{note}No IR to show: {error:#}."));
         }
-        let sides = |section| [Side::Before, Side::After].map(|side| Diff::shown(section, side));
+        let sides = |section| Side::BOTH.map(|side| Diff::shown(section, side));
         let listings =
             document.sections.iter().map(|section| &section.diff).flat_map(sides).chain([&document.listing]);
         document.columns = listings.flat_map(Listing::lines).map(columns).max().unwrap_or(0);

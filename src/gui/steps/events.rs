@@ -1,8 +1,8 @@
 //! A row of the history or of a search: who, and what happened.
 
-use egui::{Align, Color32, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+use egui::{Align, Color32, FontId, Rect, Sense, Ui, vec2};
 
-use super::list::cell;
+use crate::gui::rows::{cell, list_row};
 use crate::gui::state::Shown;
 use crate::gui::theme;
 use crate::ir::author::Author;
@@ -29,12 +29,8 @@ impl EventRow {
     pub fn show(&self, ui: &Ui, shown: &Shown, index: usize, place: Rect) -> Option<u32> {
         let (palette, author) = (shown.palette, self.author);
         let is_selected = author.step().is_some() && author.step() == shown.selection.step;
-        let response = ui.interact(place, ui.scope_id().with(index), Sense::CLICK);
         let label = || format!("{}: {}", author.describe(shown.trace), self.text);
-        response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, is_selected, label()));
-        if is_selected || response.hovered() {
-            ui.painter().rect_filled(place, 0, if is_selected { palette.selected } else { palette.raised });
-        }
+        let response = list_row(ui, place, index, Sense::click(), is_selected, label);
         let (font, row) = (FontId::proportional(12.0), place.shrink2(vec2(10.0, 0.0)));
         let pass_end = row.left() + 58.0 + (row.width() * 0.24).min(190.0);
         let step = author.step().map(number).unwrap_or_default();

@@ -88,6 +88,9 @@ impl FilterBar {
         let found = self.found(ui, shown)?;
         let is_new = std::mem::replace(&mut self.followed, found.query.clone()) != found.query;
         let Some(selected) = shown.selection.step else {
+            if shown.awaits_step() {
+                return None;
+            }
             let first = shown.trace.first_step_of(shown.selection.run);
             let run = first..first + shown.run()?.steps.len() as u32;
             let first_in_run = |steps: &[u32]| {

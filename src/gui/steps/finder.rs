@@ -17,14 +17,14 @@ pub struct Finder {
     typed: String,
     /// The text that was submitted.
     pub sought: String,
-    sightings: Inquiry<(u64, String, Vec<String>), Vec<Sighting>>,
+    sightings: Inquiry<(u64, bool, String, Vec<String>), Vec<Sighting>>,
 }
 
 impl Finder {
     /// Returns a step to select.
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, functions: &[String]) -> Option<u32> {
         let (trace, text, named) = (Arc::clone(shown.trace), self.sought.clone(), functions.to_vec());
-        let key = (shown.generation, text.clone(), named.clone());
+        let key = (shown.generation, shown.is_growing(), text.clone(), named.clone());
         let is_asked = !text.is_empty();
         let answer = match is_asked {
             true => self.sightings.get(ui.ctx(), key, move |job| find(&trace, &text, &named, job)),

@@ -7,8 +7,8 @@ use egui::{Align, Button, FontId, Frame, Margin, Panel, Rect, ScrollArea, Sense,
 use super::events::{EventRow, ROW_HEIGHT};
 use super::filter::FilterBar;
 use super::inquiry::{Inquiry, answered};
-use super::list::cell;
 use super::scroll::Rows;
+use crate::gui::rows::cell;
 use crate::gui::state::Shown;
 use crate::gui::theme::{self, Palette};
 use crate::ir::demangle::short_name;

@@ -33,9 +33,7 @@ impl<K: PartialEq, V: Send + 'static> Inquiry<K, V> {
             let given = job.clone();
             (self.key, self.running) = (Some(key), Some((Task::spawn(ctx, move || work(&given)), job)));
         }
-        if let Some(Poll::Ready(answer)) = self.running.as_ref().map(|(task, _)| task.poll()) {
-            let answer =
-                answer.unwrap_or_else(|| Err(anyhow::anyhow!("passlens failed while reading the trace")));
+        if let Some(Poll::Ready(answer)) = self.running.as_ref().map(|(task, _)| task.result()) {
             (self.running, self.answer) = (None, Some(answer.map_err(|error| format!("{error:#}"))));
         }
         self.answer.as_ref()

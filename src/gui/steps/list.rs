@@ -1,13 +1,13 @@
 //! The list of steps.
 
-use egui::text::{LayoutJob, TextWrapping};
-use egui::{Align, Color32, FontId, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align, Color32, FontId, Rect, ScrollArea, Sense, Ui, vec2};
 
 use super::scroll::Rows;
 use crate::gui::action::Action;
+use crate::gui::rows::{cell, list_row};
 use crate::gui::state::Shown;
 use crate::gui::theme::{self, Palette};
-use crate::text::{number, printable};
+use crate::text::number;
 use crate::trace::{Outcome, StepRef};
 
 const ROW_HEIGHT: f32 = 20.0;
@@ -68,12 +68,8 @@ impl StepList {
 fn row(ui: &Ui, shown: &Shown, step: StepRef, place: Rect) -> bool {
     let palette = shown.palette;
     let is_selected = shown.selection.step == Some(step.number);
-    let response = ui.interact(place, ui.scope_id().with(step.number), Sense::CLICK);
     let label = || format!("Step {}: {}, {}", step.number, step.title(), step.outcome.name());
-    response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, is_selected, label()));
-    if is_selected || response.hovered() {
-        ui.painter().rect_filled(place, 0, if is_selected { palette.selected } else { palette.raised });
-    }
+    let response = list_row(ui, place, step.number as usize, Sense::CLICK, is_selected, label);
     if step.index == 0 && step.run_index > 0 {
         ui.painter().hline(place.x_range(), place.top(), (1.0, palette.strong_border));
     }
@@ -135,17 +131,4 @@ fn columns(row: Rect, shown: &Shown) -> [(Rect, Align); 7] {
         left += GAP + width;
         (Rect::from_x_y_ranges(left - width..=left, row.y_range()), align)
     })
-}
-
-/// One line of text, cut short with an ellipsis.
-pub fn cell(ui: &Ui, place: Rect, align: Align, text: &str, font: FontId, colour: Color32) -> Rect {
-    // Not even the ellipsis belongs in a column without width.
-    let text = if place.width() < 1.0 { "" } else { text };
-    let mut job = LayoutJob::simple_singleline(printable(text).into(), font, colour);
-    job.wrap = TextWrapping::truncate_at_width(place.width().max(0.0));
-    let galley = ui.painter().layout_job(job);
-    let left = if align == Align::Max { place.right() - galley.size().x } else { place.left() };
-    let used = Rect::from_min_size(pos2(left, place.center().y - galley.size().y / 2.0), galley.size());
-    ui.painter().galley(used.min, galley, colour);
-    used
 }

@@ -32,7 +32,6 @@ use crate::trace::navigate::Motion;
 use breakpoints::Breakpoints;
 use filter::{FilterBar, Listed};
 use list::StepList;
-pub use list::cell;
 use pane::DiffPane;
 pub use scroll::Rows;
 
@@ -154,6 +153,7 @@ const MOTIONS: &[(Modifiers, Key, Motion)] = &[
 /// The stepping keys and what they do, for the list under Help.
 pub const KEYS: &[(&str, &str)] = &[
     ("← →", "Previous and next step"),
+    ("↑ ↓", "The same, in the Steps tab"),
     ("Shift+← Shift+→", "Previous and next change"),
     ("Home End", "First and last step"),
     ("O", "Step over nested managers"),

@@ -79,7 +79,7 @@ impl DiffPane {
             let copied = self.options.show(ui, layout);
             opens_search |= ui.button("Search").on_hover_text("Search in the diff (Ctrl+F)").clicked();
             self.pin_button(ui, shown, step);
-            is_slow.then(|| ui.spinner());
+            is_slow.then(|| widgets::busy_dots(ui, 14.0));
             copied
         };
         let sides = Sides::new().shrink_left().truncate();

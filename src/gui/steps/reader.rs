@@ -59,7 +59,7 @@ impl Reader {
         if !is_same_step {
             self.folds.clear();
         }
-        self.marks.value = None;
+        (self.marks.value, self.selection) = (None, None);
         (self.request, self.document, self.sheet_key) = (Some(request.clone()), Arc::clone(document), None);
     }
 

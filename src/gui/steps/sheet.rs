@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use egui::{Align, CursorIcon, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
+use egui::{Align, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::code::{Line, Pen};
 use super::document::Document;
-use super::list::cell;
 use super::marks::{Marks, Placed};
+use crate::gui::rows::{cell, fold};
 use crate::gui::theme;
 use crate::ir::diff::{Layout, Row};
 use crate::ir::highlight::highlight;
@@ -227,13 +227,6 @@ impl RowPainter<'_> {
     }
 
     fn button(&self, text: &str) -> bool {
-        let palette = self.pen.palette;
-        let response = self.ui.interact(self.place, self.ui.scope_id().with(self.index), Sense::CLICK);
-        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, text));
-        let fill = if response.hovered() { palette.selected } else { palette.panel };
-        self.ui.painter().rect_filled(self.place, 0, fill);
-        let (place, font) = (self.place.shrink2(vec2(12.0, 0.0)), FontId::proportional(theme::SMALL_SIZE));
-        cell(self.ui, place, Align::Min, &format!("↕  {text}"), font, palette.accent);
-        response.on_hover_cursor(CursorIcon::PointingHand).clicked()
+        fold(self.ui, self.place, self.index, text)
     }
 }

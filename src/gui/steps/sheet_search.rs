@@ -6,17 +6,17 @@ use super::sheet::{Item, Sheet};
 use crate::ir::diff::{Pair, Row};
 use crate::trace::store::{EntityKind, Side};
 
-const SIDES: [Side; 2] = [Side::Before, Side::After];
-
 impl Sheet {
     pub fn rows_with(&self, document: &Document, text: &str) -> Vec<usize> {
         let has_text = |item: &Item| match item {
             Item::Listed(line) => holds(document.listing.line(*line), text),
-            Item::Diff(section, row @ (Row::Both(pair) | Row::One(pair, _))) => SIDES.iter().any(|&side| {
-                let shown = document.sections[*section].diff.shown(side);
-                !matches!(row, Row::One(_, only) if *only != side)
-                    && pair.line(side).is_some_and(|line| holds(shown.line(line), text))
-            }),
+            Item::Diff(section, row @ (Row::Both(pair) | Row::One(pair, _))) => {
+                Side::BOTH.iter().any(|&side| {
+                    let shown = document.sections[*section].diff.shown(side);
+                    !matches!(row, Row::One(_, only) if *only != side)
+                        && pair.line(side).is_some_and(|line| holds(shown.line(line), text))
+                })
+            }
             _ => false,
         };
         (0..self.items.len()).filter(|&row| has_text(&self.items[row])).collect()
@@ -29,7 +29,7 @@ impl Sheet {
         };
         let diff = &document.sections[section].diff;
         let both =
-            SIDES.map(|of| if of == side { Some(name.clone()) } else { diff.counterpart(&name, side) });
+            Side::BOTH.map(|of| if of == side { Some(name.clone()) } else { diff.counterpart(&name, side) });
         let is_named = |pair: &Pair| {
             pair.after
                 .zip(both[1].as_ref())

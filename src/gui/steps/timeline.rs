@@ -4,7 +4,7 @@ use egui::{Align, Button, FontId, Rect, RichText, Sense, Ui, WidgetInfo, vec2};
 
 use super::breakpoints::Breakpoints;
 use super::filter::Found;
-use super::list::cell;
+use crate::gui::rows::cell;
 use crate::gui::state::Shown;
 use crate::gui::{theme, widgets};
 use crate::text::{count, number, printable};

@@ -157,6 +157,18 @@ fn a_fold_opens_and_copies_are_llvms_own_text() {
 }
 
 #[test]
+fn a_clicked_line_is_forgotten_with_its_diff() {
+    let mut window = open(Theme::Dark);
+    select(&mut window, "SROAPass", "dot", Outcome::Changed);
+    window.get_all_by_label_contains("alloca").next().unwrap().click();
+    settle(&mut window);
+    select(&mut window, "SROAPass", "brighten", Outcome::Unchanged);
+    window.event(egui::Event::Copy);
+    settle(&mut window);
+    assert!(!window.state().actions.iter().any(|action| matches!(action, Action::Copy(_))));
+}
+
+#[test]
 fn a_growing_recording_keeps_the_place_in_every_frame() {
     let mut start = example();
     start.runs.truncate(1);

@@ -41,7 +41,7 @@ pub fn set_named(recipe: &mut Recipe, name: &str, level: Level) {
 }
 
 /// Changes the level within the pipeline text too.
-fn set_level(recipe: &mut Recipe, level: Level) {
+pub fn set_level(recipe: &mut Recipe, level: Level) {
     let [old, new] = [recipe.effective_level(), level].map(|level| format!("<{}>", level.name()));
     recipe.level = level;
     if let Some(passes) = &mut recipe.passes {

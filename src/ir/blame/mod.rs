@@ -9,7 +9,7 @@ use super::author::Author;
 use super::tables::Tables;
 use crate::job::{Cancelled, Job};
 use crate::trace::store::{Edit, Effect, Entity, Side, line_count};
-use crate::trace::{Outcome, StepRef, Trace};
+use crate::trace::{StepRef, Trace};
 pub use source::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,13 +55,8 @@ pub fn blame(
     only: Option<usize>,
     job: &Job,
 ) -> Result<Vec<Line>> {
-    let (when, moment) =
-        if side == Side::Before { ("before", step.versions.start) } else { ("after", step.versions.end) };
-    ensure!(
-        side == Side::Before || step.outcome != Outcome::Crashed,
-        "the process ended during step {}, so there is no IR after it",
-        step.number
-    );
+    let (when, moment) = (side.name(), side.moment(&step.versions));
+    step.ensure_reached(side)?;
     ensure!(
         !step.run.ir.has_machine_ir(function, &step.versions, side),
         "{function} is machine IR {when} step {}, and blame follows only IR; `find` and `history` follow both",

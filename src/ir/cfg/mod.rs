@@ -132,7 +132,10 @@ impl Graph {
 /// The functions with a body that a step changed, and then the others that it ran on.
 pub fn functions_of(step: StepRef<'_>) -> [Vec<&str>; 2] {
     let has_body = |name: &&str| {
-        [Side::Before, Side::After].into_iter().any(|side| step.run.ir.is_defined(name, &step.versions, side))
+        let (ir, versions) = (&step.run.ir, &step.versions);
+        Side::BOTH
+            .into_iter()
+            .any(|side| ir.is_defined(name, versions, side) || ir.has_machine_ir(name, versions, side))
     };
     let changed: Vec<_> = step.changed_functions().into_iter().filter(has_body).collect();
     let known: std::collections::HashSet<_> = changed.iter().copied().collect();

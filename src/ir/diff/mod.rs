@@ -19,6 +19,7 @@ use super::highlight::{Segment, highlight};
 use crate::trace::store::Side;
 pub use rows::{Layout, Row};
 use shape::Shapes;
+pub use shape::mix;
 use values::Pairing;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -61,7 +61,7 @@ impl Diff {
                 rows.extend(stretch.iter().copied().map(Row::Both));
                 continue;
             }
-            for side in [Side::Before, Side::After] {
+            for side in Side::BOTH {
                 let present = stretch.iter().filter(|pair| pair.line(side).is_some());
                 rows.extend(present.map(|&pair| Row::One(pair, side)));
             }

@@ -26,7 +26,7 @@ pub(super) struct Shapes {
     pub entry: Option<u32>,
 }
 
-pub(super) fn mix(hash: u64, value: u64) -> u64 {
+pub fn mix(hash: u64, value: u64) -> u64 {
     xxh3_64_with_seed(&value.to_le_bytes(), hash)
 }
 

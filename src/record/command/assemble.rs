@@ -1,15 +1,17 @@
 //! Makes one trace of what a command's hosts have reported.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::host::{Host, TUNED_PREFIX, Tool};
 use super::link_inputs::{self, WarmCache, without_offset};
 use super::plan::Plan;
 use super::probing::Probed;
-use crate::diagnose::presence::distinct;
 use crate::diagnose::{self, Finding};
 use crate::elf::ModuleFacts;
 use crate::job::Job;
+use crate::lists::distinct;
 use crate::pipeline::matrix::{Column, Matrix};
 use crate::recipe::{FileKind, Level, LtoMode, NAMED_PIPELINES, Recipe};
 use crate::record::lto::BitcodeKind;
@@ -25,6 +27,8 @@ pub struct Assembly<'a> {
     /// Why the linker was not watched.
     pub unwatched: Option<&'a str>,
     pub cache: Option<&'a WarmCache>,
+    /// Where a rehearsal has its output.
+    pub rehearsed: PathBuf,
     pub job: &'a Job,
 }
 
@@ -34,10 +38,8 @@ impl Assembly<'_> {
     }
 
     pub fn finish(mut self, finished: &Finished) -> Result<Trace> {
-        // A crash in one thread also ends the others, whose passes are not to blame.
         let knows_culprit = self.probed().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
-        let mut trace =
-            self.trace(|run| if knows_culprit && !run.has_died { run.snapshot() } else { run.finish() })?;
+        let mut trace = self.trace(|run| run.finish_among_threads(knows_culprit))?;
         trace.commands[0].messages.clone_from(&finished.messages);
         trace.status = match finished.ending {
             Ending::Exited(0) => Status::Complete,
@@ -132,10 +134,10 @@ impl Assembly<'_> {
     fn matrix(&self, target: &str) -> Option<Matrix> {
         let builder = self.compile.as_deref()?.listener.runs.iter().find(|run| run.registry.is_some())?;
         let column = |(text, pipeline): &(String, _)| {
-            let (name, level) = text.trim_start_matches(LINK_PREFIX).strip_suffix('>')?.split_once('<')?;
+            let (name, level) = Level::split(text.trim_start_matches(LINK_PREFIX))?;
             Some(Column {
                 name: NAMED_PIPELINES.into_iter().find(|known| *known == name)?,
-                level: Level::ALL.into_iter().find(|known| known.name() == level)?,
+                level,
                 pipeline: Result::clone(pipeline),
             })
         };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::words::Words;
-use crate::diagnose::presence::distinct;
+use crate::lists::distinct;
 use crate::recipe::{Driver, Level, LtoMode};
 use crate::record::run_builder::LINK_PREFIX;
 

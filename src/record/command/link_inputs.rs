@@ -8,6 +8,7 @@ use object::read::archive::ArchiveFile;
 use super::host::{Host, Tool};
 use super::plan::Plan;
 use crate::limits;
+use crate::lists::distinct;
 use crate::recipe::FileKind;
 use crate::recipe::file_kind::is_bitcode;
 
@@ -53,7 +54,7 @@ impl WarmCache {
             self.members_file.as_ref().and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
         let taken: Vec<&str> = list.lines().filter_map(|line| line.split('\t').nth(1)).collect();
         let archives = taken.iter().filter_map(|member| Some(member.rsplit_once('(')?.0));
-        let mut members: Vec<String> = crate::diagnose::presence::distinct(archives)
+        let mut members: Vec<String> = distinct(archives)
             .into_iter()
             .flat_map(|archive| bitcode_in(archive, directory).unwrap_or_default())
             .collect();

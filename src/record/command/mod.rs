@@ -58,7 +58,7 @@ impl<'a> Wrapped<'a> {
         if plan.hosts().next().is_none() {
             return Ok(None);
         }
-        let reads_input = plan.words.iter().any(|word| word == "-") && plan.words.value("o") != Some("-");
+        let reads_input = plan.words.without("o").iter().any(|word| word == "-");
         ensure!(
             !(plan.records_its_arguments() && reads_input),
             "it embeds its command line, and reads standard input, so it cannot run a second time with the probe"
@@ -129,7 +129,7 @@ impl<'a> Wrapped<'a> {
 
     fn with_probe(&self, mut command: Invocation) -> Result<Invocation> {
         for probed in self.compile.iter().chain(self.link.iter().flatten()) {
-            command = probed.attach(command, &self.plan, self.recipe)?;
+            command = probed.attach(command, &self.plan, self.recipe, self.scratch.path())?;
         }
         if let Some((link, file)) =
             self.plan.link.as_ref().zip(self.cache.as_ref().and_then(|cache| cache.members_file.as_ref()))
@@ -190,6 +190,7 @@ impl<'a> Wrapped<'a> {
             link,
             unwatched,
             cache: self.cache.as_ref(),
+            rehearsed: self.scratch.file(plan::REHEARSAL_OUTPUT),
             job,
         }
     }

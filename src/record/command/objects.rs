@@ -54,6 +54,7 @@ impl Assembly<'_> {
         let is_assembled =
             host.tool == Tool::Compiler && self.plan.link.is_none() && trace.status == Status::Complete;
         let output = self.plan.output().map(|name| self.plan.command.directory.join(name));
+        let output = if self.rehearsed.exists() { Some(self.rehearsed.clone()) } else { output };
         let assembled = output
             .filter(|path| {
                 is_assembled && emitted.is_empty() && FileKind::of(path).ok() == Some(FileKind::Object)

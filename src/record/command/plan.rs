@@ -14,6 +14,10 @@ use crate::toolchain::invocation::Invocation;
 
 const DRIVER_LIMIT: Duration = Duration::from_secs(120);
 const OTHER_LINKERS: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.mold", "mold"];
+/// The options with which a compiler or a linker writes a file beside its output.
+const SIDE_FILES: [&str; 4] = ["dependency-file", "serialize-diagnostic-file", "Map", "reproduce"];
+/// The name of a rehearsal's output in its folder.
+pub const REHEARSAL_OUTPUT: &str = "output";
 
 pub struct Plan {
     pub command: BuildCommand,
@@ -66,6 +70,10 @@ impl Plan {
         self.has_driver = true;
         let mut asking = self.invocation();
         asking.arguments.insert(1, "-###".into());
+        // Even so, the driver removes the file that the last -MJ names.
+        if self.writes_database_entry() {
+            insert_option(&mut asking, ["-MJ".into(), String::new()]);
+        }
         let answer = asking.run(DRIVER_LIMIT, job)?.whole_messages()?;
         // The jobs follow the driver's version and warnings, each on a line that starts with a quoted path.
         let jobs = words::lines(answer.find("\n \"").map_or("", |start| &answer[start..]));
@@ -119,28 +127,33 @@ impl Plan {
             "it writes several objects; give one source file at a time"
         );
         let file = |name: &str| folder.join(name).to_string_lossy().into_owned();
-        let side_files = ["MF", "MJ", "serialize-diagnostics", "reproduce", "dependency-file", "Map"];
-        // After -Xclang or -Xlinker, dropping a word would leave the wrapper to take the next one.
-        let is_wrapped = |name: &&str| {
-            self.words
-                .values("Xclang")
-                .into_iter()
-                .chain(self.words.values("Xlinker"))
-                .any(|word| word.contains(*name))
-        };
-        let dropped =
-            side_files.into_iter().filter(|name| !is_wrapped(name)).chain(["o", "output", "cache-dir"]);
+        let dropped = ["o", "output", "cache-dir"].into_iter();
         let words = dropped.fold(self.words.clone(), |words, name| words.without(name));
         let mut command =
             Invocation { arguments: vec![self.command.arguments[0].clone()], ..self.invocation() };
         command = command.args(words.0);
-        insert_option(&mut command, ["-o".into(), file("output")]);
+        insert_option(&mut command, ["-o".into(), file(REHEARSAL_OUTPUT)]);
+        if self.writes_database_entry() {
+            insert_option(&mut command, ["-MJ".into(), file("entry")]);
+        }
+        // However the user spelled an option for a side file, the host has it, and heeds the last one.
+        for host in self.hosts() {
+            for name in SIDE_FILES.into_iter().filter(|name| host.words.has(name)) {
+                let dashes = if host.tool == Tool::Compiler { "-" } else { "--" };
+                command = self.handing(command, host, format!("{dashes}{name}"));
+                command = self.handing(command, host, file(name));
+            }
+        }
         command.within_limits(&folder.join("arguments"))
     }
 
     /// Such a command is recorded in a rehearsal, and then run as it is.
     pub fn records_its_arguments(&self) -> bool {
-        self.words.suffix(&["MJ"]).is_some() || self.hosts().any(Host::records_its_arguments)
+        self.writes_database_entry() || self.hosts().any(Host::records_its_arguments)
+    }
+
+    fn writes_database_entry(&self) -> bool {
+        self.words.suffix(&["MJ"]).is_some()
     }
 
     /// The file that it makes, or the first of them.
@@ -182,8 +195,10 @@ fn family(program: &Path) -> &str {
     is_whole.unwrap_or_else(|| name.rsplit('-').next().unwrap_or(name))
 }
 
-/// lld is one program, and the name that it is called by makes it the ELF linker.
+/// lld is one program, and the name that it is called by makes it the ELF linker, unless -m asks for MinGW's.
 fn is_lld(named: &str, path: &Path, words: &Words) -> bool {
-    ["lld", "ld.lld"].contains(&family(path))
+    let is_mingw = words.value("m").is_some_and(|target| target.ends_with("pe") || target.ends_with("pep"));
+    !is_mingw
+        && ["lld", "ld.lld"].contains(&family(path))
         && (["ld", "ld.lld"].contains(&family(Path::new(named))) || words.value("flavor") == Some("gnu"))
 }

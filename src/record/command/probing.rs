@@ -41,14 +41,22 @@ impl Probed {
     }
 
     /// The probe is loaded last, so the user's arguments and response files stay as they are.
-    pub fn attach(&self, command: Invocation, plan: &Plan, recipe: &Recipe) -> Result<Invocation> {
+    /// `lasting` must stay until the command ends, even if the recording does not.
+    pub fn attach(
+        &self,
+        command: Invocation,
+        plan: &Plan,
+        recipe: &Recipe,
+        lasting: &Path,
+    ) -> Result<Invocation> {
         let plugins: Vec<PathBuf> = self.host.plugins().into_iter().map(PathBuf::from).collect();
         let is_linker = self.host.driver().is_some();
         let mut shapes = self.host.shapes();
         shapes.extend(self.alternatives().filter(|_| !plugins.is_empty() && !is_linker));
         let recipe = Recipe { plugins, ..recipe.clone() };
+        let alias = is_linker.then(|| lasting.join("link-probe.so"));
         let (command, probe) =
-            self.listener.streams.attach_last(command, &recipe, &shapes, &self.probe, is_linker)?;
+            self.listener.streams.attach_last(command, &recipe, &shapes, &self.probe, alias)?;
         Ok(plan.handing(command, &self.host, format!("{}{}", self.host.plugin_option(), probe.display())))
     }
 

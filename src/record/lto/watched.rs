@@ -92,10 +92,8 @@ impl Task<'_> {
         {
             self.part.add_plugin(plugin);
         }
-        // A crash in one thread also ends the others, whose passes are not to blame.
         let knows_culprit = runs.iter().any(|run| run.has_died);
-        let finish =
-            |run: &mut RunBuilder| if knows_culprit && !run.has_died { run.snapshot() } else { run.finish() };
+        let finish = |run: &mut RunBuilder| run.finish_among_threads(knows_culprit);
         self.part.runs.extend(in_order(link, &mut runs, finish)?);
         Ok(finished)
     }

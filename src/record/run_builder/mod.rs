@@ -11,6 +11,7 @@ use super::cursor::Cursor;
 use super::shape;
 use crate::elf::ModuleFacts;
 use crate::pipeline::{NodeId, NodeKind, Pipeline};
+use crate::plugin::report::as_pipeline;
 use crate::probe::event::{Event, Registry, Role, Shape, UnitEvent};
 use crate::toolchain::scratch::shorten_module_id;
 use crate::trace::log::{LogWriter, StepLog};
@@ -182,6 +183,11 @@ impl RunBuilder {
         Ok(run)
     }
 
+    /// A crash in one thread also ends the others, whose passes are not to blame.
+    pub fn finish_among_threads(&mut self, knows_culprit: bool) -> Result<Run> {
+        if knows_culprit && !self.has_died { self.snapshot() } else { self.finish() }
+    }
+
     /// A step that has not ended stays as crashed.
     pub fn finish(&mut self) -> Result<Run> {
         let mut run = std::mem::take(&mut self.run);
@@ -203,12 +209,7 @@ impl RunBuilder {
     fn add_offers(&mut self, registrant: usize, names: Vec<(String, String)>) {
         let plugin = self.registry.as_ref().and_then(|registry| registry.registrants.get(registrant));
         if let Some(offers) = plugin.and_then(|plugin| self.run.notes.offers.get_mut(&plugin.name)) {
-            let spell = |(unit, name): (String, String)| match unit.as_str() {
-                "module" => name,
-                "loop" => format!("function(loop({name}))"),
-                unit => format!("{unit}({name})"),
-            };
-            *offers = names.into_iter().map(spell).collect();
+            *offers = names.iter().map(|(unit, name)| as_pipeline(unit, name)).collect();
         }
     }
 

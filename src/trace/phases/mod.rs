@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::{Linkage, Outcome, Phase, Run, Status, Trace};
 use crate::diagnose::fate::Totals;
-use crate::diagnose::presence::{Presence, distinct, is_loaded_in};
+use crate::diagnose::presence::{Presence, is_loaded_in};
 use crate::elf::Object;
+use crate::lists::distinct;
 use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::{Driver, LtoMode};
 

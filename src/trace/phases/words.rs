@@ -1,7 +1,7 @@
 //! The phases in words, for the terminal and the window alike.
 
 use super::{Flow, Link, ObjectSummary, Reach, RunSummary, Share};
-use crate::diagnose::presence::distinct;
+use crate::lists::distinct;
 use crate::recipe::LtoMode;
 use crate::text::{count, list, number};
 

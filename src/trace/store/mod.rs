@@ -111,8 +111,17 @@ pub enum Side {
 }
 
 impl Side {
+    pub const BOTH: [Self; 2] = [Self::Before, Self::After];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Before => "before",
+            Self::After => "after",
+        }
+    }
+
     /// How many versions exist on this side of a step that made `versions`.
-    fn moment(self, versions: &Range<u32>) -> u32 {
+    pub fn moment(self, versions: &Range<u32>) -> u32 {
         match self {
             Self::Before => versions.start,
             Self::After => versions.end,
