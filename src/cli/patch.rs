@@ -17,8 +17,12 @@ pub struct Printer {
 }
 
 impl Printer {
+    fn is_plain(self) -> bool {
+        !self.colour && !self.demangle
+    }
+
     pub fn listing(self, text: &str) -> String {
-        if !self.colour && !self.demangle {
+        if self.is_plain() {
             return printable(text).into();
         }
         text.lines().map(|line| self.line(&highlight(line), None)).collect()
@@ -46,7 +50,10 @@ impl Printer {
                     Row::Fold(_) => continue,
                 };
                 text += &self.paint(sign, colour.map(AnsiColor::on_default).unwrap_or_default());
-                text += &self.line(&diff.segments(pair, side), colour);
+                text += &match pair.line(side).filter(|_| self.is_plain()) {
+                    Some(line) => format!("{}\n", printable(diff.shown(side).line(line))),
+                    None => self.line(&diff.segments(pair, side), colour),
+                };
             }
         }
         text

@@ -9,12 +9,16 @@ use serde_json::json;
 use super::output::{Terminal, Verdict};
 use super::patch::Printer;
 use super::steps::{named_functions, step_json};
+use crate::cores::Cores;
 use crate::ir::diff::Mode;
 use crate::ir::lens::Lens;
 use crate::ir::span::Span;
-use crate::ir::step_diff::{CONTEXT, Fate};
-use crate::trace::store::Side;
+use crate::ir::step_diff::{CONTEXT, EntityDiff, Fate, title};
+use crate::trace::store::{Entity, Side};
 use crate::trace::{StepRef, file};
+
+/// So many diffs are made in parallel before any is printed.
+const BATCH: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -122,6 +126,28 @@ fn show_side(
     out.raw(&printer.listing(&text))
 }
 
+/// What is left of an entity's diff once a core has made it.
+enum Printed {
+    Same,
+    /// The filters hide all that differs.
+    Hidden,
+    News {
+        fate: Fate,
+        notes: Vec<String>,
+        patch: Option<String>,
+    },
+}
+
+impl Printed {
+    fn new(change: EntityDiff, printer: Printer) -> Self {
+        if !change.has_news() {
+            return if change.is_hidden() { Self::Hidden } else { Self::Same };
+        }
+        let patch = (change.fate != Fate::NotRecorded).then(|| printer.patch(&change));
+        Self::News { fate: change.fate, notes: change.diff.notes, patch }
+    }
+}
+
 fn show_diff(
     args: &Args,
     span: Span,
@@ -135,24 +161,29 @@ fn show_diff(
         out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
     }
     let (mut fates, mut changes, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
-    for entity in span.entities(functions) {
-        let change = span.diff(entity, mode, args.lens())?;
-        if !change.has_news() {
-            hidden.extend(change.is_hidden().then(|| change.title()));
-            continue;
-        }
-        fates.push(change.fate);
+    let (entities, cores) = (span.entities(functions), Cores::all());
+    let print = |_, entity: &&Entity| {
+        span.diff(entity, mode, args.lens()).map(|change| Printed::new(change, printer))
+    };
+    let batches = entities.chunks(BATCH).flat_map(|batch| cores.map(batch, Result::is_err, print));
+    for (entity, printed) in entities.iter().zip(batches) {
+        let (title, fate, notes, patch) = match printed? {
+            Printed::Same => continue,
+            Printed::Hidden => {
+                hidden.push(title(entity));
+                continue;
+            }
+            Printed::News { fate, notes, patch } => (title(entity), fate, notes, patch),
+        };
+        fates.push(fate);
         if args.json {
-            let diff = (change.fate != Fate::NotRecorded).then(|| printer.patch(&change));
-            let (fate, notes) = (change.fate.name(), &change.diff.notes);
-            changes.push(
-                json!({"kind": entity.kind, "name": entity.name, "fate": fate, "diff": diff, "notes": notes}),
-            );
-        } else if change.fate == Fate::NotRecorded {
-            out.line(&format!("Changed, but not recorded: {}", change.title()))?;
+            let (kind, name, fate) = (entity.kind, &entity.name, fate.name());
+            changes.push(json!({"kind": kind, "name": name, "fate": fate, "diff": patch, "notes": notes}));
+        } else if let Some(patch) = patch {
+            notes.iter().try_for_each(|note| out.line(&format!("{title}: {note}")))?;
+            out.raw(&patch)?;
         } else {
-            change.diff.notes.iter().try_for_each(|note| out.line(&format!("{}: {note}", change.title())))?;
-            out.raw(&printer.patch(&change))?;
+            out.line(&format!("Changed, but not recorded: {title}"))?;
         }
     }
     ensure!(

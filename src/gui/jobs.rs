@@ -88,6 +88,11 @@ impl<V: Send + 'static> Task<Result<V>> {
     }
 }
 
+/// Freeing a large function's diff or graph takes as long as a frame.
+pub fn discard(value: impl Send + 'static) {
+    std::thread::spawn(move || drop(value));
+}
+
 /// How many tasks one window has started and ended.
 #[derive(Default)]
 struct Counts {

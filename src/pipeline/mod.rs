@@ -190,6 +190,15 @@ impl Pipeline {
         edges.iter().map(|edge| NodeId(edge.target().index() as u32)).collect()
     }
 
+    /// For each node, whether it is at or below `top`.
+    pub fn below(&self, top: NodeId) -> Vec<bool> {
+        let mut is_below = vec![false; self.node_count()];
+        if top.index() < is_below.len() {
+            self.subtree(top).into_iter().for_each(|node| is_below[node.index()] = true);
+        }
+        is_below
+    }
+
     /// `id` and everything below it, in pipeline order.
     pub fn subtree(&self, id: NodeId) -> Vec<NodeId> {
         let mut order = Vec::new();

@@ -114,7 +114,7 @@ impl Matches {
         let run = &trace.runs[run_index];
         let is_chosen = |name| filter.passes.as_ref().is_none_or(|names| names.contains(name));
         let passes: Vec<bool> = run.passes.iter().map(|pass| is_chosen(&pass.name)).collect();
-        let nodes = below(&run.pipeline, filter.node.map_or(NodeId::ROOT, |(_, node)| node));
+        let nodes = run.pipeline.below(filter.node.map_or(NodeId::ROOT, |(_, node)| node));
         let functions = filter.functions.as_ref().map(|symbols| Functions::new(run, symbols));
         for step in
             trace.steps_of(run_index).filter(|step| passes[step.pass as usize] && nodes[step.node.index()])
@@ -170,7 +170,7 @@ fn leave(trace: &Trace, from: StepRef, later: &[u32], motion: Motion) -> Option<
         let end = first + from.run.steps.len() as u32;
         return later.get(later.partition_point(|&number| number < end)).copied();
     }
-    let mut passed = below(pipeline, manager);
+    let mut passed = pipeline.below(manager);
     if motion == Motion::Over {
         for node in pipeline.subtree(manager) {
             passed[node.index()] = manager_of(pipeline, node) != manager;
@@ -186,15 +186,6 @@ fn leave(trace: &Trace, from: StepRef, later: &[u32], motion: Motion) -> Option<
 fn manager_of(pipeline: &Pipeline, node: NodeId) -> NodeId {
     let mut path = std::iter::once(node).chain(pipeline.ancestors(node));
     path.find(|&node| pipeline.node(node).kind == NodeKind::Manager).unwrap_or(NodeId::ROOT)
-}
-
-/// For each node, whether it is at or below `top`.
-fn below(pipeline: &Pipeline, top: NodeId) -> Vec<bool> {
-    let mut is_below = vec![false; pipeline.node_count()];
-    if top.index() < is_below.len() {
-        pipeline.subtree(top).into_iter().for_each(|node| is_below[node.index()] = true);
-    }
-    is_below
 }
 
 /// What one run did with the chosen functions.

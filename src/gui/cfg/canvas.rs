@@ -6,6 +6,7 @@ use egui::{Button, Key, Modifiers, Pos2, Rect, Response, Role, Sense, Ui, Vec2, 
 
 use super::paint::Pen;
 use super::picture::Picture;
+use crate::gui::jobs::discard;
 use crate::gui::pipeline::camera::{Camera, MARGIN, MAX_ZOOM};
 use crate::gui::theme::Palette;
 use crate::gui::widgets;
@@ -80,7 +81,9 @@ impl Canvas {
         area.widget_info(|| WidgetInfo::labeled(Role::Tree, true, "Control-flow graph"));
         self.camera.area = area.rect;
         if self.picture.as_ref().is_none_or(|shown| !Arc::ptr_eq(shown, picture)) {
+            let old = self.picture();
             self.take_in(picture);
+            discard(old);
             // The toolbar and the Details panel were drawn for the picture before.
             ui.ctx().request_repaint();
         }

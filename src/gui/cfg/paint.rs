@@ -121,21 +121,23 @@ impl Pen<'_> {
     }
 
     fn edge(&self, edge: &Edge, route: &Route, is_lit: bool) {
-        let sharp = |point| self.camera.point(point).round_to_pixel_center(self.painter.pixels_per_point());
-        let points: Vec<Pos2> = route.points.iter().copied().map(sharp).collect();
         let (colour, sight) = (self.edge_colour(edge), self.camera.area.expand(10.0));
         let width = if edge.status == Status::Unchanged { 1.0 } else { 1.6 } + if is_lit { 1.2 } else { 0.0 };
         let stroke = Stroke::new(width, colour);
-        for piece in points.windows(2).filter(|piece| sight.intersects(Rect::from_points(piece))) {
+        let sharp = |point: Pos2| point.round_to_pixel_center(self.painter.pixels_per_point());
+        let pieces =
+            route.points.windows(2).map(|piece| [piece[0], piece[1]].map(|end| self.camera.point(end)));
+        for piece in pieces.filter(|&[from, to]| sight.intersects(Rect::from_two_pos(from, to))) {
             // Pieces are level or upright, so this cuts off what is out of sight.
-            let ends = [sight.clamp(piece[0]), sight.clamp(piece[1])];
+            let ends = piece.map(|end| sharp(sight.clamp(end)));
             if edge.status == Status::Removed && self.camera.zoom >= NAME_ZOOM {
                 self.painter.extend(Shape::dashed_line(&ends, stroke, 5.0, 3.0));
             } else {
                 self.painter.line_segment(ends, stroke);
             }
         }
-        if let Some(&tip) = points.last().filter(|&&tip| self.camera.zoom >= NAME_ZOOM && sight.contains(tip))
+        let tip = route.points.last().map(|&tip| self.camera.point(tip));
+        if let Some(tip) = tip.filter(|&tip| self.camera.zoom >= NAME_ZOOM && sight.contains(tip)).map(sharp)
         {
             let size = (4.0 * self.camera.zoom).max(2.5);
             let corners = vec![tip, tip + vec2(-size, -2.0 * size), tip + vec2(size, -2.0 * size)];

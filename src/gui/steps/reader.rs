@@ -10,6 +10,7 @@ use super::document::{Document, Request};
 use super::marks::Marks;
 use super::scroll::Rows;
 use super::sheet::{Event, Folds, RowPainter, Sheet};
+use crate::gui::jobs::discard;
 use crate::ir::diff::Layout;
 use crate::trace::store::Side;
 
@@ -60,7 +61,8 @@ impl Reader {
             self.folds.clear();
         }
         (self.marks.value, self.selection) = (None, None);
-        (self.request, self.document, self.sheet_key) = (Some(request.clone()), Arc::clone(document), None);
+        (self.request, self.sheet_key) = (Some(request.clone()), None);
+        discard(std::mem::replace(&mut self.document, Arc::clone(document)));
     }
 
     pub fn lay_out(&mut self, layout: Layout, whole: bool) {

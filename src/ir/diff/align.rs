@@ -1,17 +1,37 @@
 //! Decides which line before is which line after.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, capture_diff_deadline};
 
-use super::shape::Shapes;
+use super::shape::{Line, Shapes};
+use crate::ir::Listing;
 
 /// Past this, what is still unaligned shows as removed and added.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// The indices of a line before and of its counterpart after.
 pub(super) type Match = (usize, usize);
+
+/// Each line with the one in its place, if lines were only reworded there, as by a new attribute.
+pub(super) fn in_place(before: &Listing, after: &Listing) -> Option<Vec<Match>> {
+    if before.line_count() != after.line_count() {
+        return None;
+    }
+    let (mut old_shapes, mut new_shapes) = (HashSet::new(), HashSet::new());
+    for (old, new) in before.lines().zip(after.lines()).filter(|(old, new)| old != new) {
+        let (old, new) = (Line::new(old), Line::new(new));
+        if (old.role, &old.defines, &old.uses) != (new.role, &new.defines, &new.uses) {
+            return None;
+        }
+        old_shapes.insert(old.shape);
+        new_shapes.insert(new.shape);
+    }
+    // A shape on both sides may have moved.
+    old_shapes.is_disjoint(&new_shapes).then(|| (0..before.line_count()).map(|line| (line, line)).collect())
+}
 
 /// Many lines have one shape, as every `load` of a pointer does. So lines are first matched by keys
 /// that take in their operands and users, and the gaps that are left by ever weaker keys.

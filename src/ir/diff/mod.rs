@@ -14,6 +14,8 @@ mod tests;
 mod values;
 mod words;
 
+use std::cell::LazyCell;
+
 use super::Listing;
 use super::highlight::{Segment, highlight};
 use crate::trace::store::Side;
@@ -64,11 +66,12 @@ pub struct Diff {
 impl Diff {
     pub fn new(before: String, after: String, mode: Mode) -> Self {
         let (before, after) = (Listing::new(before), Listing::new(after));
-        let (old, new) = (Shapes::new(&before), Shapes::new(&after));
-        let matches = align::matches(&old, &new);
-        let values = (mode == Mode::Quiet).then(|| Pairing::new(&old, &new, &matches));
+        let shapes = LazyCell::new(|| [Shapes::new(&before), Shapes::new(&after)]);
+        let matches =
+            align::in_place(&before, &after).unwrap_or_else(|| align::matches(&shapes[0], &shapes[1]));
+        let values = (mode == Mode::Quiet).then(|| Pairing::new(&shapes[0], &shapes[1], &matches));
         let is_same = |left: usize, right: usize| match &values {
-            Some(values) => values.is_same_line(&old.lines[left], &new.lines[right]),
+            Some(values) => values.is_same_line(&shapes[0].lines[left], &shapes[1].lines[right]),
             None => before.line(left) == after.line(right),
         };
         let pair = |(before, after): (Option<usize>, Option<usize>)| Pair {

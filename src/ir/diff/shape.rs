@@ -72,7 +72,7 @@ fn is_header(line: &str) -> bool {
 }
 
 impl Line {
-    fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         // The padding after a label depends on the length of its number.
         let words: Vec<Token> = tokens(text).filter(|token| !token.is_space()).collect();
         let defines_first = words.get(1).is_some_and(|second| matches!(second.text, "=" | ":"));
