@@ -1,9 +1,9 @@
 //! Times the window's frames on a trace, for `./dev bench`.
 //!
-//! A frame is all that the window's thread does up to the triangles, which the graphics driver draws.
+//! A frame is the CPU time of the window's thread up to the triangles, which the graphics driver draws.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use egui::{Event, Modifiers, MouseWheelSource, MouseWheelUnit, Pos2, TouchPhase, pos2, vec2};
@@ -79,10 +79,17 @@ fn changes_to_largest_function(trace: &Trace) -> Option<(String, Vec<u32>)> {
 }
 
 fn time_frame(window: &mut Harness<App>) -> Duration {
-    let started = Instant::now();
+    let started = thread_time();
     window.step();
     window.ctx.tessellate(window.output().shapes.clone(), window.output().pixels_per_point);
-    started.elapsed()
+    thread_time() - started
+}
+
+fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only fills in `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn wheel_turn() -> Event {

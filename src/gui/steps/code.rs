@@ -107,10 +107,10 @@ impl Pen {
             visible -= part.chars().count();
             if !part.is_empty() {
                 let background = if segment.changed { mark } else { Color32::TRANSPARENT };
-                let format = TextFormat {
-                    background,
-                    ..TextFormat::simple(font(), self.palette.token(segment.class))
-                };
+                // Each change of colour is shaped on its own, and a space shows none.
+                let previous = job.sections.last().filter(|_| part == " ").map(|last| last.format.color);
+                let colour = previous.unwrap_or(self.palette.token(segment.class));
+                let format = TextFormat { background, ..TextFormat::simple(font(), colour) };
                 job.append(&printable(&part), 0.0, format);
             }
             if visible == 0 {
