@@ -108,12 +108,12 @@ impl Damage {
         let damage = Self { place: self.place / 512, other: self.other / 512, ..self };
         match value {
             Value::Null => *value = json!(self.detail % 3),
-            _ if self.kind % 11 == 0 => *value = Value::Null,
+            _ if self.kind.is_multiple_of(11) => *value = Value::Null,
             Value::Bool(flag) => *flag = !*flag,
             Value::Number(number) => {
                 let old = number.as_u64().unwrap_or_default();
                 let near = [old.wrapping_add(1), old.saturating_sub(1), (self.detail % 40) as u64];
-                *value = json!(if self.kind % 2 == 0 {
+                *value = json!(if self.kind.is_multiple_of(2) {
                     pick(&NUMBERS, self.detail)
                 } else {
                     pick(&near, self.detail)
@@ -121,7 +121,7 @@ impl Damage {
             }
             Value::String(text) => match CHOICES.iter().find(|words| words.contains(text)) {
                 Some(words) => text.clone_from(pick(words, self.detail)),
-                None if self.kind % 7 == 0 => *text = self.piece().repeat(self.kind % 5 * 100),
+                None if self.kind.is_multiple_of(7) => *text = self.piece().repeat(self.kind % 5 * 100),
                 None => damage.to_text(text),
             },
             Value::Array(items) => damage.to_list(items),

@@ -55,7 +55,7 @@ fn run_every_command(trace: &Trace, fixture: &str, choice: usize) {
         values.fold(word.to_owned(), |word, (name, value)| word.replace(name, value))
     };
     for line in fs::read_to_string(test_file("inputs/trace-commands.txt")).unwrap().lines() {
-        let line = line.replace("[--json]", if choice % 3 == 0 { "--json" } else { "" });
+        let line = line.replace("[--json]", if choice.is_multiple_of(3) { "--json" } else { "" });
         crate::cli::run_unseen(line.split_whitespace().map(fill));
     }
 }

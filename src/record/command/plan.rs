@@ -70,9 +70,9 @@ impl Plan {
         self.has_driver = true;
         let mut asking = self.invocation();
         asking.arguments.insert(1, "-###".into());
-        // Even so, the driver removes the file that the last -MJ names.
-        if self.writes_database_entry() {
-            insert_option(&mut asking, ["-MJ".into(), String::new()]);
+        // Even so, the driver removes its own side files.
+        for option in self.driver_file_options() {
+            insert_option(&mut asking, [option.into(), String::new()]);
         }
         let answer = asking.run(DRIVER_LIMIT, job)?.whole_messages()?;
         // The jobs follow the driver's version and warnings, each on a line that starts with a quoted path.
@@ -133,8 +133,8 @@ impl Plan {
             Invocation { arguments: vec![self.command.arguments[0].clone()], ..self.invocation() };
         command = command.args(words.0);
         insert_option(&mut command, ["-o".into(), file(REHEARSAL_OUTPUT)]);
-        if self.writes_database_entry() {
-            insert_option(&mut command, ["-MJ".into(), file("entry")]);
+        for option in self.driver_file_options() {
+            insert_option(&mut command, [option.into(), file(option)]);
         }
         // However the user spelled an option for a side file, the host has it, and heeds the last one.
         for host in self.hosts() {
@@ -150,6 +150,12 @@ impl Plan {
     /// Such a command is recorded in a rehearsal, and then run as it is.
     pub fn records_its_arguments(&self) -> bool {
         self.writes_database_entry() || self.hosts().any(Host::records_its_arguments)
+    }
+
+    /// The options with which the command has the driver itself write a file. It heeds the last of each.
+    fn driver_file_options(&self) -> impl Iterator<Item = &'static str> {
+        let diagnostics = self.words.has("serialize-diagnostics").then_some("--serialize-diagnostics");
+        self.writes_database_entry().then_some("-MJ").into_iter().chain(diagnostics)
     }
 
     fn writes_database_entry(&self) -> bool {
