@@ -1,5 +1,6 @@
 // What the example plugins share: the headers, whose place depends on LLVM's version.
-#pragma once
+#ifndef EXAMPLE_H
+#define EXAMPLE_H
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -23,3 +24,5 @@ void registerByName(llvm::PassBuilder &Builder, llvm::StringRef Name) {
         return Asked == Name;
       });
 }
+
+#endif

@@ -146,6 +146,18 @@ pub fn plugin(llvm: &str, name: &str) -> String {
 pub fn plugin_with(llvm: &str, name: &str, flags: &[&str]) -> String {
     let candidates = ["assets", "tests"].map(|folder| source_path(&format!("{folder}/plugins/{name}.cpp")));
     let source = candidates.iter().find(|path| Path::new(path).exists()).expect("no such plugin");
+    let mut flags = [&["-shared"], flags].concat();
+    // Reading LLVM's headers is most of a plugin's build.
+    let precompiled;
+    if flags.len() == 1 && fs::read_to_string(source).unwrap().contains("example.h") {
+        precompiled = compile_once(llvm, &source_path("assets/plugins/example.h"), &[], "example.h.gch");
+        flags.extend(["-include", precompiled.trim_end_matches(".gch")]);
+    }
+    compile_once(llvm, source, &flags, &format!("{name}.so"))
+}
+
+/// Returns the path of `output`, which all tests share.
+fn compile_once(llvm: &str, source: &str, flags: &[&str], output: &str) -> String {
     let llvm_flags =
         Outcome::of(Command::new(tool(llvm, "llvm-config")).args(["--cxxflags", "--version"])).ok().stdout;
     let header = fs::read(source_path("assets/plugins/example.h")).unwrap();
@@ -156,26 +168,18 @@ pub fn plugin_with(llvm: &str, name: &str, flags: &[&str]) -> String {
     fs::create_dir_all(&folder).unwrap();
     let lock = File::open(&folder).unwrap();
     lock.lock().unwrap();
-    let library = format!("{folder}/{name}.so");
-    if !Path::new(&library).exists() {
+    let output = format!("{folder}/{output}");
+    if !Path::new(&output).exists() {
         let draft = format!("{folder}/draft");
         let llvm_flags = llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-'));
         let mut compiler = Command::new("c++");
         compiler.args(llvm_flags.map(|flag| flag.replacen("-I/", "-isystem/", 1)));
-        compiler.args([
-            "-std=c++17",
-            "-shared",
-            "-fPIC",
-            "-Wall",
-            "-Wextra",
-            "-Werror",
-            "-I",
-            &source_path("assets/plugins"),
-        ]);
-        Outcome::of(compiler.args([source, "-o", &draft]).args(flags)).ok();
-        fs::rename(draft, &library).unwrap();
+        compiler.args(["-std=c++17", "-fPIC", "-Wall", "-Wextra", "-Werror"]);
+        compiler.args(["-I", &source_path("assets/plugins"), source, "-o", &draft]);
+        Outcome::of(compiler.args(flags)).ok();
+        fs::rename(draft, &output).unwrap();
     }
-    library
+    output
 }
 
 /// Writes Lua's parser, as this LLVM's clang hands it to the optimiser, to `lparser.ll`.

@@ -50,10 +50,14 @@ fn the_json_form_follows_the_published_schema() {
         "./dev generate renews docs/trace.schema.json"
     );
     let mut trace: Value = serde_json::from_str(&sandbox.read("t.json")).unwrap();
-    let validator = jsonschema::validator_for(&schema).unwrap();
-    validator.validate(&trace).unwrap();
+    let validate = || {
+        let arguments = ["-i", "t.json", &source_path("docs/trace.schema.json")];
+        Outcome::of(sandbox.command("/usr/bin/jsonschema").args(arguments))
+    };
+    validate().ok();
     trace["runs"][0]["steps"][0]["outcome"] = "perhaps".into();
-    assert!(!validator.is_valid(&trace));
+    sandbox.write("t.json", trace.to_string());
+    assert!(validate().exits(1).stderr.contains("perhaps"));
 }
 
 /// The fixtures are never recorded again: every later release has to open them.
