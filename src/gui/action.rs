@@ -30,6 +30,7 @@ pub enum Action {
     FindToolchains,
     Dialog(Dialog),
     Toggle(Part),
+    SetTheme(egui::ThemePreference),
     /// Opens the command palette.
     Palette,
     /// Narrows the steps to those that changed the function with this symbol.

@@ -63,6 +63,7 @@ impl App {
                 self.views.steps.show_steps_of_function(&symbol);
                 self.views.cfg.chosen = Some(symbol);
             }
+            Action::SetTheme(theme) => self.ctx.set_theme(theme),
             Action::Quit => self.ctx.send_viewport_cmd(egui::ViewportCommand::Close),
             Action::OpenSite { recipe, run, extension_point } => {
                 session.select_site(run, extension_point);

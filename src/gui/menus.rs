@@ -1,12 +1,13 @@
 //! The menus.
 
-use egui::{Button, ThemePreference, Ui};
+use egui::{Button, Ui};
 
 use super::action::Action;
 use super::app::App;
 use super::commands::{self, Command, Menu};
 use super::dialogs::Purpose;
 use super::files::file_name;
+use super::theme;
 use crate::examples::EXAMPLES;
 
 pub fn show(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
@@ -24,7 +25,7 @@ pub fn show(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
                 }
             }
             if menu == Menu::View {
-                appearance(ui);
+                appearance(ui, actions);
             }
         });
     }
@@ -60,16 +61,12 @@ fn recent_and_examples(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
     });
 }
 
-fn appearance(ui: &mut Ui) {
+fn appearance(ui: &mut Ui, actions: &mut Vec<Action>) {
     ui.separator();
     let current = ui.ctx().options(|options| options.theme_preference);
-    for (theme, title) in [
-        (ThemePreference::System, "System theme"),
-        (ThemePreference::Light, "Light theme"),
-        (ThemePreference::Dark, "Dark theme"),
-    ] {
+    for (theme, title) in theme::CHOICES {
         if ui.radio(theme == current, title).clicked() {
-            ui.ctx().set_theme(theme);
+            actions.push(Action::SetTheme(theme));
         }
     }
     ui.separator();

@@ -72,11 +72,20 @@ impl CommandPalette {
             note: "example".into(),
             action: Action::OpenExample(index),
         });
+        let themes = theme::CHOICES.map(|(theme, title)| Entry {
+            title: title.into(),
+            note: String::new(),
+            action: Action::SetTheme(theme),
+        });
         let (trace, selection, tab) = (app.session.trace.clone(), app.session.selection, app.tab);
         let listed = trace.clone();
         let jumps: Box<dyn FnOnce() -> _ + Send> = Box::new(move || jumps(&listed, selection, tab));
-        let index =
-            Index { commands: commands.chain(examples).collect(), jumps: LazyLock::new(jumps), trace, tab };
+        let index = Index {
+            commands: commands.chain(themes).chain(examples).collect(),
+            jumps: LazyLock::new(jumps),
+            trace,
+            tab,
+        };
         Self {
             index: index.into(),
             query: String::new(),
@@ -181,15 +190,17 @@ fn go_to_step(number: u32, tab: Tab) -> Action {
 }
 
 /// A pass leads to its node in the Pipeline tab, and elsewhere to its next step, going round.
+/// The selected run comes first.
 fn jumps(trace: &Trace, selection: Selection, tab: Tab) -> Vec<Entry> {
     let mut passes = BTreeMap::new();
-    if let Some(run) = trace.runs.get(selection.run) {
-        let steps = || trace.steps_of(selection.run).filter(|_| tab != Tab::Pipeline);
+    let runs = || trace.runs.iter().enumerate();
+    for (index, run) in runs().skip(selection.run).chain(runs().take(selection.run)) {
+        let steps = || trace.steps_of(index).filter(|_| tab != Tab::Pipeline);
         for step in steps().filter(|step| Some(step.number) > selection.step).chain(steps()) {
             passes.entry(&step.pass().name).or_insert_with(|| go_to_step(step.number, tab));
         }
         for node in run.pipeline.find(NodeId::ROOT, NodeKind::Pass) {
-            let place = Place::Node { run: selection.run, node };
+            let place = Place::Node { run: index, node };
             passes.entry(&run.pipeline.node(node).name).or_insert(Action::GoTo(place));
         }
     }

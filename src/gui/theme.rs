@@ -2,12 +2,21 @@
 
 use std::sync::Arc;
 
-use egui::{Color32, CornerRadius, FontData, FontFamily, FontId, Margin, Stroke, TextStyle, Theme, vec2};
+use egui::{
+    Color32, CornerRadius, FontData, FontFamily, FontId, Margin, Stroke, TextStyle, Theme, ThemePreference,
+    vec2,
+};
 
 use crate::diagnose::Severity;
 use crate::ir::Class;
 use crate::pipeline::OriginKind;
 use crate::trace::Outcome;
+
+pub const CHOICES: [(ThemePreference, &str); 3] = [
+    (ThemePreference::System, "System theme"),
+    (ThemePreference::Light, "Light theme"),
+    (ThemePreference::Dark, "Dark theme"),
+];
 
 /// Every colour but the surfaces and the diff's backgrounds is legible as text on any surface.
 pub struct Palette {

@@ -28,4 +28,8 @@ fn the_assembly_is_one_click_away_and_the_back_end_offers_no_edits() {
     window.state_mut().apply(Action::SelectNode(Some(site)));
     press(&mut window, Modifiers::COMMAND, Key::Num1);
     assert!(says(&window, "AT THIS SITE") && !says(&window, "YOUR PASSES"));
+
+    window.state_mut().apply(Action::SelectRun(0));
+    super::debugging::choose(&mut window, "greedy");
+    assert_eq!(window.state().session.selection.run, 1);
 }

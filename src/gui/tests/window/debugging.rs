@@ -32,7 +32,7 @@ fn ask(window: &mut Window, text: &str) {
     settle(window);
 }
 
-fn choose(window: &mut Window, text: &str) {
+pub fn choose(window: &mut Window, text: &str) {
     ask(window, text);
     press(window, Modifiers::NONE, Key::Enter);
 }
@@ -87,6 +87,8 @@ fn the_palette_opens_tabs_and_jumps() {
     snapshot(&mut window, "palette");
     press(&mut window, Modifiers::NONE, Key::Escape);
     assert!(!window.state().dialogs.is_open());
+    choose(&mut window, "light");
+    assert_eq!(window.ctx.theme(), Theme::Light);
 }
 
 #[test]
