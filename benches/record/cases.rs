@@ -64,7 +64,7 @@ impl Case {
     pub fn compile(&self, folder: &Path) -> Result<PathBuf> {
         let source = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("sources").join(self.source);
         let module = folder.join(format!("{}.bc", self.name));
-        let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"];
+        let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "-w"];
         output(llvm("clang").args(flags).args(self.flags).arg(source).arg("-o").arg(&module))?;
         if self.multiple_of.is_some() {
             multiply(&module, folder)?;
