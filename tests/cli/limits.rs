@@ -2,9 +2,9 @@
 
 use std::fs::{self, File};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Outcome, Sandbox, source_path};
+use crate::support::{Outcome, Sandbox, fixture};
 
 const GIB: u64 = 1 << 30;
 
@@ -28,10 +28,6 @@ fn bomb(size: u64) -> Vec<u8> {
 
 fn compact(frames: &[u8], directory: &[u8]) -> Vec<u8> {
     [b"PASSLENS\x01\0\0\0", frames, directory, &(12 + frames.len() as u64).to_le_bytes()].concat()
-}
-
-fn fixture() -> Value {
-    serde_json::from_slice(&fs::read(source_path("tests/fixtures/v1.json")).unwrap()).unwrap()
 }
 
 #[test]
@@ -84,7 +80,7 @@ fn nesting_is_bounded() {
         capped(&sandbox, command).refuses(&["limit of 64 levels"]);
     }
 
-    let mut trace = fixture();
+    let mut trace = fixture("v1");
     let link = |id| {
         let mut node = trace["runs"][0]["pipeline"][0].clone();
         node["children"] = json!([id]);
@@ -105,7 +101,7 @@ fn bombs_are_refused_from_their_headers() {
     capped(&sandbox, "steps t").refuses(&["not enough memory"]);
 
     // Each part is within its own limit, and all are the same frame.
-    let (frame, mut trace) = (bomb(GIB / 2), fixture());
+    let (frame, mut trace) = (bomb(GIB / 2), fixture("v1"));
     let (place, run) = (json!([12, frame.len()]), trace["runs"][0].take());
     for (modules, runs, limit) in [(129, 0, "limit of 64 GiB"), (0, 2, "limit of 1 GiB")] {
         trace["modules"] = vec![json!({"name": "m", "contents": ""}); modules].into();
@@ -120,7 +116,7 @@ fn bombs_are_refused_from_their_headers() {
 
 #[test]
 fn ir_that_expands_through_its_edits_is_refused() {
-    let (sandbox, mut trace) = (Sandbox::new(), fixture());
+    let (sandbox, mut trace) = (Sandbox::new(), fixture("v1"));
     let keep = |count| json!({"keep": {"start": 0, "count": count}});
     let ir = &trace["runs"][0]["ir"];
     let (entities, versions) = (ir["entities"].clone(), ir["versions"].as_array().unwrap().clone());

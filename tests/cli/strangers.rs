@@ -5,16 +5,12 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, list, source_path};
+use crate::support::{Outcome, Sandbox, fixture, list, source_path};
 
 /// For a terminal, a shell, DOT and SVG.
 const POISON: &str = "\x1b[2J\x07\r\x7f\u{9b}\u{202e}\u{2066}\u{2028}'\"$(touch pwned)`touch pwned`\\\"]; forged [\"</text><script/>&\u{ffff}";
 /// The fields that take only certain words, or base64.
 const CLOSED: &str = "format status contents level lto lto_drivers driver phase kind unit outcome effect linkage severity data before after";
-
-fn fixture(name: &str) -> Value {
-    serde_json::from_slice(&fs::read(source_path(&format!("tests/fixtures/{name}.json"))).unwrap()).unwrap()
-}
 
 /// Equal names stay equal, so the trace still makes sense.
 fn poison(value: &mut Value, field: &str) {

@@ -20,6 +20,11 @@ pub fn source_path(relative: &str) -> String {
     format!("{}/{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The JSON form of a trace in `tests/fixtures`.
+pub fn fixture(name: &str) -> Value {
+    serde_json::from_slice(&fs::read(source_path(&format!("tests/fixtures/{name}.json"))).unwrap()).unwrap()
+}
+
 /// The limit leaves time for a first build of the probe.
 #[track_caller]
 pub fn wait_until(condition: impl Fn() -> bool) {

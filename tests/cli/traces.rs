@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Outcome, Sandbox, field, plugin, source_path};
+use crate::support::{Outcome, Sandbox, field, fixture, plugin, source_path};
 
 fn record_example(sandbox: &Sandbox, trace: &str) {
     let targets = ["--target=x86_64-pc-linux-gnu", "--target=riscv32", "--target=nvptx64"];
@@ -101,7 +101,7 @@ fn every_fixture_gives_back_all_that_it_was_written_with() {
     ];
     for (name, command, expected) in cases {
         let forms = ["json", "passlens"].map(|form| source_path(&format!("tests/fixtures/{name}.{form}")));
-        let written: Value = serde_json::from_slice(&fs::read(&forms[0]).unwrap()).unwrap();
+        let written = fixture(name);
         for trace in &forms {
             sandbox.passlens(&["export", trace, "-o", "t.json"]).ok();
             assert!(holds(&serde_json::from_str(&sandbox.read("t.json")).unwrap(), &written), "{trace}");
