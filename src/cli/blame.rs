@@ -8,7 +8,7 @@ use serde_json::json;
 use super::history::{one_function, step_cell, with_pass};
 use super::output::{Terminal, Verdict, with_progress};
 use crate::ir::author::Author;
-use crate::ir::blame::{Line, blame};
+use crate::ir::blame::{Line, blame, not_covered};
 use crate::trace::store::Side;
 use crate::trace::{Trace, file};
 
@@ -37,14 +37,18 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let place = (trace.numbered_step(args.step)?, if args.before { Side::Before } else { Side::After });
     let function = one_function(&trace, &args.function)?;
     let lines = with_progress(|job| blame(&trace, place, &function, args.line, job))?;
+    let gaps = not_covered(&trace, place.0, &function, &lines);
     if args.json {
         let lines: Vec<_> = lines.iter().map(|line| line_json(&trace, line)).collect();
-        out.json(&json!({"function": function, "lines": lines}))?;
-    } else if args.line.is_some() {
+        out.json(&json!({"function": function, "lines": lines, "not_covered": gaps}))?;
+        return Ok(Verdict::Fine);
+    }
+    if args.line.is_some() {
         lines.iter().try_for_each(|line| account(&trace, line, out))?;
     } else {
         table(&trace, &lines, out)?;
     }
+    gaps.iter().try_for_each(|gap| out.paragraph(gap))?;
     Ok(Verdict::Fine)
 }
 
@@ -56,6 +60,8 @@ fn line_json(trace: &Trace, line: &Line) -> serde_json::Value {
         "introduced": author(line.authors.introduced),
         "changed": line.authors.changed.map(author),
         "operands_replaced": line.authors.operands_replaced.map(author),
+        "moved": line.authors.moves.last().copied().map(author),
+        "moves": line.authors.moves.iter().copied().map(author).collect::<Vec<_>>(),
         "source": line.source,
     })
 }
@@ -74,15 +80,19 @@ fn table(trace: &Trace, lines: &[Line], out: &mut Terminal) -> Result<()> {
             line.line.to_string(),
             author(line.authors.introduced),
             changed,
+            line.authors.moves.last().copied().map(author).unwrap_or_default(),
             source.unwrap_or_default(),
             line.text.clone(),
         ]
     };
-    let heading = ["line", "introduced", "last changed", "source", ""].map(String::from);
-    let rows: Vec<[String; 5]> = std::iter::once(heading).chain(lines.iter().map(cells)).collect();
-    let [a, b, c, d] =
-        [0, 1, 2, 3].map(|at| rows.iter().map(|row| row[at].chars().count()).fold(0, usize::max).min(80));
-    rows.iter().try_for_each(|[line, introduced, changed, source, text]| {
-        out.line(format!("{line:>a$}  {introduced:<b$}  {changed:<c$}  {source:<d$}  {text}").trim_end())
+    let heading = ["line", "introduced", "last changed", "last moved", "source", ""].map(String::from);
+    let rows: Vec<[String; 6]> = std::iter::once(heading).chain(lines.iter().map(cells)).collect();
+    let [a, b, c, d, e] =
+        [0, 1, 2, 3, 4].map(|at| rows.iter().map(|row| row[at].chars().count()).fold(0, usize::max).min(80));
+    rows.iter().try_for_each(|[line, introduced, changed, moved, source, text]| {
+        out.line(
+            format!("{line:>a$}  {introduced:<b$}  {changed:<c$}  {moved:<d$}  {source:<e$}  {text}")
+                .trim_end(),
+        )
     })
 }

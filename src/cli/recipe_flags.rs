@@ -81,6 +81,9 @@ pub struct RecipeFlags {
     /// Also record the back end: its passes, machine IR and assembly
     #[arg(long)]
     codegen: bool,
+    /// Compare the stored IR with LLVM's own print of the module after every step; slow
+    #[arg(long, conflicts_with_all = ["no_ir", "only_function"])]
+    audit: bool,
     /// These only say how opt writes its result. They are taken so that an opt line can be pasted.
     #[arg(short = 'S', long = "disable-output", hide = true)]
     _output_form: bool,
@@ -141,6 +144,7 @@ impl RecipeFlags {
             only_functions: self.only_function,
             no_ir: self.no_ir,
             codegen: self.codegen,
+            audit: self.audit,
             ..Recipe::default()
         })
     }

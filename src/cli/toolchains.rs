@@ -23,6 +23,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
                 "major": toolchain.major,
                 "prefix": toolchain.prefix.to_string_lossy(),
                 "default": Some(toolchain) == default,
+                "tested": !toolchain.is_newer_than_tested(),
                 "lacks": toolchain.lacks(),
             })
         };
@@ -35,6 +36,9 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     for toolchain in &found {
         let mark = if Some(toolchain) == default { "  (default)" } else { "" };
         out.line(&format!("{:<12}  {}{mark}", toolchain.name(), toolchain.prefix.display()))?;
+        if toolchain.is_newer_than_tested() {
+            out.line("  newer than passlens was tested with: the probe has to pass a self-test there")?;
+        }
         for lack in toolchain.lacks() {
             let weight = if lack.essential { ", so it cannot be recorded" } else { "" };
             out.line(&format!("  no {}{weight}: install {}", lack.what, lack.package))?;

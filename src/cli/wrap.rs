@@ -72,12 +72,20 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
 }
 
 pub fn check_recipe(recipe: &Recipe) -> Result<()> {
-    let Recipe { only_functions, no_ir, codegen, timeout_seconds, no_autoload, .. } = recipe.clone();
+    let Recipe { only_functions, no_ir, codegen, audit, timeout_seconds, no_autoload, .. } = recipe.clone();
     ensure!(
         *recipe
-            == Recipe { only_functions, no_ir, codegen, timeout_seconds, no_autoload, ..Recipe::default() },
+            == Recipe {
+                only_functions,
+                no_ir,
+                codegen,
+                audit,
+                timeout_seconds,
+                no_autoload,
+                ..Recipe::default()
+            },
         "the command chooses its own LLVM, inputs, plugins and pipeline; beside it, only --only-function, --no-ir, \
-         --codegen and --timeout count"
+         --codegen, --audit and --timeout count"
     );
     Ok(())
 }

@@ -10,9 +10,11 @@ pub mod legacy;
 pub mod loading;
 pub mod lto;
 mod no_site;
+mod pass_error;
 mod passes;
 pub mod phases;
 pub mod presence;
+pub mod recording;
 pub mod review;
 
 use schemars::JsonSchema;

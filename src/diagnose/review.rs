@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::presence::Presence;
-use super::{Finding, Place, crash, input, legacy, no_site, passes, phases};
+use super::{Finding, Place, crash, input, legacy, no_site, pass_error, passes, phases, recording};
 use crate::pipeline::matrix::Matrix;
 use crate::trace::{Linkage, Status, Trace};
 
@@ -11,6 +11,9 @@ use crate::trace::{Linkage, Status, Trace};
 pub fn review(trace: &mut Trace, survey: impl FnOnce(&str) -> Option<Matrix>) {
     // Invalid IR explains whatever follows it, so it leads.
     let mut findings = passes::broken_ir(trace);
+    let errors = pass_error::findings(trace);
+    trace.findings.retain(|finding| !pass_error::explain(&errors, finding));
+    findings.extend(errors);
     for mut finding in std::mem::take(&mut trace.findings) {
         crash::blame_broken_ir(&mut finding, trace);
         let repeats = |known: &Finding| known.code == crash::CODE && known.message == finding.message;
@@ -21,6 +24,7 @@ pub fn review(trace: &mut Trace, survey: impl FnOnce(&str) -> Option<Matrix>) {
     trace.findings = findings;
     let mut findings = input::unoptimisable(trace);
     findings.extend(of_plugins(trace, survey));
+    findings.extend(recording::audited(trace));
     trace.findings.extend(findings);
 }
 
@@ -28,7 +32,10 @@ pub fn review(trace: &mut Trace, survey: impl FnOnce(&str) -> Option<Matrix>) {
 pub fn has_all_pipelines(trace: &Trace) -> bool {
     !trace.runs.is_empty()
         && trace.status != Status::Cancelled
-        && !trace.findings.iter().any(|finding| finding.code == crash::OUTSIDE_PASS)
+        && !trace
+            .findings
+            .iter()
+            .any(|finding| [crash::OUTSIDE_PASS, recording::INCOMPLETE].contains(&finding.code.as_str()))
 }
 
 fn of_plugins(trace: &Trace, survey: impl FnOnce(&str) -> Option<Matrix>) -> Vec<Finding> {

@@ -67,6 +67,10 @@ pub enum Event {
         module: String,
         object: Vec<u8>,
     },
+    /// An error that was reported to LLVM's diagnostic handler.
+    Failed(String),
+    /// LLVM's print of the module after a step. `None` if neither it nor the store has changed.
+    Audit(Option<String>),
 }
 
 #[derive(Debug, Deserialize)]

@@ -27,12 +27,14 @@ pub const SOURCE: PluginSource = PluginSource {
     files: embed![
         "Probe.cpp",
         "Assembly.h",
+        "Audit.h",
         "Backend.h",
         "Compat.h",
         "Definitions.h",
         "Entity.h",
         "Facts.h",
         "Fingerprint.h",
+        "Fork.h",
         "Hook.h",
         "LegacyExtensions.h",
         "LegacyPasses.h",
@@ -40,7 +42,9 @@ pub const SOURCE: PluginSource = PluginSource {
         "LegacyRun.h",
         "LegacyShape.h",
         "LegacyWatcher.h",
+        "Locals.h",
         "LoopCheck.h",
+        "Losses.h",
         "MachineTracker.h",
         "Offers.h",
         "OptNone.h",
@@ -54,6 +58,7 @@ pub const SOURCE: PluginSource = PluginSource {
         "Shape.h",
         "Stream.h",
         "Subject.h",
+        "Succession.h",
         "Symbols.h",
         "Tables.h",
         "TargetPasses.h",
@@ -63,6 +68,13 @@ pub const SOURCE: PluginSource = PluginSource {
     ],
     flags: &["-O2", "-fno-access-control", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"],
 };
+
+/// Something that the probe could not record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Loss {
+    pub missing: String,
+    pub cause: String,
+}
 
 /// The streams of one command: one for each pipeline that it, or a child of it, runs.
 pub struct Streams {
@@ -87,6 +99,9 @@ impl Streams {
         }
         if recipe.codegen {
             command = command.env("PASSLENS_PROBE_CODEGEN", "1");
+        }
+        if recipe.audit && recipe.keeps_all_ir() {
+            command = command.env("PASSLENS_PROBE_AUDIT", "1");
         }
         if recipe.no_ir { command.env("PASSLENS_PROBE_NO_IR", "1") } else { command }
     }
@@ -139,6 +154,13 @@ impl Streams {
             cannot_write(folder.parent().unwrap_or(folder))
         );
         Ok(())
+    }
+
+    /// What the probe has said that it could not record. `cpp/Losses.h` writes the file.
+    pub fn losses(&self) -> Vec<Loss> {
+        let text = std::fs::read_to_string(self.folder.file("losses")).unwrap_or_default();
+        let lines = text.lines().filter_map(|line| line.split_once('\t'));
+        lines.map(|(missing, cause)| Loss { missing: missing.into(), cause: cause.into() }).collect()
     }
 
     /// The bytes of the longest stream, in place of [`Self::poll`].

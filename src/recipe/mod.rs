@@ -63,11 +63,14 @@ pub struct Recipe {
     /// The functions whose IR is kept. Empty for all of them.
     pub only_functions: Vec<String>,
     pub no_ir: bool,
-    /// With this, only `only_functions`, `no_ir`, `codegen` and the time limit count besides.
+    /// With this, only `only_functions`, `no_ir`, `codegen`, `audit` and the time limit count besides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<BuildCommand>,
     /// Records the back end's passes too.
     pub codegen: bool,
+    /// Compares the stored IR with LLVM's own print after every step.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub audit: bool,
 }
 
 impl Recipe {

@@ -19,6 +19,7 @@ mod prepare;
 mod progress;
 mod refusal;
 mod run_builder;
+mod self_test;
 mod shape;
 mod skip;
 pub mod survey;
@@ -28,11 +29,14 @@ mod tests;
 mod watch;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::diagnose::recording;
 use crate::job::Job;
+use crate::lists::distinct;
+use crate::probe::Loss;
 use crate::recipe::{FileKind, Recipe, Target};
 use crate::toolchain::scratch::Scratch;
 use crate::toolchain::{self, Toolchain, build};
@@ -62,6 +66,8 @@ struct Workshop<'a> {
     toolchain: Toolchain,
     probe: PathBuf,
     spool: Arc<Spool>,
+    /// What the probe could not record, in any of the tools.
+    losses: &'a Mutex<Vec<Loss>>,
 }
 
 /// A run that crashes or is cancelled still gives its trace, whose status and findings say so.
@@ -116,14 +122,28 @@ fn record_then(
         trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
             let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
             let probe = build::library(&crate::probe::SOURCE, &toolchain, job)?;
+            self_test::check(&probe, &toolchain, job)?;
             let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);
-            let skips = &skip::Skips::default();
-            let workshop =
-                Workshop { recipe, targets, roster, skips, goal: &goal, job, toolchain, probe, spool };
+            let (skips, losses) = (&skip::Skips::default(), &Mutex::default());
+            let workshop = Workshop {
+                recipe,
+                targets,
+                roster,
+                skips,
+                goal: &goal,
+                job,
+                toolchain,
+                probe,
+                spool,
+                losses,
+            };
             let inputs = input::open_all(&modules, &copies, &workshop)?;
             let skips = &skip::Skips::resolve(&workshop, &inputs)?;
             let mut trace = Workshop { skips, ..workshop.clone() }.run_tasks(base, &inputs)?;
             trace.findings.extend(skips.findings(&trace));
+            let losses = distinct(losses.lock().unwrap_or_else(PoisonError::into_inner).drain(..));
+            trace.findings.extend(losses.iter().map(recording::lost));
+            trace.findings.extend(recording::newer_llvm(&workshop.toolchain));
             crate::experiment::trust::remember(&trace);
             crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)

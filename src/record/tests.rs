@@ -1,9 +1,9 @@
 //! The IR store against `opt -print-changed -print-module-scope`: which steps change the module, and to what.
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::run_builder::audit::first_difference;
 use super::{Goal, record};
 use crate::job::Job;
 use crate::pipeline::UnitKind;
@@ -29,48 +29,6 @@ pub(super) fn run(llvm: &str, tool: &str, arguments: &[&str], input: &Path) -> S
     messages
 }
 
-/// The module's lines with attribute groups and metadata numbered in the order of their first use,
-/// which is all that passlens and LLVM may differ in. Unused types are left out.
-fn canonical(module: &str) -> Vec<String> {
-    let is_definition = |line: &str| {
-        line.starts_with("attributes #")
-            || line.strip_prefix('!').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    let definitions: HashMap<&str, &str> = module
-        .lines()
-        .filter(|line| is_definition(line))
-        .map(|line| (line.trim_start_matches("attributes ").split(' ').next().unwrap(), line))
-        .collect();
-    let is_type = |line: &&str| line.starts_with('%') && line.contains(" = type ");
-    let mut lines: Vec<&str> =
-        module.lines().filter(|line| !line.is_empty() && !is_definition(line) && !is_type(line)).collect();
-    let mut numbers: HashMap<&str, usize> = HashMap::new();
-    let mut renumbered = Vec::new();
-    while let Some(&line) = lines.get(renumbered.len()) {
-        let (mut text, mut done) = (String::new(), 0);
-        for (at, _) in line.match_indices(['#', '!']) {
-            let end = at + 1 + line[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
-            if let Some(definition) =
-                definitions.get(&line[at..end]).filter(|_| line[..at].matches('"').count() % 2 == 0)
-            {
-                let next = numbers.len();
-                let number = *numbers.entry(&line[at..end]).or_insert_with(|| {
-                    lines.push(definition);
-                    next
-                });
-                text += &format!("{}{number}", &line[done..=at]);
-                done = end;
-            }
-        }
-        renumbered.push(text + &line[done..]);
-    }
-    renumbered
-}
-
-fn types(module: &str) -> BTreeSet<&str> {
-    module.lines().filter(|line| line.starts_with('%') && line.contains(" = type ")).collect()
-}
-
 /// The class of each pass that changed the module, and the module after it.
 fn dumps(log: &str) -> Vec<(&str, &str)> {
     let dump = |part| {
@@ -92,22 +50,18 @@ fn check_every_step(llvm: &str, module: &Path, passes: &str) {
     for step in trace.steps().filter(|step| step.outcome == Outcome::Changed) {
         let context = format!("LLVM {llvm}, step {}, {}", step.number, step.pass().name);
         let text = step.module_text(Side::After).unwrap();
-        let ours = canonical(&text);
         // LLVM prints nothing after a pass that deleted the loop or the SCC that it ran on.
         let may_be_silent = matches!(step.unit().kind, UnitKind::Loop | UnitKind::Cgscc);
         let Some((class, expected)) =
-            dumps.next_if(|(_, module)| !may_be_silent || canonical(module) == ours)
+            dumps.next_if(|(_, module)| !may_be_silent || first_difference(&text, module).is_none())
         else {
             assert!(
-                may_be_silent && canonical(&step.module_text(Side::Before).unwrap()) != ours,
+                may_be_silent && first_difference(&text, &step.module_text(Side::Before).unwrap()).is_some(),
                 "{context}"
             );
             continue;
         };
-        let theirs = canonical(expected);
-        let difference = ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs);
-        assert_eq!((&*step.pass().class, difference, ours.len()), (class, None, theirs.len()), "{context}");
-        assert!(types(expected).is_subset(&types(&text)), "{context}");
+        assert_eq!((&*step.pass().class, first_difference(&text, expected)), (class, None), "{context}");
     }
     assert_eq!(dumps.next().map(|(class, _)| class), None, "LLVM {llvm}: a change was missed");
 }

@@ -1,6 +1,6 @@
 //! Runs one command with the probe in it, and builds a run from each of its streams.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -56,6 +56,7 @@ impl Watch<'_> {
         })?;
         listener.poll()?;
         listener.streams.check_none_lost(&finished)?;
+        workshop.losses.lock().unwrap_or_else(PoisonError::into_inner).extend(listener.streams.losses());
         Ok(Watched { finished, runs: listener.runs })
     }
 }

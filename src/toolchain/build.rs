@@ -29,12 +29,12 @@ const BUILD_LIMIT: Duration = Duration::from_secs(900);
 
 /// The library, built now unless the cache has it for this source and this very LLVM.
 pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
-    library_in(&cache_folder()?, compiler, source, toolchain, job)
+    toolchain.blame_if_too_new(library_in(&cache_folder()?, compiler, source, toolchain, job))
 }
 
 /// Inside the user's build, `CXX` may be a cross compiler, or passlens itself.
 pub fn library_inside_build(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
-    library_in(&cache_folder()?, system_compiler, source, toolchain, job)
+    toolchain.blame_if_too_new(library_in(&cache_folder()?, system_compiler, source, toolchain, job))
 }
 
 pub(super) fn library_in(

@@ -1,5 +1,6 @@
 //! Finds LLVM on PATH and where Debian, Fedora, Homebrew and conda put it.
 
+use std::cmp::Reverse;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,6 +13,9 @@ use crate::job::Job;
 
 /// A path list that takes the place of the whole search.
 const SEARCH_VARIABLE: &str = "PASSLENS_LLVM_PATH";
+
+/// How far past the tested versions names such as `opt-23` are looked for on PATH.
+const NEWER_VERSIONS_SOUGHT: u32 = 8;
 
 /// Folders whose children named `llvm*` are installations.
 const PARENTS: [&str; 7] = [
@@ -26,7 +30,7 @@ const PARENTS: [&str; 7] = [
 const CONDA_HOMES: [&str; 6] =
     ["miniforge3", "mambaforge", "micromamba", "miniconda3", "anaconda3", ".conda"];
 
-/// Every supported LLVM, newest first. Of equal versions, those on PATH come first.
+/// Every supported LLVM, newest first, then those that are newer than the tested ones. Of equal versions, those on PATH come first.
 pub fn discover() -> Vec<Toolchain> {
     let candidates = match env::var_os(SEARCH_VARIABLE) {
         Some(list) => env::split_paths(&list).collect(),
@@ -39,7 +43,7 @@ pub fn discover() -> Vec<Toolchain> {
         }
     }
     let mut found: Vec<Toolchain> = prefixes.iter().filter_map(|prefix| at(prefix).ok()).collect();
-    found.sort_by_key(|toolchain| std::cmp::Reverse(version_numbers(&toolchain.version)));
+    found.sort_by_key(|found| (found.is_newer_than_tested(), Reverse(version_numbers(&found.version))));
     found
 }
 
@@ -55,7 +59,7 @@ pub fn at(place: &Path) -> Result<Toolchain> {
     let version = version.context("it does not tell its version")?.to_owned();
     let major = version_numbers(&version)[0];
     ensure!(
-        SUPPORTED.contains(&major),
+        major >= *SUPPORTED.start(),
         "it is LLVM {version}, and passlens works with {} to {}",
         SUPPORTED.start(),
         SUPPORTED.end()
@@ -82,7 +86,8 @@ fn usual_places() -> Vec<PathBuf> {
         env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
     {
         places.push(folder.join("opt"));
-        places.extend(SUPPORTED.map(|major| folder.join(format!("opt-{major}"))));
+        let majors = *SUPPORTED.start()..=SUPPORTED.end() + NEWER_VERSIONS_SOUGHT;
+        places.extend(majors.map(|major| folder.join(format!("opt-{major}"))));
     }
     places.extend(PARENTS.iter().flat_map(|parent| children(Path::new(parent), "llvm")));
     places.extend(env::var_os("CONDA_PREFIX").map(PathBuf::from));

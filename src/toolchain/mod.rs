@@ -17,11 +17,13 @@ mod tests;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 
+use crate::job::Cancelled;
 pub use discover::{at as holding, discover};
 
+/// The versions that the tests run. A newer one is used if the probe passes its self-test there.
 pub const SUPPORTED: RangeInclusive<u32> = 14..=22;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +48,23 @@ pub struct Lack {
 impl Toolchain {
     pub fn name(&self) -> String {
         format!("LLVM {}", self.version)
+    }
+
+    pub fn is_newer_than_tested(&self) -> bool {
+        self.major > *SUPPORTED.end()
+    }
+
+    /// For the result of building or testing the probe. An error then says what to install instead.
+    pub fn blame_if_too_new<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| match self.is_newer_than_tested() && !error.is::<Cancelled>() {
+            true => anyhow!(
+                "{} was found in {}, but it is newer than passlens was tested with, and could not be used. {}\nThe cause: {error:#}",
+                self.name(),
+                self.prefix.display(),
+                install_advice()
+            ),
+            false => error,
+        })
     }
 
     /// The path of one of the toolchain's programs, or an error that names its package.
@@ -109,8 +128,8 @@ pub fn install_advice() -> String {
     let (oldest, newest) = (SUPPORTED.start(), SUPPORTED.end());
     format!(
         "Install LLVM {oldest} to {newest} with its headers, and a C++ compiler. \
-         Debian or Ubuntu: apt install llvm llvm-dev g++. Fedora: dnf install llvm llvm-devel gcc-c++. \
-         Homebrew: brew install llvm. conda: conda install llvmdev cxx-compiler."
+         Debian or Ubuntu: apt install llvm-{newest} llvm-{newest}-dev g++. Fedora: dnf install llvm{newest}-devel gcc-c++. \
+         Homebrew: brew install llvm@{newest}. conda: conda install llvmdev={newest} cxx-compiler."
     )
 }
 
@@ -138,7 +157,7 @@ pub fn is_version(choice: &str) -> bool {
     choice.starts_with(|c: char| c.is_ascii_digit()) && choice.chars().all(|c| c.is_ascii_digit() || c == '.')
 }
 
-/// The newest toolchain that can record and that `suits`, else the newest that can record.
+/// The first toolchain that can record and that `suits`, else the first that can record.
 pub fn newest(suits: impl Fn(&Toolchain) -> bool) -> Result<Toolchain> {
     let best =
         try_discover()?.into_iter().min_by_key(|toolchain| (!toolchain.has_headers(), !suits(toolchain)));

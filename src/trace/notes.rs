@@ -24,6 +24,39 @@ pub struct Notes {
     /// For a run from a log: how much of the IR it shows around each step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<super::imported::Coverage>,
+    /// Whether a function's edits say which old instruction or block each rewritten item is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exact_identity: bool,
+    /// The first errors that passes reported.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<PassError>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PassError {
+    /// An index into the run's steps.
+    pub step: usize,
+    pub message: String,
+}
+
+/// What came of comparing the stored module with LLVM's print of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Audit {
+    /// How many steps it followed.
+    pub steps: u32,
+    /// The first, after which nothing more was compared.
+    pub difference: Option<AuditDifference>,
+}
+
+/// A line of the module in both forms. It is empty where one has none.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AuditDifference {
+    /// An index into the run's steps.
+    pub step: usize,
+    pub stored: String,
+    pub printed: String,
 }
 
 /// Counts of the input's functions that have a body and are not alwaysinline.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{LLVMS, Sandbox, field, list, riscv_pair, source_path};
+use crate::support::{LLVMS, Sandbox, field, list, riscv_pair, source_path, tool};
 
 fn with_module() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -160,4 +160,24 @@ fn c_goes_through_clangs_own_back_end() {
     };
     let shown = sandbox.passlens(&["show", "t.passlens", "--assembly"]).ok().stdout;
     assert_eq!(code(&shown), code(&sandbox.read("f.s")));
+}
+
+#[test]
+fn debug_info_adds_nothing_to_a_count_of_instructions() {
+    let (sandbox, source) = (Sandbox::new(), source_path("assets/examples/loops.c"));
+    for llvm in LLVMS {
+        let [plain, with_debug_info] = ["-g0", "-g"].map(|flag| {
+            let clang = [&tool(llvm, "clang"), "-O1", "-c", flag, &source];
+            sandbox.passlens(&[&["record", "--codegen", "-o", "t.passlens", "--"], &clang[..]].concat()).ok();
+            let steps =
+                sandbox.passlens(&["steps", "t.passlens", "--function=dot", "--json"]).ok().json_lines();
+            ["sroa", "virtregrewriter"].map(|pass| {
+                steps.iter().find(|step| step["name"] == pass).unwrap()["instructions_after"]
+                    .as_u64()
+                    .unwrap()
+            })
+        });
+        assert_eq!(plain, with_debug_info, "{llvm}");
+        assert!(sandbox.passlens(&["find", "t.passlens", "DBG_VALUE"]).ok().stdout.contains("appears"));
+    }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, field, list};
+use crate::exactness::audit;
+use crate::support::{LLVMS, Outcome, Sandbox, field, list, plugin};
 
 const SOURCE: &str = "static int scale(int x) {
   return x * 8;
@@ -155,4 +156,64 @@ fn a_filter_that_hides_a_whole_change_says_so_and_renumbered_globals_are_quiet()
     let step = step_of(&sandbox, "strip-nonlinetable-debuginfo");
     let told = ask(&sandbox, "show", &["--step", &step, "--function=store", "--hide-debug-info"]).ok().stdout;
     assert!(told.contains("display filters hide all of it"), "{told}");
+}
+
+/// The blame of each line of `f` that has `text`, after the last step.
+fn blame_of(sandbox: &Sandbox, text: &str) -> Vec<Value> {
+    let last = ask(sandbox, "steps", &["--last", "--json"]).ok().json()["step"].to_string();
+    let answer = ask(sandbox, "blame", &["--step", &last, "--function=f", "--json"]).ok().json();
+    assert_eq!(answer["not_covered"], json!([]));
+    list(&answer["lines"])
+        .iter()
+        .filter(|line| line["text"].as_str().unwrap().contains(text))
+        .cloned()
+        .collect()
+}
+
+#[test]
+fn blame_follows_an_instruction_and_not_its_address_or_form() {
+    let sandbox = Sandbox::new();
+    let body = "  store i32 1, i32* %p\n  store i32 2, i32* %p\n  br label %end\nend:\n  ret void";
+    sandbox.write("m.ll", format!("define void @f(i32* %p) {{\n{body}\n}}\n"));
+    for llvm in LLVMS {
+        let renew = ["--load-pass-plugin", &plugin(llvm, "subtle"), "--passes=function(renew)"];
+        audit(&sandbox, &[&["m.ll", "--llvm", llvm], &renew[..]].concat());
+        assert!(ask(&sandbox, "find", &["same-address"]).ok().stdout.contains("appears"), "{llvm}");
+        let [new, moved] = &blame_of(&sandbox, "store")[..] else { panic!() };
+        assert_eq!(new["introduced"]["pass"], "renew", "{llvm}");
+        assert_eq!(moved["introduced"]["by"], "input");
+        assert_eq!([&moved["changed"]["pass"], &moved["moved"]["pass"]], ["renew"; 2]);
+        assert_eq!(blame_of(&sandbox, "br ")[0]["introduced"]["by"], "input");
+    }
+}
+
+#[test]
+fn blame_tells_a_hoist_from_a_merge_of_blocks_and_survives_a_new_signature() {
+    let sandbox = Sandbox::new();
+    let body = "entry:\n  br label %loop\nloop:\n  %square = mul i32 %x, %x\n  %again = call i1 @use(i32 %square)\n  \
+                br i1 %again, label %loop, label %exit\nexit:\n  call i1 @use(i32 0)\n  br label %tail\ntail:\n  \
+                fence acquire\n  ret void";
+    let caller = "define void @g(i32 %x) {\n  call void @f(i32 0, i32 %x)\n  ret void\n}";
+    sandbox.write(
+        "m.ll",
+        format!(
+            "declare i1 @use(i32)\ndefine internal void @f(i32 %unused, i32 %x) {{\n{body}\n}}\n{caller}\n"
+        ),
+    );
+    audit(&sandbox, &["m.ll", "--llvm=22", "--passes=function(loop-mssa(licm),simplifycfg),deadargelim"]);
+    let square = &blame_of(&sandbox, "mul")[0];
+    assert_eq!(square["introduced"]["by"], "input");
+    assert_eq!(field(list(&square["moves"]), "pass"), ["licm"]);
+    assert_eq!(blame_of(&sandbox, "fence")[0]["moves"], json!([]));
+    assert_eq!(blame_of(&sandbox, "define")[0]["changed"]["pass"], "deadargelim");
+}
+
+#[test]
+fn blame_says_that_it_infers_where_a_trace_has_no_identities() {
+    let sandbox = recorded();
+    let last = step_of(&sandbox, "function-attrs");
+    sandbox.passlens(&["export", "t.passlens", "-o", "t.json"]).ok();
+    sandbox.write("t.passlens", sandbox.read("t.json").replace("exact_identity", "unknown_field"));
+    let told = ask(&sandbox, "blame", &["--step", &last, "--function=store"]).ok().stdout;
+    assert!(told.contains("inferred"), "{told}");
 }

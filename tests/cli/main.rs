@@ -6,6 +6,7 @@ mod back_end;
 mod cfg;
 mod comparing;
 mod elf;
+mod exactness;
 mod experiments;
 mod fate;
 mod history;
@@ -27,10 +28,11 @@ mod recording;
 mod refusals;
 #[cfg(feature = "gui")]
 mod render;
-#[cfg(feature = "gui")]
 mod sites;
 mod stepping;
 mod strangers;
 mod support;
 mod traces;
+mod unchanged_output;
+mod versions;
 mod wrapping;

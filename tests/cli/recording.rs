@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{LLVMS, Outcome, Sandbox, field, list, lua_parser, plugin};
+use crate::support::{LLVMS, Outcome, Sandbox, field, list, lua_parser, plugin, tool};
 
 fn steps(sandbox: &Sandbox, trace: &str) -> Vec<Value> {
     sandbox.passlens(&["steps", trace, "--json"]).ok().json_lines()
@@ -186,5 +186,31 @@ fn a_crash_or_a_time_limit_keeps_the_steps_before_it() {
         let steps = steps(&sandbox, "t.json");
         assert!(steps.len() > 400);
         assert_eq!(steps.iter().position(|step| step["outcome"] == "crashed"), Some(steps.len() - 1));
+    }
+}
+
+#[test]
+fn a_passs_error_is_tied_to_its_step() {
+    let sandbox = Sandbox::new();
+    for llvm in LLVMS {
+        let (subtle, clang) = (plugin(llvm, "subtle"), tool(llvm, "clang"));
+        let in_opt = ["loops.ll", "--llvm", llvm, "--load-pass-plugin", &subtle];
+        let in_clang =
+            ["--no-ir", "--", &clang, "-O2", "-flto", "-c", "loops.ll", &format!("-fpass-plugin={subtle}")];
+        for (way, run) in [(&in_opt[..], "compile run"), (&in_clang, "pre-link run")] {
+            let report =
+                sandbox.passlens(&[&["record", "--json", "-o", "t.json"], way].concat()).exits(1).json();
+            let errors =
+                Vec::from_iter(list(&report["findings"]).iter().filter(|found| found["severity"] == "error"));
+            assert_eq!(field(errors.iter().copied(), "code"), ["pass-failed"], "{llvm}: {report}");
+            let message = errors[0]["message"].as_str().unwrap();
+            for part in
+                ["RefusePass (plugin subtle)", "at scalar-optimizer-late", run, "refuse: not this one"]
+            {
+                assert!(message.contains(part), "{message}");
+            }
+            let step = &steps(&sandbox, "t.json")[errors[0]["place"]["step"].as_u64().unwrap() as usize - 1];
+            assert_eq!([&step["class"], &step["functions"][0]], ["RefusePass", "dot"]);
+        }
     }
 }

@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{LLVMS, Sandbox, field, list, plugin};
+use crate::support::{LLVMS, Sandbox, field, list, plugin, prefix};
 
 fn pipeline(sandbox: &Sandbox, llvm: &str, flags: &[&str]) -> Value {
-    sandbox.passlens(&[&["pipeline", "loops.ll", "--json", "--llvm", llvm], flags].concat()).ok().json()
+    sandbox
+        .passlens(&[&["pipeline", "loops.ll", "--json", "--llvm", &prefix(llvm)], flags].concat())
+        .ok()
+        .json()
 }
 
 fn printed_by_opt(sandbox: &Sandbox, llvm: &str, flags: &[&str]) -> String {
@@ -33,45 +36,45 @@ fn placed(report: &Value) -> Vec<String> {
 
 #[test]
 fn site_counts_equal_opts() {
+    LLVMS.iter().for_each(|llvm| check_site_counts(llvm, &["O0", "O1", "O2", "Oz"]));
+}
+
+pub fn check_site_counts(llvm: &str, levels: &[&str]) {
     let sandbox = Sandbox::new();
-    for llvm in LLVMS {
-        let help = sandbox.llvm(llvm, "opt", &["--help-hidden"]).ok().stdout;
-        let options = help.lines().filter_map(|line| line.trim().strip_prefix("--passes-ep-"));
-        let points: Vec<&str> = options.map(|line| line.split('=').next().unwrap()).collect();
-        assert!(points.len() >= 9);
-        // Each point gets its no-op pass a different number of times, between two that mark the ends.
-        let markers: Vec<String> = (points.iter().enumerate())
-            .map(|(index, point)| {
-                let unit = match *point {
-                    "cgscc-optimizer-late" => "cgscc",
-                    "late-loop-optimizations" | "loop-optimizer-end" => "loop",
-                    "peephole" | "scalar-optimizer-late" | "vectorizer-start" | "vectorizer-end" => {
-                        "function"
-                    }
-                    // opt 14 takes only function passes there.
-                    "optimizer-last" if llvm == "14" => "function",
-                    _ => "module",
-                };
-                let end = format!("require<no-op-{unit}>");
-                format!("{end},{}{end}", format!("no-op-{unit},").repeat(index + 1))
-            })
-            .collect();
-        for kind in ["default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto"] {
-            for level in ["O0", "O1", "O2", "Oz"] {
-                let passes = format!("-passes={kind}<{level}>");
-                let options: Vec<String> = points
-                    .iter()
-                    .zip(&markers)
-                    .map(|(point, text)| format!("-passes-ep-{point}={text}"))
-                    .collect();
-                let flags: Vec<&str> = options.iter().chain([&passes]).map(String::as_str).collect();
-                let printed = printed_by_opt(&sandbox, llvm, &flags);
-                let report = pipeline(&sandbox, llvm, &[&passes]);
-                let sites = field(list(&report["pipelines"][0]["sites"]), "extension_point");
-                for (point, marker) in points.iter().zip(&markers) {
-                    let ours = sites.iter().filter(|site| *site == point).count();
-                    assert_eq!(ours, printed.matches(marker).count(), "LLVM {llvm}, {passes}, {point}");
-                }
+    let help = sandbox.llvm(llvm, "opt", &["--help-hidden"]).ok().stdout;
+    let options = help.lines().filter_map(|line| line.trim().strip_prefix("--passes-ep-"));
+    let points: Vec<&str> = options.map(|line| line.split('=').next().unwrap()).collect();
+    assert!(points.len() >= 9);
+    // Each point gets its no-op pass a different number of times, between two that mark the ends.
+    let markers: Vec<String> = (points.iter().enumerate())
+        .map(|(index, point)| {
+            let unit = match *point {
+                "cgscc-optimizer-late" => "cgscc",
+                "late-loop-optimizations" | "loop-optimizer-end" => "loop",
+                "peephole" | "scalar-optimizer-late" | "vectorizer-start" | "vectorizer-end" => "function",
+                // opt 14 takes only function passes there.
+                "optimizer-last" if llvm == "14" => "function",
+                _ => "module",
+            };
+            let end = format!("require<no-op-{unit}>");
+            format!("{end},{}{end}", format!("no-op-{unit},").repeat(index + 1))
+        })
+        .collect();
+    for kind in ["default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto"] {
+        for level in levels {
+            let passes = format!("-passes={kind}<{level}>");
+            let options: Vec<String> = points
+                .iter()
+                .zip(&markers)
+                .map(|(point, text)| format!("-passes-ep-{point}={text}"))
+                .collect();
+            let flags: Vec<&str> = options.iter().chain([&passes]).map(String::as_str).collect();
+            let printed = printed_by_opt(&sandbox, llvm, &flags);
+            let report = pipeline(&sandbox, llvm, &[&passes]);
+            let sites = field(list(&report["pipelines"][0]["sites"]), "extension_point");
+            for (point, marker) in points.iter().zip(&markers) {
+                let ours = sites.iter().filter(|site| *site == point).count();
+                assert_eq!(ours, printed.matches(marker).count(), "LLVM {llvm}, {passes}, {point}");
             }
         }
     }

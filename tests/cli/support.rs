@@ -10,9 +10,21 @@ use tempfile::TempDir;
 /// The versions that every behaviour is tested on.
 pub const LLVMS: [&str; 3] = ["22", "19", "14"];
 
+/// Where `./dev` installs that version.
+pub fn prefix(llvm: &str) -> String {
+    match llvm {
+        "17" | "18" | "20" | "21" => format!("{}/llvm/{llvm}", target_folder().display()),
+        _ => format!("/usr/lib/llvm-{llvm}"),
+    }
+}
+
+pub fn target_folder() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
 pub fn tool(llvm: &str, name: &str) -> String {
-    let path = format!("/usr/lib/llvm-{llvm}/bin/{name}");
-    assert!(Path::new(&path).exists(), "{path} is missing; ./dev test installs it");
+    let path = format!("{}/bin/{name}", prefix(llvm));
+    assert!(Path::new(&path).exists(), "{path} is missing; ./dev test or ./dev test-llvms installs it");
     path
 }
 
@@ -189,8 +201,7 @@ fn compile_once(llvm: &str, source: &str, flags: &[&str], output: &str) -> Strin
 
 /// Writes Lua's parser, as this LLVM's clang hands it to the optimiser, to `lparser.ll`.
 pub fn lua_parser(sandbox: &Sandbox, llvm: &str) {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-    let source = target.join("sources/lua/lparser.c");
+    let source = target_folder().join("sources/lua/lparser.c");
     assert!(source.exists(), "{} is missing; ./dev sources downloads it", source.display());
     let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", source.to_str().unwrap()];
     sandbox.llvm(llvm, "clang", &flags).ok();

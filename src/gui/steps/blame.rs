@@ -6,7 +6,7 @@ use egui::{Frame, Margin, Panel, ScrollArea, Ui};
 
 use super::inquiry::{Inquiry, answered};
 use crate::gui::state::Shown;
-use crate::ir::blame::{Line, blame};
+use crate::ir::blame::{Line, blame, not_covered};
 use crate::text::printable;
 use crate::trace::store::Side;
 
@@ -26,7 +26,7 @@ pub struct BlameStrip(Inquiry<(u64, Target), Vec<Line>>);
 impl BlameStrip {
     /// Returns a step to select.
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, target: Target) -> Option<u32> {
-        let trace = Arc::clone(shown.trace);
+        let (trace, step, function) = (Arc::clone(shown.trace), target.step, target.function.clone());
         let answer = self.0.get(ui.ctx(), (shown.generation, target.clone()), move |job| {
             let Some(step) = trace.step(target.step) else { return Ok(Vec::new()) };
             blame(&trace, (step, target.side), &target.function, Some(target.line + 1), job)
@@ -46,6 +46,11 @@ impl BlameStrip {
             if line.source.is_empty() {
                 ui.add_space(8.0);
                 ui.weak("No source location");
+            }
+            if let Some(step) = shown.trace.step(step).filter(|step| !step.run.notes.exact_identity) {
+                let gaps = not_covered(shown.trace, step, &function, &[]);
+                ui.add_space(8.0);
+                ui.weak("Inferred").on_hover_text(gaps.join(" "));
             }
         };
         let frame = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(10, 4));

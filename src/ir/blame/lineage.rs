@@ -1,11 +1,11 @@
-//! Tells which added items are dropped ones in a new form.
+//! Infers which added items are dropped ones in a new form, where the trace does not say so.
 //!
 //! A value is known by its lasting number or its name. A store, a branch or a void call has neither,
 //! so it is known by its form and its neighbours.
 
 use std::collections::{HashMap, VecDeque};
 
-use super::Item;
+use super::replay::Item;
 use crate::ir::lens::first_symbol;
 use crate::ir::token::{Class, tokens};
 
@@ -19,8 +19,9 @@ enum Place {
     SameSuccessor,
 }
 
-/// `parents` has the old index of each new item that was kept. This fills in those of rewritten ones.
-pub fn complete(old: &[Item], new: &[Item], parents: &mut [Option<usize>]) {
+/// `parents` has the old index of each new item that was kept. This fills in those of rewritten ones,
+/// among the items that are `unknown`.
+pub fn complete(old: &[Item], new: &[Item], parents: &mut [Option<usize>], unknown: impl Fn(&str) -> bool) {
     let rounds: [(Key, Place); 7] = [
         (identity, Place::Anywhere),
         (form, Place::SamePredecessor),
@@ -31,13 +32,19 @@ pub fn complete(old: &[Item], new: &[Item], parents: &mut [Option<usize>]) {
         (form, Place::SameSuccessor),
     ];
     for (key, place) in rounds {
-        if parents.contains(&None) {
-            pair(old, new, parents, key, place);
+        if new.iter().zip(&*parents).any(|(item, parent)| parent.is_none() && unknown(item)) {
+            pair(old, new, parents, |item| Some(item).filter(|item| unknown(item)).and_then(key), place);
         }
     }
 }
 
-fn pair(old: &[Item], new: &[Item], parents: &mut [Option<usize>], key: Key, place: Place) {
+fn pair(
+    old: &[Item],
+    new: &[Item],
+    parents: &mut [Option<usize>],
+    key: impl Fn(&str) -> Option<String>,
+    place: Place,
+) {
     let mut taken = vec![false; old.len()];
     parents.iter().flatten().for_each(|&parent| taken[parent] = true);
     let order = |length: usize| {

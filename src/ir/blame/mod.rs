@@ -1,24 +1,33 @@
 //! Who wrote each line of a function: the store's edits, replayed with each item's authors.
 
 mod lineage;
+mod replay;
 mod source;
 
 use anyhow::{Context, Result, ensure};
 
 use super::author::Author;
 use super::tables::Tables;
-use crate::job::{Cancelled, Job};
-use crate::trace::store::{Edit, Effect, Entity, Side, line_count};
+use crate::job::Job;
+use crate::trace::store::{Entity, Side, line_count};
 use crate::trace::{StepRef, Trace};
 pub use source::Location;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Authors {
     pub introduced: Author,
     /// The last to change more than which values it uses.
     pub changed: Option<Author>,
     /// The last to put other values in its operands, if that came later.
     pub operands_replaced: Option<Author>,
+    /// Each that put it into another block, in order.
+    pub moves: Vec<Author>,
+}
+
+impl Authors {
+    fn introduced_by(author: Author) -> Self {
+        Self { introduced: author, changed: None, operands_replaced: None, moves: Vec::new() }
+    }
 }
 
 #[derive(Debug)]
@@ -34,14 +43,14 @@ pub struct Line {
 impl Line {
     /// A name, a value, and the step that it leads to.
     pub fn facts(&self, trace: &Trace) -> Vec<(&'static str, String, Option<u32>)> {
-        let Authors { introduced, changed, operands_replaced } = self.authors;
+        let Authors { introduced, changed, operands_replaced, ref moves } = self.authors;
         let authors = [
             ("Introduced by", Some(introduced)),
             ("Last changed by", changed),
             ("Operands set by", operands_replaced),
         ];
-        let authors =
-            authors.into_iter().filter_map(|(name, by)| Some((name, by?.describe(trace), by?.step())));
+        let authors = authors.into_iter().chain(moves.iter().map(|&by| ("Moved by", Some(by))));
+        let authors = authors.filter_map(|(name, by)| Some((name, by?.describe(trace), by?.step())));
         let names = std::iter::once("Source").chain(std::iter::repeat("Inlined at"));
         authors.chain(names.zip(&self.source).map(|(name, at)| (name, at.to_string(), None))).collect()
     }
@@ -71,60 +80,44 @@ pub fn blame(
         step.number
     );
 
-    let (items, authors) = replay(trace, step.run_index, function, moment, job)?;
-    let owners = items.iter().zip(authors).enumerate();
+    let (items, authors) = replay::replay(trace, step.run_index, function, moment, job)?;
+    let owners = items.iter().zip(&authors).enumerate();
     let owners = owners.flat_map(|(index, owner)| std::iter::repeat_n(owner, line_count(index, owner.0)));
     let mut tables = Tables::new(&step.run.ir, moment);
     let lines = (1..).zip(text.lines()).zip(owners);
     let wanted = lines.filter(|&((line, text), _)| only.map_or(!text.is_empty(), |only| only == line));
     let described = wanted.map(|((line, text), (item, authors))| {
-        Ok(Line { line, text: text.into(), authors, source: source::locations(item, &mut tables)? })
+        Ok(Line {
+            line,
+            text: text.into(),
+            authors: authors.clone(),
+            source: source::locations(item, &mut tables)?,
+        })
     });
     described.collect()
 }
 
-type Item = std::rc::Rc<str>;
-
-fn replay(
-    trace: &Trace,
-    run: usize,
-    function: &str,
-    moment: u32,
-    job: &Job,
-) -> Result<(Vec<Item>, Vec<Authors>)> {
-    let (store, entity) = (&trace.runs[run].ir, Entity::function(function));
-    let (mut items, mut authors) = (Vec::<Item>::new(), Vec::<Authors>::new());
-    for (number, version) in store.versions_of(&entity).take_while(|&(number, _)| number < moment) {
-        ensure!(!job.is_cancelled(), Cancelled);
-        let (mut next, mut parents) = (Vec::new(), Vec::new());
-        for edit in store.edits_of(number)? {
-            match edit {
-                Edit::Add(text) => {
-                    next.push(text.into());
-                    parents.push(None);
-                }
-                Edit::Keep { start, count } => {
-                    let kept = start as usize..start as usize + count as usize;
-                    next.extend_from_slice(items.get(kept.clone()).context("the trace's IR is damaged")?);
-                    parents.extend(kept.map(Some));
-                }
-            }
-        }
-        // Bookkeeping reads the same on both sides.
-        if version.effect != Effect::Bookkeeping || next.len() != items.len() {
-            lineage::complete(&items, &next, &mut parents);
-            let author = Author::of(trace, run, number, version);
-            let inherit = |(item, parent): (&Item, Option<usize>)| match parent {
-                None => Authors { introduced: author, changed: None, operands_replaced: None },
-                Some(old) if Item::ptr_eq(&items[old], item) || items[old] == *item => authors[old],
-                Some(old) if lineage::shape(&items[old]) == lineage::shape(item) => {
-                    Authors { operands_replaced: Some(author), ..authors[old] }
-                }
-                Some(old) => Authors { changed: Some(author), operands_replaced: None, ..authors[old] },
-            };
-            authors = next.iter().zip(parents).map(inherit).collect();
-        }
-        items = next;
+/// What `lines` of this function cannot tell, or tell only by inference.
+pub fn not_covered(trace: &Trace, step: StepRef, function: &str, lines: &[Line]) -> Vec<String> {
+    let mut gaps = Vec::new();
+    if !step.run.notes.exact_identity {
+        gaps.push(
+            "This trace does not say which instruction is which, so a changed line is matched by its name, form and \
+             neighbours. Its authors are inferred."
+                .into(),
+        );
+    } else if lines.iter().any(|line| replay::is_debug_record(&line.text)) {
+        gaps.push(
+            "A changed debug record is matched by its form and neighbours. Its authors are inferred.".into(),
+        );
     }
-    Ok((items, authors))
+    let first = step.run.ir.versions_of(&Entity::function(function)).next();
+    let maker = first.map(|(number, version)| Author::of(trace, step.run_index, number, version));
+    if let Some(maker) = maker.filter(|&maker| maker != Author::Input) {
+        gaps.push(format!(
+            "The function's name dates from {}. Lines that it took over from another function count as introduced there.",
+            maker.describe(trace)
+        ));
+    }
+    gaps
 }

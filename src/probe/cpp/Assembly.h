@@ -4,13 +4,12 @@
 // that in pieces through a pipe: what precedes the functions, each function, and what follows them.
 #pragma once
 
+#include "Fork.h"
 #include "LegacyPasses.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include <chrono>
-#include <csignal>
 #include <optional>
 #include <poll.h>
-#include <sys/wait.h>
 
 namespace {
 // LLVM adds the assembly printer, then a pass that frees each function's machine code.
@@ -36,7 +35,7 @@ public:
     Pipe = Ends[isChild()];
     close(Ends[!isChild()]);
     if (isChild())
-      leaveNoMark();
+      detachFromHost(Pipe);
   }
 
   ~AssemblyFork() {
@@ -88,19 +87,6 @@ private:
       return true;
     }
   };
-
-  // The host's files, and its handlers that delete them, are not the child's to use.
-  void leaveNoMark() const {
-    for (int Signal = 1; Signal < NSIG; ++Signal)
-      signal(Signal, SIG_DFL);
-    remove_fatal_error_handler();
-    install_fatal_error_handler([](void *, const char *, bool) { _exit(1); });
-    atexit([] { _exit(1); });
-    int Null = open("/dev/null", O_RDWR);
-    for (int File = 0; File < std::max(1024, Pipe + 1024); ++File)
-      if (File != Pipe && fcntl(File, F_GETFD) >= 0)
-        dup2(Null, File);
-  }
 
   void sendPiece() {
     uint64_t Size = Text.size();

@@ -29,8 +29,10 @@ public:
     if (Pass *Holder = Top.findAnalysisPass(&MachineModuleInfoWrapperPass::ID))
       Legacy->Passes.watchMachineCode(static_cast<MachineModuleInfoWrapperPass *>(Holder)->getMMI());
     Pass *Printer = assemblyPrinterIn(Top);
-    if (!Printer)
+    if (!Printer && Assembly) {
+      reportLoss("the assembly", "this back end has no assembly printer of the usual kind");
       Assembly.reset();
+    }
     Legacy->AfterPass = [this, Printer](const Pass &Step, const Subject &Unit) {
       if (&Step == Printer)
         printed(*Unit.Functions.front());
@@ -43,7 +45,9 @@ public:
     // LLVM has freed the machine functions, and the context of their symbols.
     Legacy->Passes.forgetMachineCode();
     Legacy->finish();
-    takePiece("#end", true, Effect::Bookkeeping);
+    // An error in the code stops the fork too, and the host tells of that.
+    if (Assembly && !takePiece("#end", true, Effect::Bookkeeping) && !Legacy->Passes.hasHeardError())
+      reportLoss("all or part of the assembly", "the fork that writes it failed, or took too long");
     Assembly.reset();
     Legacy.reset();
     Out->send(event(EventKind::End));
@@ -60,10 +64,11 @@ private:
     takePiece(Source.entityName(), Source.Sent.KeepsText, Effect::Changed);
   }
 
-  void takePiece(StringRef Name, bool KeepsText, Effect What) {
+  // Returns whether the fork has sent one.
+  bool takePiece(StringRef Name, bool KeepsText, Effect What) {
     std::optional<std::string> Piece = Assembly ? Assembly->nextPiece() : std::nullopt;
     if (!Piece || (Piece->empty() && What == Effect::Changed))
-      return;
+      return Piece.has_value();
     SmallVector<StringRef, 0> Lines;
     StringRef(*Piece).split(Lines, '\n');
     if (Lines.back().empty())
@@ -71,6 +76,7 @@ private:
     EntityWriter &Writer = Legacy->Passes.changes().writer();
     Entity Sent = Writer.introduce(EntityKind::Assembly, Name, KeepsText);
     Writer.update(Sent, std::vector<uint64_t>(Lines.size()), What, 0, [&](size_t Index) { return Lines[Index]; });
+    return true;
   }
 
   std::string Architecture;

@@ -1,10 +1,12 @@
-// Every difference between LLVM 14 and 22 that the probe has to know of.
+// Every difference between LLVM versions that the probe has to know of. It asks the headers what
+// they have, and goes by the version only for what they cannot tell.
 #pragma once
 
 #include "llvm/ADT/StringExtras.h"
 // This must precede <link.h>, whose macros have the names of its constants.
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
@@ -22,6 +24,7 @@
 #include "llvm/Transforms/Coroutines/CoroConditionalWrapper.h"
 #define PASSLENS_CORO_WRAPPER 1
 #endif
+// LLVM 18 has this header too, but prints no debug records.
 #if LLVM_VERSION_MAJOR >= 19
 #include "llvm/IR/DebugProgramInstruction.h"
 #endif
@@ -37,8 +40,18 @@ extern cl::opt<bool> PrintPipelinePasses;
 namespace {
 using namespace llvm;
 
+// Calls Use(Pick(Whole)) if that compiles.
+template <typename Object, typename Picker, typename User> void usePart(Object &Whole, Picker Pick, User Use) {
+  if constexpr (std::is_invocable_v<Picker, Object &>)
+    Use(Pick(Whole));
+}
+
+// Calls the last argument with `Whole.Part`, if this LLVM has such a member or method.
+#define PASSLENS_IF_PRESENT(Whole, Part, ...) usePart(Whole, [&](auto &It) -> decltype((It.Part)) { return It.Part; }, __VA_ARGS__)
+
 // Calls Visit(Name, Callbacks) for each extension point, named as opt names it.
 template <typename Visitor> void forEachExtensionPoint(PassBuilder &Builder, Visitor Visit) {
+#define POINT(Name, List) PASSLENS_IF_PRESENT(Builder, List, [&](auto &Callbacks) { Visit(Name, Callbacks); })
   Visit("pipeline-start", Builder.PipelineStartEPCallbacks);
   Visit("pipeline-early-simplification", Builder.PipelineEarlySimplificationEPCallbacks);
   Visit("peephole", Builder.PeepholeEPCallbacks);
@@ -46,18 +59,13 @@ template <typename Visitor> void forEachExtensionPoint(PassBuilder &Builder, Vis
   Visit("late-loop-optimizations", Builder.LateLoopOptimizationsEPCallbacks);
   Visit("loop-optimizer-end", Builder.LoopOptimizerEndEPCallbacks);
   Visit("scalar-optimizer-late", Builder.ScalarOptimizerLateEPCallbacks);
-#if LLVM_VERSION_MAJOR >= 15
-  Visit("optimizer-early", Builder.OptimizerEarlyEPCallbacks);
-#endif
+  POINT("optimizer-early", OptimizerEarlyEPCallbacks);
   Visit("vectorizer-start", Builder.VectorizerStartEPCallbacks);
-#if LLVM_VERSION_MAJOR >= 20
-  Visit("vectorizer-end", Builder.VectorizerEndEPCallbacks);
-#endif
+  POINT("vectorizer-end", VectorizerEndEPCallbacks);
   Visit("optimizer-last", Builder.OptimizerLastEPCallbacks);
-#if LLVM_VERSION_MAJOR >= 15
-  Visit("full-link-time-optimization-early", Builder.FullLinkTimeOptimizationEarlyEPCallbacks);
-  Visit("full-link-time-optimization-last", Builder.FullLinkTimeOptimizationLastEPCallbacks);
-#endif
+  POINT("full-link-time-optimization-early", FullLinkTimeOptimizationEarlyEPCallbacks);
+  POINT("full-link-time-optimization-last", FullLinkTimeOptimizationLastEPCallbacks);
+#undef POINT
 }
 
 // The same for the callbacks that turn a name in pipeline text into passes.
@@ -79,13 +87,22 @@ void visitCoroutineWrapper(StringRef Class, void *Wrapper, Visitor Visit) {
 #endif
 }
 
-// clang asks for one from LLVM 18 on.
+// Empty where LLVM has no fat LTO.
 inline ModulePassManager buildFatPipeline(PassBuilder &Builder, OptimizationLevel Level, bool IsThin) {
-#if LLVM_VERSION_MAJOR >= 18
-  return Builder.buildFatLTODefaultPipeline(Level, IsThin, true);
-#else
-  return (void)Builder, (void)Level, (void)IsThin, ModulePassManager();
-#endif
+  ModulePassManager Built;
+  PASSLENS_IF_PRESENT(Builder, buildFatLTODefaultPipeline(Level, IsThin, true), [&](ModulePassManager Passes) { Built = std::move(Passes); });
+  return Built;
+}
+
+// By the character after -O. An LLVM without size levels runs O2 for them.
+inline OptimizationLevel levelNamed(char Name) {
+  OptimizationLevel Level = Name == '0'   ? OptimizationLevel::O0
+                            : Name == '1' ? OptimizationLevel::O1
+                            : Name == '3' ? OptimizationLevel::O3
+                                          : OptimizationLevel::O2;
+  PASSLENS_IF_PRESENT(Level, Os, [&](OptimizationLevel Small) { Level = Name == 's' ? Small : Level; });
+  PASSLENS_IF_PRESENT(Level, Oz, [&](OptimizationLevel Smallest) { Level = Name == 'z' ? Smallest : Level; });
+  return Level;
 }
 
 inline bool startsWith(StringRef Text, StringRef Prefix) { return Text.consume_front(Prefix); }
@@ -102,27 +119,47 @@ template <typename Unit> const Unit *unitIn(const Any &IR) {
 }
 
 inline bool hasPreCodeGenHook(const PassPluginLibraryInfo &Info) {
-#if LLVM_PLUGIN_API_VERSION >= 2
-  return Info.APIVersion >= 2 && Info.PreCodeGenCallback;
-#else
-  return (void)Info, false;
-#endif
+  bool HasHook = false;
+  PASSLENS_IF_PRESENT(Info, PreCodeGenCallback, [&](auto Hook) { HasHook = Info.APIVersion >= 2 && Hook; });
+  return HasHook;
 }
 
-// Hosts from LLVM 18 ask the context's current handler whether there was an error.
-template <typename Handler> void carryErrors(const DiagnosticHandler &From, Handler &To) {
-#if LLVM_VERSION_MAJOR >= 18
-  To.HasErrors |= From.HasErrors;
-#else
-  (void)From, (void)To;
-#endif
+// Newer hosts ask the context's current handler whether there was an error.
+inline void carryErrors(const DiagnosticHandler &From, DiagnosticHandler &To) {
+  PASSLENS_IF_PRESENT(From, HasErrors, [&](bool HadErrors) { PASSLENS_IF_PRESENT(To, HasErrors, [&](bool &Has) { Has |= HadErrors; }); });
 }
 
-#if LLVM_VERSION_MAJOR >= 18
-constexpr CodeGenFileType AssemblyFileType = CodeGenFileType::AssemblyFile, ObjectFileType = CodeGenFileType::ObjectFile;
-#else
-constexpr CodeGenFileType AssemblyFileType = CGFT_AssemblyFile, ObjectFileType = CGFT_ObjectFile;
-#endif
+// Calls Visit(Number) for all that a constant expression prints besides its opcode, flags and operands.
+template <typename Visitor> void forEachDetail(const ConstantExpr &Expression, Visitor Visit) {
+  auto VisitAll = [&](auto List) { for_each(List, Visit); };
+  unsigned Opcode = Expression.getOpcode();
+  if (Opcode == Instruction::ICmp || Opcode == Instruction::FCmp)
+    PASSLENS_IF_PRESENT(Expression, getPredicate(), Visit);
+  if (Opcode == Instruction::ShuffleVector)
+    PASSLENS_IF_PRESENT(Expression, getShuffleMask(), VisitAll);
+  if (Opcode == Instruction::ExtractValue || Opcode == Instruction::InsertValue)
+    PASSLENS_IF_PRESENT(Expression, getIndices(), VisitAll);
+  if (const auto *Address = dyn_cast<GEPOperator>(&Expression))
+    PASSLENS_IF_PRESENT(*Address, getInRange(), [&](const auto &Range) {
+      if (Range)
+        Visit(hash_combine(Range->getLower(), Range->getUpper()));
+    });
+}
+
+// Zero for a global that has none.
+inline uint64_t sanitizerFlagsOf(const GlobalValue &Global) {
+  uint64_t Flags = 0;
+  PASSLENS_IF_PRESENT(Global, hasSanitizerMetadata(), [&](bool HasFlags) {
+    if (HasFlags)
+      PASSLENS_IF_PRESENT(Global, getSanitizerMetadata(), [&](const auto &Set) {
+        Flags = Set.NoAddress | Set.NoHWAddress << 1 | Set.Memtag << 2 | Set.IsDynInit << 3;
+      });
+  });
+  return Flags;
+}
+
+// LLVM renamed these, and kept their values.
+constexpr auto AssemblyFileType = static_cast<CodeGenFileType>(0), ObjectFileType = static_cast<CodeGenFileType>(1);
 
 inline std::string tripleOf(const Module &M) { return Triple(M.getTargetTriple()).str(); }
 

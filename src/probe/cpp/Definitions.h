@@ -42,10 +42,12 @@ public:
             note(Single.getValueAsType());
   }
 
+  // Negative for a node that no item has used.
+  int numberOf(const MDNode &Node) { return storage().getMetadataSlot(&Node); }
+
   // Gives the node, and all that it leads to, LLVM's own numbers.
   void note(const MDNode &Root) {
-    // SlotTracker is private to LLVM, but this is its only base.
-    auto &Storage = *reinterpret_cast<AbstractSlotTrackerStorage *>(Slots.getMachine());
+    AbstractSlotTrackerStorage &Storage = storage();
     Storage.createMetadataSlot(&Root);
     if (Storage.getNextMetadataSlot() == Nodes.size())
       return;
@@ -73,6 +75,9 @@ public:
   std::vector<StructType *> Structs;
 
 private:
+  // SlotTracker is private to LLVM, but this is its only base.
+  AbstractSlotTrackerStorage &storage() { return *reinterpret_cast<AbstractSlotTrackerStorage *>(Slots.getMachine()); }
+
   DenseMap<AttributeSet, size_t> GroupNumbers;
   DenseMap<const void *, size_t> TypeNumbers;
   SmallPtrSet<const void *, 32> SeenTypes, SeenLists;

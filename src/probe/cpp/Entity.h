@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Stream.h"
+#include <optional>
 
 namespace {
 enum class EntityKind { Function, Global, Header, Types, Comdats, Attributes, NamedMetadata, Metadata, Order,
@@ -29,9 +30,10 @@ public:
     send(Gone, Effect::Deleted, 0, Fields());
   }
 
-  // Text(Index) is called only for items that the previous version lacks.
+  // Text(Index) is called only for items that the previous version lacks. If such an item is an old one
+  // with new text, Former(Index) tells which, and an edit that keeps no items from there says so.
   void update(Entity &Changed, ArrayRef<uint64_t> New, Effect What, size_t Instructions,
-              function_ref<StringRef(size_t)> Text) {
+              function_ref<StringRef(size_t)> Text, function_ref<std::optional<size_t>(size_t)> Former = nullptr) {
     ArrayRef<uint64_t> Old = Changed.Hashes;
     size_t Shorter = std::min(Old.size(), New.size()), Prefix = 0, Suffix = 0;
     while (Prefix < Shorter && Old[Prefix] == New[Prefix])
@@ -54,6 +56,8 @@ public:
         auto Found = Positions.find(New[Index]);
         KeepFrom(Found == Positions.end() ? End : Found->second);
         if (Found == Positions.end()) {
+          if (std::optional<size_t> Rewritten = Former ? Former(Index) : std::nullopt)
+            Edits.item().number(0).number(*Rewritten).number(0);
           Edits.item().number(1).text(Text(Index));
           continue;
         }
@@ -70,16 +74,18 @@ public:
 
   // How many versions so far were more than bookkeeping.
   size_t changes() const { return Changes; }
+  size_t versions() const { return Versions; }
 
 private:
   void send(const Entity &Changed, Effect What, size_t Instructions, const Fields &Edits) {
     Fields Event = event(EventKind::Version);
     Event.number(Changed.Number).number(What).number(Instructions).number(Changed.KeepsText);
     Out.send(Changed.KeepsText ? Event.list(Edits) : Event);
+    ++Versions;
     Changes += What != Effect::Bookkeeping;
   }
 
   Stream &Out;
-  size_t Entities = 0, Changes = 0;
+  size_t Entities = 0, Versions = 0, Changes = 0;
 };
 } // namespace

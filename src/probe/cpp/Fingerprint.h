@@ -8,6 +8,7 @@
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 namespace {
 class Hash {
@@ -45,11 +46,13 @@ struct Item {
   enum Kind : uint8_t { Header, Label, Record, Instruction, Closing };
   const void *Address;
   Kind What;
+
+  bool isValue() const { return What == Label || What == Instruction; }
 };
 
 using Attachments = SmallVector<std::pair<unsigned, MDNode *>, 8>;
 
-// Identity gives the word that stands for a global, and for an address within the function.
+// Identity gives the word that stands for a global, for a value of the function, and for a block whose address is taken.
 template <typename Identity> class Fingerprint {
 public:
   // Without ForText the hashes still tell whether a function changed, but not which lines read otherwise:
@@ -119,7 +122,7 @@ public:
       // A declaration's arguments are made on first use, and not printed.
       if (!F->empty())
         for (const Argument &Parameter : F->args())
-          H.add(Parameter.getName());
+          local(H, Parameter);
       value(H, F->hasPersonalityFn() ? F->getPersonalityFn() : nullptr);
       value(H, F->hasPrefixData() ? F->getPrefixData() : nullptr);
       value(H, F->hasPrologueData() ? F->getPrologueData() : nullptr);
@@ -138,6 +141,7 @@ public:
           static_cast<uint64_t>(Global.getUnnamedAddr()) << 16 | uint64_t{Global.getDLLStorageClass()} << 24 |
           uint64_t{Global.getThreadLocalMode()} << 32 | uint64_t{Global.isDSOLocal()} << 40 |
           uint64_t{Global.isDeclaration()} << 41 | uint64_t{Global.SubClassData} << 44);
+    H.add(sanitizerFlagsOf(Global));
     if (Global.hasPartition())
       H.add(Global.getPartition());
     if (const auto *Object = dyn_cast<GlobalObject>(&Global)) {
@@ -186,12 +190,16 @@ private:
       metadata(H, Wrapped->getMetadata());
     } else if (const auto *Composite = dyn_cast<Constant>(&V)) {
       H.add(V.getType()).add(V.getValueID() | uint64_t{V.SubclassOptionalData} << 8);
-      if (const auto *Expression = dyn_cast<ConstantExpr>(&V))
+      if (const auto *Expression = dyn_cast<ConstantExpr>(&V)) {
         H.add(uint64_t{Expression->getOpcode()});
+        forEachDetail(*Expression, [&](auto Detail) { H.add(static_cast<uint64_t>(Detail)); });
+      }
       if (const auto *Address = dyn_cast<GEPOperator>(&V))
         H.add(Address->getSourceElementType());
-      if (const auto *Address = dyn_cast<BlockAddress>(&V))
-        value(H, Address->getBasicBlock());
+      if (const auto *Address = dyn_cast<BlockAddress>(&V)) {
+        H.add(Of.addressed(*Address->getBasicBlock())).add(Address->getBasicBlock()->getName());
+        return value(H, Address->getFunction());
+      }
       for (const Value *Operand : Composite->operand_values())
         value(H, Operand);
     } else {
@@ -229,6 +237,9 @@ private:
       if (Call.hasOperandBundles())
         for (const CallBase::BundleOpInfo &Bundle : Call.bundle_op_infos())
           H.add(Bundle.Tag).add(uint64_t{Bundle.Begin});
+      // LLVM prints these in a comment.
+      if (const auto *Relocation = dyn_cast<GCRelocateInst>(&Call))
+        value(H, Relocation->getBasePtr()), value(H, Relocation->getDerivedPtr());
       break;
     }
     case Instruction::PHI:

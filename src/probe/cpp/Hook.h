@@ -1,7 +1,7 @@
 // Stands in for a virtual function, since the legacy pass manager and the back end offer no callbacks.
 #pragma once
 
-#include "Compat.h"
+#include "Losses.h"
 #include <cstring>
 #include <mutex>
 #include <sys/mman.h>
@@ -31,8 +31,11 @@ struct Hook<Member> {
     std::lock_guard<std::mutex> Guard(Originals::get().Lock);
     uintptr_t PageSize = getpagesize();
     auto *Page = reinterpret_cast<void *>(reinterpret_cast<uintptr_t>(Slot) & ~(PageSize - 1));
-    if (!Originals::get().BySlot.count(Slot) && mprotect(Page, PageSize, PROT_READ | PROT_WRITE) == 0)
-      Originals::get().BySlot[Slot] = std::exchange(*Slot, reinterpret_cast<void *>(Replacement));
+    if (Originals::get().BySlot.count(Slot))
+      return;
+    if (mprotect(Page, PageSize, PROT_READ | PROT_WRITE) != 0)
+      return reportLoss("what the back end or the legacy pass manager did", Twine("mprotect failed: ") + strerror(errno));
+    Originals::get().BySlot[Slot] = std::exchange(*Slot, reinterpret_cast<void *>(Replacement));
   }
 
   // The function that the object's class has by itself.

@@ -99,7 +99,7 @@ public:
     size_t Count = 0;
     for (const MachineBasicBlock &Block : *MF) {
       Parts.push_back(MachineHash(Seed).block(Block).value());
-      Count += Block.size();
+      Count += count_if(Block.instrs(), [](const MachineInstr &I) { return !I.isDebugInstr(); });
     }
     if (Parts == Known.Parts)
       return;

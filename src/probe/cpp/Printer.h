@@ -70,6 +70,8 @@ private:
       Defined.note(Slot->getAllocatedType());
     if (const auto *Call = dyn_cast<CallBase>(&I))
       prepare(Call->getAttributes());
+    if (const auto *Relocation = dyn_cast<GCRelocateInst>(&I))
+      prepare(Relocation->getBasePtr()), prepare(Relocation->getDerivedPtr());
     prepareAttachments(I);
     if (Printing)
       I.print(Out, Defined.Slots);
@@ -143,7 +145,7 @@ private:
     if (const auto *Address = dyn_cast<GEPOperator>(V))
       Defined.note(Address->getSourceElementType());
     if (const auto *Address = dyn_cast<BlockAddress>(V))
-      prepare(Address->getBasicBlock());
+      prepare(Address->getFunction()), prepare(Address->getBasicBlock());
     if (const auto *Composite = dyn_cast<Constant>(V))
       for (const Value *Operand : Composite->operand_values())
         prepare(Operand);

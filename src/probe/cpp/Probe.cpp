@@ -2,13 +2,12 @@
 // Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
 
 #include "Backend.h"
+#include "Fork.h"
 #include "LegacyRun.h"
 #include "Offers.h"
 #include "Retarget.h"
 #include "Skipper.h"
 #include "Watcher.h"
-#include <csignal>
-#include <sys/wait.h>
 
 namespace {
 // Watches one PassBuilder. The builder's callbacks own it.
@@ -76,7 +75,7 @@ private:
       return;
     bool IsFirst = true;
     for (const std::string &Text : Settings::get().Shapes)
-      inFork([&, WithRegistrants = std::exchange(IsFirst, false)] {
+      inFork("a pipeline's sites and origins", [&, WithRegistrants = std::exchange(IsFirst, false)] {
         removeHooks();
         Registrants Owners(Builder, Marks);
         PassNames Names(Builder);
@@ -88,7 +87,7 @@ private:
         ShapeReport(Names).send(*Out, Builder, Text);
       });
     if (!IsFirst && !Settings::get().Plugins.empty())
-      inFork([&] {
+      inFork("the names of the plugins' passes", [&] {
         removeHooks();
         reportOffers(*Out, Builder, Registrants(Builder, Marks));
       });
@@ -97,25 +96,6 @@ private:
   // This may erase the hook that led here, to which a fork never returns.
   void removeHooks() {
     forEachExtensionPoint(Builder, [](StringRef, auto &Callbacks) { Callbacks.erase(Callbacks.begin()); });
-  }
-
-  // Nothing that Work prints, changes or crashes on reaches the host.
-  static void inFork(function_ref<void()> Work) {
-    pid_t Child = fork();
-    if (Child == 0) {
-      // LLVM's handlers would delete the host's output files.
-      for (int Signal : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGALRM})
-        signal(Signal, SIG_DFL);
-      // Another thread may have held a lock at the moment of the fork.
-      alarm(30);
-      int Null = open("/dev/null", O_WRONLY);
-      dup2(Null, STDOUT_FILENO);
-      dup2(Null, STDERR_FILENO);
-      Work();
-      _exit(0);
-    }
-    while (Child > 0 && waitpid(Child, nullptr, 0) < 0 && errno == EINTR)
-      continue;
   }
 
   PassBuilder &Builder;

@@ -1,9 +1,9 @@
-// Hears every optimisation remark, and hands the host only those that it would have got anyway.
+// Hears optimisation remarks and errors, and hands the host only those that it would have got anyway.
 #pragma once
 
 #include "Stream.h"
-#include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace {
@@ -26,15 +26,22 @@ public:
     Context.setDiagnosticHandler(std::move(Host), true);
   }
 
-  bool IsListening = false;
+  bool IsListening = false, HasHeardError = false;
 
 private:
   RemarkListener(LLVMContext &Context, Stream &Out) : Context(Context), Out(Out), Host(Context.getDiagnosticHandler()) {
     carryErrors(*Host, *this);
   }
 
-  // These only count instructions: after every legacy pass, and in every block that is written.
-  bool wants(StringRef Pass) const { return IsListening && Pass != "size-info" && Pass != "asm-printer"; }
+  // A pass builds its remarks when any are wanted. Some passes also ask whether their own are, and
+  // then act otherwise: the inliner reaches other costs, the vectoriser goes on with a loop that it
+  // cannot handle, annotation2metadata adds metadata. So that question gets the host's answer, except
+  // from passes whose extra work only reads. Even their extra remarks would show in a remarks file.
+  bool wants(StringRef Pass) const {
+    static constexpr StringRef OnlyRead[] = {"gvn", "regalloc", "stack-frame-layout", "kernel-resource-usage", "kernel-info",
+                                             "lower-matrix-intrinsics", "wholeprogramdevirt"};
+    return IsListening && !Context.getLLVMRemarkStreamer() && is_contained(OnlyRead, Pass);
+  }
 
   bool isAnalysisRemarkEnabled(StringRef Pass) const override { return wants(Pass) || Host->isAnalysisRemarkEnabled(Pass); }
   bool isMissedOptRemarkEnabled(StringRef Pass) const override { return wants(Pass) || Host->isMissedOptRemarkEnabled(Pass); }
@@ -45,8 +52,20 @@ private:
     const auto *Remark = dyn_cast<DiagnosticInfoOptimizationBase>(&Info);
     if (Remark && IsListening)
       report(*Remark);
+    if (Info.getSeverity() == DS_Error)
+      reportError(Info);
     SaveAndRestore<bool> AsTheHost(IsListening, false);
-    return (Remark && !Remark->isEnabled()) || Host->handleDiagnostics(Info);
+    bool IsUnwanted = Remark && (!Remark->isEnabled() || (Remark->isVerbose() && !Remark->getHotness()));
+    return IsUnwanted || Host->handleDiagnostics(Info);
+  }
+
+  void reportError(const DiagnosticInfo &Info) {
+    HasHeardError = true;
+    std::string Text;
+    raw_string_ostream Printed(Text);
+    DiagnosticPrinterRawOStream Printer(Printed);
+    Info.print(Printer);
+    Out.send(event(EventKind::Failed).text(StringRef(Printed.str()).take_front(4000)));
   }
 
   void report(const DiagnosticInfoOptimizationBase &Remark) {

@@ -39,6 +39,8 @@ struct Settings {
   // Whether the probe is loaded once, after all of them.
   bool IsLast = setting("LAST") != nullptr;
   bool NoIR = setting("NO_IR") != nullptr;
+  // Whether to send LLVM's own print of the module after each step.
+  bool Audit = setting("AUDIT") != nullptr;
   // Whether to watch the back end, and whether to report the objects that it writes.
   bool Codegen = setting("CODEGEN") != nullptr;
   bool Objects = setting("OBJECTS") != nullptr;

@@ -29,12 +29,14 @@ struct ShapeMarker : PassInfoMixin<ShapeMarker> {
   size_t Owner;
 };
 
-// Whether a pass of this class only runs other passes. ShapeReport looks inside all of LLVM's.
+// Whether this is one of LLVM's or Polly's classes that only run other passes. A plugin's class is a
+// step, whatever its name ends in.
 inline bool isManager(StringRef Class) {
-  StringRef Template = Class.split('<').first;
-  return endsWith(Template, "PassManager") || endsWith(Template, "PassAdaptor") ||
-         Class == "DevirtSCCRepeatedPass" || Class == "ModuleInlinerWrapperPass" ||
-         Class == "CoroConditionalWrapper";
+  static constexpr StringRef Templates[] = {"PassManager", "ExtraFunctionPassManager", "ExtraLoopPassManager", "polly::FunctionToScopPassAdaptor"};
+  static constexpr StringRef Classes[] = {"ModuleToFunctionPassAdaptor", "ModuleToPostOrderCGSCCPassAdaptor", "CGSCCToFunctionPassAdaptor",
+                                          "FunctionToLoopPassAdaptor",   "FunctionToMachineFunctionPassAdaptor", "DevirtSCCRepeatedPass",
+                                          "ModuleInlinerWrapperPass",    "CoroConditionalWrapper"};
+  return Class.contains('<') ? is_contained(Templates, Class.split('<').first) : is_contained(Classes, Class);
 }
 
 inline void markCallbacks(PassBuilder &Builder, const Registrants &Owners) {
@@ -70,8 +72,7 @@ inline void markCallbacks(PassBuilder &Builder, const Registrants &Owners) {
 inline bool buildForLink(PassBuilder &Builder, StringRef Text, ModulePassManager &Root) {
   if (!Text.consume_front("passlens-link-"))
     return false;
-  const OptimizationLevel Levels[] = {OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2, OptimizationLevel::O3};
-  OptimizationLevel Level = Levels[(Text.drop_back().back() - '0') & 3];
+  OptimizationLevel Level = levelNamed(Text.drop_back().back());
   static ModuleSummaryIndex Summary(false);
   Root = startsWith(Text, "thin") ? Builder.buildThinLTODefaultPipeline(Level, &Summary) : Builder.buildLTODefaultPipeline(Level, &Summary);
   return true;
@@ -81,9 +82,7 @@ inline bool buildForLink(PassBuilder &Builder, StringRef Text, ModulePassManager
 inline bool buildAsTuned(PassBuilder &Builder, StringRef Text, ModulePassManager &Root) {
   if (!Text.consume_front("passlens-tuned-"))
     return false;
-  const OptimizationLevel Levels[] = {OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
-                                      OptimizationLevel::O3, OptimizationLevel::Os, OptimizationLevel::Oz};
-  OptimizationLevel Level = Levels[StringRef("0123sz").find(Text.drop_back().back()) % 6];
+  OptimizationLevel Level = levelNamed(Text.drop_back().back());
   bool IsFat = Text.consume_front("fat-"), IsThin = startsWith(Text, "thin");
   if (IsFat)
     Root = buildFatPipeline(Builder, Level, IsThin);

@@ -3,20 +3,23 @@
 
 #include "Entity.h"
 #include "Fingerprint.h"
-#include "llvm/IR/ValueHandle.h"
+#include "Locals.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/ValueSymbolTable.h"
 #include <deque>
 
 namespace {
 class SymbolTable;
 
-// A global under one name. A renamed global becomes another symbol.
+// A global under one name. A renamed global becomes another symbol, and a function that takes over
+// another's name continues its symbol.
 struct Symbol final : CallbackVH {
-  Symbol(SymbolTable &Table, const GlobalValue &Global) : CallbackVH(&Global), Table(Table) {}
+  explicit Symbol(SymbolTable &Table);
 
   // Null once the symbol is gone.
   const GlobalValue *global() const { return cast_or_null<GlobalValue>(getValPtr()); }
   void deleted() override;
+  void allUsesReplacedWith(Value *) override;
   std::string entityName() const;
 
   SymbolTable &Table;
@@ -29,16 +32,18 @@ struct Symbol final : CallbackVH {
   uint64_t Surface = 0;
   // The symbols that it referred to when it last changed.
   std::vector<Symbol *> References;
-  DenseMap<const Value *, uint32_t> LocalNumbers;
+  // The symbols that have held the address of one of its blocks.
+  SetVector<Symbol *> BlockHolders;
+  Locals Values;
   // When it was last found in the module, and last compared with what was sent: whole, and around a loop.
   size_t ListedAt = 0, CheckedAt = 0, GlancedAt = 0;
-  bool IsQueued = false;
+  bool IsQueued = false, IsFunction = false, IsInMetadata = false;
 };
 
 class SymbolTable {
 public:
-  SymbolTable(const Module &M, EntityWriter &Writer)
-      : M(M), Writer(Writer), Order(Writer.introduce(EntityKind::Order, "")) {}
+  SymbolTable(const Module &M, EntityWriter &Writer, std::function<void(Symbol &)> OnLocalDeleted)
+      : OnLocalDeleted(std::move(OnLocalDeleted)), M(M), Writer(Writer), Order(Writer.introduce(EntityKind::Order, "")) {}
 
   // Null for a global that has appeared since the last listing.
   Symbol *find(const GlobalValue &Global) {
@@ -66,16 +71,25 @@ public:
     List(M.globals()), List(M.aliases()), List(M.ifuncs()), List(M.functions());
 
     // These go first, as a new symbol may have taken one's name.
-    for (Symbol *Old : Living)
-      if (Old->ListedAt != Listings) {
+    DenseMap<const GlobalValue *, Symbol *> Continued;
+    for (Symbol *Old : Living) {
+      if (Old->ListedAt == Listings)
+        continue;
+      if (Old->global())
+        forget(*Old);
+      const Function *Successor = Old->IsFunction ? M.getFunction(Old->Name) : nullptr;
+      if (Successor && keepsText(*Successor) == Old->Sent.KeepsText) {
+        Continued[Successor] = Old;
+      } else {
         OnGone(*Old);
         retire(*Old);
       }
+    }
     std::vector<Symbol *> New;
     std::vector<uint64_t> Hashes;
     Living.clear();
     for (const auto &Entry : Listed) {
-      Living.push_back(Entry.second ? Entry.second : &adopt(*Entry.first));
+      Living.push_back(Entry.second ? Entry.second : &adopt(*Entry.first, Continued.lookup(Entry.first)));
       if (!Entry.second)
         New.push_back(Living.back());
       Hashes.push_back(Living.back()->NameHash);
@@ -93,33 +107,44 @@ public:
   void forget(Symbol &Gone) {
     ByAddress.erase(Gone.global());
     Gone.setValPtr(nullptr);
+    HasOutdatedMetadata |= Gone.IsInMetadata;
     IsStale = true;
   }
 
   size_t numberOf(const Symbol &Unnamed) const { return UnnamedNumbers.lookup(&Unnamed); }
 
+  const std::function<void(Symbol &)> OnLocalDeleted;
+  // Set when a symbol that metadata names is replaced, renamed or deleted.
+  bool HasOutdatedMetadata = false;
+
 private:
-  Symbol &adopt(const GlobalValue &Global) {
-    All.emplace_back(*this, Global);
-    Symbol &New = All.back();
+  static bool keepsText(const GlobalValue &Global) {
+    const std::vector<std::string> &Only = Settings::get().OnlyFunctions;
+    bool IsWanted = Only.empty() || !isa<Function>(Global) || Global.isDeclaration() || is_contained(Only, Global.getName());
+    return IsWanted && !Settings::get().NoIR;
+  }
+
+  Symbol &adopt(const GlobalValue &Global, Symbol *Continued) {
+    Symbol &New = Continued ? *Continued : All.emplace_back(*this);
+    New.setValPtr(const_cast<GlobalValue *>(&Global));
+    ByAddress[&Global] = &New;
+    if (Continued)
+      return New;
     New.Name = Global.getName().str();
     if (New.Name.empty())
       UnnamedNumbers.try_emplace(&New, UnnamedNumbers.size());
     New.NameHash = Hash().add(New.entityName()).value();
-    const std::vector<std::string> &Only = Settings::get().OnlyFunctions;
-    bool IsFunction = isa<Function>(Global);
-    bool KeepsText = Only.empty() || !IsFunction || Global.isDeclaration() || is_contained(Only, New.Name);
-    New.Sent = Writer.introduce(IsFunction ? EntityKind::Function : EntityKind::Global, New.entityName(), KeepsText);
-    return *(ByAddress[&Global] = &New);
+    New.IsFunction = isa<Function>(Global);
+    New.Sent = Writer.introduce(New.IsFunction ? EntityKind::Function : EntityKind::Global, New.entityName(), keepsText(Global));
+    return New;
   }
 
   void retire(Symbol &Gone) {
-    if (Gone.global())
-      forget(Gone);
     Writer.remove(Gone.Sent);
     Gone.Items = {};
     Gone.References = {};
-    Gone.LocalNumbers.shrink_and_clear();
+    Gone.BlockHolders.clear();
+    Gone.Values.clear();
   }
 
   const Module &M;
@@ -134,6 +159,17 @@ private:
   bool IsStale = true;
 };
 
+inline Symbol::Symbol(SymbolTable &Table) : Table(Table), Values([this] { this->Table.OnLocalDeleted(*this); }) {}
 inline void Symbol::deleted() { Table.forget(*this); }
-inline std::string Symbol::entityName() const { return Name.empty() ? "#" + std::to_string(Table.numberOf(*this)) : Name; }
+inline void Symbol::allUsesReplacedWith(Value *) { Table.HasOutdatedMetadata |= IsInMetadata; }
+
+// A name that could be taken for an unnamed symbol's, or for another name's escape, starts with an escape.
+inline std::string Symbol::entityName() const {
+  if (Name.empty())
+    return "#" + std::to_string(Table.numberOf(*this));
+  StringRef Rest = StringRef(Name).drop_front();
+  if (Name.front() == '#' && (all_of(Rest, isDigit) || Rest == "start" || Rest == "end"))
+    return "\\23" + Rest.str();
+  return Name.front() == '\\' ? "\\5C" + Rest.str() : Name;
+}
 } // namespace

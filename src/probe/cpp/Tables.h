@@ -69,6 +69,19 @@ public:
     }
   }
 
+  // The same for one node.
+  void checkNode(const MDNode &Node) {
+    size_t Number = Defined.numberOf(Node);
+    if (Number >= SentNodes)
+      return;
+    uint64_t Hashed = HashNode(Node);
+    if (Hashed == Pages[Number / PageSize].Hashes[Number % PageSize])
+      return;
+    std::vector<uint64_t> Hashes = Pages[Number / PageSize].Hashes;
+    Hashes[Number % PageSize] = Hashed;
+    sendPage(Number / PageSize, Hashes, Effect::Changed);
+  }
+
   // Sends the definitions that items have begun to use.
   void sendNew() {
     while (SentNodes < Defined.Nodes.size()) {

@@ -3,15 +3,16 @@
 
 #include "LoopCheck.h"
 #include "Prefetch.h"
+#include "Succession.h"
 #include "Tables.h"
 
 namespace {
 class Tracker {
 public:
   Tracker(const Module &M, Stream &Out)
-      : M(M), Writer(Out), Symbols(M, Writer), Defined(M.getContext()),
+      : M(M), Writer(Out), Symbols(M, Writer, [this](Symbol &Owner) { enqueue(Owner); }), Defined(M.getContext()),
         Print(Defined, [this](const Value &V) { return lastingNumber(V); }),
-        Rest(Writer, Defined, Print, [this](const MDNode &Node) { return fingerprint(true).node(Node); }) {}
+        Rest(Writer, Defined, Print, [this](const MDNode &Node) { return hashNode(Node); }) {}
 
   // To be called when a pass starts: from now on nothing is known to be as it was sent.
   void doubt() { ++Clock; }
@@ -38,7 +39,7 @@ public:
   void checkLoop(Symbol &Owner, const Loop &L) {
     Referenced.clear();
     bool IsLarge = Owner.global() && Owner.Instructions > LargeFunction;
-    if (IsLarge && Loops.isAsSent(Owner, L, fingerprint(Owner.Sent.KeepsText)) && !Symbols.isStale())
+    if (IsLarge && Queue.empty() && Loops.isAsSent(Owner, L, fingerprint(Owner.Sent.KeepsText)) && !Symbols.isStale())
       Owner.GlancedAt = Clock;
     else
       check(&Owner, false);
@@ -59,9 +60,8 @@ public:
         std::fill(Member->Sent.Hashes.begin(), Member->Sent.Hashes.end(), 0);
       enqueue(*Member);
     }
+    Symbols.HasOutdatedMetadata = true;
     drain();
-    Rest.checkMetadata(M);
-    Rest.sendNew();
   }
 
   size_t instructions() const { return Instructions; }
@@ -87,7 +87,20 @@ private:
         Self.Referenced.push_back(Known);
       return Known ? Known->NameHash : 0;
     }
+    // Such a block is often another function's, whose changes must then lead here.
+    uint64_t addressed(const BasicBlock &Block) const {
+      if (Symbol *Owner = Self.ownerOf(Block); Owner && Self.LastCompared)
+        Owner->BlockHolders.insert(Self.LastCompared);
+      return Self.lastingNumber(Block);
+    }
     Tracker &Self;
+  };
+
+  // Hashes a value otherwise if it has the address of a deleted one.
+  struct RenewedIdentity : Identity {
+    RenewedIdentity(Tracker &Self, const Locals &Followed) : Identity{Self}, Followed(Followed) {}
+    uint64_t local(const Value *V) const { return reinterpret_cast<uintptr_t>(V) + Followed.wasDeleted(V); }
+    const Locals &Followed;
   };
 
   // Hashes each value as the one that stood in its place before.
@@ -102,6 +115,14 @@ private:
 
   Fingerprint<Identity> fingerprint(bool ForText) { return {{*this}, ForText}; }
 
+  uint64_t hashNode(const MDNode &Node) {
+    Referenced.clear();
+    uint64_t Hashed = fingerprint(true).node(Node);
+    for (Symbol *Named : Referenced)
+      Named->IsInMetadata = true;
+    return Hashed;
+  }
+
   void enqueue(Symbol &Suspect) {
     if (!std::exchange(Suspect.IsQueued, true))
       Queue.push_back(&Suspect);
@@ -112,22 +133,34 @@ private:
       if (Symbols.isStale())
         relist();
       else if (!Queue[Next]->global() || compare(*Queue[Next]))
-        ++Next;
+        Queue[Next++]->IsQueued = false;
     }
-    for (Symbol *Checked : Queue)
-      Checked->IsQueued = false;
     Queue.clear();
     Rest.sendNew();
+    if (std::exchange(Symbols.HasOutdatedMetadata, false)) {
+      Rest.checkMetadata(M);
+      Rest.sendNew();
+    }
   }
 
   void relist() {
     bool IsFirst = Symbols.living().empty();
-    for (Symbol *New : Symbols.relist([&](Symbol &Gone) { Instructions -= std::exchange(Gone.Instructions, 0); })) {
+    auto Retire = [&](Symbol &Gone) {
+      Instructions -= std::exchange(Gone.Instructions, 0);
+      enqueueBlockHolders(Gone);
+    };
+    for (Symbol *New : Symbols.relist(Retire)) {
       enqueue(*New);
       if (!IsFirst)
         enqueueUsers(*New->global());
     }
     Rest.checkComdats(M);
+  }
+
+  void enqueueBlockHolders(const Symbol &Owner) {
+    for (Symbol *Holder : Owner.BlockHolders)
+      if (Holder != &Owner)
+        enqueue(*Holder);
   }
 
   // A pass that replaces or renames a global also changes its users, wherever they are.
@@ -173,13 +206,33 @@ private:
     if (Symbols.isStale())
       return false;
     Current.CheckedAt = Clock;
-    if (Hashes == Current.Sent.Hashes)
-      return true;
+    bool IsSame = Hashes == Current.Sent.Hashes, HasRenewed = hasRenewedValues(Current);
+    if (!IsSame || HasRenewed) {
+      Effect What = IsSame || printsAsBefore(Current) ? Effect::Bookkeeping : Effect::Changed;
+      if (HasRenewed)
+        outdateRenewedItems(Current);
+      send(Current, What, Count);
+    }
+    Current.Values.forgetDeleted();
+    // A pass on a function may edit this node in place.
+    if (const DISubprogram *Described = Current.IsFunction ? cast<Function>(Global).getSubprogram() : nullptr)
+      Rest.checkNode(*Described);
+    return true;
+  }
 
+  void send(Symbol &Current, Effect What, size_t Count) {
+    const GlobalValue &Global = *Current.global();
     glanceAtReferences(Current);
-    Effect What = printsAsBefore(Current) ? Effect::Bookkeeping : Effect::Changed;
-    Writer.update(Current.Sent, Hashes, What, Count,
-                  [&](size_t Index) { return Print.item(Global, Items[Index], Current.Sent.KeepsText); });
+    enqueueBlockHolders(Current);
+    std::optional<Succession> Matched;
+    if (Current.Sent.KeepsText && Current.IsFunction)
+      Matched.emplace(Current.Items, Items, Current.Values);
+    auto Text = [&](size_t Index) {
+      if (Matched)
+        follow(Items[Index], Current);
+      return Print.item(Global, Items[Index], Current.Sent.KeepsText);
+    };
+    Writer.update(Current.Sent, Hashes, What, Count, Text, [&](size_t Index) { return Matched ? Matched->formerIndex(Index) : std::nullopt; });
     Touched.push_back(&Current);
     Instructions += Count - std::exchange(Current.Instructions, Count);
     Current.Items = Items;
@@ -190,7 +243,35 @@ private:
     for (Symbol *Used : Referenced)
       if (Seen.insert(Used).second)
         Current.References.push_back(Used);
-    return true;
+  }
+
+  static void follow(Item Sent, Symbol &Owner) {
+    if (Sent.isValue())
+      Owner.Values.follow(*static_cast<const Value *>(Sent.Address));
+    else if (Sent.What == Item::Header && !Owner.global()->isDeclaration())
+      for (const Argument &Parameter : cast<Function>(Owner.global())->args())
+        Owner.Values.follow(Parameter);
+  }
+
+  // Whether a value of the function has the address of one that was deleted since the last comparison.
+  bool hasRenewedValues(const Symbol &Current) const {
+    const Locals &Followed = Current.Values;
+    if (!Followed.hasDeleted() || !Current.Sent.KeepsText || Current.global()->isDeclaration())
+      return false;
+    return any_of(Items, [&](Item Next) { return Next.isValue() && Followed.wasDeleted(Next.Address); }) ||
+           any_of(cast<Function>(Current.global())->args(), [&](const Argument &Next) { return Followed.wasDeleted(&Next); });
+  }
+
+  // Such a value and its users can have the hashes of items that are gone, and must not be kept as those.
+  void outdateRenewedItems(Symbol &Current) {
+    Fingerprint<RenewedIdentity> Hasher({*this, Current.Values}, true);
+    DenseSet<uint64_t> Misleading;
+    for (size_t Index = 0; Index < Items.size(); ++Index)
+      if (Hasher.item(Items[Index]) != Hashes[Index])
+        Misleading.insert(Hashes[Index]);
+    for (uint64_t &Sent : Current.Sent.Hashes)
+      if (Misleading.count(Sent))
+        Sent = Hash().add(Sent).value();
   }
 
   // Fills Items, Hashes and Referenced, and returns the number of instructions.
@@ -201,7 +282,7 @@ private:
     auto Add = [&](Item Next, uint64_t Hashed) {
       Items.emplace_back() = {Next.Address, Next.What};
       Hashes.push_back(Hashed);
-      Count += Next.What == Item::Instruction;
+      Count += Next.What == Item::Instruction && !isa<DbgInfoIntrinsic>(static_cast<const Instruction *>(Next.Address));
     };
     Add({&Global, Item::Header}, Hasher.symbol(Global));
     const auto *F = dyn_cast<Function>(&Global);
@@ -230,19 +311,19 @@ private:
     return true;
   }
 
-  // The number that an unnamed value keeps for the whole run.
-  size_t lastingNumber(const Value &V) {
+  // Null for a value that is in no function, which only broken IR uses.
+  Symbol *ownerOf(const Value &V) {
     const auto *Block = isa<Instruction>(V) ? cast<Instruction>(V).getParent() : dyn_cast<BasicBlock>(&V);
     const GlobalValue *Owner = Block               ? Block->getParent()
                                : isa<Argument>(V) ? cast<Argument>(V).getParent()
                                                   : dyn_cast<GlobalValue>(&V);
-    Symbol *Known = Owner && (Owner->getParent() == &M || Owner->getParent() == &Defined.Stage) ? Symbols.find(*Owner) : nullptr;
-    // Only broken IR uses a value that is in no function.
-    if (!Known)
-      return UINT32_MAX;
-    if (Owner == &V)
-      return Symbols.numberOf(*Known);
-    return Known->LocalNumbers.try_emplace(&V, Known->LocalNumbers.size()).first->second;
+    return Owner && (Owner->getParent() == &M || Owner->getParent() == &Defined.Stage) ? Symbols.find(*Owner) : nullptr;
+  }
+
+  // The number that an unnamed value keeps while it lives.
+  size_t lastingNumber(const Value &V) {
+    Symbol *Owner = ownerOf(V);
+    return !Owner ? UINT32_MAX : isa<GlobalValue>(V) ? Symbols.numberOf(*Owner) : Owner->Values.numberOf(V);
   }
 
   const Module &M;
@@ -254,7 +335,7 @@ private:
   LoopCheck Loops;
   size_t Clock = 1, SweptAt = 0, Instructions = 0;
   std::vector<Symbol *> Queue, Touched;
-  const Symbol *LastCompared = nullptr;
+  Symbol *LastCompared = nullptr;
   // Of the symbol being compared.
   std::vector<Item> Items;
   std::vector<uint64_t> Hashes;

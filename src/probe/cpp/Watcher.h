@@ -1,6 +1,7 @@
 // Turns the host's pass events into the stream's, with the IR's changes between them.
 #pragma once
 
+#include "Audit.h"
 #include "Facts.h"
 #include "MachineTracker.h"
 #include "OptNone.h"
@@ -46,8 +47,8 @@ public:
       Entered.IsVerified = Entered.Pass.IsPlugin && complaintsAboutUnit(Entered).empty();
       HasBrokenIR |= Entered.Pass.IsPlugin && !Entered.IsVerified;
       // Remarks cost time, so they go with the IR.
-      if (Remarks)
-        Remarks->IsListening = Entered.Unit.empty() || any_of(Entered.Unit, [](Symbol *Member) { return Member->Sent.KeepsText; });
+      auto KeepsText = [](Symbol *Member) { return Member->Sent.KeepsText; };
+      Remarks->IsListening = Entered.Unit.empty() ? !Settings::get().NoIR : any_of(Entered.Unit, KeepsText);
       Entered.Start = Clock::now();
     }
   }
@@ -78,6 +79,8 @@ public:
     Fields Event = event(EventKind::Leave);
     Event.number(Elapsed.count()).number(ClaimsNoChange);
     Out.send(Event.number(instructionsOf(Left)).number(moduleInstructions()));
+    if (Settings::get().Audit && !Left.Pass.IsManager && !Left.Pass.IsInert)
+      Audit.report(Out, *Watched, *Changes);
   }
 
   // Reports the module, unless there is one already.
@@ -88,8 +91,7 @@ public:
     reportBegin(Out, M);
     Restraints Counted(M);
     Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
-    if (!Settings::get().NoIR)
-      Remarks = &RemarkListener::join(M.getContext(), Out);
+    Remarks = &RemarkListener::join(M.getContext(), Out);
     Changes = std::make_unique<Tracker>(M, Out);
   }
 
@@ -104,6 +106,7 @@ public:
   // These are for after `begin`.
   Tracker &changes() { return *Changes; }
   void watchMachineCode(const MachineModuleInfo &Info) { Machine = std::make_unique<MachineTracker>(*Watched, Info, *Changes); }
+  bool hasHeardError() const { return Remarks->HasHeardError; }
   void forgetMachineCode() { Machine.reset(); }
 
 private:
@@ -234,6 +237,7 @@ private:
   RemarkListener *Remarks = nullptr;
   std::unique_ptr<Tracker> Changes;
   std::unique_ptr<MachineTracker> Machine;
+  Auditor Audit;
   StringMap<PassClass> Classes;
   std::vector<Frame> Frames;
   // A pass may run passes of its own.

@@ -55,6 +55,11 @@ impl Assembly<'_> {
         }
         self.review_plugins(&mut trace)?;
         trace.findings.extend(self.warm_cache(&trace));
+        let losses = distinct(self.probed().flat_map(|probed| probed.listener.streams.losses()));
+        trace.findings.extend(losses.iter().map(diagnose::recording::lost));
+        trace
+            .findings
+            .extend(self.probed().find_map(|probed| diagnose::recording::newer_llvm(&probed.toolchain)));
         diagnose::review::review(&mut trace, |target| self.matrix(target));
         trace.findings.extend(diagnose::abi::findings(&trace.objects));
         Ok(trace)

@@ -35,6 +35,7 @@ impl Probed {
         let loads_plugins = host.driver().is_none_or(|driver| toolchain.loads_plugins(driver));
         ensure!(loads_plugins, "the lld of {} loads no plugins", toolchain.name());
         let probe = build::library_inside_build(&crate::probe::SOURCE, &toolchain, job)?;
+        crate::record::self_test::check(&probe, &toolchain, job)?;
         check_exports(&host.program, &probe)?;
         let listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
         Ok(Self { host: host.clone(), toolchain, listener, probe })

@@ -1,5 +1,6 @@
 //! Builds a run from one of the probe's streams.
 
+pub(super) mod audit;
 mod steps;
 
 use std::collections::HashMap;
@@ -15,7 +16,7 @@ use crate::plugin::report::as_pipeline;
 use crate::probe::event::{Event, Registry, Role, Shape, UnitEvent};
 use crate::toolchain::scratch::shorten_module_id;
 use crate::trace::log::{LogWriter, StepLog};
-use crate::trace::notes::Broken;
+use crate::trace::notes::{Broken, PassError};
 use crate::trace::store::{Edit, Entity, EntityKind, StoreWriter, Version};
 use crate::trace::{Outcome, Phase, Run, Spool};
 
@@ -25,6 +26,8 @@ pub const PLACEHOLDER_PASS: &str = "no-op-module";
 pub const COMBINED_MODULE: &str = "ld-temp.o";
 /// Makes the probe build a named pipeline as a linker does, which opt's text cannot ask for.
 pub const LINK_PREFIX: &str = "passlens-link-";
+/// A pass may report an error for each instruction.
+const KEPT_ERRORS: usize = 100;
 const UNKNOWN_NUMBER: &str = "the probe used a number that it had not introduced";
 
 pub struct RunBuilder {
@@ -103,7 +106,7 @@ impl RunBuilder {
                 if let (EntityKind::Header, Some([Edit::Add(header), ..])) = (kind, edits.as_deref_mut()) {
                     shorten_module_id(header);
                 }
-                let step = self.open.iter().rev().flatten().next().copied();
+                let step = self.running_step();
                 if self.run.steps.is_empty() && instructions > 0 {
                     self.function_count += 1;
                     self.module_instructions = self.module_instructions.saturating_add(instructions);
@@ -162,6 +165,11 @@ impl RunBuilder {
                 self.announced = Some(*self.legacy_passes.get(pass as usize).context(UNKNOWN_NUMBER)?);
             }
             Event::Emitted { module, object } => self.emitted = Some((module, object)),
+            Event::Failed(message) => {
+                let step = self.running_step().filter(|_| self.run.notes.errors.len() < KEPT_ERRORS);
+                self.run.notes.errors.extend(step.map(|step| PassError { step, message }));
+            }
+            Event::Audit(printed) => self.audit(printed)?,
             Event::End => {}
         }
         Ok(())
@@ -180,6 +188,7 @@ impl RunBuilder {
         let mut run = Run { ir: self.store.snapshot()?, log: self.log.snapshot()?, ..self.run.clone() };
         run.steps.truncate(self.open.iter().flatten().next().copied().unwrap_or(usize::MAX));
         run.notes.broken.retain(|broken| broken.step < run.steps.len());
+        run.notes.errors.retain(|error| error.step < run.steps.len());
         Ok(run)
     }
 
@@ -193,7 +202,7 @@ impl RunBuilder {
         let mut run = std::mem::take(&mut self.run);
         if self.shape_only {
             (run.steps, run.units, run.passes) = Default::default();
-            (run.notes.broken, run.notes.foreign_passes) = Default::default();
+            (run.notes.broken, run.notes.errors, run.notes.foreign_passes) = Default::default();
         } else {
             (run.ir, run.log) = (self.store.snapshot()?, self.log.snapshot()?);
         }
@@ -223,6 +232,12 @@ impl RunBuilder {
             self.run.pipeline = pipeline.clone();
         }
         self.module = Some(facts);
+        self.run.notes.exact_identity = true;
+    }
+
+    /// The innermost one.
+    fn running_step(&self) -> Option<usize> {
+        self.open.iter().rev().flatten().next().copied()
     }
 
     fn class_name(&self, number: u32) -> Result<String> {
@@ -231,7 +246,7 @@ impl RunBuilder {
 
     /// That of `preferred`, else of the innermost step that is running. What a manager does itself has none.
     fn log_entry(&mut self, preferred: Option<usize>) -> Result<Option<&mut StepLog>> {
-        let step = preferred.or_else(|| self.open.iter().rev().flatten().next().copied());
+        let step = preferred.or_else(|| self.running_step());
         step.map(|step| self.log.at(step as u32)).transpose()
     }
 

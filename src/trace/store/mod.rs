@@ -59,7 +59,8 @@ pub enum EntityKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Entity {
     pub kind: EntityKind,
-    /// Without `@`. An unnamed function or global has `#` and its lasting number.
+    /// Without `@`. An unnamed function or global has `#` and its lasting number. A symbol that is really
+    /// called so has `\23` for its `#`.
     pub name: String,
 }
 
@@ -89,7 +90,8 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Edit {
-    /// Appends `count` items of the previous version, from the index `start`.
+    /// Appends `count` items of the previous version, from the index `start`. With a count of 0 it says
+    /// that the `add` after it is new text for the instruction, block or header at `start`.
     Keep {
         start: u32,
         count: u32,

@@ -11,7 +11,7 @@ use super::{EntityKind, IrStore, Side};
 use crate::limits::ENTITY_LINES;
 
 impl IrStore {
-    pub(in crate::trace) fn module_text(&self, versions: &Range<u32>, side: Side) -> Result<String> {
+    pub(crate) fn module_text(&self, versions: &Range<u32>, side: Side) -> Result<String> {
         let recorded = self.find(EntityKind::Header, "").is_some_and(|header| self.is_recorded(header));
         ensure!(recorded, "this trace holds no IR: it was recorded with --no-ir");
         let moment = side.moment(versions);

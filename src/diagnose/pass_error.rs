@@ -1,0 +1,63 @@
+//! Errors that a pass reported through LLVM's diagnostics.
+
+use super::passes::pass_title;
+use super::{Finding, Place, Severity, command, crash};
+use crate::pipeline::NodeKind;
+use crate::trace::{Phase, StepRef, Trace};
+
+pub const CODE: &str = "pass-failed";
+
+const EVIDENCE_LINES: usize = 12;
+
+/// One for each pass, at the first step in which it failed.
+pub fn findings(trace: &Trace) -> Vec<Finding> {
+    let mut by_pass: Vec<(StepRef, Vec<&str>)> = Vec::new();
+    for (index, run) in trace.runs.iter().enumerate() {
+        for error in &run.notes.errors {
+            let Some(step) = trace.step(trace.first_step_of(index) + error.step as u32) else { continue };
+            match by_pass.iter_mut().find(|(first, _)| first.pass() == step.pass()) {
+                Some((_, lines)) => lines.extend(error.message.lines()),
+                None => by_pass.push((step, error.message.lines().collect())),
+            }
+        }
+    }
+    by_pass.iter().map(|(step, lines)| finding(step, lines)).collect()
+}
+
+/// Whether `other` only says that the tool failed, which `errors` explain.
+pub fn explain(errors: &[Finding], other: &Finding) -> bool {
+    match other.code.as_str() {
+        crash::CODE => errors.iter().any(|error| error.place == other.place),
+        command::FAILED => !errors.is_empty(),
+        _ => false,
+    }
+}
+
+fn finding(step: &StepRef, lines: &[&str]) -> Finding {
+    let pipeline = &step.run.pipeline;
+    let mut above = pipeline.ancestors(step.node).map(|node| pipeline.node(node));
+    let site = above.find(|node| node.kind == NodeKind::Site).map(|site| format!(" at {}", site.name));
+    let message = format!(
+        "{} reported an error{} in the {} run of {}, on {} in step {}: {}",
+        pass_title(step),
+        site.unwrap_or_default(),
+        step.run.phase.name(),
+        step.run.module,
+        step.unit_name(),
+        step.number,
+        lines.first().unwrap_or(&"")
+    );
+    let look = format!(
+        "`passlens show TRACE --step {} --before` prints the IR that the pass was given.",
+        step.number
+    );
+    let fix = match step.run.phase {
+        Phase::PreLink => format!(
+            "This run comes before the link, and sees one file only. If the pass needs the whole program, load its \
+             plugin in the linker alone. {look}"
+        ),
+        _ => format!("Mend what the error names. {look}"),
+    };
+    let evidence = lines.iter().skip(1).take(EVIDENCE_LINES).map(|line| line.to_string());
+    Finding::new(CODE, Severity::Error, message, fix).with_evidence(evidence).at(Place::Step(step.number))
+}

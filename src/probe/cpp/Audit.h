@@ -1,0 +1,24 @@
+// Sends LLVM's own print of the whole module, for passlens to compare with what it has stored.
+#pragma once
+
+#include "Tracker.h"
+
+namespace {
+class Auditor {
+public:
+  // The text is left out if neither it nor the store has changed since the last step.
+  void report(Stream &Out, const Module &M, Tracker &Changes) {
+    std::string Text;
+    raw_string_ostream Printed(Text);
+    M.print(Printed, nullptr);
+    bool IsAsBefore = std::exchange(Versions, Changes.writer().versions()) == Changes.writer().versions() && Printed.str() == Last;
+    Fields Event = event(EventKind::Audit);
+    Event.number(!IsAsBefore);
+    Out.send(IsAsBefore ? Event : Event.text(Last = Printed.str()));
+  }
+
+private:
+  std::string Last;
+  size_t Versions = 0;
+};
+} // namespace
