@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::output::{self, Terminal, Verdict};
 use super::steps::{named_functions, named_passes};
 use crate::ir::demangle::short_name;
+use crate::trace::imported::LOGGED_REMARKS;
 use crate::trace::log::{Remark, RemarkKind, StepLog};
 use crate::trace::navigate::{Filter, Matches};
 use crate::trace::remarks::{Query, counted, logs, why_none};
@@ -57,7 +58,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         passes: match args.pass {
             Some(name) => match named_passes(&trace, &name) {
                 Ok(names) => Some(names.into_iter().chain([name]).collect()),
-                Err(_) if !args.analyses && signs_remarks(&trace, &name) => Some([name].into()),
+                Err(_) if !args.analyses && signs_remarks(&trace, &name)? => Some([name].into()),
                 Err(error) => return Err(error),
             },
             None => None,
@@ -80,12 +81,20 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             why_none(&trace)
         });
     }
+    if printed > 0 && trace.log.is_some() {
+        output::note(LOGGED_REMARKS);
+    }
     Ok(Verdict::Fine)
 }
 
 /// Whether a remark gives this as the name of its pass.
-fn signs_remarks(trace: &Trace, name: &str) -> bool {
-    logs(trace).flatten().any(|(_, log)| log.remarks.iter().any(|remark| remark.pass == name))
+fn signs_remarks(trace: &Trace, name: &str) -> Result<bool> {
+    for entry in logs(trace) {
+        if entry?.1.remarks.iter().any(|remark| remark.pass == name) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 #[derive(Serialize)]
@@ -132,7 +141,10 @@ fn line(step: StepRef, remark: &Remark, out: &mut Terminal) -> Result<()> {
     let function = if is_in_heading { "".into() } else { short_name(&remark.function) };
     let parts = [&remark.location, &*function, remark.message.trim_end()];
     let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
-    out.paragraph(&format!("{} [{}]", text.replace('\n', "\n         "), remark.name))
+    // A log gives a remark's pass at most, and never its name.
+    let label = [&remark.name, &remark.pass].into_iter().find(|label| !label.is_empty());
+    let label = label.map(|label| format!(" [{label}]")).unwrap_or_default();
+    out.paragraph(&(text.replace('\n', "\n         ") + &label))
 }
 
 fn analyses(trace: &Trace, logs: Logs, query: Query, json: bool, out: &mut Terminal) -> Result<usize> {

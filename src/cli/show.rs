@@ -47,7 +47,7 @@ pub struct Args {
     /// Leave out lines in which values, blocks, groups and metadata were only renumbered. `patch` cannot apply the result
     #[arg(short = 'q', long)]
     ignore_renumbering: bool,
-    /// Leave out debug records, debug intrinsics and `!dbg`
+    /// Leave out debug records, debug intrinsics and `!dbg`, and their kin in machine IR and assembly
     #[arg(long)]
     hide_debug_info: bool,
     /// Leave out other metadata, such as `!tbaa`
@@ -92,7 +92,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             "there is no assembly for {}",
             args.function.as_ref().unwrap_or(&run.module)
         );
-        let text = printer.listing(&text);
+        let text = printer.listing(&args.lens().assembly(&text));
         if args.json { out.json(&json!({"run": run.title(), "text": text})) } else { out.raw(&text) }?;
         return Ok(Verdict::Fine);
     };

@@ -1,5 +1,7 @@
 //! Display filters: IR without its debug info or metadata, and with attribute groups spelled out.
 
+mod back_end;
+
 use anyhow::Result;
 
 use super::diff::Diff;
@@ -8,6 +10,8 @@ use super::token::{Class, Token, tokens};
 use crate::text::list;
 use crate::trace::StepRef;
 use crate::trace::store::Side;
+pub use back_end::is_debug_instruction;
+use back_end::{Sections, without_debug_operands};
 
 /// The default shows LLVM's own text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +38,19 @@ impl Lens {
         Ok(lines.iter().flatten().flat_map(|line| [line, "\n"]).collect())
     }
 
+    /// As [`Self::lines`], for a back end's assembly.
+    pub fn assembly_lines(self, text: &str) -> Vec<Option<String>> {
+        let mut sections = Sections::default();
+        let line =
+            |line: &str| (!(self.hide_debug_info && sections.is_debug_info(line))).then(|| line.into());
+        text.split_terminator('\n').map(line).collect()
+    }
+
+    /// As [`Self::text`], for a back end's assembly.
+    pub fn assembly(self, text: &str) -> String {
+        self.assembly_lines(text).iter().flatten().flat_map(|line| [line, "\n"]).collect()
+    }
+
     fn hides_line(self, line: &str) -> bool {
         if line.starts_with('!') {
             return self.hides(
@@ -42,7 +59,7 @@ impl Lens {
         }
         let is_intrinsic = |token: Token| token.text.starts_with("@llvm.dbg.");
         let is_in_ir = || line.trim_start().starts_with("#dbg_") || tokens(line).any(is_intrinsic);
-        self.hide_debug_info && (line.trim_start().starts_with("DBG_") || line.contains("dbg") && is_in_ir())
+        self.hide_debug_info && (is_debug_instruction(line) || line.contains("dbg") && is_in_ir())
     }
 
     fn hides(self, is_debug_info: bool) -> bool {
@@ -50,6 +67,8 @@ impl Lens {
     }
 
     fn line(self, line: &str, tables: &mut Tables) -> Result<String> {
+        let bare = self.hide_debug_info.then(|| without_debug_operands(line)).flatten();
+        let line = bare.as_deref().unwrap_or(line);
         if !line.contains(['!', '#']) || line.starts_with('!') || line.starts_with("attributes ") {
             return Ok(line.into());
         }
@@ -58,10 +77,10 @@ impl Lens {
         while let [token, others @ ..] = rest {
             rest = others;
             if let [space, node, others @ ..] = rest
-                && (token.text.starts_with('!') || token.text == "debug-location")
+                && token.text.starts_with('!')
                 && space.is_space()
                 && numbered(node.text, '!').is_some()
-                && self.hides(matches!(token.text, "!dbg" | "!DIAssignID" | "debug-location"))
+                && self.hides(matches!(token.text, "!dbg" | "!DIAssignID"))
             {
                 shown.truncate(shown.trim_end_matches([' ', ',']).len());
                 rest = others;

@@ -17,4 +17,4 @@ mod tables;
 mod token;
 
 pub use listing::Listing;
-pub use token::Class;
+pub use token::{Class, Token, tokens};

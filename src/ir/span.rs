@@ -70,7 +70,12 @@ impl<'a> Span<'a> {
     pub fn diff(&self, entity: &Entity, mode: Mode, lens: Lens) -> Result<EntityDiff> {
         // A back end renumbers no registers, and assembly has no attributes or metadata.
         let mode = if entity.is_of_back_end() { Mode::Exact } else { mode };
-        let lens = if entity.kind == EntityKind::Assembly { Lens::default() } else { lens };
+        let is_assembly = entity.kind == EntityKind::Assembly;
+        let lens = if is_assembly {
+            Lens { hide_debug_info: lens.hide_debug_info, ..Lens::default() }
+        } else {
+            lens
+        };
         let ends =
             [(&self.first.run.ir, self.first.versions.start), (&self.last.run.ir, self.last.versions.end)];
         if ends.iter().any(|(store, _)| store.lacks_text_of(entity)) {
@@ -92,7 +97,10 @@ impl<'a> Span<'a> {
         let mut diff = if lens == Lens::default() && renaming.is_empty() {
             Diff::new(before, after, mode)
         } else {
-            let (old_lines, new_lines) = (lens.lines(&before, &mut old)?, lens.lines(&after, &mut new)?);
+            let lines = |text, tables| {
+                if is_assembly { Ok(lens.assembly_lines(text)) } else { lens.lines(text, tables) }
+            };
+            let (old_lines, new_lines) = (lines(&before, &mut old)?, lines(&after, &mut new)?);
             Diff::filtered((before, old_lines), (after, new_lines), &renaming, mode)
         };
         if lens.spell_attributes && entity.is_symbol() {

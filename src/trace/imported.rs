@@ -10,6 +10,8 @@ use crate::pipeline::UnitKind;
 use crate::text::duration;
 
 pub const LOG_LIMITS: &str = "Imported from a log, which has no sites, origins or times.";
+pub const LOGGED_REMARKS: &str = "A logged remark's step and function are inferred from its place in the log and \
+    its pass's name. A remark that does not tell its kind is listed as an analysis.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -57,6 +57,10 @@ pub struct Log {
 }
 
 impl Log {
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
     /// Empty if the step said and used nothing.
     pub fn of(&self, step: usize) -> Result<StepLog> {
         let mut all = StepLog { step: step as u32, ..StepLog::default() };

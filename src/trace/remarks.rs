@@ -84,6 +84,9 @@ pub fn counted(analyses: &[String]) -> Vec<String> {
 pub fn why_none(trace: &Trace) -> &'static str {
     match trace.recipe.no_ir {
         true => "A recording made with --no-ir has no remarks or analyses.",
+        false if trace.log.is_some() => {
+            "No remark matches. A log has only those that the compiler was asked for, as by -Rpass or -Cremark."
+        }
         false => "No remark matches.",
     }
 }

@@ -1,6 +1,9 @@
 //! `passlens import`, on logs that real compilers write here. The oracles are a recording of the
 //! same input, and the log's own text.
 
+mod names;
+mod remarks;
+
 use std::fs::File;
 
 use proptest::prelude::*;

@@ -5,6 +5,7 @@ mod autoload;
 mod back_end;
 mod cfg;
 mod comparing;
+mod debug_info;
 mod elf;
 mod experiments;
 mod fate;

@@ -38,6 +38,8 @@ pub struct Banner {
     pub pass: Pass,
     /// The legacy pass manager's banners mostly name none.
     pub unit: Option<Unit>,
+    /// The unit as printed. A function's name can look like any other unit.
+    pub unit_text: String,
     pub is_legacy: bool,
     /// Whether it starts with `; ` or `# `, which `-print-changed` never writes.
     pub is_comment: bool,
@@ -52,14 +54,18 @@ impl Banner {
             return None;
         }
         let (prefix, line) = line.split_at(line.find('*')?);
-        let (body, rest) = line.strip_prefix("*** IR ")?.split_once(" ***")?;
+        let line = line.strip_prefix("*** IR ")?;
+        // A function's name may hold the closing stars too.
+        let is_closed = line.trim_end_matches(':').ends_with(" ***");
+        let (body, rest) = if is_closed { line.rsplit_once(" ***") } else { line.split_once(" ***") }?;
         let (says, subject) = sentence(body)?;
         let (pass, unit) = split_subject(subject);
         let (pass, is_legacy) = pass_of(pass);
+        let unit_text = unit.unwrap_or_default().into();
         let unit = unit.map(unit_of).or_else(|| scoped_unit(rest));
         let is_comment = prefix.ends_with("; ") || prefix.ends_with("# ");
         let is_of_scc = rest.starts_with([';', 'd']);
-        Some((Self { says, pass, unit, is_legacy, is_comment, is_of_scc }, rest))
+        Some((Self { says, pass, unit, unit_text, is_legacy, is_comment, is_of_scc }, rest))
     }
 
     pub fn is_step(&self) -> bool {
@@ -84,15 +90,22 @@ fn sentence(body: &str) -> Option<(Says, &str)> {
     FORMS.iter().find_map(|&(start, end, says)| Some((says, body.strip_prefix(start)?.strip_suffix(end)?)))
 }
 
-/// A legacy pass's description may hold ` on ` itself.
+/// The pass and its unit. A legacy pass's description may hold ` on `, and so may a function's name.
 fn split_subject(subject: &str) -> (&str, Option<&str>) {
-    if let Some(at) = subject.find(") on ") {
-        return (&subject[..=at], Some(&subject[at + 5..]));
-    }
-    match subject.split_once(" on ") {
-        Some((pass, unit)) if unit.starts_with('(') || described(subject).is_none() => (pass, Some(unit)),
-        _ => (subject, None),
-    }
+    let mut splits =
+        subject.match_indices(" on ").map(|(at, on)| (&subject[..at], Some(&subject[at + on.len()..])));
+    let first = splits.clone().next().filter(|_| described(subject).is_none());
+    splits.find(|(pass, _)| is_class(pass) || described(pass).is_some()).or(first).unwrap_or((subject, None))
+}
+
+/// A C++ class has spaces only within brackets.
+fn is_class(text: &str) -> bool {
+    let mut depth = 0;
+    let is_word = text.chars().all(|c| {
+        depth += i32::from("<({".contains(c)) - i32::from(">)}".contains(c));
+        c != ' ' || depth > 0
+    });
+    is_word && depth == 0
 }
 
 /// `Rotate Loops (loop-rotate)`.

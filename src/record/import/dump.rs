@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::diagnostic::is_detail;
 use super::scan::{is_label, numbers, symbol};
 use crate::limits::LOG_DUMP;
 use crate::trace::store::{Entity, EntityKind};
@@ -18,6 +19,8 @@ enum Place {
     Outside,
     Function,
     Loop,
+    /// Another line has ended a loop's dump, which has no closing line of its own.
+    AfterLoop,
     Machine,
     /// What follows is other output, such as the module that `opt -S` writes.
     Past,
@@ -31,6 +34,8 @@ pub struct Dump {
     /// Where the next piece starts. A function's comment comes before its name.
     start: usize,
     nodes: usize,
+    /// Whether other output has spoilt a part of it.
+    pub is_tangled: bool,
     /// The identifier of the module, if all of it is printed.
     pub module: Option<String>,
     pub triple: Option<String>,
@@ -81,6 +86,7 @@ impl Dump {
             Place::Outside => self.take_outside(line),
             Place::Loop => self.take_in_loop(line),
             Place::Machine => self.take_in_machine_code(line),
+            Place::AfterLoop => self.look_for_rest_of_loop(line),
             Place::Past => false,
         };
         ensure!(
@@ -122,8 +128,16 @@ impl Dump {
             return self.extend(line);
         }
         if !line.is_empty() {
+            self.place = Place::AfterLoop;
+        }
+        self.look_for_rest_of_loop(line)
+    }
+
+    fn look_for_rest_of_loop(&mut self, line: &str) -> bool {
+        if line.starts_with("; ModuleID = ") || line.starts_with("define ") {
             self.place = Place::Past;
         }
+        self.is_tangled |= line.starts_with("  %") || line.starts_with("  br ");
         false
     }
 
@@ -133,7 +147,8 @@ impl Dump {
             self.place = Place::Outside;
         }
         let is_index = |index: &str| index.bytes().all(|byte| byte.is_ascii_digit() || byte == b'B');
-        self.extend(line.split_once('\t').filter(|(index, _)| is_index(index)).map_or(line, |(_, rest)| rest))
+        let line = line.split_once('\t').filter(|(index, _)| is_index(index)).map_or(line, |(_, rest)| rest);
+        is_machine_code(line) && self.extend(line)
     }
 
     fn take_outside(&mut self, line: &str) -> bool {
@@ -192,6 +207,25 @@ impl Dump {
         };
         self.begin(kind, name, line)
     }
+}
+
+/// Whether `MachineFunction::print` starts a line so. A diagnostic's excerpt of the source has a margin.
+fn is_machine_code(line: &str) -> bool {
+    const STARTS: [&str; 11] = [
+        "  ",
+        "bb.",
+        "; ",
+        "# End ",
+        "%",
+        "Frame Objects:",
+        "Jump Tables:",
+        "Constant Pool:",
+        "Function Live Ins:",
+        "save",
+        "restore",
+    ];
+    let is_known = STARTS.iter().any(|start| line.starts_with(start));
+    line.is_empty() || is_known && !is_detail(line)
 }
 
 /// A diagnostic's excerpt of the source is indented too, but starts with a number or a bar.

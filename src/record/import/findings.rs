@@ -3,6 +3,7 @@
 use super::crash::Report;
 use crate::diagnose::{Finding, Place, Severity, crash};
 use crate::text::{count, number};
+use crate::trace::imported::LOGGED_REMARKS;
 use crate::trace::{Outcome, StepRef, Trace};
 
 /// LLVM's own pipelines have more different passes than this.
@@ -19,18 +20,26 @@ pub const DIFF_MODE: &str = "it was made with -print-changed=diff or =cdiff, whi
     and each function's first line. Make it again with plain -print-changed";
 
 /// What every log lacks, and what this one does.
-pub fn limits(trace: &Trace) -> Finding {
-    let mut message =
-        "This trace was imported from a log, which has no extension-point sites, origins or times."
-            .to_owned();
+pub fn not_covered(trace: &Trace) -> Vec<String> {
+    let mut sentences = vec![
+        "This trace was imported from a log, which has no extension-point sites, origins or times.".into(),
+    ];
     let unknown = trace.steps().filter(|step| step.outcome == Outcome::Unknown).count();
     if unknown > 0 {
         let (unknown, all) = (number(unknown), count(trace.step_count(), "step"));
-        message += &format!(" For {unknown} of its {all} it does not show whether the IR changed.");
+        sentences.push(format!("For {unknown} of its {all} it does not show whether the IR changed."));
     }
     if trace.runs.iter().all(|run| (2..FEW_PASSES).contains(&run.passes.len())) {
-        message += " It names few passes: if others ran between them, import it with --partial.";
+        sentences.push("It names few passes: if others ran between them, import it with --partial.".into());
     }
+    if trace.runs.iter().any(|run| !run.log.is_empty()) {
+        sentences.push(LOGGED_REMARKS.into());
+    }
+    sentences
+}
+
+pub fn limits(trace: &Trace) -> Finding {
+    let message = not_covered(trace).join(" ");
     let fix = "`passlens record` sees all of that. The most exact log comes from -print-before-all, \
         -print-after-all and -print-module-scope together.";
     Finding::new("log-imported", Severity::Note, message, fix)
@@ -45,7 +54,7 @@ pub fn cut_off(lines: u64) -> Finding {
 
 pub fn torn(dumps: usize, first_line: u64) -> Finding {
     let message = format!(
-        "The log has {} that another banner interrupts, first at line {}. Its steps may be mixed up.",
+        "The log has {} that other output interrupts, first near line {}. Such a dump is left out, and steps may be mixed up.",
         count(dumps, "dump"),
         number(first_line)
     );

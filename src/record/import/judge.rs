@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::dump::Dump;
 use super::ledger::{Author, Ledger};
 use super::loops;
-use super::scan::Print;
+use super::scan::{Print, symbol};
 use crate::pipeline::UnitKind;
 use crate::trace::store::{Effect, Entity, EntityKind};
 use crate::trace::{Outcome, Unit};
@@ -99,9 +99,8 @@ impl Judge {
     /// Argument promotion rewrites the calls of its SCC, which its dump does not show.
     pub fn doubt_callers_of(&mut self, unit: &Unit) {
         for callee in unit.functions.iter().filter(|_| !self.is_whole) {
-            let call = format!("@{callee}(");
-            self.ledger
-                .doubt(|known| known.text.lines().any(|line| line.starts_with(' ') && line.contains(&call)));
+            let calls = |line: &str| line.starts_with(' ') && symbol(line).as_ref() == Some(callee);
+            self.ledger.doubt(|known| known.text.lines().any(calls));
         }
     }
 

@@ -43,8 +43,9 @@ impl<R: BufRead> Lines<R> {
             ensure!(!is_wide, "it is UTF-16 text; save it as UTF-8");
             line = without_bom(line);
         }
-        // A copy from a terminal has spaces at the end, and one from a web page has no-break spaces.
-        line = without_timestamp(line.trim_ascii_end());
+        let end = line.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
+        line = without_timestamp(&line[..end]);
+        // A copy from a web page has no-break spaces.
         Ok(Some(match str::from_utf8(line) {
             Ok(text) if text.is_ascii() => text,
             _ => {

@@ -2,6 +2,7 @@
 
 mod banner;
 mod crash;
+mod diagnostic;
 mod dump;
 mod findings;
 mod items;
@@ -11,8 +12,10 @@ mod lines;
 mod loops;
 mod outline;
 mod reader;
+mod remarks;
 mod scan;
 mod units;
+mod untangle;
 
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -29,8 +32,12 @@ use crate::trace::{Spool, Status, Trace};
 use banner::{Banner, Says};
 use crash::Report;
 use dump::Dump;
+pub(crate) use findings::not_covered;
 use lines::Lines;
 use reader::Reader;
+use remarks::Heard;
+pub(crate) use scan::symbol;
+use untangle::{Entry, Untangler};
 
 const BUFFER_BYTES: usize = 256 << 10;
 const LINES_BETWEEN_REPORTS: u64 = 1 << 13;
@@ -55,28 +62,34 @@ pub fn import(path: &Path, is_partial: bool, job: &Job) -> Result<Trace> {
 /// Whether the start of a file holds a banner.
 pub fn is_log(start: &[u8]) -> bool {
     let mut lines = Lines::new(start);
-    std::iter::from_fn(|| lines.next().ok()?.map(|line| Banner::parse(line).is_some()))
+    std::iter::from_fn(|| lines.next().ok()?.map(|line| Banner::parse(line.trim_ascii_end()).is_some()))
         .any(|is_banner| is_banner)
 }
 
 fn read(source: impl Read, name: &str, size: Option<u64>, is_partial: bool, job: &Job) -> Result<Trace> {
-    let mut lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, source));
+    let mut log = Untangler::new(Lines::new(BufReader::with_capacity(BUFFER_BYTES, source)));
     let mut importer = Importer::new(name, is_partial)?;
+    let mut reported = 0;
     while !job.is_cancelled() {
-        let number = lines.count + 1;
-        let Some(line) = lines.next()? else { break };
-        importer.take_line(line, number)?;
-        if number.is_multiple_of(LINES_BETWEEN_REPORTS) {
+        let number = log.lines.count + 1;
+        match log.next()? {
+            Some(Entry::Line(line)) => importer.take_line(line, number)?,
+            Some(Entry::Remark(heard)) => importer.heard.push(heard),
+            Some(Entry::Tangle(line)) => importer.take_tangle(line, number),
+            None => break,
+        }
+        if number - reported >= LINES_BETWEEN_REPORTS {
+            reported = number;
             let stage = format!("Importing {name}: {}", count(importer.step_count(), "step"));
-            job.progress(stage, size.map(|size| lines.bytes as f32 / size as f32));
+            job.progress(stage, size.map(|size| log.lines.bytes as f32 / size as f32));
         }
     }
     // Ctrl-C also ends the program that writes into a pipe, so the log may seem to be whole.
     if job.is_cancelled() {
         ensure!(importer.step_count() > 0, Cancelled);
-        return Ok(Trace { status: Status::Cancelled, ..importer.finish(true, lines.count)? });
+        return Ok(Trace { status: Status::Cancelled, ..importer.finish(true, log.lines.count)? });
     }
-    importer.finish(lines.is_cut, lines.count)
+    importer.finish(log.lines.is_cut, log.lines.count)
 }
 
 struct Importer {
@@ -89,6 +102,9 @@ struct Importer {
     /// The banner above the dump that is being read.
     banner: Option<Banner>,
     dump: Dump,
+    /// The remarks since that banner, and those before it.
+    heard: Vec<Heard>,
+    heard_before: Vec<Heard>,
     report: Option<Report>,
     /// How many dumps were interrupted, and the line of the first.
     torn: Option<(usize, u64)>,
@@ -106,6 +122,8 @@ impl Importer {
             modules: None,
             banner: None,
             dump,
+            heard: Vec::new(),
+            heard_before: Vec::new(),
             report: None,
             torn: None,
         })
@@ -118,10 +136,11 @@ impl Importer {
     fn take_line(&mut self, mut line: &str, number: u64) -> Result<()> {
         if let Some((banner, rest)) = Banner::parse(line) {
             ensure!(banner.says != Says::Diff, findings::DIFF_MODE);
-            if self.dump.is_torn() && self.report.is_none() {
+            if (self.dump.is_torn() || self.dump.is_tangled) && self.report.is_none() {
                 self.torn.get_or_insert((0, number)).0 += 1;
             }
             self.end_dump()?;
+            self.heard_before.append(&mut self.heard);
             (self.banner, line) = (Some(banner), rest);
         }
         let has_dump =
@@ -136,17 +155,30 @@ impl Importer {
         Ok(())
     }
 
+    /// A line that looks like neither IR nor a banner spoils nothing, unless it stands in a function.
+    fn take_tangle(&mut self, line: &str, number: u64) {
+        if let Some(report) = &mut self.report {
+            report.take(line);
+        } else if self.banner.is_some() {
+            let is_of_dump = line.starts_with(['*', ';', '#', '@', '!', '%', '$'])
+                || ["de", "attr", "  "].iter().any(|start| line.starts_with(start));
+            if is_of_dump || self.dump.is_torn() || self.dump.kind() == Some(EntityKind::Loop) {
+                self.dump.is_tangled = true;
+                self.torn.get_or_insert((0, number));
+            }
+        }
+    }
+
     fn end_dump(&mut self) -> Result<()> {
         if let Some(banner) = self.banner.take() {
-            if self.dump.is_torn() {
-                self.dump.clear();
-            }
             if self.starts_run(&banner) {
                 self.end_run()?;
             }
             self.note_module();
             let start = || Reader::new(banner.is_legacy, self.is_partial, Arc::clone(&self.spool));
-            self.reader.get_or_insert_with(start).take(&banner, &self.dump)?;
+            let reader = self.reader.get_or_insert_with(start);
+            reader.remarks.hear(std::mem::take(&mut self.heard_before));
+            reader.take(&banner, &self.dump)?;
         }
         self.dump.clear();
         if let Some(report) = self.report.take() {
@@ -160,7 +192,8 @@ impl Importer {
     }
 
     fn module_hash(&self) -> Option<u64> {
-        self.dump.module.as_ref().map(|_| xxh3_64(self.dump.text().as_bytes()))
+        let is_whole = !self.dump.is_torn() && !self.dump.is_tangled;
+        self.dump.module.as_ref().filter(|_| is_whole).map(|_| xxh3_64(self.dump.text().as_bytes()))
     }
 
     fn note_module(&mut self) {
@@ -222,7 +255,13 @@ impl Importer {
         let is_open_ended = matches!(self.dump.kind(), Some(EntityKind::Header | EntityKind::Loop));
         let is_lost = !has_crashed && (self.is_last_dump_cut() || (ends_within_line && is_open_ended));
         self.banner.take_if(|_| is_lost);
+        if self.dump.is_tangled && !has_crashed {
+            self.torn.get_or_insert((0, lines)).0 += 1;
+        }
         self.end_dump()?;
+        if let Some(reader) = &mut self.reader {
+            reader.remarks.hear(self.heard_before.drain(..).chain(self.heard.drain(..)).collect());
+        }
         let is_cut = is_lost || ends_within_line || self.reader.as_ref().is_some_and(Reader::is_in_step);
         self.end_run()?;
         let mut trace = self.trace;

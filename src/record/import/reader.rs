@@ -11,6 +11,7 @@ use super::dump::Dump;
 use super::judge::{Judge, Occasion, loop_of};
 use super::ledger::{Known, Ledger};
 use super::outline::Outline;
+use super::remarks::Remarks;
 use super::units::Units;
 use crate::pipeline::{NodeId, UnitKind};
 use crate::trace::imported::{Coverage, Sight};
@@ -44,6 +45,7 @@ pub struct Reader {
     pub is_legacy: bool,
     /// Whether the user said that the log leaves out passes.
     is_partial: bool,
+    pub remarks: Remarks,
     habits: Habits,
     judge: Judge,
     outline: Outline,
@@ -60,6 +62,7 @@ impl Reader {
             run: Run::default(),
             is_legacy,
             is_partial,
+            remarks: Remarks::new(Arc::clone(&spool)),
             habits: Habits::default(),
             judge: Judge::new(Ledger::new(StoreWriter::new(Some(spool)))),
             outline: Outline::default(),
@@ -70,9 +73,21 @@ impl Reader {
         }
     }
 
+    /// Of a dump that other output has spoilt, only the names are used.
     pub fn take(&mut self, banner: &Banner, dump: &Dump) -> Result<()> {
         self.note_habits(banner, dump);
         let unit = self.units.resolve(banner, dump, &self.judge.ledger, self.may_be_quiet());
+        if !dump.is_tangled && !dump.is_torn() {
+            return self.take_on(unit, banner, dump);
+        }
+        self.take_on(unit, banner, &Dump::default())?;
+        // The next banner may be spoilt too, and nothing tells what its pass ran on.
+        self.judge.lose_sight_of(&super::banner::unit(UnitKind::Module, None::<&str>));
+        self.begun.iter_mut().for_each(|begun| begun.sight = Sight::Nothing);
+        Ok(())
+    }
+
+    fn take_on(&mut self, unit: Option<Unit>, banner: &Banner, dump: &Dump) -> Result<()> {
         let Some(unit) = unit else { return Ok(()) };
         let pass = banner.is_step().then(|| self.pass(&banner.pass));
         let is_same_unit =
@@ -228,6 +243,8 @@ impl Reader {
             self.judge.doubt_callers_of(&unit);
         }
         self.coverage.add(index, sight, after);
+        let follows_directly = self.shows_every_pass() && !self.may_be_quiet();
+        self.remarks.step_ended(index, &self.run.passes[pass as usize], &unit, follows_directly)?;
         let step = Step {
             pass,
             node: NodeId(self.outline.place(pass, &unit, self.may_be_quiet())),
@@ -275,6 +292,7 @@ impl Reader {
             step.node = nodes[step.node.index()];
             step.outcome = if is_quiet { Outcome::Changed } else { step.outcome };
         }
+        run.log = self.remarks.finish()?;
         run.notes.coverage = Some(self.coverage);
         Ok(run)
     }

@@ -2,6 +2,8 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::ir::lens::is_debug_instruction;
+
 /// `%12`, `#3` or `!7`. The range is that of the digits.
 pub struct Number {
     pub sigil: u8,
@@ -105,13 +107,16 @@ pub fn symbol(line: &str) -> Option<String> {
         byte == b'@' && !is_quoted
     })?;
     let rest = &line[at + 1..];
-    let mut parts = rest[..name_length(rest)?].trim_matches('"').split('\\');
-    let mut name = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => name.extend([byte].iter().chain(&part.as_bytes()[2..])),
-            None => name.extend(if part.is_empty() { b"\\" } else { part.as_bytes() }),
-        }
+    let (mut escaped, mut name) = (rest[..name_length(rest)?].trim_matches('"').as_bytes(), Vec::new());
+    while let [first, others @ ..] = escaped {
+        let coded = || u8::from_str_radix(str::from_utf8(others.get(..2)?).ok()?, 16).ok();
+        let (byte, length) = match (first, others) {
+            (b'\\', [b'\\', ..]) => (b'\\', 2),
+            (b'\\', _) => coded().map_or((b'\\', 1), |byte| (byte, 3)),
+            _ => (*first, 1),
+        };
+        name.push(byte);
+        escaped = &escaped[length..];
     }
     Some(String::from_utf8_lossy(&name).into_owned())
 }
@@ -121,12 +126,12 @@ pub fn is_continuation(line: &str) -> bool {
     line.starts_with("  ]") || (line.starts_with("    ") && !line.starts_with("    #dbg"))
 }
 
-/// Of IR or of machine IR.
+/// Of IR or of machine IR, without the machine instructions that are only debug info.
 pub fn count_instructions(text: &str) -> u32 {
-    const NO_INSTRUCTIONS: [&str; 6] = [" ", "]", "successors:", "liveins:", "fi#", "cp#"];
+    const NO_INSTRUCTIONS: [&str; 7] = [" ", "]", "}", "successors:", "liveins:", "fi#", "cp#"];
     let is_one = |line: &&str| {
         line.strip_prefix("  ")
             .is_some_and(|rest| !NO_INSTRUCTIONS.iter().any(|start| rest.starts_with(start)))
     };
-    text.lines().filter(is_one).count() as u32
+    text.lines().filter(is_one).filter(|line| !is_debug_instruction(line)).count() as u32
 }

@@ -30,7 +30,7 @@ impl Units {
     /// `None` for a banner about nothing, such as the legacy call graph's node for unknown callers.
     pub fn resolve(&mut self, banner: &Banner, dump: &Dump, ledger: &Ledger, has_gaps: bool) -> Option<Unit> {
         let shown = || dump.pieces().map(|(entity, _)| entity.name.as_str());
-        let mut found = match (banner.unit.clone(), dump.kind()) {
+        let mut found = match (named_unit(banner, dump, ledger), dump.kind()) {
             (Some(named), _) if named.kind == UnitKind::Loop => named,
             (_, Some(EntityKind::MachineFunction)) => unit(UnitKind::MachineFunction, shown()),
             (Some(named), None) if banner.is_legacy && is_lowered(&named, ledger) => {
@@ -40,6 +40,8 @@ impl Units {
             (Some(named), Some(EntityKind::Function)) if named.kind == UnitKind::Cgscc => {
                 unit(named.kind, shown())
             }
+            // A banner leaves an unnamed function without its number.
+            (Some(named), Some(EntityKind::Function)) if named.functions == [""] => unit(named.kind, shown()),
             (Some(named), _) if self.is_loop_header(&named, ledger) => headed_loop(Some(named)),
             (Some(named), _) => named,
             (None, Some(EntityKind::Header)) => unit(UnitKind::Module, None::<&str>),
@@ -130,6 +132,47 @@ impl Units {
         units.sort_by_key(|(_, index)| *index);
         units.into_iter().map(|(unit, _)| unit).collect()
     }
+}
+
+/// The banner's unit, read again with what is known of the functions' names.
+fn named_unit(banner: &Banner, dump: &Dump, ledger: &Ledger) -> Option<Unit> {
+    let mut named = banner.unit.clone()?;
+    let is_known = |name: &str| {
+        let function = Entity::function(name);
+        ledger.get(&function).is_some() || dump.pieces().any(|(entity, _)| *entity == function)
+    };
+    if named.kind == UnitKind::Function {
+        return Some(named);
+    }
+    let is_only_shown =
+        || dump.kind().is_none() || dump.pieces().any(|(shown, _)| shown.name == banner.unit_text);
+    let is_module = named.kind == UnitKind::Module && dump.module.is_some();
+    let is_sound_scc = named.kind == UnitKind::Cgscc && named.functions.iter().all(|name| is_known(name));
+    if !banner.unit_text.is_empty()
+        && !is_module
+        && !is_sound_scc
+        && is_known(&banner.unit_text)
+        && is_only_shown()
+    {
+        return Some(unit(UnitKind::Function, [&banner.unit_text]));
+    }
+    if named.kind == UnitKind::Cgscc && !is_sound_scc {
+        named.functions = rejoined(&named.functions, is_known);
+    }
+    Some(named)
+}
+
+/// An SCC's members, of which some may hold the comma that parts them.
+fn rejoined(mut parts: &[String], is_known: impl Fn(&str) -> bool) -> Vec<String> {
+    const MOST_COMMAS: usize = 32;
+    let mut members = Vec::new();
+    while !parts.is_empty() {
+        let count = (1..=parts.len().min(MOST_COMMAS)).find(|&count| is_known(&parts[..count].join(", ")));
+        let (member, rest) = parts.split_at(count.unwrap_or(1));
+        members.push(member.join(", "));
+        parts = rest;
+    }
+    members
 }
 
 fn is_lowered(named: &Unit, ledger: &Ledger) -> bool {
