@@ -1,11 +1,11 @@
 //! `passlens bisect`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::output::{self, Terminal, Verdict, check_output};
+use super::output::{self, Terminal, Verdict, check_not_named, check_recording_output};
 use super::recipe_flags::RecipeFlags;
 use super::steps::step_json;
 use crate::experiment::{self, Bisection};
@@ -35,7 +35,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     experiment::check_test(&args.test)?;
     let recipe = args.recipe.into_recipe(args.files)?;
     if let Some(path) = &args.output {
-        check_output(path, &recipe.inputs.iter().chain(recipe.libraries()).collect::<Vec<_>>())?;
+        check_recording_output(path, &recipe)?;
+        check_not_named(path, Path::new(""), args.test.iter().map(String::as_str))?;
     }
     let trace = match &recipe.inputs[..] {
         [only] if FileKind::of(only)? == FileKind::Trace => file::open(only)?,
@@ -49,13 +50,21 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if let Some(path) = &args.output {
         output::save(&trace, path)?;
     }
-    let Bisection { culprit, summary } =
+    let Bisection { culprit, summary, stage, exposed_by, not_covered } =
         output::with_progress(|job| experiment::bisect(&trace, &args.test, recipe.timeout(), job))?;
     if args.json {
-        let culprit = culprit.and_then(|number| trace.step(number)).map(step_json);
-        out.json(&json!({"culprit": culprit, "summary": summary, "findings": trace.findings}))?;
+        let step = |number: Option<u32>| trace.step(number?).map(step_json);
+        out.json(&json!({
+            "culprit": step(culprit),
+            "inferred_stage": stage,
+            "exposed_by": step(exposed_by),
+            "summary": summary,
+            "not_covered": not_covered,
+            "findings": trace.findings,
+        }))?;
     } else {
         out.paragraph(&summary)?;
+        out.not_covered(&not_covered)?;
         out.findings(&trace.findings)?;
     }
     Ok(Verdict::of(&trace.findings))

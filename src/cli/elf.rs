@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::{Value, json};
 
-use super::output::{self, Terminal, Verdict, check_output};
+use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
 use crate::elf::abi::cause::causes;
 use crate::elf::abi::link::{Link, Mismatch, links};
@@ -95,7 +95,7 @@ fn open(path: &Path, has_output: bool) -> Result<Trace> {
 
 fn record(recipe: &Recipe, output: Option<&Path>) -> Result<Trace> {
     if let Some(path) = output {
-        check_output(path, &recipe.inputs.iter().chain(recipe.libraries()).collect::<Vec<_>>())?;
+        output::check_recording_output(path, recipe)?;
     }
     let trace = output::record(recipe, Goal { steps: output.is_some(), objects: true, ..Goal::default() })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.

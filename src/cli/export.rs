@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::output::{Verdict, check_output};
+use super::output::{Verdict, check_output, check_trace_output, warn_of_name};
 use super::progress::{with_progress, write_file};
 use crate::job::Cancelled;
 use crate::trace::chrome;
-use crate::trace::file::{self, Form};
+use crate::trace::file::{self, Contents, Form};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,8 +38,11 @@ pub fn run(args: Args) -> Result<Verdict> {
         Some(Format::Chrome) => None,
         None => Some(Form::of_name(&args.output)),
     };
-    // Either form holds all of a trace, and so may replace it.
-    check_output(&args.output, &Vec::from_iter(form.is_none().then_some(&args.trace)))?;
+    match form {
+        // Either form holds all of a trace, and so may replace it.
+        Some(_) => check_trace_output(&args.output, &[])?,
+        None => check_output(&args.output, &[&args.trace])?,
+    }
     let trace = with_progress(|job| {
         job.progress(format!("Reading {}", args.trace.display()), None);
         let trace = file::open(&args.trace)?;
@@ -50,5 +53,6 @@ pub fn run(args: Args) -> Result<Verdict> {
         Some(form) => file::write(&trace, form, out),
         None => chrome::write(&trace, out),
     })?;
+    warn_of_name(&args.output, form.map_or(Contents::ChromeTimes, Contents::Trace));
     Ok(Verdict::Fine)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::output::{self, Terminal, Verdict, check_output};
 use crate::experiment::{self, Extracted};
-use crate::trace::file;
+use crate::trace::file::{self, Contents};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,6 +31,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
     let Extracted { command, note } =
         output::with_progress(|job| experiment::extract(&trace, args.step, &args.output, args.trust, job))?;
+    output::warn_of_name(&args.output, Contents::Ir);
     if args.json {
         out.json(&json!({"command": command, "note": note}))?;
     } else {

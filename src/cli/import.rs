@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, Terminal, Verdict, check_output};
-use crate::record::import::import;
+use super::output::{self, Terminal, Verdict, check_trace_output};
+use crate::record::import::{import, not_covered};
 use crate::text::{count, number};
 use crate::trace::Outcome;
 
@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    check_output(&args.output, &[&args.log])?;
+    check_trace_output(&args.output, &[&args.log])?;
     let trace = output::with_progress(|job| import(&args.log, args.partial, job))?;
     let path = output::save(&trace, &args.output)?;
     if args.json {
@@ -34,9 +34,13 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             |run| json!({"module": run.module, "target": run.target, "phase": run.phase, "steps": run.steps.len()}),
         );
         let runs: Vec<_> = runs.collect();
-        out.json(
-            &json!({"steps": trace.step_count(), "runs": runs, "plugins": [], "findings": trace.findings}),
-        )?;
+        out.json(&json!({
+            "steps": trace.step_count(),
+            "runs": runs,
+            "plugins": [],
+            "not_covered": not_covered(&trace),
+            "findings": trace.findings,
+        }))?;
     } else {
         let changed = number(trace.steps().filter(|step| step.outcome == Outcome::Changed).count());
         let (steps, runs) = (count(trace.step_count(), "step"), count(trace.runs.len(), "run"));

@@ -1,5 +1,7 @@
 //! What the commands share to talk to a terminal: results, findings and progress.
 
+mod destination;
+
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -14,8 +16,11 @@ use crate::recipe::Recipe;
 use crate::record::{self, Goal};
 use crate::text::{one_line, printable, printable_json};
 use crate::toolchain::process::Ending;
-use crate::trace::file::{self, Form};
+use crate::trace::file::{self, Contents, Form};
 use crate::trace::{Status, Trace};
+pub use destination::{
+    Reserved, check_beside_recipe, check_not_named, check_output, check_recording_output, check_trace_output,
+};
 
 /// How a command that did its job ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -115,6 +120,11 @@ impl Terminal {
         Ok(())
     }
 
+    /// What an answer leaves out.
+    pub fn not_covered(&mut self, sentences: &[String]) -> Result<()> {
+        sentences.iter().try_for_each(|sentence| self.paragraph(&format!("Not covered: {sentence}")))
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         Ok(self.out.flush()?)
     }
@@ -143,11 +153,20 @@ pub fn record(recipe: &Recipe, goal: Goal) -> Result<Trace> {
 /// Writes the trace in the form that its name asks for. Returns where it is.
 pub fn save(trace: &Trace, path: &Path) -> Result<PathBuf> {
     let place = place_of(trace, path);
+    file::check_replaceable(&place)?;
     write_file(&place, |out| file::write(trace, Form::of_name(path), out))?;
+    warn_of_name(&place, Contents::Trace(Form::of_name(path)));
     if place != path {
         note(&format!("{} stays as it was; the steps so far are in {}", path.display(), place.display()));
     }
     Ok(place)
+}
+
+/// Says so if the name of a file that was written suggests another format.
+pub fn warn_of_name(path: &Path, contents: Contents) {
+    if let Some(warning) = contents.name_warning(path) {
+        note(&format!("passlens: warning: {warning}"));
+    }
 }
 
 /// What an interrupted run has so far never replaces an older trace: `run.json` gets a `run.partial.json`.
@@ -162,18 +181,4 @@ pub fn place_of(trace: &Trace, path: &Path) -> PathBuf {
 pub fn verdict(trace: &Trace) -> Result<Verdict> {
     ensure!(trace.status != Status::Cancelled, "cancelled");
     Ok(Verdict::of(&trace.findings))
-}
-
-/// Fails before the work if the result could not be written, or would replace a file that is read.
-pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
-    check_not_read(path, read)?;
-    file::check_writable(path)
-}
-
-pub fn check_not_read(path: &Path, read: &[&PathBuf]) -> Result<()> {
-    let is_read = path
-        .canonicalize()
-        .is_ok_and(|path| read.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)));
-    ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
-    Ok(())
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::explain;
-use super::output::{self, Terminal, Verdict, check_output};
+use super::output::{self, Terminal, Verdict, check_not_named, check_trace_output};
 use super::recipe_flags::RecipeFlags;
 use super::wrap::{self, Request};
 use crate::project::database::Database;
@@ -16,6 +16,7 @@ use crate::recipe::Recipe;
 use crate::record::Goal;
 use crate::text::count;
 use crate::toolchain::build::on_path;
+use crate::trace::file::{check_not_source, is_same_place};
 use crate::trace::phases::flows;
 use crate::trace::{Outcome, Status, Trace};
 
@@ -65,11 +66,12 @@ pub fn run(mut args: Args, out: &mut Terminal) -> Result<Verdict> {
             out,
         );
     }
-    let read: Vec<&PathBuf> = recipe.inputs.iter().chain(recipe.libraries()).collect();
-    for path in args.emit_ir.iter().chain([&args.output]) {
-        check_output(path, &read)?;
+    output::check_recording_output(&args.output, &recipe)?;
+    if let Some(path) = &args.emit_ir {
+        output::check_beside_recipe(path, &recipe)?;
+        check_not_source(path)?;
+        ensure!(!is_same_place(path, &args.output), "-o and --emit-ir name the same file");
     }
-    ensure!(args.emit_ir.as_ref() != Some(&args.output), "-o and --emit-ir name the same file");
     let trace = output::record(&recipe, Goal { steps: true, objects: false, emit_ir: args.emit_ir })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.
     let has_content = !trace.runs.is_empty() || trace.status == Status::Failed;
@@ -95,7 +97,8 @@ fn with_compile_command(recipe: Recipe, build: &Path, files: &[PathBuf], output:
     let database = Database::read(build)?;
     let command = database.command_for(source)?;
     let named: Vec<_> = command.arguments.iter().map(|word| command.directory.join(word)).collect();
-    check_output(output, &named.iter().chain([&database.path]).collect::<Vec<_>>())?;
+    check_trace_output(output, &named.iter().chain([&database.path]).collect::<Vec<_>>())?;
+    check_not_named(output, &command.directory, command.arguments.iter().map(String::as_str))?;
     Ok(Recipe { command: Some(command), ..recipe })
 }
 

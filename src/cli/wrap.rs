@@ -4,19 +4,19 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::output::{self, Terminal, Verdict, check_not_read};
+use super::output::{self, Reserved, Terminal, Verdict, check_not_named};
 use super::record::{report_json, summarise};
 use crate::diagnose::{Finding, Severity};
 use crate::job::{Job, Update};
 use crate::recipe::{BuildCommand, Recipe};
 use crate::record::command::{LOG_ADVICE, Wrapped};
 use crate::toolchain::process::Console;
-use crate::trace::file::{self, Form};
+use crate::trace::file::{self, Contents, Form};
 use crate::trace::{Status, Trace};
 
 pub struct Request<'a> {
@@ -55,17 +55,22 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
         Err(reason) => return request.run_unwatched(&format!("{reason:#}"), out),
     };
     let path = if is_folder { output.join(wrapped.trace_name()) } else { output.into() };
-    let named: Vec<PathBuf> = wrapped.words().map(PathBuf::from).collect();
-    ensure!(!named.contains(&path), "{} is one of the command's own files", path.display());
-    check_not_read(&path, &named.iter().collect::<Vec<_>>())?;
+    // Its own arguments name its response files, which are not among the words.
+    check_not_named(
+        &path,
+        Path::new(""),
+        wrapped.words().chain(command.arguments[1..].iter().map(String::as_str)),
+    )?;
+    file::check_replaceable(&path)?;
     if let Err(error) = file::check_writable(&path) {
         // Its temporary folders would outlast this process.
         drop(wrapped);
         return request.run_unsaved(&format!("{error:#}"), out);
     }
 
+    let place = Reserved::new(path);
     let (ending, trace) = wrapped.run(if json { Console::AllToErrors } else { Console::Shared })?;
-    if let Err(error) = trace.and_then(|trace| keep(&trace, &path, is_folder, json, out)) {
+    if let Err(error) = trace.and_then(|trace| keep(&trace, &place, is_folder, json, out)) {
         output::note(&format!("passlens: nothing was recorded: {error:#}"));
     }
     Ok(Verdict::AsCommand(ending))
@@ -82,12 +87,18 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
     Ok(())
 }
 
-fn keep(trace: &Trace, path: &Path, is_in_folder: bool, json: bool, out: &mut Terminal) -> Result<()> {
+fn keep(trace: &Trace, place: &Reserved, is_in_folder: bool, json: bool, out: &mut Terminal) -> Result<()> {
     // The build will run the command again, and its folder has one trace for each.
     let is_worth_keeping = trace.status != Status::Cancelled || !(is_in_folder || trace.runs.is_empty());
     ensure!(is_worth_keeping, "the command was interrupted");
-    let path = &output::place_of(trace, path);
+    let substitute = place.substitute();
+    let path = &output::place_of(trace, substitute.as_ref().unwrap_or(&place.path));
     file::save(trace, path, Form::of_name(path))?;
+    if substitute.is_some() {
+        let (taken, path) = (place.path.display(), path.display());
+        output::note(&format!("passlens: the command itself wrote {taken}, so the trace is in {path}"));
+    }
+    output::warn_of_name(path, Contents::Trace(Form::of_name(path)));
     if json {
         report_json(trace, out)
     } else if io::stderr().is_terminal() {

@@ -143,7 +143,8 @@ impl App {
                 self.views.compare.other.open(*trace, files::file_name(&path))
             }
             Handled::Files(files) => self.add_to_recipe(files),
-            Handled::Saved(path) => self.notices.confirm(format!("Saved {}", path.display())),
+            Handled::Saved(path, None) => self.notices.confirm(format!("Saved {}", path.display())),
+            Handled::Saved(_, Some(warning)) => self.notices.fail(format!("Saved, but {warning}")),
         }
     }
 

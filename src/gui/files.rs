@@ -24,7 +24,8 @@ pub enum Handled {
     Log(PathBuf),
     Files(Files),
     BundledTrace(Box<Trace>),
-    Saved(PathBuf),
+    /// With a warning, if the name suggests another format.
+    Saved(PathBuf, Option<String>),
 }
 
 /// Files for the recipe, with absolute paths.
@@ -48,6 +49,7 @@ impl Files {
 pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) -> Result<Handled> {
     let paths = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
+    let mut warning = None;
     match purpose {
         Purpose::Open | Purpose::OpenPath | Purpose::OpenFolder => {
             let build = if paths.len() == 1 { Build::at(&first)? } else { None };
@@ -59,10 +61,15 @@ pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) ->
         Purpose::AddPlugin => {
             return Ok(Handled::Files(paths.into_iter().fold(Files::default(), Files::with_plugin)));
         }
-        Purpose::SaveTrace => file::save(trace, &first, file::Form::of_name(&first))?,
+        Purpose::SaveTrace => {
+            let form = file::Form::of_name(&first);
+            file::check_replaceable(&first)?;
+            file::save(trace, &first, form)?;
+            warning = file::Contents::Trace(form).name_warning(&first);
+        }
         Purpose::ExportGraph => export_graph(trace, run, &first)?,
     }
-    Ok(Handled::Saved(first))
+    Ok(Handled::Saved(first, warning))
 }
 
 fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {

@@ -19,6 +19,8 @@ const DAMAGED: &str = "a compressed part of the trace is damaged";
 const CUT_SHORT: &str = "the trace's file was cut short";
 const LONGEST_FRAME_HEADER: u64 = 18;
 const COMPRESSION_LEVEL: i32 = 3;
+/// The byte of a zstd frame, and the bit in it, that says that a checksum ends the frame (RFC 8878, 3.1.1.1.1).
+const CHECKSUM_FLAG: (usize, u8) = (4, 1 << 2);
 
 #[derive(Clone, Debug, Default)]
 pub enum Blob {
@@ -34,7 +36,7 @@ pub enum Blob {
 
 impl Blob {
     pub fn in_memory(bytes: &[u8]) -> Result<Self> {
-        Ok(Self::Memory(zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?.into()))
+        Ok(Self::Memory(compress(bytes)?.into()))
     }
 
     /// In the spool if there is one, else in memory.
@@ -42,10 +44,17 @@ impl Blob {
         spool.map_or_else(|| Self::in_memory(bytes), |spool| spool.add(bytes))
     }
 
-    /// The zstd frame.
-    pub(super) fn compressed(&self) -> Result<Cow<'_, [u8]>> {
+    /// The zstd frame to save: checked, so that no damage is copied, and with a checksum.
+    pub(super) fn checked_frame(&self) -> Result<Cow<'_, [u8]>> {
+        let (bytes, frame) = (self.read()?, self.compressed()?);
+        let (byte, bit) = CHECKSUM_FLAG;
+        let has_checksum = frame.get(byte).is_some_and(|flags| flags & bit != 0);
+        Ok(if has_checksum { frame } else { compress(&bytes)?.into() })
+    }
+
+    fn compressed(&self) -> Result<Cow<'_, [u8]>> {
         Ok(match self {
-            Self::Empty => zstd::bulk::compress(&[], COMPRESSION_LEVEL)?.into(),
+            Self::Empty => compress(&[])?.into(),
             Self::Memory(bytes) => Cow::Borrowed(bytes),
             Self::File { file, offset, length } => {
                 let mut bytes = with_room(*length)?;
@@ -85,6 +94,13 @@ impl Blob {
     }
 }
 
+/// One frame. zstd compares its checksum whenever it is decompressed.
+fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
+    compressor.include_checksum(true)?;
+    Ok(compressor.compress(bytes)?)
+}
+
 /// A file chose the size, so a lack of memory is an error and no abort.
 fn with_room(size: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -107,7 +123,7 @@ impl Spool {
     }
 
     pub fn add(&self, bytes: &[u8]) -> Result<Blob> {
-        let frame = zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?;
+        let frame = compress(bytes)?;
         let length = frame.len() as u64;
         let offset = self.length.fetch_add(length, Ordering::Relaxed);
         self.file

@@ -3,6 +3,7 @@
 mod abi;
 mod autoload;
 mod back_end;
+mod bisecting;
 mod cfg;
 mod comparing;
 mod debug_info;
@@ -19,6 +20,7 @@ mod long_work;
 mod lto;
 mod matrix;
 mod odd_files;
+mod outputs;
 mod phases;
 mod pipeline_export;
 mod plugin_loading;

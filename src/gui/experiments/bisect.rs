@@ -32,7 +32,7 @@ impl Default for BisectDialog {
 impl BisectDialog {
     pub fn show(&mut self, ui: &Ui, session: &Session) -> Reply {
         let found = self.work.poll().filter(|(generation, _)| *generation == session.generation);
-        let culprit = found.and_then(|(_, bisection)| bisection.culprit);
+        let culprit = found.and_then(|(_, bisection)| bisection.culprit.or(bisection.exposed_by));
         match (modal(ui, "Find the step that breaks a test", |ui| self.form(ui, session)), culprit) {
             (Reply::Waiting, Some(step)) => Reply::Did(Action::GoTo(Place::Step(step))),
             (reply, _) => reply,
@@ -50,6 +50,9 @@ impl BisectDialog {
         self.work.status(ui);
         if let Work::Done((_, bisection)) = &self.work {
             ui.label(RichText::new(printable(&bisection.summary)).font(theme::bold(theme::BODY_SIZE)));
+            for sentence in &bisection.not_covered {
+                ui.weak(format!("Not covered: {sentence}"));
+            }
         }
         let (starts, closes) = match is_running {
             true => button_row(ui, "Stop", None),

@@ -3,6 +3,8 @@
 //! ```text
 //! "PASSLENS" | version: u32 | frames... | directory frame | directory's offset: u64
 //! ```
+//!
+//! Each frame ends with zstd's checksum of its contents. Older traces have none, and still open.
 
 use std::fs::File;
 use std::io::Write;
@@ -79,7 +81,7 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
     let (mut offset, mut sizes) = (HEADER_BYTES, Sizes::new());
     let mut put = |part: Part, blob: &Blob| -> Result<Frame> {
         sizes.add(part, blob)?;
-        let bytes = blob.compressed()?;
+        let bytes = blob.checked_frame()?;
         out.write_all(&bytes)?;
         let frame = (offset, bytes.len() as u64);
         offset += frame.1;

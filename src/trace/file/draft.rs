@@ -1,6 +1,6 @@
 //! Writes a file as a draft beside its place, so that no failure or kill damages an older one.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
+use super::place::destination;
 use crate::leftovers;
 
 const PREFIX: &str = ".passlens-draft-";
@@ -41,7 +42,7 @@ pub fn check_writable(path: &Path) -> Result<()> {
 /// The file behind any links. There is none for a device or a pipe, which a rename would replace.
 fn replaced_file(path: &Path) -> Option<PathBuf> {
     let is_special = path.metadata().is_ok_and(|old| !old.is_file());
-    (!is_special).then(|| fs::canonicalize(path).unwrap_or_else(|_| path.into()))
+    (!is_special).then(|| if path.is_symlink() { destination(path) } else { path.into() })
 }
 
 fn draft_beside(path: &Path) -> Result<(NamedTempFile, File)> {

@@ -3,6 +3,10 @@
 mod compact;
 mod draft;
 mod json;
+mod naming;
+mod place;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -14,6 +18,8 @@ use super::Trace;
 use crate::limits;
 pub use draft::{check_writable, write_atomically};
 pub use json::schema;
+pub use naming::{Contents, check_not_source, check_replaceable};
+pub use place::is_same_place;
 
 /// Raised only for a change that older releases cannot read past. New fields need no new version.
 pub const FORMAT_VERSION: u32 = 1;
@@ -79,6 +85,7 @@ pub fn write(trace: &Trace, form: Form, out: &mut dyn Write) -> Result<()> {
 }
 
 fn check_version(version: u32) -> Result<()> {
+    ensure!(version > 0, "it is damaged: there is no format version 0");
     ensure!(
         version <= FORMAT_VERSION,
         "it has format version {version}, and this passlens reads up to {FORMAT_VERSION}: install a newer passlens"
