@@ -45,12 +45,15 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let profile = Profile::new(&trace, runs, args.by, args.sort);
     if args.json {
         let passes: Vec<_> = profile.rows.iter().map(row_json).collect();
-        out.json(&json!({"nanoseconds": profile.total.nanoseconds, "passes": passes}))?;
+        out.json(&json!({"nanoseconds": profile.total.nanoseconds, "passes": passes, "not_covered": profile.not_covered}))?;
+        return Ok(Verdict::Fine);
     } else if profile.rows.is_empty() {
         output::note("There are no steps.");
     } else {
         table(&trace, &profile, args.by, out)?;
     }
+    out.line("\nNot covered:")?;
+    profile.not_covered.iter().try_for_each(|sentence| out.line(&format!("  {sentence}")))?;
     Ok(Verdict::Fine)
 }
 

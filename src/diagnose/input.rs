@@ -3,9 +3,9 @@
 use super::{Finding, Severity};
 use crate::lists::distinct;
 use crate::recipe::Level;
-use crate::text::count;
+use crate::text::{count, list};
 use crate::trace::notes::Restraints;
-use crate::trace::{Phase, Trace};
+use crate::trace::{Phase, Run, Trace};
 
 pub fn retargeted(module: &str, own_triple: &str) -> Finding {
     Finding::new(
@@ -28,13 +28,91 @@ pub fn target_missing(triple: &str, llvm: &str) -> Finding {
     )
 }
 
+/// Why opt, and not clang, optimises a C or C++ input.
+pub enum Obstacle {
+    Passes,
+    SitePasses,
+    StripOptnone,
+    Legacy,
+    /// Why the probe cannot watch clang.
+    Unwatched(String),
+    /// clang's own messages.
+    Refused(String),
+}
+
+impl std::fmt::Display for Obstacle {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Passes => write!(out, "clang cannot run this --passes"),
+            Self::SitePasses => write!(out, "clang has no --passes-ep-* options"),
+            Self::StripOptnone => write!(out, "clang cannot do --strip-optnone"),
+            Self::Legacy => write!(out, "only opt runs a legacy plugin"),
+            Self::Unwatched(reason) => write!(out, "clang cannot be watched ({reason})"),
+            Self::Refused(failure) => {
+                write!(out, "clang refused to run ({})", failure.lines().next().unwrap_or_default())
+            }
+        }
+    }
+}
+
+const FLAG_IGNORED: &str = "cflag-ignored";
+
+pub fn flags_miss_opt(flags: &[String], obstacle: &Obstacle) -> Finding {
+    let message = format!(
+        "{} had no effect on the passes: the steps are opt's and not clang's, since {obstacle}. Only clang's \
+         front end was given the flags.",
+        list(flags)
+    );
+    let fix = match obstacle {
+        Obstacle::Passes => {
+            "Leave out --passes to record clang's own run, or name the flags' passes in its text."
+        }
+        Obstacle::SitePasses => "Leave out --passes-ep-* to record clang's own run.",
+        Obstacle::StripOptnone => "Leave out --strip-optnone to record clang's own run.",
+        Obstacle::Legacy => {
+            "Port the plugin to the new pass manager, or leave it out, to record clang's own run."
+        }
+        Obstacle::Unwatched(_) | Obstacle::Refused(_) => {
+            "Leave out the flag or the --mllvm option that stands in clang's way, or choose another LLVM."
+        }
+    };
+    Finding::new(FLAG_IGNORED, Severity::Warning, message, fix)
+}
+
+pub fn flags_miss_llc(flags: &[String]) -> Finding {
+    let message = format!("{} did not reach the back end: llc made the object, from opt's IR.", list(flags));
+    let fix =
+        "clang makes the object if clang can run the whole recipe. --mllvm gives llc options of its own.";
+    Finding::new(FLAG_IGNORED, Severity::Warning, message, fix)
+}
+
+pub fn flags_against_lto(flags: &[String], has_lto: bool) -> Finding {
+    let message =
+        format!("{} had no effect: --lto alone chooses whether there is LTO, and how.", list(flags));
+    let fix = match has_lto {
+        true => "Record the build's own command to have them: `passlens record -o TRACE -- clang ...`.",
+        false => "Add --lto full or --lto thin.",
+    };
+    Finding::new(FLAG_IGNORED, Severity::Warning, message, fix)
+}
+
+pub fn flags_without_source(flags: &[String]) -> Finding {
+    let message = format!("{} had no effect: --cflag is for clang, and no input is C or C++.", list(flags));
+    Finding::new(FLAG_IGNORED, Severity::Warning, message, "Give the source file, or leave out --cflag.")
+}
+
 const UNOPTIMISABLE: &str = "input-unoptimisable";
 
 /// One for each input that is -O0 output, unless the pipeline is -O0 too.
 pub fn unoptimisable(trace: &Trace) -> Vec<Finding> {
     let optimises = trace.recipe.effective_level() != Level::O0;
-    let inputs =
-        trace.runs.iter().filter(|run| optimises && matches!(run.phase, Phase::Compile | Phase::PreLink));
+    // A flag for clang may have chosen another level than the recipe's.
+    let optimises =
+        |run: &Run| Level::split(&run.pipeline_text).map_or(optimises, |(_, level)| level != Level::O0);
+    let inputs = trace
+        .runs
+        .iter()
+        .filter(|run| optimises(run) && matches!(run.phase, Phase::Compile | Phase::PreLink));
     let fix = match trace.recipe.command {
         Some(_) => "Compile its source with -O1 or more, and without -fno-inline.",
         None => {

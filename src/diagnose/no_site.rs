@@ -108,8 +108,12 @@ fn by_name(presence: &Presence) -> Option<String> {
     let offers = presence.offers()?;
     if presence.trace.recipe.command.is_some() {
         let names = if offers.is_empty() { "its passes".into() } else { list(offers) };
+        let points = other_points(presence).filter(|_| presence.points().is_empty());
+        let register = points
+            .map(|points| format!(" To run in this pipeline, register at an extension point: {points}."));
         return Some(format!(
-            "opt's -passes and lld's --lto-newpm-passes can name {names}; clang takes no such text."
+            "opt's -passes and lld's --lto-newpm-passes can name {names}; clang takes no such text.{}",
+            register.unwrap_or_default()
         ));
     }
     // With LTO, the text is the link's.

@@ -1,6 +1,6 @@
 //! A plugin under LTO: its pass ran in both phases, or would run in one that it never got into.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::presence::{Presence, passes_in};
 use super::{Finding, Severity};
@@ -9,7 +9,7 @@ use crate::lists::distinct;
 use crate::pipeline::matrix::Matrix;
 use crate::pipeline::{NodeId, NodeKind};
 use crate::recipe::{Driver, Level, LtoMode};
-use crate::text::{count, list, list_some, list_with};
+use crate::text::{count, list, list_some, list_with, shell_line};
 use crate::trace::{Outcome, Phase, Run, StepRef, Trace};
 
 const NAMED: usize = 3;
@@ -60,21 +60,99 @@ pub fn ran_twice(presence: &Presence) -> Vec<Finding> {
         });
         Some(twice.finding().with_evidence(evidence))
     };
-    presence.points().into_iter().filter_map(of_point).collect()
+    let in_fat_object = |point| ran_twice_for_fat_object(presence, point);
+    presence
+        .points()
+        .into_iter()
+        .flat_map(|point| [of_point(point), in_fat_object(point)])
+        .flatten()
+        .collect()
+}
+
+/// For each run, the index of the step that embeds a fat object's bitcode. Later steps work on the native code.
+fn embedding_steps(trace: &Trace) -> Vec<Option<usize>> {
+    let of_run = |run: &Run| {
+        let pass = run.passes.iter().position(|pass| pass.class == "EmbedBitcodePass")?;
+        run.steps.iter().position(|step| step.pass as usize == pass)
+    };
+    trace.runs.iter().map(of_run).collect()
+}
+
+fn ran_twice_for_fat_object(presence: &Presence, point: &str) -> Option<Finding> {
+    let embeddings = embedding_steps(presence.trace);
+    let (mut before, mut repeats) = (HashMap::new(), Vec::new());
+    for &step in presence.steps.iter().filter(|step| site_name(step) == Some(point)) {
+        let Some(embedding) = embeddings[step.run_index] else { continue };
+        for function in step.given_functions() {
+            let key = (step.run_index, &step.pass().class, function);
+            if step.index < embedding {
+                before.entry(key).or_insert(step);
+            } else if let Some(first) = before.remove(&key) {
+                repeats.push(Repeat { function, first, second: step });
+            }
+        }
+    }
+    let functions = distinct(repeats.iter().take(1000).map(|repeat| short_name(repeat.function).to_string()));
+    let total = repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len();
+    let message = format!(
+        "{} (plugin {}), added at {point}, ran twice on {} in one compile: -ffat-lto-objects runs the pre-link \
+         pipeline, embeds its bitcode, and then optimises the same code again for the native object.",
+        list_some(&distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())), NAMED),
+        presence.plugin.name,
+        if total <= NAMED { list(&functions) } else { count(total, "function") },
+    );
+    let mut fix = format!("If once is enough, {}.", test_for_repeat(point, presence.trace.llvm_major()));
+    if let Some(command) = presence
+        .trace
+        .recipe
+        .command
+        .as_ref()
+        .filter(|_| repeats.iter().all(|one| one.first.run.lto.is_some()))
+    {
+        let mut arguments = command.arguments.clone();
+        let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
+        match arguments.get(1).is_some_and(|word| word == "-cc1") {
+            true => arguments.retain(|word| word != "-ffat-lto-objects"),
+            false => arguments.insert(end, "-fno-fat-lto-objects".into()),
+        }
+        fix += &format!(" Or do without the native code. Run: {}", shell_line(&arguments));
+    }
+    let evidence = repeats.iter().take(EVIDENCE_LINES).map(|Repeat { function, first, second }| {
+        format!("{}: step {} and step {}", short_name(function), first.number, second.number)
+    });
+    (total > 0)
+        .then(|| Finding::new("plugin-ran-twice", Severity::Warning, message, fix).with_evidence(evidence))
+}
+
+/// How a plugin can keep a pass at this point from doing its work again.
+fn test_for_repeat(point: &str, llvm_major: u32) -> &'static str {
+    const TOLD_THE_PHASE: [&str; 3] = ["pipeline-early-simplification", "optimizer-early", "optimizer-last"];
+    if TOLD_THE_PHASE.contains(&point) && llvm_major >= 20 {
+        "test the ThinOrFullLTOPhase that the callback is given"
+    } else {
+        "have the pass mark what it has done and test for that, as this callback is not told the phase"
+    }
 }
 
 /// The extension point at which a pass ran under LTO.
 pub fn point_of<'a>(step: &StepRef<'a>) -> Option<&'a str> {
-    let pipeline = &step.run.pipeline;
-    let has_run = step.run.lto.is_some() && step.outcome != Outcome::Skipped;
+    site_name(step).filter(|_| step.run.lto.is_some())
+}
+
+/// `None` for a step that was skipped.
+fn site_name<'a>(step: &StepRef<'a>) -> Option<&'a str> {
+    let (pipeline, has_run) = (&step.run.pipeline, step.outcome != Outcome::Skipped);
     pipeline.site_of(step.node).filter(|_| has_run).map(|site| pipeline.node(site).name.as_str())
 }
 
 fn repeats<'a>(presence: &Presence<'a>, point: &str) -> Vec<Repeat<'a>> {
     // For each pass and function, its first step in each run.
-    let mut seen = std::collections::HashMap::<(&str, &str), Vec<StepRef>>::new();
+    let mut seen = HashMap::<(&str, &str), Vec<StepRef>>::new();
     let mut repeats = Vec::new();
-    for &step in presence.steps.iter().filter(|step| point_of(step) == Some(point)) {
+    let embeddings = embedding_steps(presence.trace);
+    let reaches_link =
+        |step: &StepRef| embeddings[step.run_index].is_none_or(|embedding| step.index < embedding);
+    for &step in presence.steps.iter().filter(|step| point_of(step) == Some(point) && reaches_link(step)) {
         for function in step.given_functions() {
             let earlier = seen.entry((&step.pass().class, function)).or_default();
             if earlier.last().is_none_or(|last| last.run_index != step.run_index) {
@@ -101,13 +179,7 @@ impl Twice<'_> {
     }
 
     fn once_only(&self) -> String {
-        const TOLD_THE_PHASE: [&str; 3] =
-            ["pipeline-early-simplification", "optimizer-early", "optimizer-last"];
-        let test = if TOLD_THE_PHASE.contains(&self.point) && self.llvm_major >= 20 {
-            "test the ThinOrFullLTOPhase that the callback is given"
-        } else {
-            "have the pass mark what it has done and test for that, as this callback is not told the phase"
-        };
+        let test = test_for_repeat(self.point, self.llvm_major);
         let only_in = |own: &[&str], others: &[&str], phase: &str| {
             let points: Vec<_> = own.iter().filter(|point| !others.contains(point)).collect();
             (!points.is_empty()).then(|| format!(" Only {phase} has a site for {}.", list(points)))

@@ -68,6 +68,9 @@ pub struct Recipe {
     pub command: Option<BuildCommand>,
     /// Records the back end's passes too.
     pub codegen: bool,
+    /// For a replay: the inputs are what clang's front end made, and clang is to optimise them.
+    #[serde(skip)]
+    pub resumes_clang: bool,
 }
 
 impl Recipe {

@@ -6,17 +6,18 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::optimise::Stage;
+use super::source::flags;
 use super::task::Task;
 use super::{Goal, Workshop};
 use crate::elf::{ModuleFacts, Object, Provenance};
 use crate::recipe::FileKind;
-use crate::toolchain::invocation::Output;
+use crate::toolchain::invocation::{ClangRequest, Output};
+use crate::trace::Run;
 use crate::trace::file::write_atomically;
 
 impl Task<'_> {
     pub fn compile(&mut self) -> Result<()> {
         let Workshop { goal, recipe, .. } = self.workshop;
-        let module = self.module()?;
         let optimised =
             self.scratch.file(&self.file_name(if goal.emit_ir.is_some() { "opt.ll" } else { "opt.bc" }));
         let output = match goal {
@@ -24,15 +25,25 @@ impl Task<'_> {
             Goal { objects: true, .. } => Output::Bitcode(&optimised),
             _ => Output::Nothing,
         };
-        let facts =
-            self.optimise(Stage { lto: None, passes: &recipe.pipeline_text(), module: &module, output })?;
+        let passes = &recipe.pipeline_text();
+        let stage = |module| Stage { lto: None, passes, module, output };
+        let by_clang = self.input.map(|input| self.optimise_in_clang(input, stage(&input.path)));
+        let (by_clang, mut module) = (by_clang.transpose()?.flatten(), None);
+        let facts = match by_clang {
+            Some(facts) => facts,
+            None => {
+                let module = module.insert(self.module()?);
+                self.optimise(Stage { lto: None, passes, module, output })?
+            }
+        };
         if let Some(path) = &goal.emit_ir {
             self.emit(&optimised, path)?;
         }
         if goal.objects {
-            self.generate_object(&optimised, facts)
+            self.generate_object(&optimised, facts, module.is_none())
         } else if recipe.codegen {
             // The back end is put together without a look at the module's code.
+            let module = module.map_or_else(|| self.module(), Ok)?;
             let command = self.llc(&module, &self.scratch.file(&self.file_name("o")))?;
             self.run_back_end("Assembling the back end's pipeline", "llc", &command).map(drop)
         } else {
@@ -52,7 +63,7 @@ impl Task<'_> {
 
     /// IR does not carry all that clang was told, so only clang's own object shows what a build
     /// gets. It cannot run a pipeline of the user's, though.
-    fn generate_object(&mut self, optimised: &Path, facts: ModuleFacts) -> Result<()> {
+    fn generate_object(&mut self, optimised: &Path, facts: ModuleFacts, by_clang: bool) -> Result<()> {
         let Workshop { recipe, toolchain, job, goal, .. } = self.workshop;
         let name = self.file_name("o");
         let object = self.scratch.file(&name);
@@ -60,20 +71,24 @@ impl Task<'_> {
         let is_stock = recipe.passes.is_none()
             && recipe.legacy_plugins.is_empty()
             && recipe.site_passes.is_empty()
-            && !recipe.strip_optnone
-            && (!records || self.workshop.skips.is_empty());
-        let (tool, command) = match self.input.filter(|input| input.kind == FileKind::Source && is_stock) {
-            Some(source) => (
-                "clang",
-                toolchain.clang_to_object(
-                    recipe,
-                    &self.options_with_plugins()?,
-                    self.target,
-                    &source.path,
-                    &object,
-                )?,
-            ),
-            None => ("llc", self.llc(optimised, &object)?),
+            && !recipe.strip_optnone;
+        let has_skips = !self.workshop.skips.is_empty();
+        let request = |input, is_ir| ClangRequest { input, is_ir, target: self.target, lto: None };
+        let (tool, command) = match self.input.filter(|input| input.kind == FileKind::Source) {
+            Some(_) if by_clang && has_skips => {
+                let options = self.options_with_plugins()?;
+                let command =
+                    toolchain.clang_to_object(recipe, &options, request(optimised, true), &object)?;
+                ("clang", command.args(["-Xclang", "-disable-llvm-passes"]))
+            }
+            Some(source) if (by_clang || is_stock) && !has_skips => {
+                let options = self.options_with_plugins()?;
+                ("clang", toolchain.clang_to_object(recipe, &options, request(&source.path, false), &object)?)
+            }
+            source => {
+                self.part.findings.extend(source.and_then(|_| flags::lost_in_llc(recipe)));
+                ("llc", self.llc(optimised, &object)?)
+            }
         };
         if job.wants_snapshots() && goal.steps {
             self.slot.show(self.part.clone());
@@ -83,7 +98,12 @@ impl Task<'_> {
             true => self.run_back_end(&purpose, tool, &command)?,
             false => self.run_tool(purpose, &command)?,
         };
+        // A pass may call exit(0).
+        let has_crashed = self.part.runs.last().is_some_and(Run::has_crashed);
         let made = match outcome {
+            Ok(()) if has_crashed => {
+                Object::failed(name, self.target_label(), format!("{tool} exited in a pass"))
+            }
             Ok(()) => {
                 Object::read(name, self.target_label(), &fs::read(&object).context("no object was written")?)
             }

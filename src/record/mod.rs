@@ -21,6 +21,7 @@ mod refusal;
 mod run_builder;
 mod shape;
 mod skip;
+mod source;
 pub mod survey;
 mod task;
 #[cfg(test)]
@@ -111,7 +112,7 @@ fn record_then(
     }
     if !modules.is_empty() || brought.is_empty() {
         ensure!(!modules.is_empty() || !(goal.steps || goal.objects), "there is no input: name IR, C or C++");
-        let needs_clang = modules.iter().any(|(_, kind)| *kind == FileKind::Source);
+        let needs_clang = recipe.resumes_clang || modules.iter().any(|(_, kind)| *kind == FileKind::Source);
         refusal::check_recipe(recipe)?;
         trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
             let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
@@ -124,6 +125,7 @@ fn record_then(
             let skips = &skip::Skips::resolve(&workshop, &inputs)?;
             let mut trace = Workshop { skips, ..workshop.clone() }.run_tasks(base, &inputs)?;
             trace.findings.extend(skips.findings(&trace));
+            trace.findings.extend(source::flags::unused(recipe, needs_clang).filter(|_| !modules.is_empty()));
             crate::experiment::trust::remember(&trace);
             crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)

@@ -1,10 +1,11 @@
-//! One run of opt, with the probe in it.
+//! One run of the optimiser, with the probe in it.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
+use super::command::TUNED_PREFIX;
 use super::input::Input;
 use super::run_builder::{PLACEHOLDER_PASS, RunBuilder};
 use super::task::{Crashed, Task};
@@ -16,6 +17,7 @@ use crate::job::Cancelled;
 use crate::recipe::{LtoMode, Recipe};
 use crate::toolchain::invocation::{Invocation, OptRequest, Output};
 use crate::toolchain::process::{Ending, Finished};
+use crate::trace::work::Work;
 use crate::trace::{Module, Phase, Run, Status, Trace};
 
 /// The optimiser's share of the time when an object is made too.
@@ -30,23 +32,36 @@ pub struct Stage<'a> {
     pub output: Output<'a>,
 }
 
+/// What the probe reported of an optimiser that has ended.
+pub struct Seen {
+    pub finished: Finished,
+    pub builder: Option<RunBuilder>,
+    /// The run's target, if the run was accepted while it went on.
+    target: Option<String>,
+}
+
 impl Task<'_> {
-    /// Adds the run to the trace, and returns what the module says of its target.
+    /// Adds opt's run to the trace, and returns what the module says of its target.
     pub fn optimise(&mut self, stage: Stage<'_>) -> Result<ModuleFacts> {
-        let Workshop { recipe, goal, toolchain, probe, job, .. } = self.workshop;
-        let name = self.input.map_or("no input".into(), Input::name);
-        let verb = if stage.lto.is_some() { "Pre-linking" } else { "Optimising" };
-        let purpose = format!(
-            "{verb} {name}{}",
-            self.target.map(|target| format!(" for {target}")).unwrap_or_default()
-        );
+        let Workshop { recipe, goal, toolchain, probe, spool, .. } = self.workshop;
+        let (name, purpose) = (self.input.map_or("no input".into(), Input::name), self.purpose(stage));
         let request = OptRequest {
             input: stage.module,
             target: self.target,
             passes: stage.passes,
             output: stage.output,
         };
-        let labels = self.labels(&name, &purpose, stage, request)?;
+        let mut labels = self.labels(&name, stage);
+        if goal.steps {
+            labels.input = Some(self.part.modules.len());
+            let contents = spool.add(&fs::read(stage.module)?)?;
+            self.part.modules.push(Module { name: name.clone(), contents });
+        }
+        let shown =
+            OptRequest { output: goal.emit_ir.as_deref().map_or(request.output, Output::Text), ..request };
+        let shown = self.with_skips(toolchain.opt(recipe, shown, self.skipping_probe())?, &labels);
+        labels.command = Some(self.note_command(&purpose, &shown));
+        self.note_work(Work::default());
 
         let shape_only = self.is_shape_only();
         // A legacy pass manager has a shape only if it holds the passes themselves.
@@ -60,73 +75,76 @@ impl Task<'_> {
             labels,
             shape_only,
         };
-        self.slot.progress(&purpose, 0.0);
-        let mut label = None;
-        let Watched { finished, mut runs } = watch.run(self.workshop, |runs, messages| {
-            let Some(builder) = runs.first_mut().filter(|builder| builder.module.is_some()) else {
-                return Ok(());
-            };
-            if label.is_none() {
-                label = Some(self.accept(builder, messages)?);
-            }
-            let share = if goal.objects && stage.lto.is_none() { OPTIMISER_SHARE } else { 1.0 };
-            self.slot.progress(&purpose, share * builder.fraction().unwrap_or_default());
-            if job.wants_snapshots() && goal.steps {
-                let mut trace: Trace = self.part.clone();
-                trace.runs.push(Run { target: label.clone().unwrap_or_default(), ..builder.snapshot()? });
-                self.slot.show(trace);
-            }
-            Ok(())
-        })?;
-
-        self.note_messages(&finished);
-        let Some((facts, builder)) =
-            runs.first_mut().and_then(|builder| Some((builder.module.clone()?, builder)))
-        else {
-            return Err(self.refusal(&finished, stage.module));
+        let mut seen = self.watch_optimiser(watch, &purpose, stage)?;
+        let Some(facts) = self.add_run(&mut seen)? else {
+            return Err(self.refusal(&seen.finished, stage.module));
         };
-        let target = label.map_or_else(|| self.accept(builder, &finished.messages), Ok)?;
-        self.part.runs.push(Run { target, ..builder.finish()? });
-        self.check_ending(&finished).map(|()| ModuleFacts { name, ..facts })
+        self.check_ending(&seen.finished).map(|()| ModuleFacts { name, ..facts })
     }
 
-    /// Also notes the command and embeds the module, which the labels refer to.
-    fn labels(
-        &mut self,
-        name: &str,
-        purpose: &str,
-        stage: Stage<'_>,
-        request: OptRequest<'_>,
-    ) -> Result<Run> {
-        let Workshop { recipe, goal, toolchain, spool, .. } = self.workshop;
-        let shown =
-            OptRequest { output: goal.emit_ir.as_deref().map_or(request.output, Output::Text), ..request };
-        let input = goal.steps.then_some(self.part.modules.len());
-        if goal.steps {
-            self.part
-                .modules
-                .push(Module { name: name.into(), contents: spool.add(&fs::read(stage.module)?)? });
-        }
-        let labels = Run {
+    pub fn purpose(&self, stage: Stage<'_>) -> String {
+        let name = self.input.map_or("no input".into(), Input::name);
+        let verb = if stage.lto.is_some() { "Pre-linking" } else { "Optimising" };
+        format!("{verb} {name}{}", self.target.map(|target| format!(" for {target}")).unwrap_or_default())
+    }
+
+    pub fn labels(&self, name: &str, stage: Stage<'_>) -> Run {
+        Run {
             module: name.into(),
             target: self.chosen_target().map(ToString::to_string).unwrap_or_default(),
             phase: if stage.lto.is_some() { Phase::PreLink } else { Phase::Compile },
             lto: stage.lto,
             pipeline_text: stage.passes.into(),
-            input,
             ..Run::default()
-        };
-        let command = self.with_skips(toolchain.opt(recipe, shown, self.skipping_probe())?, &labels);
-        Ok(Run { command: Some(self.note_command(purpose, &command)), ..labels })
+        }
     }
 
-    fn with_skips(&self, command: Invocation, labels: &Run) -> Invocation {
+    /// Runs the command that was noted last.
+    pub fn watch_optimiser(&mut self, watch: Watch<'_>, purpose: &str, stage: Stage<'_>) -> Result<Seen> {
+        let Workshop { goal, job, .. } = self.workshop;
+        self.slot.progress(purpose, 0.0);
+        let mut target = None;
+        let Watched { finished, runs } = watch.run(self.workshop, |runs, messages| {
+            let Some(builder) = runs.first_mut().filter(|builder| builder.module.is_some()) else {
+                return Ok(());
+            };
+            if target.is_none() {
+                target = Some(self.accept(builder, messages)?);
+            }
+            let share = if goal.objects && stage.lto.is_none() { OPTIMISER_SHARE } else { 1.0 };
+            self.slot.progress(purpose, share * builder.fraction().unwrap_or_default());
+            if job.wants_snapshots() && goal.steps {
+                let mut trace: Trace = self.part.clone();
+                trace.runs.push(labelled(builder.snapshot()?, target.clone().unwrap_or_default()));
+                self.slot.show(trace);
+            }
+            Ok(())
+        })?;
+        self.note_messages(&finished);
+        let builder = runs.into_iter().next();
+        Ok(Seen { finished, builder, target })
+    }
+
+    /// `None` if no pass began.
+    pub fn add_run(&mut self, seen: &mut Seen) -> Result<Option<ModuleFacts>> {
+        let Some((facts, builder)) =
+            seen.builder.as_mut().and_then(|builder| Some((builder.module.clone()?, builder)))
+        else {
+            return Ok(None);
+        };
+        let target = seen.target.take().map_or_else(|| self.accept(builder, &seen.finished.messages), Ok)?;
+        self.part.runs.push(labelled(builder.finish()?, target));
+        Ok(Some(facts))
+    }
+
+    pub fn with_skips(&self, command: Invocation, labels: &Run) -> Invocation {
         self.workshop.skips.apply(command, labels, |module| (module == labels.module).then(String::new))
     }
 
-    fn check_ending(&mut self, finished: &Finished) -> Result<()> {
+    pub fn check_ending(&mut self, finished: &Finished) -> Result<()> {
         match finished.ending {
-            Ending::Exited(0) => Ok(()),
+            // A pass may call exit(0).
+            Ending::Exited(0) if !self.part.runs.last().is_some_and(Run::has_crashed) => Ok(()),
             Ending::Cancelled => Err(Cancelled.into()),
             _ => {
                 let finding = diagnose::crash::finding(&self.part, finished);
@@ -179,4 +197,8 @@ impl Task<'_> {
             _ => refusal::of_options(&failure, self.workshop),
         }
     }
+}
+
+fn labelled(run: Run, target: String) -> Run {
+    Run { target, pipeline_text: run.pipeline_text.trim_start_matches(TUNED_PREFIX).into(), ..run }
 }

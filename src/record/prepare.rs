@@ -12,6 +12,7 @@ use crate::diagnose;
 use crate::elf::ModuleFacts;
 use crate::recipe::{FileKind, Recipe, Target};
 use crate::toolchain::invocation::{Invocation, OptRequest, Output};
+use crate::trace::work::Work;
 
 impl Task<'_> {
     pub fn module(&mut self) -> Result<PathBuf> {
@@ -64,7 +65,7 @@ impl Task<'_> {
     }
 
     /// `lto` says whether it is for ThinLTO, if it is for LTO at all.
-    fn compile_source(&mut self, input: &Input, lto: Option<bool>) -> Result<PathBuf> {
+    pub fn compile_source(&mut self, input: &Input, lto: Option<bool>) -> Result<PathBuf> {
         // Text, since clang would split a unit that it writes as ThinLTO's bitcode.
         let made = self.scratch.file(&self.file_name(if lto.is_some() { "ll" } else { "bc" }));
         let command = self.workshop.toolchain.clang_to_ir(
@@ -74,8 +75,14 @@ impl Task<'_> {
             &input.path,
             &made,
         )?;
-        match self.run_tool(format!("Compiling {} to IR", input.name()), &command)? {
-            Ok(()) => Ok(made),
+        self.run_front_end(input, &command).map(|()| made)
+    }
+
+    pub fn run_front_end(&mut self, input: &Input, command: &Invocation) -> Result<()> {
+        let outcome = self.run_tool(format!("Compiling {} to IR", input.name()), command)?;
+        self.note_work(Work { front_end: true, ..Work::default() });
+        match outcome {
+            Ok(()) => Ok(()),
             Err(failure) if self.chosen_target().is_some() => Err(TargetProblem(failure).into()),
             Err(failure) => bail!("clang cannot compile {}:\n{failure}", input.named.display()),
         }

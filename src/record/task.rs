@@ -15,6 +15,7 @@ use crate::text::option_name;
 use crate::toolchain::invocation::Invocation;
 use crate::toolchain::process::{Ending, Finished};
 use crate::toolchain::scratch::Scratch;
+use crate::trace::work::Work;
 use crate::trace::{Command, Status, Trace};
 
 pub struct Task<'a> {
@@ -112,8 +113,20 @@ impl<'a> Task<'a> {
         let env = (!command.environment.is_empty()).then(|| "env".to_owned());
         let words = env.into_iter().chain(settings).chain(command.arguments.iter().cloned());
         let arguments = words.map(|word| self.shorten(&word)).collect();
-        self.part.commands.push(Command { purpose: purpose.into(), arguments, messages: String::new() });
+        self.part.commands.push(Command {
+            purpose: purpose.into(),
+            arguments,
+            messages: String::new(),
+            work: None,
+        });
         self.part.commands.len() - 1
+    }
+
+    /// Of the command that was noted last.
+    pub fn note_work(&mut self, work: Work) {
+        if let Some(command) = self.part.commands.last_mut() {
+            command.work = Some(work);
+        }
     }
 
     pub fn note_messages(&mut self, finished: &Finished) {

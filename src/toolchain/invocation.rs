@@ -49,9 +49,10 @@ impl Invocation {
     pub fn within_limits(mut self, file: &Path) -> Result<Self> {
         const LIMIT: usize = 256 << 10;
         if self.arguments.iter().map(String::len).sum::<usize>() > LIMIT {
-            // The first argument stays, as it may be a subcommand.
+            // The first argument stays, as it may be a subcommand; lld's -flavor has a value too.
+            let kept = if self.arguments[1] == "-flavor" { 3 } else { 2 };
             let quote = |word: &String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
-            std::fs::write(file, self.arguments.split_off(2).iter().map(quote).collect::<String>())?;
+            std::fs::write(file, self.arguments.split_off(kept).iter().map(quote).collect::<String>())?;
             self.arguments.push(format!("@{}", file.display()));
         }
         Ok(self)
@@ -96,6 +97,26 @@ pub struct OptRequest<'a> {
     pub target: Option<&'a Target>,
     pub passes: &'a str,
     pub output: Output<'a>,
+}
+
+/// What to ask of clang, besides the recipe's flags and plugins.
+#[derive(Clone, Copy)]
+pub struct ClangRequest<'a> {
+    pub input: &'a Path,
+    pub is_ir: bool,
+    pub target: Option<&'a Target>,
+    /// Whether it is for ThinLTO, if it is for LTO at all.
+    pub lto: Option<bool>,
+}
+
+/// Whether clang is given this flag of the user's. `--lto` alone chooses whether there is any LTO, clang
+/// refuses some flags without it, and a link takes only plain bitcode.
+pub fn suits_lto(flag: &str, is_for_lto: bool) -> bool {
+    let unsuited: &[&str] = match is_for_lto {
+        true => &["-fno-lto", "-ffat-lto-objects"],
+        false => &["-flto", "-fwhole-program-vtables", "-fvirtual-function-elimination", "-fsanitize=cfi"],
+    };
+    !unsuited.iter().any(|start| flag.starts_with(start))
 }
 
 /// The path as the dynamic loader must get it: it would search its own folders for a bare name.
@@ -180,7 +201,7 @@ impl Toolchain {
         ir: &Path,
     ) -> Result<Invocation> {
         let form = match lto {
-            Some(is_thin) => &["-S", if is_thin { "-flto=thin" } else { "-flto=full" }][..],
+            Some(is_thin) => &["-S", lto_flag(is_thin)][..],
             None => &["-c"],
         };
         let command = self
@@ -190,26 +211,49 @@ impl Toolchain {
         Ok(command.path(source).arg("-o").path(ir))
     }
 
+    /// The IR that clang's own optimiser leaves, with the recipe's plugins and LLVM options.
+    pub fn clang_to_optimised(
+        &self,
+        recipe: &Recipe,
+        request: ClangRequest<'_>,
+        output: Output<'_>,
+    ) -> Result<Invocation> {
+        let command = self.clang_with_plugins(recipe, &recipe.mllvm, request)?.arg("-emit-llvm");
+        Ok(match output {
+            Output::Nothing => command.args(["-c", "-o", "/dev/null"]),
+            Output::Bitcode(path) | Output::Thin { path, .. } => command.args(["-c", "-o"]).path(path),
+            Output::Text(path) => command.args(["-S", "-o"]).path(path),
+        })
+    }
+
     /// clang's own object, with the recipe's plugins. `options` are for LLVM.
     pub fn clang_to_object(
         &self,
         recipe: &Recipe,
         options: &[String],
-        target: Option<&Target>,
-        source: &Path,
+        request: ClangRequest<'_>,
         object: &Path,
+    ) -> Result<Invocation> {
+        Ok(self.clang_with_plugins(recipe, options, request)?.args(["-c", "-o"]).path(object))
+    }
+
+    fn clang_with_plugins(
+        &self,
+        recipe: &Recipe,
+        options: &[String],
+        request: ClangRequest<'_>,
     ) -> Result<Invocation> {
         // Only -fplugin loads a library early enough for its options to be known.
         let load = |plugin: &PathBuf| {
             ["-fplugin", "-fpass-plugin"].map(|flag| format!("{flag}={}", loadable(plugin)))
         };
-        let command = self.clang(recipe, target, false)?.args(recipe.plugins.iter().flat_map(load));
-        Ok(command
+        Ok(self
+            .clang(recipe, request.target, request.lto.is_some())?
+            .args(request.lto.map(lto_flag))
+            .args(recipe.plugins.iter().flat_map(load))
             .args(options.iter().flat_map(|option| ["-mllvm", option]))
-            .arg("-c")
-            .path(source)
-            .arg("-o")
-            .path(object))
+            .args(request.is_ir.then_some(["-Qunused-arguments", "-x", "ir"]).into_iter().flatten())
+            .path(request.input))
     }
 
     /// Makes clang's driver print, and not run, its command for an LTO link of `bitcode`.
@@ -241,10 +285,10 @@ impl Toolchain {
                 .args(target.abi.iter().flat_map(|abi| direct("-target-abi", abi)))
                 .args(target.features.iter().flat_map(|feature| direct("-target-feature", feature)));
         }
-        // clang refuses these without LTO, and --lto alone chooses whether there is any.
-        let needs_lto =
-            ["-flto", "-fwhole-program-vtables", "-fvirtual-function-elimination", "-fsanitize=cfi"];
-        let suits = |flag: &&String| is_for_lto || !needs_lto.iter().any(|start| flag.starts_with(start));
-        Ok(command.args(recipe.cflags.iter().filter(suits)))
+        Ok(command.args(recipe.cflags.iter().filter(|flag| suits_lto(flag, is_for_lto))))
     }
+}
+
+fn lto_flag(is_thin: bool) -> &'static str {
+    if is_thin { "-flto=thin" } else { "-flto=full" }
 }

@@ -16,6 +16,7 @@ pub mod profile;
 pub mod remarks;
 mod run;
 pub mod store;
+pub mod work;
 
 use std::path::PathBuf;
 
@@ -83,6 +84,9 @@ pub struct Command {
     pub arguments: Vec<String>,
     /// What it wrote to standard error, cut to its start and its end if long.
     pub messages: String,
+    /// Absent in older traces, and for a command that only prepares or repeats work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<work::Work>,
 }
 
 impl Command {

@@ -57,7 +57,12 @@ impl Stage {
             "plugin-missing" => Self::FileFound,
             "plugin-no-entry-point" => Self::EntryPoint,
             "plugin-llvm-mismatch" | legacy::UNSUPPORTED => Self::RightLlvm,
-            command::WRONG_FLAG | command::NOT_IN_LINK => Self::CallbacksRegistered,
+            command::WRONG_FLAG
+            | command::NOT_IN_LINK
+            | command::options::OF_PLUGIN
+            | command::options::OTHER
+            | command::unseen::INCOMPLETE
+            | command::unseen::INDEX_ONLY => Self::CallbacksRegistered,
             _ => Self::LibraryLoads,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use egui::{Align, Layout, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo};
+use egui::{Align, Frame, Layout, Margin, Panel, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo};
 
 use super::table::{self, Cell, ROW_HEIGHT, Width};
 use crate::gui::action::Action;
@@ -62,6 +62,11 @@ impl PassTable {
     }
 
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, runs: Range<usize>) -> Option<Action> {
+        if let Some((_, table)) = self.table.latest() {
+            let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 5));
+            let text = table.profile.not_covered.join(" ");
+            Panel::bottom("profile coverage").frame(bar).resizable(false).show(ui, |ui| ui.weak(text));
+        }
         self.headings(ui, shown);
         let (trace, choice) = (shown.trace.clone(), self.choice);
         let key = (shown.generation, shown.revision, runs.clone(), choice);

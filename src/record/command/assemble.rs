@@ -17,6 +17,7 @@ use crate::recipe::{FileKind, Level, LtoMode, NAMED_PIPELINES, Recipe};
 use crate::record::lto::BitcodeKind;
 use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, RunBuilder};
 use crate::toolchain::process::{Ending, Finished};
+use crate::trace::work::Work;
 use crate::trace::{Command, Llvm, Phase, Run, Status, Trace};
 
 pub struct Assembly<'a> {
@@ -41,14 +42,16 @@ impl Assembly<'_> {
         let knows_culprit = self.probed().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
         let mut trace = self.trace(|run| run.finish_among_threads(knows_culprit))?;
         trace.commands[0].messages.clone_from(&finished.messages);
+        trace.commands[0].work = Some(self.work(&trace));
+        let has_crashed = trace.runs.iter().any(Run::has_crashed);
         trace.status = match finished.ending {
-            Ending::Exited(0) => Status::Complete,
+            Ending::Exited(0) if !has_crashed => Status::Complete,
             _ if finished.was_interrupted() => Status::Cancelled,
             _ => Status::Failed,
         };
         self.add_objects(&mut trace);
         if trace.status == Status::Failed {
-            trace.findings.push(match trace.runs.iter().any(Run::has_crashed) {
+            trace.findings.push(match has_crashed {
                 true => diagnose::crash::finding(&trace, finished),
                 false => diagnose::command::failed(finished),
             });
@@ -99,14 +102,35 @@ impl Assembly<'_> {
                 purpose: plan.purpose(),
                 arguments: plan.command.arguments.clone(),
                 messages: String::new(),
+                work: None,
             }],
             runs,
             ..Trace::default()
         })
     }
 
+    fn work(&self, trace: &Trace) -> Work {
+        let Plan { compiles, link, .. } = self.plan;
+        Work {
+            front_end: compiles.iter().any(|host| host.tool == Tool::Compiler),
+            back_end: compiles.iter().any(Host::generates_code)
+                || link.is_some() && self.has_lto(trace)
+                // Under -save-temps, a job without passes generates the code.
+                || !trace.runs.is_empty() && self.plan.has_driver && self.plan.words.has("save-temps"),
+            linker: link.is_some(),
+            outside_runs: None,
+        }
+    }
+
     fn warm_cache(&self, trace: &Trace) -> Option<Finding> {
         let (cache, link) = (self.cache?, self.link.as_deref().filter(|_| trace.status == Status::Complete)?);
+        let (modules, has_plugins) = (self.modules_without_task(trace), !link.host.plugins().is_empty());
+        (!modules.is_empty()).then(|| diagnose::command::warm_cache(&cache.folder, &modules, has_plugins))
+    }
+
+    /// The link's ThinLTO modules of which the trace has no run.
+    pub(super) fn modules_without_task(&self, trace: &Trace) -> Vec<String> {
+        let Some(link) = self.link.as_deref() else { return Vec::new() };
         let directory = &self.plan.command.directory;
         let tasks: Vec<&Run> = trace.runs.iter().filter(|run| run.phase == Phase::Link).collect();
         let has_merged =
@@ -121,13 +145,12 @@ impl Assembly<'_> {
                 |name: &str| BitcodeKind::of(&directory.join(name), &link.toolchain, self.recipe, self.job);
             modules.retain(|name| kind(name).is_ok_and(|kind| kind != BitcodeKind::Full));
         } else {
-            modules.extend(cache.bitcode_members(directory));
+            modules.extend(self.cache.iter().flat_map(|cache| cache.bitcode_members(directory)));
         }
         let compiled = trace.runs.iter().filter(|run| run.pipeline_text.contains("thinlto-pre-link"));
         modules.extend(compiled.map(|run| run.module.clone()));
         modules.retain(|module| tasks.iter().all(|run| without_offset(&run.module) != *module));
-        let has_plugins = !link.host.plugins().is_empty();
-        (!modules.is_empty()).then(|| diagnose::command::warm_cache(&cache.folder, &modules, has_plugins))
+        modules
     }
 
     /// The other pipelines that the compiler built for comparison.

@@ -62,6 +62,31 @@ impl Host {
         }
     }
 
+    /// The option that takes pipeline text.
+    pub fn pipeline_option(&self) -> Option<&'static str> {
+        match self.tool {
+            Tool::Opt => Some("-passes"),
+            Tool::Lld => Some("--lto-newpm-passes"),
+            Tool::LlvmLto2 => Some("-opt-pipeline"),
+            Tool::Compiler | Tool::OtherLinker => None,
+        }
+    }
+
+    /// Whether LLVM's own parser reads any of its arguments.
+    pub fn has_llvm_options(&self) -> bool {
+        matches!(self.tool, Tool::Opt | Tool::LlvmLto2)
+            || self.words.has("mllvm")
+            || self.words.has("plugin-opt")
+    }
+
+    /// Whether it turns IR into machine code.
+    pub fn generates_code(&self) -> bool {
+        let has_action = ["-emit-obj", "-S", "-emit-codegen-only"]
+            .iter()
+            .any(|action| self.words.iter().any(|word| word == *action));
+        self.tool == Tool::Compiler && has_action
+    }
+
     /// In order, and as often as they are named.
     pub fn plugins(&self) -> Vec<&str> {
         self.words.values(self.plugin_option().trim_matches(['-', '=']))
@@ -116,12 +141,8 @@ impl Host {
 
     /// The pipeline that the user spelled out.
     pub fn pipeline_text(&self) -> Option<&str> {
-        match self.tool {
-            Tool::Opt => self.words.value("passes").or(self.words.value("p")),
-            Tool::Lld => self.words.value("lto-newpm-passes"),
-            Tool::LlvmLto2 => self.words.value("opt-pipeline"),
-            Tool::Compiler | Tool::OtherLinker => None,
-        }
+        let short = || self.words.value("p").filter(|_| self.tool == Tool::Opt);
+        self.words.value(self.pipeline_option()?.trim_start_matches('-')).or_else(short)
     }
 
     /// The pipelines that it may run, as the probe takes them.

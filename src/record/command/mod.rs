@@ -1,12 +1,16 @@
 //! Records a command of the user's own build: clang, ld.lld, opt or llvm-lto2.
 
+mod amend;
 mod assemble;
+mod compiler;
 mod host;
 mod link_inputs;
 mod objects;
+mod options;
 mod plan;
 mod plugins;
 mod probing;
+mod unseen;
 mod words;
 
 use std::path::Path;
@@ -22,10 +26,13 @@ use crate::toolchain::process::{Child, Console, Ending, Finished};
 use crate::toolchain::scratch::Scratch;
 use crate::trace::{Spool, Trace};
 use assemble::Assembly;
+pub(super) use compiler::Compiler;
+pub(super) use host::TUNED_PREFIX;
 use host::Tool;
 use link_inputs::WarmCache;
 use plan::Plan;
 use probing::Probed;
+pub(super) use words::Words;
 
 /// What makes any LLVM compiler write a log for `import`.
 pub const LOG_ADVICE: &str = "For a log of its passes, give it LLVM's option -print-changed or -print-after-all \

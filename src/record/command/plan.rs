@@ -28,6 +28,8 @@ pub struct Plan {
     /// One for each source file, or the one opt.
     pub compiles: Vec<Host>,
     pub link: Option<Host>,
+    /// The name of a linker that runs LTO itself, and whose options passlens does not read.
+    pub foreign_linker: Option<String>,
 }
 
 impl Plan {
@@ -37,8 +39,14 @@ impl Plan {
         let words = Words::expand(arguments, &command.directory)?;
         let path =
             locate(program, &command.directory).with_context(|| format!("there is no program {program}"))?;
-        let mut plan =
-            Self { command: command.clone(), words, has_driver: false, compiles: Vec::new(), link: None };
+        let mut plan = Self {
+            command: command.clone(),
+            words,
+            has_driver: false,
+            compiles: Vec::new(),
+            link: None,
+            foreign_linker: None,
+        };
         let host = |tool| Host { tool, program: path.clone(), words: plan.words.clone() };
         match (family(&path), family(Path::new(program))) {
             ("clang", "clang-cl") => bail!("passlens does not read clang-cl's options"),
@@ -86,6 +94,9 @@ impl Plan {
                 self.link = Some(Host { tool: Tool::Lld, program: path, words });
             } else if OTHER_LINKERS.contains(&family(Path::new(program))) {
                 self.link = Some(Host { tool: Tool::OtherLinker, program: path, words });
+            } else if family(&path) == "lld" {
+                self.foreign_linker =
+                    Path::new(program).file_name().map(|name| name.to_string_lossy().into());
             }
         }
         Ok(())
@@ -167,6 +178,12 @@ impl Plan {
         let [linked, compiled] = [self.link.as_ref(), self.compiles.first()].map(|host| host?.output());
         let named = linked.or(self.words.value("o")).or(compiled);
         named.filter(|name| !["-", "/dev/null"].contains(name))
+    }
+
+    /// Whether the last of the driver's flags for LTO turns it on.
+    pub fn asks_for_lto(&self) -> bool {
+        let mut flags = self.words.iter().map(|word| word.split('=').next().unwrap_or(word));
+        flags.rfind(|flag| ["-flto", "-fno-lto"].contains(flag)) == Some("-flto")
     }
 
     /// The pass plugins that the user gave the compiler, even if this command only links.

@@ -34,8 +34,12 @@ impl Assembly<'_> {
         }
         for probed in self.probed() {
             self.review_loading(probed, trace)?;
-            self.review_flags(&probed.host, trace);
+            self.review_flags(probed, trace)?;
         }
+        if trace.status == Status::Failed {
+            self.review_options(trace)?;
+        }
+        self.review_silence(trace);
         self.review_link(trace);
         Ok(())
     }
@@ -72,26 +76,59 @@ impl Assembly<'_> {
     }
 
     /// Libraries that the tool opens, and whose passes it never asks for.
-    fn review_flags(&self, host: &Host, trace: &mut Trace) {
+    fn review_flags(
+        &self,
+        Probed { host, toolchain, listener, .. }: &Probed,
+        trace: &mut Trace,
+    ) -> Result<()> {
+        let checker = Checker::new(self.recipe, true, self.job);
+        let has_stopped = trace.status == Status::Failed && listener.runs.is_empty();
         for name in host.opened_libraries() {
-            let finding = match Library::read(&self.path_of(name)).map(|library| library.entry_point) {
-                _ if host.plugins().iter().any(|plugin| self.is_one_file(plugin, name)) => None,
-                Ok(EntryPoint::Exported) => {
+            if host.plugins().iter().any(|plugin| self.is_one_file(plugin, name)) {
+                continue;
+            }
+            let path = self.path_of(name);
+            let entry_point = Library::read(&path).map(|library| library.entry_point).ok();
+            // opt and the linkers go on without a library that they cannot open.
+            let may_have_failed =
+                has_stopped || host.tool != Tool::Compiler && trace.status != Status::Cancelled;
+            let fault = match entry_point {
+                // The dynamic loader seeks a bare name in its own folders.
+                None if !name.contains('/') => None,
+                None | Some(EntryPoint::Exported) if may_have_failed => {
+                    checker.check(&path, &[], toolchain)?.err()
+                }
+                Some(EntryPoint::Legacy) if has_stopped => {
+                    checker.for_legacy().check(&path, &[], toolchain)?.err()
+                }
+                _ => None,
+            };
+            let finding = match (fault, entry_point) {
+                (Some(fault), _) => Some(loading::finding(Path::new(name), &fault, toolchain)),
+                (None, Some(EntryPoint::Exported)) if has_stopped && !name.contains('/') => {
+                    Some(command::bare_name(name))
+                }
+                (None, Some(EntryPoint::Exported)) => {
                     Some(command::wrong_flag(name, host.name(), &self.spelling(host, name)))
                 }
-                Ok(EntryPoint::Legacy) => Some(command::legacy_ignored(name, host.name())),
+                (None, Some(EntryPoint::Legacy)) => Some(command::legacy_ignored(name, host.name())),
                 _ => None,
             };
             self.note(trace, name, finding);
         }
+        Ok(())
+    }
+
+    pub(super) fn has_lto(&self, trace: &Trace) -> bool {
+        let bitcode = |link| link_inputs::named(link, &self.plan.command.directory, FileKind::Bitcode);
+        trace.runs.iter().any(|run| matches!(run.phase, Phase::PreLink | Phase::Link))
+            || self.plan.link.as_ref().is_some_and(|link| !bitcode(link).is_empty())
+            || self.plan.asks_for_lto()
     }
 
     fn review_link(&self, trace: &mut Trace) {
         let Some(link) = &self.plan.link else { return };
-        let has_lto = trace.runs.iter().any(|run| matches!(run.phase, Phase::PreLink | Phase::Link))
-            || !link_inputs::named(link, &self.plan.command.directory, FileKind::Bitcode).is_empty()
-            || self.plan.words.has("flto");
-        if !has_lto {
+        if !self.has_lto(trace) {
             let is_sure = trace.status == Status::Complete && self.cache.is_none();
             for name in link.plugins().into_iter().filter(|_| is_sure) {
                 self.note(trace, name, Some(command::nothing_to_optimise(name)));
@@ -109,7 +146,7 @@ impl Assembly<'_> {
     }
 
     /// Puts the finding at the plugin, which is listed as left out unless it has loaded somewhere.
-    fn note(&self, trace: &mut Trace, name: &str, finding: Option<Finding>) {
+    pub(super) fn note(&self, trace: &mut Trace, name: &str, finding: Option<Finding>) {
         let Some(finding) = finding else { return };
         let listed =
             trace.plugins.iter().position(|plugin| self.is_one_file(&plugin.path.to_string_lossy(), name));
@@ -126,11 +163,11 @@ impl Assembly<'_> {
         format!("{through}{}{name}", host.plugin_option())
     }
 
-    fn path_of(&self, name: &str) -> PathBuf {
+    pub(super) fn path_of(&self, name: &str) -> PathBuf {
         self.plan.command.directory.join(name)
     }
 
-    fn is_one_file(&self, one: &str, other: &str) -> bool {
+    pub(super) fn is_one_file(&self, one: &str, other: &str) -> bool {
         crate::plugin::is_same_file(&self.path_of(one), &self.path_of(other))
     }
 }

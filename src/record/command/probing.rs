@@ -73,7 +73,7 @@ impl Probed {
 }
 
 /// A program with LLVM linked in may lack what the probe calls, and the user's command must not fail of that.
-fn check_exports(program: &Path, probe: &Path) -> Result<()> {
+pub fn check_exports(program: &Path, probe: &Path) -> Result<()> {
     let Ok(provider) = Provider::read(program) else { return Ok(()) };
     if provider.needed.iter().any(|library| library.starts_with("libLLVM")) {
         return Ok(());

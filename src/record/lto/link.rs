@@ -17,6 +17,7 @@ use crate::record::task::Task;
 use crate::toolchain::link::LinkRequest;
 use crate::toolchain::process::{Ending, Finished};
 use crate::trace::Status;
+use crate::trace::work::Work;
 
 /// One command of a link.
 pub struct Link<'a> {
@@ -82,7 +83,7 @@ impl Task<'_> {
                 resolutions: &resolution.options,
                 exports: &exports,
                 exports_all: recipe.exports.is_empty(),
-                level: recipe.effective_level(),
+                level: options.level,
                 passes: passes.filter(|_| is_watched),
                 plugins: if is_watched { &recipe.plugins } else { &[] },
                 legacy_plugins: if is_watched { &recipe.legacy_plugins } else { &[] },
@@ -114,6 +115,7 @@ impl Task<'_> {
             command => command?,
         };
         let noted = self.note_command(&link.purpose(), &command);
+        self.note_work(Work { back_end: true, linker: true, ..Work::default() });
         self.slot.progress(&link.purpose(), 0.0);
         let finished = match toolchain.loads_plugins(link.driver) {
             true => self.watch_link(link, noted)?,
@@ -152,7 +154,8 @@ impl Task<'_> {
             // The old API's second command must not find the first one's objects.
             fs::remove_file(path)?;
         }
-        if !finished.ending.is_success() {
+        // A pass may call exit(0).
+        if !finished.ending.is_success() || self.has_link_crashed() {
             let reason = self.report_failure(link, &finished);
             let expected = thin.len() + usize::from(!combined.is_empty());
             if written.len() < expected {
@@ -172,18 +175,19 @@ impl Task<'_> {
         self.part.objects.push(Object { target, lto, driver, provenance: Some(provenance), ..object });
     }
 
+    /// Of the command that was noted last.
+    fn has_link_crashed(&self) -> bool {
+        let command = self.part.commands.len().checked_sub(1);
+        self.part.runs.iter().any(|run| run.command == command && run.has_crashed())
+    }
+
     /// Returns the reason, for the column of what is missing.
     fn report_failure(&mut self, link: &Link<'_>, finished: &Finished) -> String {
         let mut failure = self.shorten(&finished.failure());
         for unit in &link.units {
             failure = failure.replace(&self.shorten(&unit.path().to_string_lossy()), &unit.facts.name);
         }
-        let has_crashed = self
-            .part
-            .runs
-            .iter()
-            .any(|run| run.command == self.part.commands.len().checked_sub(1) && run.has_crashed());
-        self.part.findings.push(match has_crashed {
+        self.part.findings.push(match self.has_link_crashed() {
             true => diagnose::crash::finding(&self.part, finished),
             false => diagnose::lto::link_failed(link.driver, link.mode, finished.ending, &failure),
         });

@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use super::pre_link::LinkUnit;
+use crate::recipe::Level;
 use crate::record::refusal;
 use crate::record::task::Task;
 
 pub struct LinkOptions {
     pub cpu: Option<String>,
     pub llvm: Vec<String>,
+    pub level: Level,
 }
 
 impl Task<'_> {
@@ -16,7 +18,8 @@ impl Task<'_> {
     /// on, so that what a real build loses is lost here too.
     pub(super) fn link_options(&self, units: &[LinkUnit], loads_plugins: bool) -> Result<LinkOptions> {
         let target = self.target.cloned().unwrap_or_default();
-        let mut options = LinkOptions { cpu: None, llvm: Vec::new() };
+        let recipe = self.workshop.recipe;
+        let mut options = LinkOptions { cpu: None, llvm: Vec::new(), level: recipe.effective_level() };
         if let Some(source) = units.iter().find(|unit| unit.is_source) {
             let asked =
                 self.workshop.toolchain.clang_link_plan(self.workshop.recipe, self.target, source.path())?;
@@ -24,6 +27,9 @@ impl Task<'_> {
             let words = plan.lines().last().and_then(shlex::split).unwrap_or_default();
             for option in words.iter().filter_map(|word| word.strip_prefix("-plugin-opt=")) {
                 options.cpu = option.strip_prefix("mcpu=").map(str::to_owned).or(options.cpu);
+                // The user's flags for clang may hold another level.
+                let level = Level::ALL.into_iter().find(|level| level.name() == option);
+                options.level = level.filter(|_| recipe.passes.is_none()).unwrap_or(options.level);
                 options.llvm.extend(option.starts_with('-').then(|| option.into()));
             }
         } else {

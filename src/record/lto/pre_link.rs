@@ -112,19 +112,20 @@ impl<'a> Task<'a> {
         is_thin: bool,
         bitcode: &Path,
     ) -> Result<ModuleFacts> {
+        let level = self.workshop.recipe.effective_level().name();
+        let passes = &format!("{}-pre-link<{level}>", if is_thin { "thinlto" } else { "lto" });
+        let stage = Stage { lto: Some(mode), passes, module: &input.path, output: Output::Bitcode(bitcode) };
+        if let Some(facts) = self.optimise_in_clang(input, stage)? {
+            return Ok(facts);
+        }
         let (module, facts) = self.module_for_lto(input, is_thin)?;
         let asks_for_split = |flag: &String| flag == "-fsplit-lto-unit" || flag.starts_with("-fsanitize=cfi");
         let splits = match input.kind {
             FileKind::Source => self.workshop.recipe.cflags.iter().any(asks_for_split),
             _ => facts.flags.get("EnableSplitLTOUnit").is_some_and(|flag| flag == "1"),
         };
-        let level = self.workshop.recipe.effective_level().name();
-        self.optimise(Stage {
-            lto: Some(mode),
-            passes: &format!("{}-pre-link<{level}>", if is_thin { "thinlto" } else { "lto" }),
-            module: &module,
-            output: if is_thin { Output::Thin { path: bitcode, splits } } else { Output::Bitcode(bitcode) },
-        })
+        let output = if is_thin { Output::Thin { path: bitcode, splits } } else { stage.output };
+        self.optimise(Stage { module: &module, output, ..stage })
     }
 
     fn read_symbols(&self, name: String, path: PathBuf) -> Result<SymbolTable> {

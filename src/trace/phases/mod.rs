@@ -122,7 +122,7 @@ impl Trace {
         (earlier.phase, task.phase) == (Phase::PreLink, Phase::Link)
             && earlier.lto == task.lto
             && self.is_one_target(&earlier.target, &task.target)
-            && match earlier.pipeline_text.starts_with("thinlto") {
+            && match earlier.pipeline_text.trim_start_matches("fat-").starts_with("thinlto") {
                 true => earlier.module == task.module,
                 false => task.is_of_combined_module(),
             }

@@ -1,5 +1,7 @@
 //! Time, runs and changes for each pass.
 
+mod coverage;
+
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -54,6 +56,8 @@ pub struct Profile {
     pub rows: Vec<Row>,
     pub total: NodeStats,
     pub has_several_runs: bool,
+    /// Sentences on the time that no row holds.
+    pub not_covered: Vec<String>,
 }
 
 impl Profile {
@@ -61,6 +65,7 @@ impl Profile {
     pub fn new(trace: &Trace, runs: Range<usize>, grouping: Grouping, order: Order) -> Self {
         let (mut profile, mut places) =
             (Self { has_several_runs: runs.len() > 1, ..Self::default() }, HashMap::new());
+        profile.not_covered = coverage::not_covered(trace, runs.clone());
         for step in runs.flat_map(|run| trace.steps_of(run)) {
             let node = (grouping == Grouping::Node).then_some((step.run_index, step.node));
             let place = *places.entry((&step.pass().name, step.origin(), node)).or_insert_with(|| {

@@ -1,5 +1,8 @@
 //! What goes wrong in a command of the user's own build, most of it with exit status 0.
 
+pub mod options;
+pub mod unseen;
+
 use super::presence::{Presence, passes_in};
 use super::{Finding, Severity};
 use crate::pipeline::matrix::Matrix;

@@ -1,0 +1,174 @@
+//! The user's command with the changes that a finding proposes.
+
+use std::path::Path;
+
+use super::host::{Host, Tool};
+use super::plan::Plan;
+use super::words::Words;
+use crate::text::{option_name, shell_line};
+use crate::toolchain::Toolchain;
+
+pub struct Amended<'a> {
+    plan: &'a Plan,
+    /// What is added before the user's arguments.
+    first: Vec<Vec<String>>,
+    /// The user's arguments. Response files are read only if an option has to go.
+    own: Vec<String>,
+    last: Vec<String>,
+}
+
+impl<'a> Amended<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, first: Vec::new(), own: plan.command.arguments[1..].to_vec(), last: Vec::new() }
+    }
+
+    pub fn line(&self) -> String {
+        shell_line(&self.arguments())
+    }
+
+    /// The arguments with which `host` opens a library before it reads its LLVM options.
+    pub fn early_load(&self, host: &Host, library: &str) -> Vec<String> {
+        let load = format!("-load={library}");
+        match host.tool {
+            Tool::Compiler => self.handed(host, &["-load", library]),
+            // lld reads these before any -mllvm.
+            Tool::Lld if host.words.suffix(&["plugin-opt=-"]).is_some() => {
+                self.handed(host, &[&format!("--plugin-opt={load}")])
+            }
+            Tool::Lld => self.handed(host, &["-mllvm", &load]),
+            _ => vec![load],
+        }
+    }
+
+    /// Also makes it a pass plugin of the host, if it is none yet.
+    pub fn load_early(&mut self, host: &Host, library: &str) {
+        let as_plugin = format!("{}{library}", host.plugin_option());
+        let as_plugin =
+            if host.tool == Tool::Compiler { vec![as_plugin] } else { self.handed(host, &[&as_plugin]) };
+        let lacks = !host.plugins().contains(&library);
+        for words in [Some(self.early_load(host, library)), lacks.then_some(as_plugin)].into_iter().flatten()
+        {
+            if !self.first.contains(&words) {
+                self.first.push(words);
+            }
+        }
+    }
+
+    pub fn add_llvm_option(&mut self, host: &Host, option: &str) {
+        self.last.extend(match host.tool {
+            Tool::Compiler => vec!["-mllvm".into(), option.into()],
+            Tool::Lld => self.handed(host, &["-mllvm", option]),
+            _ => vec![option.into()],
+        });
+    }
+
+    /// clang takes none.
+    pub fn add_pipeline(&mut self, host: &Host, text: &str) {
+        if let Some(option) = host.pipeline_option() {
+            self.last.extend(self.handed(host, &[&format!("{option}={text}")]));
+        }
+    }
+
+    pub fn remove_llvm_option(&mut self, host: &Host, option: &str) {
+        let directory = &self.plan.command.directory;
+        let words = Words::expand(&self.own, directory).map_or_else(|_| self.own.clone(), |words| words.0);
+        let through_driver = self.plan.has_driver && host.tool == Tool::Lld;
+        self.own = if through_driver { words.into_iter().flat_map(spelled_apart).collect() } else { words };
+        let joined =
+            ["-mllvm=", "--mllvm=", "-plugin-opt=", "--plugin-opt="].map(|start| format!("{start}{option}"));
+        let mut forms: Vec<Vec<&str>> = match host.tool {
+            Tool::Compiler | Tool::Lld => {
+                let apart =
+                    ["-mllvm", "--mllvm", "-plugin-opt", "--plugin-opt"].map(|flag| vec![flag, option]);
+                apart.into_iter().chain(joined.iter().map(|word| vec![word.as_str()])).collect()
+            }
+            _ => vec![vec![option]],
+        };
+        let through = if through_driver { "-Xlinker" } else { "-Xclang" };
+        let handed = forms.iter().map(|form| form.iter().flat_map(|word| [through, word]).collect());
+        let handed: Vec<Vec<&str>> = handed.collect();
+        forms = if through_driver { handed } else { [handed, forms].concat() };
+        for form in forms {
+            while let Some(at) = self.own.windows(form.len()).position(|words| words == form) {
+                self.own.drain(at..at + form.len());
+            }
+        }
+    }
+
+    /// Three commands, of which the second runs pipeline text on what clang's optimiser leaves.
+    pub fn through_opt(&self, host: &Host, text: &str, toolchain: &Toolchain) -> Option<String> {
+        let source = host
+            .input()
+            .filter(|name| self.plan.has_driver && self.plan.compiles.len() == 1 && *name != "-")?;
+        let all = Words(self.arguments()).without("o");
+        let module = format!("./{}.passes.bc", Path::new(source).file_stem()?.to_string_lossy());
+        let with = |words: &[String], more: &[&str]| {
+            shell_line(
+                &words.iter().cloned().chain(more.iter().map(|word| word.to_string())).collect::<Vec<_>>(),
+            )
+        };
+        // With other inputs, the first command would write several files.
+        let is_input = |word: &&str| {
+            *word != source && self.plan.link.as_ref().is_some_and(|link| is_linked(link, word))
+        };
+        let alone: Vec<String> = all.iter().filter(|word| !is_input(word)).map(String::from).collect();
+        let compile = with(&alone, &["-Qunused-arguments", "-c", "-emit-llvm", "-o", &module]);
+
+        let mut opt = vec![toolchain.tool("opt").ok()?];
+        let flags: &[&str] =
+            if toolchain.major == 14 { &["-load", "-load-pass-plugin"] } else { &["-load-pass-plugin"] };
+        opt.extend(
+            host.plugins().iter().flat_map(|name| flags.iter().map(move |flag| format!("{flag}={name}"))),
+        );
+        let options = all
+            .values("mllvm")
+            .into_iter()
+            .filter(|word| word.starts_with('-') && option_name(word) != "Xclang");
+        opt.extend(options.map(String::from));
+        let optimise = with(&opt, &[&format!("-passes={text}"), &module, "-o", &module]);
+
+        let mut rest = all.without("x").0;
+        *rest.iter_mut().find(|word| *word == source)? = module.clone();
+        let output = self.plan.output().or(self.plan.words.value("o"))?;
+        let finish = with(&rest, &["-Qunused-arguments", "-Xclang", "-disable-llvm-passes", "-o", output]);
+        Some([compile, optimise, finish].join(" && "))
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let leading = match self.own.first().map(String::as_str) {
+            Some("-flavor") => 2,
+            Some("-cc1") => 1,
+            Some("run") if !self.plan.has_driver => 1,
+            _ => 0,
+        };
+        let (leading, own) = self.own.split_at(leading.min(self.own.len()));
+        let (own, files) = own.split_at(own.iter().position(|word| word == "--").unwrap_or(own.len()));
+        [&self.plan.command.arguments[..1], leading, &self.first.concat(), own, &self.last, files].concat()
+    }
+
+    /// `words` as the command's program passes them on to `host`.
+    fn handed(&self, host: &Host, words: &[&str]) -> Vec<String> {
+        let each = |through: &str| words.iter().flat_map(|word| [through.into(), word.to_string()]).collect();
+        match host.tool {
+            _ if !self.plan.has_driver => words.iter().map(|word| word.to_string()).collect(),
+            Tool::Compiler => each("-Xclang"),
+            _ if words.iter().any(|word| word.contains(',')) => each("-Xlinker"),
+            _ => vec![format!("-Wl,{}", words.join(","))],
+        }
+    }
+}
+
+/// Whether the driver hands this word on as one of the linker's files.
+fn is_linked(link: &Host, word: &str) -> bool {
+    [".o", ".a", ".so", ".bc"].iter().any(|end| word.ends_with(end))
+        && !word.starts_with('-')
+        && link.words.iter().any(|own| own == word)
+}
+
+/// `-Wl,a,b` as `-Xlinker a -Xlinker b`.
+fn spelled_apart(word: String) -> Vec<String> {
+    match word.strip_prefix("-Wl,") {
+        Some(list) => list.split(',').flat_map(|one| ["-Xlinker".into(), one.into()]).collect(),
+        None => vec![word],
+    }
+}

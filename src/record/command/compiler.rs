@@ -1,0 +1,50 @@
+//! What clang's driver makes of a compile that passlens itself has put together.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::plan::Plan;
+use super::probing::check_exports;
+use crate::job::Job;
+use crate::recipe::{BuildCommand, Level};
+use crate::toolchain::invocation::Invocation;
+
+pub struct Compiler {
+    /// Its pipeline, as the probe takes it.
+    pub shape: String,
+    pub level: Level,
+    pub triple: String,
+    /// Those among the user's flags too.
+    plugins: Vec<String>,
+}
+
+impl Compiler {
+    /// The inner error says why the probe cannot watch it.
+    pub fn of(command: &Invocation, probe: &Path, job: &Job) -> Result<Result<Self, String>> {
+        let command = BuildCommand { directory: ".".into(), arguments: command.arguments.clone() };
+        let describe = |plan: Plan| {
+            let [host] = &plan.compiles[..] else {
+                anyhow::bail!("with these flags it runs its optimiser {} times", plan.compiles.len());
+            };
+            check_exports(&host.program, probe)?;
+            Ok(Self {
+                shape: host.shapes().concat(),
+                level: host.level(),
+                triple: host.words.value("triple").unwrap_or_default().into(),
+                plugins: host.plugins().into_iter().map(String::from).collect(),
+            })
+        };
+        let found = Plan::of(&command, job).and_then(describe);
+        anyhow::ensure!(!job.is_cancelled(), crate::job::Cancelled);
+        Ok(found.map_err(|error| format!("{error:#}")))
+    }
+
+    /// Tells a probe that `command` loads last which plugins come before it.
+    pub fn announce_plugins(&self, command: Invocation) -> Invocation {
+        let named = self.plugins.iter().enumerate();
+        named.fold(command.env("PASSLENS_PROBE_LAST", "1"), |command, (index, name)| {
+            command.env(format!("PASSLENS_PROBE_PLUGIN_{index}"), name)
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! Finds the hosts that ran passes while the probe stayed silent.
+
+use super::assemble::Assembly;
+use super::host::{Host, Tool};
+use super::probing::Probed;
+use crate::diagnose::Finding;
+use crate::diagnose::command::unseen;
+use crate::lists::distinct;
+use crate::trace::{Phase, Status, Trace};
+
+impl Assembly<'_> {
+    pub(super) fn review_silence(&self, trace: &mut Trace) {
+        if trace.status == Status::Cancelled {
+            return;
+        }
+        for probed in self.probed() {
+            let plugins = distinct(probed.host.plugins());
+            let finding = match probed.host.driver() {
+                None => self.silent_compiles(probed, &plugins, trace),
+                Some(_) => self.silent_link(&probed.host, &plugins, trace),
+            };
+            match plugins[..] {
+                [] => trace.findings.extend(finding),
+                _ => plugins.iter().for_each(|name| self.note(trace, name, finding.clone())),
+            }
+        }
+        if let Some(program) = self.plan.foreign_linker.as_ref().filter(|_| self.has_lto(trace)) {
+            trace.findings.extend((trace.status == Status::Complete).then(|| unseen::other_linker(program)));
+        }
+    }
+
+    fn silent_compiles(&self, probed: &Probed, plugins: &[&str], trace: &Trace) -> Option<Finding> {
+        let Probed { host, toolchain, listener, .. } = probed;
+        // The back end and the objects have streams of their own.
+        let back_ends = trace.runs.iter().filter(|run| run.driver.is_none() && run.phase == Phase::Codegen);
+        let streams = listener.runs.iter().filter(|run| run.emitted.is_none()).count();
+        // A failed command may not have come to its passes.
+        if streams.saturating_sub(back_ends.count()) >= self.plan.compiles.len()
+            || trace.status == Status::Failed
+        {
+            return None;
+        }
+        let thin = self.plan.compiles.iter().filter(|compile| compile.is_thin_back_end());
+        let modules: Vec<&str> = thin.filter_map(Host::input).collect();
+        match host.tool {
+            _ if !modules.is_empty() => Some(unseen::thin_back_end(&modules, plugins, &toolchain.name())),
+            Tool::Opt if host.words.has("print-passes") => None,
+            tool => Some(unseen::silent(
+                host.name(),
+                tool == Tool::Opt && host.pipeline_text().is_none(),
+                plugins,
+            )),
+        }
+    }
+
+    fn silent_link(&self, host: &Host, plugins: &[&str], trace: &Trace) -> Option<Finding> {
+        let has = |names: [&str; 2]| names.iter().any(|name| host.words.has(name));
+        let only_indexes = has(["thinlto-index-only", "thinlto-distributed-indexes"])
+            || host.words.suffix(&["plugin-opt=thinlto-index-only"]).is_some();
+        let finding = match () {
+            () if trace.status != Status::Complete => return None,
+            () if only_indexes => unseen::index_only(host.name()),
+            () if has(["thinlto-distributor", "dtlto-distributor"]) => {
+                unseen::distributed(host.name(), plugins)
+            }
+            () => return None,
+        };
+        // Archives are not opened, so a link that shows no run at all is taken to have thin modules.
+        let has_run = trace.runs.iter().any(|run| run.driver.is_some());
+        (!has_run || !self.modules_without_task(trace).is_empty()).then_some(finding)
+    }
+}

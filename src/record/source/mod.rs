@@ -1,0 +1,158 @@
+//! C and C++: clang's own run of its optimiser, wherever clang's flags can say the recipe.
+
+pub mod flags;
+
+use std::fs;
+
+use anyhow::{Result, bail};
+
+use super::Workshop;
+use super::command::{Compiler, TUNED_PREFIX};
+use super::input::Input;
+use super::optimise::Stage;
+use super::task::Task;
+use super::watch::Watch;
+use crate::diagnose::input::Obstacle;
+use crate::elf::ModuleFacts;
+use crate::job::Cancelled;
+use crate::probe::event::Event;
+use crate::recipe::{FileKind, Level, Recipe};
+use crate::toolchain::invocation::{ClangRequest, Invocation, Output, loadable};
+use crate::toolchain::process::Ending;
+use crate::trace::work::Work;
+use crate::trace::{Module, Run};
+
+impl Task<'_> {
+    /// Adds clang's run to the trace. `None` leaves the input to opt, and a finding then names the flags
+    /// that are lost. The stage's module is the source file.
+    pub fn optimise_in_clang(&mut self, input: &Input, stage: Stage<'_>) -> Result<Option<ModuleFacts>> {
+        let recipe = self.workshop.recipe;
+        if input.kind != FileKind::Source && !recipe.resumes_clang {
+            return Ok(None);
+        }
+        let noted = self.part.commands.len();
+        let obstacle = match self.try_clang(input, stage)? {
+            Ok(facts) => return Ok(Some(facts)),
+            Err(obstacle) => obstacle,
+        };
+        if recipe.resumes_clang {
+            bail!("clang's run cannot be repeated: {obstacle}");
+        }
+        self.part.commands.truncate(noted);
+        self.part.findings.extend(flags::lost_in_opt(recipe, &obstacle));
+        Ok(None)
+    }
+
+    fn try_clang(&mut self, input: &Input, stage: Stage<'_>) -> Result<Result<ModuleFacts, Obstacle>> {
+        let Workshop { recipe, goal, toolchain, probe, job, .. } = self.workshop;
+        let (lto, level) = match self.in_clangs_terms(stage) {
+            Ok(terms) => terms,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        // clang puts some files beside its output.
+        let unused = self.scratch.file(&self.file_name("opt.bc"));
+        let output =
+            if matches!(stage.output, Output::Nothing) { Output::Bitcode(&unused) } else { stage.output };
+        let is_ir = input.kind != FileKind::Source;
+        let request = ClangRequest { input: stage.module, is_ir, target: self.target, lto };
+        let plain = toolchain.clang_to_optimised(recipe, request, output)?;
+        let compiler = match Compiler::of(&plain, probe, job)? {
+            Ok(compiler) => compiler,
+            Err(reason) => return Ok(Err(Obstacle::Unwatched(reason))),
+        };
+        if recipe.passes.is_some() && stage.lto.is_none() && compiler.level != level {
+            return Ok(Err(Obstacle::Passes));
+        }
+
+        let passes = compiler.shape.trim_start_matches(TUNED_PREFIX);
+        let (name, purpose) = (input.name(), self.purpose(stage));
+        let labels = self.labels(&name, Stage { passes, ..stage });
+        let with_probe = |command: Invocation| command.arg(format!("-fpass-plugin={}", loadable(probe)));
+        let shown = goal.emit_ir.as_deref().map_or(stage.output, Output::Text);
+        let shown = toolchain.clang_to_optimised(recipe, request, shown)?;
+        let shown = if self.skipping_probe().is_some() { with_probe(shown) } else { shown };
+        let command = Some(self.note_command(&purpose, &self.with_skips(shown, &labels)));
+        self.note_work(Work { front_end: true, ..Work::default() });
+
+        let shape_only = self.is_shape_only();
+        let watched = if shape_only { self.printing_pipeline(request, output)? } else { plain.clone() };
+        // A crash is a finding, and needs no files for a bug report.
+        let watched = compiler.announce_plugins(with_probe(watched).arg("-fno-crash-diagnostics"));
+        let watch = Watch {
+            command: self.with_skips(watched, &labels),
+            recipe: &Recipe {
+                no_ir: recipe.no_ir || !goal.steps,
+                plugins: Vec::new(),
+                ..Recipe::clone(recipe)
+            },
+            shapes: std::slice::from_ref(&compiler.shape),
+            labels: Run { command, ..labels },
+            shape_only,
+        };
+        let mut seen = self.watch_optimiser(watch, &purpose, stage)?;
+        let is_printed = shape_only && seen.finished.ending.is_success();
+        if let Some(builder) = seen.builder.as_mut().filter(|builder| is_printed && builder.module.is_none())
+        {
+            builder
+                .handle(Event::Begin(ModuleFacts { triple: compiler.triple, ..ModuleFacts::default() }))?;
+        }
+        let Some(facts) = self.add_run(&mut seen)? else {
+            // The way through opt has the better messages for a bad source, target, plugin or option.
+            return match seen.finished.ending {
+                Ending::Cancelled => Err(Cancelled.into()),
+                Ending::TimedOut(_) => bail!("cannot compile {}: {}", name, seen.finished.failure()),
+                Ending::Exited(0) => Ok(Err(Obstacle::Unwatched("it reported no pass".into()))),
+                _ => Ok(Err(Obstacle::Refused(self.shorten(&seen.finished.failure())))),
+            };
+        };
+        if goal.steps && !recipe.keeps_all_ir() {
+            self.embed_for_replay(input, lto)?;
+        }
+        self.check_ending(&seen.finished)?;
+        if shape_only && stage.lto.is_some() {
+            // The link's pipeline shows only in a link.
+            let unoptimised = plain.args(["-Xclang", "-disable-llvm-passes"]);
+            self.run_front_end(input, &unoptimised)?;
+        }
+        Ok(Ok(ModuleFacts { name, ..facts }))
+    }
+
+    /// Whether the pipeline is ThinLTO's, if it is for LTO at all, and its level.
+    fn in_clangs_terms(&self, stage: Stage<'_>) -> Result<(Option<bool>, Level), Obstacle> {
+        let recipe = self.workshop.recipe;
+        let may_pre_link = stage.lto.is_some() || recipe.resumes_clang;
+        match Level::split(stage.passes) {
+            _ if !recipe.legacy_plugins.is_empty() => Err(Obstacle::Legacy),
+            _ if !recipe.site_passes.is_empty() => Err(Obstacle::SitePasses),
+            _ if recipe.strip_optnone => Err(Obstacle::StripOptnone),
+            Some(("default", level)) => Ok((None, level)),
+            Some(("lto-pre-link", level)) if may_pre_link => Ok((Some(false), level)),
+            Some(("thinlto-pre-link", level)) if may_pre_link => Ok((Some(true), level)),
+            _ => Err(Obstacle::Passes),
+        }
+    }
+
+    /// A pipeline depends on the flags, not on the code. An older clang ignores the option, and runs its
+    /// passes on the empty file.
+    fn printing_pipeline(&self, request: ClangRequest<'_>, output: Output<'_>) -> Result<Invocation> {
+        let extension = request.input.extension().unwrap_or_default();
+        let empty = self.scratch.file(&self.file_name("empty")).with_added_extension(extension);
+        fs::write(&empty, "")?;
+        let request = ClangRequest { input: &empty, ..request };
+        let command = self.workshop.toolchain.clang_to_optimised(self.workshop.recipe, request, output)?;
+        Ok(command.args(["-w", "-mllvm", "-print-pipeline-passes"]))
+    }
+
+    /// `extract` runs clang again on this module, for the IR that was not kept.
+    fn embed_for_replay(&mut self, input: &Input, lto: Option<bool>) -> Result<()> {
+        let noted = self.part.commands.len();
+        let module = self.compile_source(input, lto);
+        self.part.commands.truncate(noted);
+        let contents = self.workshop.spool.add(&fs::read(module?)?)?;
+        if let Some(run) = self.part.runs.last_mut() {
+            run.input = Some(self.part.modules.len());
+            self.part.modules.push(Module { name: input.name(), contents });
+        }
+        Ok(())
+    }
+}
