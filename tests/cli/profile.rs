@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::support::{LLVMS, Sandbox, field, list};
+use crate::support::{LLVMS, Sandbox, field, list, source_path, tool};
 
 /// The loop of `shout` calls an unknown function, so it cannot be vectorised.
 const LOOP: &str = r#"target triple = "x86_64-pc-linux-gnu"
@@ -143,4 +143,30 @@ fn analyses_are_those_that_opt_reports() {
     let theirs: Vec<_> = theirs.filter(|name| *name != "VerifierAnalysis").collect();
     assert!(theirs.contains(&"MemoryDependenceAnalysis"), "{log}");
     assert_eq!(computed.collect::<Vec<_>>(), theirs);
+}
+
+fn not_covered(sandbox: &Sandbox, trace: &str) -> String {
+    let sentences = sandbox.passlens(&["profile", trace, "--json"]).ok().json()["not_covered"].clone();
+    let text = sandbox.passlens(&["profile", trace]).ok().stdout;
+    let sentences: Vec<&str> = list(&sentences).iter().map(|sentence| sentence.as_str().unwrap()).collect();
+    assert!(sentences.iter().all(|sentence| text.contains(sentence)), "{text}");
+    sentences.join(" ")
+}
+
+#[test]
+fn a_profile_names_the_parts_of_the_command_that_it_lacks() {
+    let sandbox = Sandbox::new();
+    sandbox.write("f.c", "int f(int x) { return x * 9; }");
+    let of = |before: &[&str], program: &str, arguments: &[&str]| {
+        let program = tool("22", program);
+        sandbox.passlens(&[&["record", "-o", "t.json"], before, &["--", &program], arguments].concat()).ok();
+        let text = not_covered(&sandbox, "t.json");
+        ["front end", "--codegen", "linker"].map(|part| text.contains(part))
+    };
+    assert_eq!(of(&[], "clang", &["-O1", "-c", "f.c"]), [true, true, false]);
+    assert_eq!(of(&["--codegen"], "clang", &["-O1", "-shared", "f.c"]), [true, false, true]);
+    assert_eq!(of(&[], "opt", &["-O1", "loops.ll", "-o", "out"]), [false; 3]);
+    let old = |name: &str| not_covered(&sandbox, &source_path(&format!("tests/fixtures/{name}.passlens")));
+    assert!(old("v1-command").contains("lacks the command's own time"));
+    assert!(old("v1-log").contains("A log holds no times"));
 }

@@ -1,5 +1,8 @@
 //! `record -- COMMAND`, with the unwatched command as the oracle.
 
+mod failures;
+mod source_inputs;
+
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
