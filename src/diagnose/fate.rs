@@ -117,6 +117,12 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
         _ if code == command::NOT_IN_LINK => {
             ("not in link", "not loaded: the linker was not given it".into())
         }
+        _ if [command::options::OF_PLUGIN, command::options::OTHER].contains(&code) => {
+            ("bad option", "never ran: the tool rejected an option first".into())
+        }
+        _ if !plugin.loaded && [command::unseen::INCOMPLETE, command::unseen::INDEX_ONLY].contains(&code) => {
+            ("not loaded", "not loaded: in this mode the tool runs no plugins".into())
+        }
         Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
         Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
         Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),

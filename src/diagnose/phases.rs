@@ -13,6 +13,7 @@ use crate::text::{count, list, list_some, list_with, shell_line};
 use crate::trace::{Outcome, Phase, Run, StepRef, Trace};
 
 const NAMED: usize = 3;
+const FAT_FLAG: &str = "-ffat-lto-objects";
 pub const EVIDENCE_LINES: usize = 5;
 
 /// One function that a pass ran on before the link and in it.
@@ -95,27 +96,21 @@ fn ran_twice_for_fat_object(presence: &Presence, point: &str) -> Option<Finding>
     let functions = distinct(repeats.iter().take(1000).map(|repeat| short_name(repeat.function).to_string()));
     let total = repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len();
     let message = format!(
-        "{} (plugin {}), added at {point}, ran twice on {} in one compile: -ffat-lto-objects runs the pre-link \
+        "{} (plugin {}), added at {point}, ran twice on {} in one compile: {FAT_FLAG} runs the pre-link \
          pipeline, embeds its bitcode, and then optimises the same code again for the native object.",
         list_some(&distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())), NAMED),
         presence.plugin.name,
         if total <= NAMED { list(&functions) } else { count(total, "function") },
     );
-    let mut fix = format!("If once is enough, {}.", test_for_repeat(point, presence.trace.llvm_major()));
-    if let Some(command) = presence
-        .trace
-        .recipe
-        .command
-        .as_ref()
-        .filter(|_| repeats.iter().all(|one| one.first.run.lto.is_some()))
-    {
-        let mut arguments = command.arguments.clone();
-        let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
-        match arguments.get(1).is_some_and(|word| word == "-cc1") {
-            true => arguments.retain(|word| word != "-ffat-lto-objects"),
-            false => arguments.insert(end, "-fno-fat-lto-objects".into()),
-        }
-        fix += &format!(" Or do without the native code. Run: {}", shell_line(&arguments));
+    let mut fix = format!(
+        "If once is enough, {}. Or do without the native code: leave out {FAT_FLAG}.",
+        test_for_repeat(point, presence.trace.llvm_major())
+    );
+    // After the flag, -fno-fat-lto-objects makes clang write the native code alone.
+    let arguments = presence.trace.recipe.command.iter().flat_map(|command| &command.arguments).cloned();
+    let (fat, others): (Vec<_>, Vec<_>) = arguments.partition(|word| word == FAT_FLAG);
+    if !fat.is_empty() {
+        fix += &format!(" Run: {}", shell_line(&others));
     }
     let evidence = repeats.iter().take(EVIDENCE_LINES).map(|Repeat { function, first, second }| {
         format!("{}: step {} and step {}", short_name(function), first.number, second.number)

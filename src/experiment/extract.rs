@@ -67,6 +67,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
     let original = &trace.recipe;
     let is_in_run =
         |name: &&String| step.run.passes.iter().any(|pass| pass.name == **name || pass.class == **name);
+    let by_clang = trace.is_by_clang(step.run);
     let mut recipe = Recipe {
         inputs: vec![input],
         // Never the trace's own prefix, whose programs could be anything.
@@ -75,6 +76,9 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
         no_autoload: true,
         site_passes: original.site_passes.clone(),
         mllvm: original.mllvm.clone(),
+        // The replay is given every plugin that loaded, so a flag would load one a second time.
+        cflags: if by_clang { record::flags_without_plugins(original) } else { Vec::new() },
+        resumes_clang: by_clang,
         targets: reproduce::target(trace, step.run).into_iter().collect(),
         skip_passes: original.skip_passes.iter().filter(is_in_run).cloned().collect(),
         skip_steps: original

@@ -43,8 +43,13 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
             (text.into(), Some(format!("Pipeline text has no name for {name}, so this runs {what}.")))
         }
     };
-    if trace.recipe.command.is_some() {
-        let advice = "Add any LLVM options of the recorded command.";
+    let advice = match trace.recipe.command {
+        Some(_) => Some("Add any LLVM options of the recorded command."),
+        None => (trace.is_by_clang(step.run) && !trace.recipe.cflags.is_empty()).then_some(
+            "The step ran in clang, and opt lacks what a --cflag such as -fveclib tells the passes.",
+        ),
+    };
+    if let Some(advice) = advice {
         note = Some(note.map_or(advice.into(), |note: String| format!("{note} {advice}")));
     }
     let (version, prefix) = trace.llvm.clone().map(|llvm| (llvm.version, llvm.prefix)).unwrap_or_default();

@@ -76,13 +76,15 @@ pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
     loaded.map(|plugin| trace.directory.join(&plugin.path).components().collect()).collect()
 }
 
-/// Those of running opt again on a module that the trace holds.
+/// Those of running opt or clang again on a module that the trace holds.
 pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
     let replayable = trace.runs.iter().filter(|run| run.input.is_some() && run.phase != Phase::Link);
+    let by_clang = replayable.clone().any(|run| trace.is_by_clang(run));
     let texts = distinct(replayable.map(|run| run.passes_text()).filter(|text| !is_stock(text)));
     risks(&Recipe {
         plugins: libraries(trace),
         mllvm: trace.recipe.mllvm.clone(),
+        cflags: if by_clang { trace.recipe.cflags.clone() } else { Vec::new() },
         passes: (!texts.is_empty()).then(|| texts.join(",")),
         site_passes: trace.recipe.site_passes.clone(),
         ..Recipe::default()

@@ -26,6 +26,7 @@ pub mod survey;
 mod task;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod watch;
 
 use std::path::PathBuf;
@@ -38,6 +39,7 @@ use crate::recipe::{FileKind, Recipe, Target};
 use crate::toolchain::scratch::Scratch;
 use crate::toolchain::{self, Toolchain, build};
 use crate::trace::{Spool, Status, Trace};
+pub use source::flags::flags_without_plugins;
 pub use watch::plugins as plugins_of;
 
 /// What a recording is for. With nothing set it gives the pipelines, and runs none of their passes.

@@ -121,6 +121,7 @@ impl Task<'_> {
             Ok(())
         })?;
         self.note_messages(&finished);
+        self.note_time(&finished, &runs);
         let builder = runs.into_iter().next();
         Ok(Seen { finished, builder, target })
     }

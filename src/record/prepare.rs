@@ -75,7 +75,14 @@ impl Task<'_> {
             &input.path,
             &made,
         )?;
-        self.run_front_end(input, &command).map(|()| made)
+        self.run_front_end(input, &command)?;
+        if !made.exists() {
+            bail!(
+                "clang wrote no IR for {}: leave out a --cflag such as -fsyntax-only",
+                input.named.display()
+            );
+        }
+        Ok(made)
     }
 
     pub fn run_front_end(&mut self, input: &Input, command: &Invocation) -> Result<()> {

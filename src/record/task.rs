@@ -8,6 +8,7 @@ use super::Workshop;
 use super::board::Slot;
 use super::input::Input;
 use super::refusal::{self, TargetProblem};
+use super::run_builder::RunBuilder;
 use crate::elf::{ModuleFacts, Object, Provenance};
 use crate::job::Cancelled;
 use crate::recipe::Target;
@@ -126,6 +127,13 @@ impl<'a> Task<'a> {
     pub fn note_work(&mut self, work: Work) {
         if let Some(command) = self.part.commands.last_mut() {
             command.work = Some(work);
+        }
+    }
+
+    /// Of the command that was noted last, whose work has been noted.
+    pub fn note_time(&mut self, finished: &Finished, runs: &[RunBuilder]) {
+        if let Some(work) = self.part.commands.last_mut().and_then(|command| command.work.as_mut()) {
+            work.outside_runs = Some(super::timing::outside_runs(finished, runs.iter()));
         }
     }
 

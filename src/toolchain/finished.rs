@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -46,6 +47,8 @@ pub struct Finished {
     pub ending: Ending,
     /// Standard error, cut to its start and its end if long.
     pub messages: String,
+    /// From its start to when its end was noticed.
+    pub span: Range<Instant>,
     pub(super) output: File,
     pub(super) errors: File,
 }

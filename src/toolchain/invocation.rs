@@ -222,7 +222,11 @@ impl Toolchain {
         Ok(match output {
             Output::Nothing => command.args(["-c", "-o", "/dev/null"]),
             Output::Bitcode(path) | Output::Thin { path, .. } => command.args(["-c", "-o"]).path(path),
-            Output::Text(path) => command.args(["-S", "-o"]).path(path),
+            Output::Text(path) => {
+                // A build's -c is unused beside -S, which -Werror would make an error.
+                let quiet = (!recipe.cflags.is_empty()).then_some("-Qunused-arguments");
+                command.args(quiet).args(["-S", "-o"]).path(path)
+            }
         })
     }
 

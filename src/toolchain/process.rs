@@ -106,6 +106,7 @@ impl Child {
                 std::thread::sleep(POLL_INTERVAL);
             }
         };
+        let span = started..Instant::now();
         self.kill();
         if self.relay.is_none() && matches!(ending, Ending::Exited(1..) | Ending::Signalled(_)) {
             check_room()?;
@@ -118,6 +119,7 @@ impl Child {
             program: self.program.clone(),
             ending,
             messages: self.messages()?,
+            span,
             output: self.output.try_clone()?,
             errors: self.messages.try_clone()?,
         })

@@ -146,6 +146,12 @@ impl Trace {
         driver.loads_plugins(self.llvm_major())
     }
 
+    /// Whether clang ran these passes, and not opt or a linker.
+    pub fn is_by_clang(&self, run: &Run) -> bool {
+        let work = run.command.and_then(|index| self.commands.get(index)?.work);
+        run.driver.is_none() && work.is_some_and(|work| work.front_end)
+    }
+
     pub fn step_count(&self) -> u32 {
         self.runs.iter().map(|run| run.steps.len() as u32).sum()
     }

@@ -170,3 +170,24 @@ fn a_profile_names_the_parts_of_the_command_that_it_lacks() {
     assert!(old("v1-command").contains("lacks the command's own time"));
     assert!(old("v1-log").contains("A log holds no times"));
 }
+
+#[test]
+fn the_time_outside_steps_is_the_commands_own() {
+    let sandbox = Sandbox::new();
+    sandbox.write("slow-ld", "#!/bin/sh\nsleep 1\n");
+    let script = format!(
+        "chmod +x slow-ld; echo 'int f(int x) {{ return x; }}' | \
+         {} record -o t.json -- {} -O1 -x c - --ld-path=./slow-ld",
+        env!("CARGO_BIN_EXE_passlens"),
+        tool("22", "clang")
+    );
+    let started = std::time::Instant::now();
+    crate::support::Outcome::of(sandbox.command("sh").args(["-c", &script])).ok();
+    let whole = started.elapsed().as_secs_f64();
+    let trace: Value = serde_json::from_str(&sandbox.read("t.json")).unwrap();
+    let seconds = |part: &str| trace["commands"][0]["work"]["outside_runs"][part].as_f64().unwrap() / 1e9;
+    assert!(
+        seconds("after") > 0.5 && seconds("before") > 0.0 && seconds("before") + seconds("after") < whole
+    );
+    assert!(not_covered(&sandbox, "t.json").contains("% of the command's time"));
+}

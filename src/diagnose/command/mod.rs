@@ -30,12 +30,14 @@ pub fn failed(finished: &Finished) -> Finding {
     .with_evidence(messages.lines().take(EVIDENCE_LINES).map(String::from))
 }
 
-/// `spelling` is the argument that would load it as a pass plugin.
-pub fn wrong_flag(library: &str, host: &str, spelling: &str) -> Finding {
+/// `spelling` is the argument that would load it as a pass plugin, and `line` the user's command with it.
+pub fn wrong_flag(library: &str, host: &str, spelling: &str, line: &str) -> Finding {
     let message = format!(
         "{library} is a pass plugin, but -load and -fplugin only open a library: {host} never asked it for its passes."
     );
-    let fix = format!("Add {spelling}. Keep the other flag only if the plugin has options of its own.");
+    let fix = format!(
+        "Add {spelling}. The other flag is needed only if the plugin has options of its own. Run: {line}"
+    );
     Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
 }
 
@@ -53,11 +55,16 @@ pub fn nothing_to_optimise(library: &str) -> Finding {
     Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
 }
 
-pub fn bare_name(library: &str) -> Finding {
+pub fn bare_name(library: &str, line: &str) -> Finding {
     let message = format!(
         "{library} is named without a folder, so the dynamic loader sought it among the system's libraries, and not here."
     );
-    Finding::new("plugin-missing", Severity::Error, message, format!("Write ./{library}, or its whole path."))
+    Finding::new(
+        "plugin-missing",
+        Severity::Error,
+        message,
+        format!("Write ./{library}, or its whole path. Run: {line}"),
+    )
 }
 
 pub fn named_twice(library: &str, host: &str, times: usize) -> Finding {

@@ -5,14 +5,14 @@ use std::path::Path;
 use super::host::{Host, Tool};
 use super::plan::Plan;
 use super::words::Words;
-use crate::text::{option_name, shell_line};
+use crate::text::shell_line;
 use crate::toolchain::Toolchain;
 
 pub struct Amended<'a> {
     plan: &'a Plan,
     /// What is added before the user's arguments.
     first: Vec<Vec<String>>,
-    /// The user's arguments. Response files are read only if an option has to go.
+    /// The user's arguments. Response files are read only if one of them has to change.
     own: Vec<String>,
     last: Vec<String>,
 }
@@ -40,16 +40,36 @@ impl<'a> Amended<'a> {
         }
     }
 
-    /// Also makes it a pass plugin of the host, if it is none yet.
+    /// Also makes it a pass plugin of the host.
     pub fn load_early(&mut self, host: &Host, library: &str) {
-        let as_plugin = format!("{}{library}", host.plugin_option());
-        let as_plugin =
-            if host.tool == Tool::Compiler { vec![as_plugin] } else { self.handed(host, &[&as_plugin]) };
-        let lacks = !host.plugins().contains(&library);
-        for words in [Some(self.early_load(host, library)), lacks.then_some(as_plugin)].into_iter().flatten()
-        {
-            if !self.first.contains(&words) {
-                self.first.push(words);
+        self.put_first(self.early_load(host, library));
+        self.add_plugin(host, library);
+    }
+
+    pub fn add_plugin(&mut self, host: &Host, library: &str) {
+        let option = format!("{}{library}", host.plugin_option());
+        if !host.plugins().contains(&library) {
+            self.put_first(if host.tool == Tool::Compiler {
+                vec![option]
+            } else {
+                self.handed(host, &[&option])
+            });
+        }
+    }
+
+    /// Writes `./library` wherever an option loads it.
+    pub fn add_folder(&mut self, host: &Host, library: &str) {
+        self.spell_out(host);
+        let loads = |option: &str| option.ends_with("-load") || option.ends_with("plugin");
+        let mut follows_option = false;
+        for word in self.own.iter_mut().filter(|word| !["-Xclang", "-Xlinker"].contains(&word.as_str())) {
+            let start = word.strip_suffix(library).filter(|start| match start.strip_suffix('=') {
+                Some(option) => loads(option),
+                None => start.is_empty() && follows_option,
+            });
+            follows_option = loads(word);
+            if let Some(start) = start {
+                *word = format!("{start}./{library}");
             }
         }
     }
@@ -70,10 +90,8 @@ impl<'a> Amended<'a> {
     }
 
     pub fn remove_llvm_option(&mut self, host: &Host, option: &str) {
-        let directory = &self.plan.command.directory;
-        let words = Words::expand(&self.own, directory).map_or_else(|_| self.own.clone(), |words| words.0);
+        self.spell_out(host);
         let through_driver = self.plan.has_driver && host.tool == Tool::Lld;
-        self.own = if through_driver { words.into_iter().flat_map(spelled_apart).collect() } else { words };
         let joined =
             ["-mllvm=", "--mllvm=", "-plugin-opt=", "--plugin-opt="].map(|start| format!("{start}{option}"));
         let mut forms: Vec<Vec<&str>> = match host.tool {
@@ -120,11 +138,8 @@ impl<'a> Amended<'a> {
         opt.extend(
             host.plugins().iter().flat_map(|name| flags.iter().map(move |flag| format!("{flag}={name}"))),
         );
-        let options = all
-            .values("mllvm")
-            .into_iter()
-            .filter(|word| word.starts_with('-') && option_name(word) != "Xclang");
-        opt.extend(options.map(String::from));
+        let options = Words(all.iter().filter(|word| *word != "-Xclang").map(String::from).collect());
+        opt.extend(options.values("mllvm").into_iter().map(String::from));
         let optimise = with(&opt, &[&format!("-passes={text}"), &module, "-o", &module]);
 
         let mut rest = all.without("x").0;
@@ -132,6 +147,22 @@ impl<'a> Amended<'a> {
         let output = self.plan.output().or(self.plan.words.value("o"))?;
         let finish = with(&rest, &["-Qunused-arguments", "-Xclang", "-disable-llvm-passes", "-o", output]);
         Some([compile, optimise, finish].join(" && "))
+    }
+
+    fn put_first(&mut self, words: Vec<String>) {
+        if !self.first.contains(&words) {
+            self.first.push(words);
+        }
+    }
+
+    /// Makes each of the host's arguments a word of the command.
+    fn spell_out(&mut self, host: &Host) {
+        if let Ok(words) = Words::expand(&self.own, &self.plan.command.directory) {
+            self.own = words.0;
+        }
+        if self.plan.has_driver && host.tool == Tool::Lld {
+            self.own = self.own.drain(..).flat_map(spelled_apart).collect();
+        }
     }
 
     fn arguments(&self) -> Vec<String> {

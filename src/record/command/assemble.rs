@@ -16,6 +16,7 @@ use crate::pipeline::matrix::{Column, Matrix};
 use crate::recipe::{FileKind, Level, LtoMode, NAMED_PIPELINES, Recipe};
 use crate::record::lto::BitcodeKind;
 use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, RunBuilder};
+use crate::record::timing::outside_runs;
 use crate::toolchain::process::{Ending, Finished};
 use crate::trace::work::Work;
 use crate::trace::{Command, Llvm, Phase, Run, Status, Trace};
@@ -42,7 +43,7 @@ impl Assembly<'_> {
         let knows_culprit = self.probed().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
         let mut trace = self.trace(|run| run.finish_among_threads(knows_culprit))?;
         trace.commands[0].messages.clone_from(&finished.messages);
-        trace.commands[0].work = Some(self.work(&trace));
+        trace.commands[0].work = Some(self.work(&trace, finished));
         let has_crashed = trace.runs.iter().any(Run::has_crashed);
         trace.status = match finished.ending {
             Ending::Exited(0) if !has_crashed => Status::Complete,
@@ -109,7 +110,7 @@ impl Assembly<'_> {
         })
     }
 
-    fn work(&self, trace: &Trace) -> Work {
+    fn work(&self, trace: &Trace, finished: &Finished) -> Work {
         let Plan { compiles, link, .. } = self.plan;
         Work {
             front_end: compiles.iter().any(|host| host.tool == Tool::Compiler),
@@ -118,7 +119,10 @@ impl Assembly<'_> {
                 // Under -save-temps, a job without passes generates the code.
                 || !trace.runs.is_empty() && self.plan.has_driver && self.plan.words.has("save-temps"),
             linker: link.is_some(),
-            outside_runs: None,
+            outside_runs: Some(outside_runs(
+                finished,
+                self.probed().flat_map(|probed| &probed.listener.runs),
+            )),
         }
     }
 

@@ -27,6 +27,7 @@ impl Compiler {
             let [host] = &plan.compiles[..] else {
                 anyhow::bail!("with these flags it runs its optimiser {} times", plan.compiles.len());
             };
+            anyhow::ensure!(!plan.words.has("save-temps"), "-save-temps splits it into several processes");
             check_exports(&host.program, probe)?;
             Ok(Self {
                 shape: host.shapes().concat(),

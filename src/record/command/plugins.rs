@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::amend::Amended;
 use super::assemble::Assembly;
 use super::host::{Host, Tool};
 use super::link_inputs;
@@ -61,7 +62,7 @@ impl Assembly<'_> {
                 let finding = match checker.check(&path, &earlier, toolchain)? {
                     Err(fault) => Some(loading::finding(Path::new(name), &fault, toolchain)),
                     Ok(_) if !name.contains('/') && trace.status == Status::Failed => {
-                        Some(command::bare_name(name))
+                        Some(self.bare_name(host, name))
                     }
                     Ok(_) => None,
                 };
@@ -106,10 +107,12 @@ impl Assembly<'_> {
             let finding = match (fault, entry_point) {
                 (Some(fault), _) => Some(loading::finding(Path::new(name), &fault, toolchain)),
                 (None, Some(EntryPoint::Exported)) if has_stopped && !name.contains('/') => {
-                    Some(command::bare_name(name))
+                    Some(self.bare_name(host, name))
                 }
                 (None, Some(EntryPoint::Exported)) => {
-                    Some(command::wrong_flag(name, host.name(), &self.spelling(host, name)))
+                    let mut amended = Amended::new(self.plan);
+                    amended.add_plugin(host, name);
+                    Some(command::wrong_flag(name, host.name(), &self.spelling(host, name), &amended.line()))
                 }
                 (None, Some(EntryPoint::Legacy)) => Some(command::legacy_ignored(name, host.name())),
                 _ => None,
@@ -117,6 +120,12 @@ impl Assembly<'_> {
             self.note(trace, name, finding);
         }
         Ok(())
+    }
+
+    fn bare_name(&self, host: &Host, name: &str) -> Finding {
+        let mut amended = Amended::new(self.plan);
+        amended.add_folder(host, name);
+        command::bare_name(name, &amended.line())
     }
 
     pub(super) fn has_lto(&self, trace: &Trace) -> bool {

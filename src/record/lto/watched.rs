@@ -92,6 +92,7 @@ impl Task<'_> {
         {
             self.part.add_plugin(plugin);
         }
+        self.note_time(&finished, &runs);
         let knows_culprit = runs.iter().any(|run| run.has_died);
         let finish = |run: &mut RunBuilder| run.finish_among_threads(knows_culprit);
         self.part.runs.extend(in_order(link, &mut runs, finish)?);

@@ -3,7 +3,9 @@
 mod steps;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
@@ -37,6 +39,8 @@ pub struct RunBuilder {
     pub has_died: bool,
     /// A module's identifier and its object. Such a stream holds nothing else, and gives no run.
     pub emitted: Option<(String, Vec<u8>)>,
+    /// From when its first event was read to when its last was.
+    pub heard: Option<Range<Instant>>,
     run: Run,
     shape_only: bool,
     store: StoreWriter,
@@ -69,6 +73,7 @@ impl RunBuilder {
             module: None,
             has_died: false,
             emitted: None,
+            heard: None,
             run,
             shape_only,
             store: StoreWriter::new(Some(Arc::clone(&spool))),
@@ -89,6 +94,8 @@ impl RunBuilder {
     }
 
     pub fn handle(&mut self, event: Event) -> Result<()> {
+        let now = Instant::now();
+        self.heard.get_or_insert(now..now).end = now;
         match event {
             Event::Registry(registry) => self.set_registry(registry),
             Event::PassNames(names) => self.pass_names = names.into_iter().collect(),

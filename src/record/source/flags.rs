@@ -16,6 +16,7 @@ const FOR_OPTIMISER: &[&str] = &[
     "-fcs-profile-generate",
     "-fdebug-pass-manager",
     "-fexperimental-sanitize-metadata",
+    "-flegacy-pass-manager",
     "-floop-interchange",
     "-fmemory-profile",
     "-fmerge-functions",
@@ -121,6 +122,18 @@ pub fn unused(recipe: &Recipe, has_source: bool) -> Option<Finding> {
     let mut lost = recipe.cflags.clone();
     lost.retain(|flag| !suits_lto(flag, has_lto));
     (!lost.is_empty()).then(|| input::flags_against_lto(&lost, has_lto))
+}
+
+pub fn flags_without_plugins(recipe: &Recipe) -> Vec<String> {
+    let mut kept: Vec<String> = Vec::new();
+    for word in expanded(recipe).0 {
+        if word.starts_with("-fpass-plugin=") {
+            kept.pop_if(|before| before == "-Xclang");
+        } else {
+            kept.push(word);
+        }
+    }
+    kept
 }
 
 /// clang has the last word on a response file that cannot be read.

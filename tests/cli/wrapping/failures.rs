@@ -81,6 +81,7 @@ fn an_option_that_no_plugin_defines_is_not_called_a_plugins() {
     assert_eq!(codes(&trace(&sandbox)), ["command-failed"]);
     compile("-taly-tag=seen");
     assert_eq!(codes(&trace(&sandbox)), ["command-failed", "option-unknown"]);
+    assert!(sandbox.passlens(&["explain", "t.json"]).stdout.contains("rejected an option first"));
     follow_fix(&sandbox, "option-unknown");
     assert!(sandbox.llvm("19", "llvm-nm", &["l.o"]).stdout.contains("seen.calls"));
 }
@@ -113,6 +114,22 @@ fn a_library_that_is_only_opened_is_checked_too() {
     ] {
         wrap(&sandbox, "22", "clang", &words(&format!("{flags} -c l.c"))).exits(1);
         assert_eq!(codes(&trace(&sandbox)), ["command-failed", code]);
+    }
+}
+
+#[test]
+fn a_plugin_that_is_named_in_the_wrong_way_gets_a_command_that_works() {
+    let sandbox = with_plugin("22", "tally");
+    for (host, arguments, code) in [
+        ("clang", "-O2 -fpass-plugin=p.so -c l.c", "plugin-missing"),
+        ("clang", "-O2 -Xclang -load -Xclang p.so -fpass-plugin=p.so -c l.c", "plugin-missing"),
+        ("clang", "-O2 -fuse-ld=lld -flto=thin -Wl,--load-pass-plugin,p.so,-O1 l.c", "plugin-missing"),
+        ("opt", "-load ./p.so -passes=tally l.bc", "plugin-wrong-flag"),
+    ] {
+        assert_ne!(wrap(&sandbox, "22", host, &words(&format!("{arguments} -o out"))).status, Some(0));
+        follow_fix(&sandbox, code);
+        assert!(sandbox.llvm("22", "llvm-nm", &["out"]).ok().stdout.contains("tally.calls"), "{arguments}");
+        std::fs::remove_file(sandbox.path("out")).unwrap();
     }
 }
 
@@ -152,6 +169,7 @@ fn a_host_that_never_calls_the_probe_is_reported() {
         incomplete("loads no plugins");
     }
     assert!(!sandbox.llvm("22", "llvm-nm", &["l.o"]).ok().stdout.contains("tally"));
+    assert!(sandbox.passlens(&["explain", "t.json"]).stdout.contains("the tool runs no plugins"));
 
     let script = "#!/usr/bin/env python3\nimport json, subprocess, sys\nplan = json.load(open(sys.argv[-1]))\n\
         [subprocess.run(plan['common']['args'] + job['args'], check=True) for job in plan['jobs']]\n";

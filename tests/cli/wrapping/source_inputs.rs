@@ -36,13 +36,13 @@ fn the_result_is_clangs_for_the_same_flags() {
         ("14", &["-fsanitize=address"], "default<O2>"),
         ("19", &["-fveclib=libmvec", "-fno-math-errno"], "default<O2>"),
         ("22", &["-fsanitize=thread", "-g"], "default<O2>"),
-        ("22", &["-fno-vectorize"], "default<O2>"),
+        ("22", &["-fno-vectorize", "-Werror"], "default<O2>"),
         ("22", &["@flags"], "default<O3>"),
         ("22", &["-O0"], "default<O0>"),
         ("22", &[&tally], "default<O2>"),
     ];
     for (llvm, flags, pipeline) in cases {
-        let trace = record(&sandbox, llvm, flags, &["--emit-ir", "out.ll"]);
+        let trace = record(&sandbox, llvm, flags, &["--cflag=-c", "--emit-ir", "out.ll"]);
         assert_eq!(sandbox.read("out.ll"), clangs_ir(&sandbox, llvm, flags), "{flags:?}");
         assert_ne!(sandbox.read("out.ll"), clangs_ir(&sandbox, llvm, &[]), "{flags:?}");
         assert_eq!((runs(&trace), codes(&trace)), (vec![format!("compile s.c {pipeline}")], vec![]));
@@ -94,7 +94,13 @@ fn a_finding_names_the_flags_that_had_no_effect() {
         assert_eq!(codes(&trace), ["cflag-ignored"]);
         list(&trace["findings"])[0]["message"].as_str().unwrap().to_owned()
     };
-    for obstacle in ["--passes=sroa", "--strip-optnone", "--passes-ep-peephole=dce", "--mllvm=-verify-each"] {
+    for obstacle in [
+        "--passes=sroa",
+        "--strip-optnone",
+        "--passes-ep-peephole=dce",
+        "--mllvm=-verify-each",
+        "--cflag=-save-temps",
+    ] {
         let message = message(record(&sandbox, "22", &flags, &[obstacle]));
         assert!(message.starts_with("-fsanitize=address and -fno-vectorize had no effect"), "{message}");
     }
@@ -103,4 +109,24 @@ fn a_finding_names_the_flags_that_had_no_effect() {
     assert_eq!(codes(&record(&sandbox, "22", &["-DX", "-g"], &["--passes=sroa"])), [""; 0]);
     sandbox.passlens(&["record", "loops.ll", "--cflag=-O3", "-o", "t.json"]).ok();
     assert!(message(trace(&sandbox)).contains("no input is C or C++"));
+    sandbox.passlens(&["record", "s.c", "--cflag=-fsyntax-only", "-o", "t.json"]).refuses(&["wrote no IR"]);
+}
+
+#[test]
+fn extract_replays_clangs_run() {
+    let sandbox = sandbox();
+    let tally = format!("-fpass-plugin={}", plugin("22", "tally"));
+    let flags = ["-fsanitize=thread", "-fveclib=libmvec", "-fno-math-errno", "-std=c11", "-DX", &tally];
+    for lto in [&[][..], &["--lto", "full"]] {
+        let extracted = |more: &[&str]| {
+            record(&sandbox, "22", &flags, &[lto, more].concat());
+            let step = steps_of(&sandbox, &["--pass", "tsan"]).last().unwrap()["step"].to_string();
+            sandbox.passlens(&["extract", "t.json", "--step", &step, "-o", "x.ll"]).ok();
+            // On IR, clang keeps the names that passes give to values.
+            sandbox.llvm("22", "opt", &["-passes=strip", "-S", "x.ll"]).ok().stdout
+        };
+        let (kept, replayed) = (extracted(&[]), extracted(&["--no-ir"]));
+        assert!(kept.contains("__tsan_") && kept.contains("_ZGV"));
+        assert_eq!(replayed, kept);
+    }
 }
