@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::{Extracted, trust};
 use crate::pipeline::{NodeKind, UnitKind};
-use crate::recipe::{Recipe, Target};
+use crate::recipe::{Level, Recipe, Target};
 use crate::text::shell_line;
 use crate::toolchain::Toolchain;
 use crate::toolchain::invocation::{Invocation, OptRequest, Output};
-use crate::trace::{Run, StepRef, Trace};
+use crate::trace::{Phase, Run, StepRef, Trace};
 
 /// The recipe's target that the run was for.
 pub fn target(trace: &Trace, run: &Run) -> Option<Target> {
@@ -76,7 +76,12 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
 pub fn back_end_command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
     let llc =
         trace.llvm.as_ref().map_or("llc".into(), |llvm| llvm.prefix.join("bin/llc").display().to_string());
-    let level = format!("-{}", trace.recipe.effective_level().speed().name());
+    // A flag for clang may have chosen another level than the recipe's.
+    let optimiser = trace.runs[..step.run_index].iter().rfind(|run| run.phase != Phase::Codegen);
+    let of_clang =
+        optimiser.filter(|run| trace.is_by_clang(run)).and_then(|run| Level::split(&run.pipeline_text));
+    let level =
+        format!("-{}", of_clang.map_or(trace.recipe.effective_level(), |(_, level)| level).speed().name());
     let command = Invocation::new(llc).target(target(trace, step.run).as_ref()).arg(level);
     let command = command.path(module).args(["-o", "-"]);
     let note = "This runs the whole back end. Add any LLVM options that the recording had.";

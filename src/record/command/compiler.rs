@@ -6,7 +6,10 @@ use anyhow::Result;
 
 use super::plan::Plan;
 use super::probing::check_exports;
+use crate::diagnose::Finding;
+use crate::diagnose::command::named_twice;
 use crate::job::Job;
+use crate::plugin::is_same_file;
 use crate::recipe::{BuildCommand, Level};
 use crate::toolchain::invocation::Invocation;
 
@@ -39,6 +42,15 @@ impl Compiler {
         let found = Plan::of(&command, job).and_then(describe);
         anyhow::ensure!(!job.is_cancelled(), crate::job::Cancelled);
         Ok(found.map_err(|error| format!("{error:#}")))
+    }
+
+    /// The user's flags may name a plugin that the recipe has too.
+    pub fn repeated_plugin(&self) -> Option<Finding> {
+        self.plugins.iter().find_map(|name| {
+            let is_it = |other: &&String| is_same_file(Path::new(name), Path::new(other));
+            let times = self.plugins.iter().filter(is_it).count();
+            (times > 1).then(|| named_twice(name, "clang", times))
+        })
     }
 
     /// Tells a probe that `command` loads last which plugins come before it.

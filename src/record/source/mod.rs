@@ -93,8 +93,10 @@ impl Task<'_> {
         let is_printed = shape_only && seen.finished.ending.is_success();
         if let Some(builder) = seen.builder.as_mut().filter(|builder| is_printed && builder.module.is_none())
         {
-            builder
-                .handle(Event::Begin(ModuleFacts { triple: compiler.triple, ..ModuleFacts::default() }))?;
+            builder.handle(Event::Begin(ModuleFacts {
+                triple: compiler.triple.clone(),
+                ..ModuleFacts::default()
+            }))?;
         }
         let Some(facts) = self.add_run(&mut seen)? else {
             // The way through opt has the better messages for a bad source, target, plugin or option.
@@ -105,6 +107,7 @@ impl Task<'_> {
                 _ => Ok(Err(Obstacle::Refused(self.shorten(&seen.finished.failure())))),
             };
         };
+        self.part.findings.extend(compiler.repeated_plugin());
         if goal.steps && !recipe.keeps_all_ir() {
             self.embed_for_replay(input, lto)?;
         }

@@ -48,6 +48,8 @@ fn the_result_is_clangs_for_the_same_flags() {
         assert_eq!((runs(&trace), codes(&trace)), (vec![format!("compile s.c {pipeline}")], vec![]));
     }
     assert_eq!(field(&steps_of(&sandbox, &["--origin", "plugin"]), "name"), ["tally", "tally"]);
+    let twice = record(&sandbox, "22", &[&tally], &["--load-pass-plugin", &plugin("22", "tally")]);
+    assert_eq!(codes(&twice), ["plugin-ran-twice"]);
 }
 
 #[test]
@@ -84,6 +86,16 @@ fn a_skip_reaches_clangs_run_and_its_back_end() {
     let (whole, skipped) = (assembly(&[]), assembly(&["--skip-pass", "loop-vectorize"]));
     assert!(whole.contains("paddd") && !skipped.contains("paddd"), "{skipped}");
     assert!(skipped.contains(".text.sum"), "{skipped}");
+}
+
+#[test]
+fn the_back_ends_command_has_clangs_level() {
+    let sandbox = sandbox();
+    record(&sandbox, "22", &["-O1"], &["--codegen"]);
+    let steps = steps_of(&sandbox, &[]);
+    let first = steps.iter().find(|step| step["phase"] == "codegen").unwrap()["step"].to_string();
+    let line = sandbox.passlens(&["extract", "t.json", "--step", &first, "-o", "x.ll"]).ok().stdout;
+    assert!(line.contains("llc -O1 "), "{line}");
 }
 
 #[test]
