@@ -48,7 +48,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     } else {
         table(&trace, &lines, out)?;
     }
-    gaps.iter().try_for_each(|gap| out.paragraph(gap))?;
+    out.not_covered(&gaps)?;
     Ok(Verdict::Fine)
 }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::ladder::{Climb, Rung, Stage, State};
 use super::presence::{Presence, owns};
-use super::{Finding, Place, Severity, command, crash, legacy, passes};
+use super::{Finding, Place, Severity, command, crash, legacy, passes, recording};
 use crate::text::{count, number};
 use crate::trace::{Linkage, Outcome, Plugin, Step, Trace};
 
@@ -116,6 +116,12 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
         }
         _ if code == command::NOT_IN_LINK => {
             ("not in link", "not loaded: the linker was not given it".into())
+        }
+        _ if [command::options::OF_PLUGIN, command::options::OTHER].contains(&code) => {
+            ("bad option", "never ran: the tool rejected an option first".into())
+        }
+        _ if !plugin.loaded && [recording::INCOMPLETE, command::unseen::INDEX_ONLY].contains(&code) => {
+            ("not loaded", "not loaded: in this mode the tool runs no plugins".into())
         }
         Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
         Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),

@@ -2,7 +2,9 @@
 
 use super::passes::pass_title;
 use super::{Finding, Place, Severity, command, crash};
-use crate::pipeline::NodeKind;
+use crate::pipeline::OriginKind;
+use crate::recipe::LtoMode;
+use crate::text::shell_line;
 use crate::trace::{Phase, StepRef, Trace};
 
 pub const CODE: &str = "pass-failed";
@@ -21,7 +23,7 @@ pub fn findings(trace: &Trace) -> Vec<Finding> {
             }
         }
     }
-    by_pass.iter().map(|(step, lines)| finding(step, lines)).collect()
+    by_pass.iter().map(|(step, lines)| finding(trace, step, lines)).collect()
 }
 
 /// Whether `other` only says that the tool failed, which `errors` explain.
@@ -33,10 +35,9 @@ pub fn explain(errors: &[Finding], other: &Finding) -> bool {
     }
 }
 
-fn finding(step: &StepRef, lines: &[&str]) -> Finding {
+fn finding(trace: &Trace, step: &StepRef, lines: &[&str]) -> Finding {
     let pipeline = &step.run.pipeline;
-    let mut above = pipeline.ancestors(step.node).map(|node| pipeline.node(node));
-    let site = above.find(|node| node.kind == NodeKind::Site).map(|site| format!(" at {}", site.name));
+    let site = pipeline.site_of(step.node).map(|site| format!(" at {}", pipeline.node(site).name));
     let message = format!(
         "{} reported an error{} in the {} run of {}, on {} in step {}: {}",
         pass_title(step),
@@ -52,12 +53,28 @@ fn finding(step: &StepRef, lines: &[&str]) -> Finding {
         step.number
     );
     let fix = match step.run.phase {
-        Phase::PreLink => format!(
-            "This run comes before the link, and sees one file only. If the pass needs the whole program, load its \
-             plugin in the linker alone. {look}"
+        Phase::PreLink if step.origin().kind == OriginKind::Plugin => format!(
+            "{look} This run comes before the link, and sees one file only. If the pass needs the whole program, \
+             load its plugin in the linker alone.{}",
+            only_in_link(trace, step).map(|line| format!(" Run: {line}")).unwrap_or_default()
         ),
         _ => format!("Mend what the error names. {look}"),
     };
     let evidence = lines.iter().skip(1).take(EVIDENCE_LINES).map(|line| line.to_string());
     Finding::new(CODE, Severity::Error, message, fix).with_evidence(evidence).at(Place::Step(step.number))
+}
+
+/// The user's command without the compiler's copy of the plugin, if its link loads the plugin and has a site for it.
+fn only_in_link(trace: &Trace, step: &StepRef) -> Option<String> {
+    let plugin = trace.plugins.iter().find(|plugin| plugin.name == step.origin().name)?;
+    let has_site = step.run.lto == Some(LtoMode::Thin)
+        || plugin.extension_points.iter().any(|point| point.starts_with("full-link"));
+    let (in_compiler, in_linker) = (
+        format!("-fpass-plugin={}", plugin.path.display()),
+        format!("load-pass-plugin={}", plugin.path.display()),
+    );
+    let (dropped, kept): (Vec<_>, Vec<_>) =
+        trace.recipe.command.as_ref()?.arguments.iter().cloned().partition(|word| *word == in_compiler);
+    (has_site && !dropped.is_empty() && kept.iter().any(|word| word.ends_with(&in_linker)))
+        .then(|| shell_line(&kept))
 }

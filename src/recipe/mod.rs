@@ -71,6 +71,9 @@ pub struct Recipe {
     /// Compares the stored IR with LLVM's own print after every step.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub audit: bool,
+    /// For a replay: the inputs are what clang's front end made, and clang is to optimise them.
+    #[serde(skip)]
+    pub resumes_clang: bool,
 }
 
 impl Recipe {

@@ -22,10 +22,12 @@ mod run_builder;
 mod self_test;
 mod shape;
 mod skip;
+mod source;
 pub mod survey;
 mod task;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod watch;
 
 use std::path::PathBuf;
@@ -41,6 +43,7 @@ use crate::recipe::{FileKind, Recipe, Target};
 use crate::toolchain::scratch::Scratch;
 use crate::toolchain::{self, Toolchain, build};
 use crate::trace::{Spool, Status, Trace};
+pub use source::flags::flags_without_plugins;
 pub use watch::plugins as plugins_of;
 
 /// What a recording is for. With nothing set it gives the pipelines, and runs none of their passes.
@@ -117,7 +120,7 @@ fn record_then(
     }
     if !modules.is_empty() || brought.is_empty() {
         ensure!(!modules.is_empty() || !(goal.steps || goal.objects), "there is no input: name IR, C or C++");
-        let needs_clang = modules.iter().any(|(_, kind)| *kind == FileKind::Source);
+        let needs_clang = recipe.resumes_clang || modules.iter().any(|(_, kind)| *kind == FileKind::Source);
         refusal::check_recipe(recipe)?;
         trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
             let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
@@ -144,6 +147,7 @@ fn record_then(
             let losses = distinct(losses.lock().unwrap_or_else(PoisonError::into_inner).drain(..));
             trace.findings.extend(losses.iter().map(recording::lost));
             trace.findings.extend(recording::newer_llvm(&workshop.toolchain));
+            trace.findings.extend(source::flags::unused(recipe, needs_clang).filter(|_| !modules.is_empty()));
             crate::experiment::trust::remember(&trace);
             crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)

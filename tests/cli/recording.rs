@@ -214,3 +214,19 @@ fn a_passs_error_is_tied_to_its_step() {
         }
     }
 }
+
+#[test]
+fn a_pass_that_needs_the_whole_program_is_sent_to_the_link() {
+    let (sandbox, subtle) = (Sandbox::new(), plugin("22", "subtle"));
+    sandbox.write("a.c", "int needed(void);\nint main(void) { return needed(); }\n");
+    sandbox.write("b.c", "int needed(void) { return 0; }\n");
+    let loads = [format!("-fpass-plugin={subtle}"), format!("-Wl,--load-pass-plugin={subtle}")];
+    let clang =
+        [&tool("22", "clang"), "-O2", "-flto=thin", "-fuse-ld=lld", &loads[0], &loads[1], "a.c", "b.c"];
+    let report =
+        sandbox.passlens(&[&["record", "--json", "-o", "t.json", "--"], &clang[..]].concat()).exits(1).json();
+    let line = report["findings"][0]["fix"].as_str().unwrap().split_once("Run: ").unwrap().1;
+    std::fs::remove_file(sandbox.path("callbacks.log")).unwrap();
+    Outcome::of(sandbox.command("sh").args(["-c", &format!("{line} && ./a.out")])).ok();
+    assert!(sandbox.read("callbacks.log").contains("called"));
+}

@@ -59,9 +59,7 @@ fn check_back_end(llvm: &str) {
     audit(&sandbox, &["loops.ll", "--llvm", &prefix(llvm), "--target=aarch64", "--codegen"]);
     let steps = sandbox.passlens(&["steps", "t.passlens", "--json"]).ok().json_lines();
     let first = steps.iter().find(|step| step["phase"] == "codegen").unwrap()["step"].to_string();
-    let module =
-        sandbox.passlens(&["show", "t.passlens", "--step", &first, "--before", "--module"]).ok().stdout;
-    sandbox.write("m.ll", module);
+    sandbox.passlens(&["extract", "t.passlens", "--step", &first, "-o", "m.ll"]).ok();
     let assembly = sandbox.passlens(&["show", "t.passlens", "--assembly"]).ok().stdout;
     assert_eq!(assembly, sandbox.llvm(llvm, "llc", &["-O2", "m.ll", "-o", "-"]).ok().stdout);
     assert!(steps.iter().any(|step| step["name"] == "virtregrewriter" && step["outcome"] == "changed"));

@@ -49,9 +49,11 @@ struct RenewPass : PassInfoMixin<RenewPass> {
   }
 };
 
+// Fails on @dot, and in a module that lacks the body of @needed.
 struct RefusePass : PassInfoMixin<RefusePass> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
-    if (F.getName() == "dot")
+    const Function *Needed = F.getParent()->getFunction("needed");
+    if (F.getName() == "dot" || (Needed && Needed->isDeclaration()))
       F.getContext().emitError("refuse: not this one");
     return PreservedAnalyses::all();
   }

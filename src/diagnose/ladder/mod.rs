@@ -6,7 +6,7 @@ mod running;
 use serde::Serialize;
 
 use super::presence::Presence;
-use super::{Finding, Place, command, legacy};
+use super::{Finding, Place, command, legacy, recording};
 
 const NAMED_PASSES: usize = 4;
 
@@ -57,7 +57,12 @@ impl Stage {
             "plugin-missing" => Self::FileFound,
             "plugin-no-entry-point" => Self::EntryPoint,
             "plugin-llvm-mismatch" | legacy::UNSUPPORTED => Self::RightLlvm,
-            command::WRONG_FLAG | command::NOT_IN_LINK => Self::CallbacksRegistered,
+            command::WRONG_FLAG
+            | command::NOT_IN_LINK
+            | command::options::OF_PLUGIN
+            | command::options::OTHER
+            | recording::INCOMPLETE
+            | command::unseen::INDEX_ONLY => Self::CallbacksRegistered,
             _ => Self::LibraryLoads,
         }
     }

@@ -63,11 +63,15 @@ private:
     WATCH(addPreGlobalInstructionSelect), WATCH(addGlobalInstructionSelect), WATCH(addILPOpts);
     WATCH(addPreRegAlloc), WATCH(addPreRewrite), WATCH(addPostRewrite), WATCH(addPostFastRegAllocRewrite);
     WATCH(addPostRegAlloc), WATCH(addPreSched2), WATCH(addPreEmitPass), WATCH(addPreEmitPass2);
-#if LLVM_VERSION_MAJOR >= 18
-    WATCH(addPostBBSections);
-#endif
 #undef WATCH
+    watchPostBBSections(Config, 0);
   }
+
+  // The first overload drops out if this LLVM lacks the hook.
+  template <typename Base, auto Member = &Base::addPostBBSections> static void watchPostBBSections(Base &Config, int) {
+    watchHook<Member>(Config, "addPostBBSections");
+  }
+  static void watchPostBBSections(TargetPassConfig &, long) {}
 
   static inline thread_local TargetPasses *Filling = nullptr;
   legacy::PassManagerBase &Host;

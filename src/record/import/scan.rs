@@ -133,5 +133,7 @@ pub fn count_instructions(text: &str) -> u32 {
         line.strip_prefix("  ")
             .is_some_and(|rest| !NO_INSTRUCTIONS.iter().any(|start| rest.starts_with(start)))
     };
-    text.lines().filter(is_one).filter(|line| !is_debug_instruction(line)).count() as u32
+    let is_debug_call = |line: &str| line.contains("call void @llvm.dbg.");
+    text.lines().filter(is_one).filter(|line| !is_debug_instruction(line) && !is_debug_call(line)).count()
+        as u32
 }
