@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::output::{self, Terminal, Verdict, check_output};
 use super::recipe_flags::RecipeFlags;
 use crate::elf::abi::cause::causes;
-use crate::elf::abi::link::{Link, Mismatch, links};
+use crate::elf::abi::link::{self, Link, links, not_covered};
+use crate::elf::abi::linker::Linker;
+use crate::elf::abi::mismatch::Mismatch;
 use crate::elf::table::{Table, terminal};
 use crate::elf::{Header, Object, flags};
 use crate::recipe::{FileKind, Recipe};
@@ -56,10 +58,14 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let baseline = args.baseline.map(|choice| find_column(&trace.objects, &choice)).transpose()?;
     if args.json {
         let objects: Vec<_> = trace.objects.iter().map(describe).collect();
-        let links: Vec<_> = links(&trace.objects).iter().map(describe_link).collect();
-        out.json(
-            &json!({"objects": objects, "links": links, "llvm": trace.llvm, "findings": trace.findings}),
-        )?;
+        let links = links(&trace.objects);
+        out.json(&json!({
+            "objects": objects,
+            "links": links.iter().map(|link| describe_link(link, &trace.objects)).collect::<Vec<_>>(),
+            "llvm": trace.llvm,
+            "findings": trace.findings,
+            "not_covered": not_covered(&links),
+        }))?;
     } else {
         let terminal_width = terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0.into());
         let options = terminal::Options {
@@ -132,11 +138,14 @@ fn describe(object: &Object) -> Value {
     value
 }
 
-fn describe_link(link: &Link<'_>) -> Value {
+fn describe_link(link: &Link<'_>, objects: &[Object]) -> Value {
     let describe = |mismatch: &Mismatch| json!({"field": mismatch.rule.field, "odd": mismatch.odd().collect::<Vec<_>>()});
     json!({
         "objects": link.members,
-        "compatible": link.mismatches.is_empty(),
+        "compatible": link.verdict() == link::Verdict::Compatible,
+        "verdict": link.verdict(),
+        "linkers": {"lld": link.reaction(Linker::Lld, objects), "gnu-ld": link.reaction(Linker::GnuLd, objects)},
+        "not_covered": link.not_covered,
         "mismatches": link.mismatches.iter().map(describe).collect::<Vec<_>>(),
     })
 }

@@ -1,45 +1,133 @@
-//! The files that a user brings: objects, libraries, executables, archives and rlibs.
+//! The files that a user brings: objects, libraries, executables, archives, rlibs and linker scripts.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use object::archive::{AIX_BIG_MAGIC, MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
-use super::Object;
 use super::read::{self, Unreadable};
+use super::{Object, script};
 use crate::diagnose::{Finding, Place, Severity};
 use crate::limits::{self, Budget};
+use crate::text;
 
-type Entry = (String, Result<Object, Unreadable>);
+/// A file or a member, and what is broken in it.
+pub struct Entry {
+    pub object: Object,
+    damage: Vec<String>,
+}
 
-/// One object, or one for each member of an archive. `first_index` is the place that the first
-/// will have among the trace's objects. Only a file that cannot be opened is an `Err`.
-pub fn read_file(path: &Path, first_index: usize) -> Result<(Vec<Object>, Vec<Finding>)> {
-    let bytes = limits::OBJECT.read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let entries = if [MAGIC, THIN_MAGIC, AIX_BIG_MAGIC].iter().any(|magic| bytes.starts_with(magic)) {
-        members(path, &bytes)
-    } else {
-        vec![(path.display().to_string(), read::parse(&bytes))]
-    };
-    let (mut objects, mut findings) = (Vec::new(), Vec::new());
-    for (name, outcome) in entries {
-        let damage = match &outcome {
-            Ok(object) => object.damage.clone(),
-            Err(Unreadable::Damaged(cause)) => vec![cause.clone()],
-            Err(Unreadable::Foreign(_)) => Vec::new(),
-        };
-        let place = Place::Object(first_index + objects.len());
-        findings.extend(damage.iter().map(|cause| unreadable(&name, cause).at(place)));
-        objects.push(match outcome {
-            Ok(object) => Object { name, ..object },
-            Err(reason) => Object::failed(name, None, reason.to_string()),
-        });
+impl Entry {
+    fn new(name: String, outcome: Result<Object, Unreadable>) -> Self {
+        match outcome {
+            Ok(object) => Self { damage: object.damage.clone(), object: Object { name, ..object } },
+            Err(reason) => Self {
+                object: Object::failed(name, None, reason.to_string()),
+                damage: if let Unreadable::Damaged(cause) = reason { vec![cause] } else { Vec::new() },
+            },
+        }
     }
-    Ok((objects, findings))
+
+    fn inert(name: String, format: &'static str) -> Self {
+        let mut entry = Self::new(name, Err(Unreadable::Foreign(format)));
+        entry.object.inert = true;
+        entry
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        !self.damage.is_empty()
+    }
+
+    /// `index` is its place among the trace's objects.
+    pub fn findings(&self, index: usize) -> impl Iterator<Item = Finding> {
+        self.damage.iter().map(move |cause| unreadable(&self.object.name, cause).at(Place::Object(index)))
+    }
+}
+
+/// The objects of [`read_input`], with their findings. `first_index` is the place that the first will
+/// have among the trace's objects.
+pub fn read_file(path: &Path, first_index: usize) -> Result<(Vec<Object>, Vec<Finding>)> {
+    let entries = read_input(path, &[PathBuf::new()])?;
+    let findings =
+        entries.iter().zip(first_index..).flat_map(|(entry, index)| entry.findings(index)).collect();
+    Ok((entries.into_iter().map(|entry| entry.object).collect(), findings))
+}
+
+/// One object, or one for each member of an archive. A linker script is followed by the files that it
+/// names, which are sought beside it and then in `folders`. Only a file that cannot be opened is an `Err`.
+pub fn read_input(path: &Path, folders: &[PathBuf]) -> Result<Vec<Entry>> {
+    let (mut entries, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![path.to_owned()]);
+    while let Some(next) = pending.pop() {
+        if !seen.insert(next.canonicalize().unwrap_or_else(|_| next.clone())) {
+            continue;
+        }
+        let name = next.display().to_string();
+        let bytes = match limits::OBJECT.read(&next) {
+            Ok(bytes) => bytes,
+            Err(error) if next == path => return Err(error).with_context(|| format!("cannot read {name}")),
+            Err(error) => {
+                let object = Object::failed(name, None, format!("cannot be read: {error}"));
+                entries.push(Entry { object, damage: Vec::new() });
+                continue;
+            }
+        };
+        if [MAGIC, THIN_MAGIC, AIX_BIG_MAGIC].iter().any(|magic| bytes.starts_with(magic)) {
+            entries.extend(members(&next, &bytes));
+        } else if let Some(inputs) = script::inputs(&bytes) {
+            let (entry, found) = follow(&next, &inputs, folders);
+            entries.push(entry);
+            pending.extend(found.into_iter().rev());
+        } else {
+            entries.push(Entry::new(name, read::parse(&bytes)));
+        }
+    }
+    Ok(entries)
+}
+
+/// A script's own column, and those of its files that exist.
+fn follow(script: &Path, inputs: &[String], folders: &[PathBuf]) -> (Entry, Vec<PathBuf>) {
+    let beside = script.parent().unwrap_or(script);
+    let folders: Vec<PathBuf> = [beside.to_owned()].into_iter().chain(folders.iter().cloned()).collect();
+    let find = |name: &str| match (name.strip_prefix("-l"), name.trim_start_matches('=').strip_prefix('/')) {
+        (Some(library), _) => find_library(library, &folders, false).next(),
+        // In a sysroot, an absolute path starts from that root, which is one of the script's own folders.
+        (_, Some(rest)) => {
+            let script = std::path::absolute(script).ok()?;
+            script.ancestors().skip(1).map(|root| root.join(rest)).find(|path| path.is_file())
+        }
+        _ => folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file()),
+    };
+    let (mut found, mut missing) = (Vec::new(), Vec::new());
+    for name in inputs {
+        match find(name) {
+            Some(path) => found.push(path),
+            None => missing.push(name),
+        }
+    }
+    let mut entry = Entry::inert(script.display().to_string(), "a linker script");
+    if !missing.is_empty() {
+        let reason =
+            format!("a linker script that names {}, which was not found", text::list_some(&missing, 3));
+        (entry.object.error, entry.object.inert) = (Some(reason), false);
+    }
+    (entry, found)
+}
+
+/// The files that `-lNAME` may mean, in the order in which linkers try them.
+pub fn find_library(name: &str, folders: &[PathBuf], is_static: bool) -> impl Iterator<Item = PathBuf> {
+    let files = match name.strip_prefix(':') {
+        Some(file) => vec![file.to_owned()],
+        None if is_static => vec![format!("lib{name}.a")],
+        None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+    };
+    let within = move |folder: &PathBuf| files.iter().map(|file| folder.join(file)).collect::<Vec<_>>();
+    folders.iter().flat_map(within).filter(|path| path.is_file())
 }
 
 fn unreadable(name: &str, cause: &str) -> Finding {
@@ -50,12 +138,14 @@ fn unreadable(name: &str, cause: &str) -> Finding {
 /// A damaged member list ends the archive; the members before the damage stay.
 fn members(path: &Path, bytes: &[u8]) -> Vec<Entry> {
     let mut entries = Vec::new();
-    let whole = |reason| (path.display().to_string(), Err(reason));
+    let name = path.display().to_string();
     if let Err(error) = read_members(path, bytes, &mut entries) {
-        entries.push(whole(Unreadable::Damaged(format!("its list of members cannot be read: {error}"))));
+        let cause = format!("its list of members cannot be read: {error}");
+        entries.push(Entry::new(name.clone(), Err(Unreadable::Damaged(cause))));
     } else if entries.is_empty() {
-        entries.push(whole(Unreadable::Foreign("an archive with no members")));
+        entries.push(Entry::inert(name.clone(), "an archive with no members"));
     }
+    entries.iter_mut().for_each(|entry| entry.object.archive = Some(name.clone()));
     entries
 }
 
@@ -66,15 +156,18 @@ fn read_members(path: &Path, bytes: &[u8], entries: &mut Vec<Entry>) -> Result<(
         let member = member?;
         names.spend(member.name().len())?;
         let name = Path::new(OsStr::from_bytes(member.name()));
-        let outcome = if member.is_thin() {
-            read_thin_member(&path.parent().unwrap_or(path).join(name))
-        } else if let Ok(data) = member.data(bytes) {
-            read::parse(data)
+        let data = if member.is_thin() {
+            read_thin_member(&path.parent().unwrap_or(path).join(name)).map(Cow::from)
         } else {
-            is_cut = true;
-            Err(Unreadable::Damaged("the archive ends inside this member".into()))
+            let data = member.data(bytes).map(Cow::from);
+            is_cut |= data.is_err();
+            data.map_err(|_| Unreadable::Damaged("the archive ends inside this member".into()))
         };
-        entries.push((format!("{}({})", path.display(), name.display()), outcome));
+        let full_name = format!("{}({})", path.display(), name.display());
+        entries.push(match data {
+            Ok(data) if is_plain_data(name, &data) => Entry::inert(full_name, "data that linkers skip"),
+            data => Entry::new(full_name, data.and_then(|data| read::parse(&data))),
+        });
     }
     // Only the index shows that an archive was cut between two members.
     for symbol in archive.symbols()?.into_iter().flatten().filter(|_| !is_cut) {
@@ -83,12 +176,18 @@ fn read_members(path: &Path, bytes: &[u8], entries: &mut Vec<Entry>) -> Result<(
     Ok(())
 }
 
-fn read_thin_member(path: &Path) -> Result<Object, Unreadable> {
+/// An archive may hold any file, such as the list that `ar --record-libdeps` adds.
+fn is_plain_data(name: &Path, data: &[u8]) -> bool {
+    let is_named_as_object = name.extension().is_some_and(|extension| extension == "o" || extension == "obj");
+    !is_named_as_object && !read::starts_like_object(data)
+}
+
+fn read_thin_member(path: &Path) -> Result<Vec<u8>, Unreadable> {
     // The archive chose this path, and reading a pipe or a device might never end.
     let bytes = fs::metadata(path).and_then(|metadata| match metadata.is_file() {
         true => limits::OBJECT.read(path),
         false => Err(std::io::Error::other("not a regular file")),
     });
     let missing = |error| format!("the thin archive's member {} cannot be read: {error}", path.display());
-    read::parse(&bytes.map_err(|error| Unreadable::Damaged(missing(error)))?)
+    bytes.map_err(|error| Unreadable::Damaged(missing(error)))
 }

@@ -2,18 +2,21 @@
 
 pub mod abi;
 mod attributes;
+pub mod extraction;
 mod files;
 pub mod flags;
 mod header;
 mod mips;
+mod pauth;
 mod provenance;
 mod read;
+pub mod script;
 pub mod table;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use files::read_file;
+pub use files::{Entry, find_library, read_file, read_input};
 pub use header::Header;
 pub use provenance::{ModuleFacts, Provenance};
 
@@ -31,6 +34,15 @@ pub struct Object {
     pub llvm: Option<String>,
     /// The trace that it was taken from, to stand beside other objects.
     pub trace: Option<String>,
+    /// The archive that it is a member of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archive: Option<String>,
+    /// The link that a recorded command gave it to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<abi::linker::LinkResult>,
+    /// Whether it has no header and gives a link nothing to judge, like a text member of an archive.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inert: bool,
     /// Absent for an object that the user brought.
     pub provenance: Option<Provenance>,
     /// Why there is no header.
@@ -38,6 +50,18 @@ pub struct Object {
     pub header: Option<Header>,
     /// The build attributes that apply to the whole file, from the machine's own vendor.
     pub attributes: Vec<attributes::Attribute>,
+    /// Those of `.gnu.attributes`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gnu_attributes: Vec<attributes::Attribute>,
+    /// AArch64's pointer authentication ABI.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pauth: Option<pauth::PauthAbi>,
+    /// The build attributes that a linker must understand, and that passlens does not read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+    /// Whether it has sections that the three fields above come from, and they were read. Older traces lack this.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub properties_read: bool,
     pub mips_abi: Option<mips::AbiFlags>,
     pub sections: Vec<Section>,
     /// From `.symtab`, else `.dynsym`; without section, file and mapping symbols or `.L` labels.
@@ -131,8 +155,30 @@ impl Object {
     }
 
     /// As linkers see it: an empty executable section counts.
-    fn has_code(&self) -> bool {
+    pub fn has_code(&self) -> bool {
         self.sections.iter().any(|section| section.executable)
+    }
+
+    fn has_instructions(&self) -> bool {
+        self.sections.iter().any(|section| section.executable && section.size > 0)
+    }
+
+    /// Whether a section may hold GNU attributes or a PAuth ABI.
+    fn has_properties(&self) -> bool {
+        let is_aarch64 = self.header.as_ref().is_some_and(|it| it.machine() == object::elf::EM_AARCH64);
+        self.sections.iter().any(|section| match section.name.as_str() {
+            ".note.gnu.property" | ".ARM.attributes" => is_aarch64,
+            name => name == ".gnu.attributes",
+        })
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.header.as_ref().is_some_and(|header| header.file_type == object::elf::ET_DYN.0)
+    }
+
+    /// The archive that holds it, or itself if it is a shared library.
+    pub fn library(&self) -> Option<&str> {
+        self.archive.as_deref().or(self.is_shared().then_some(&self.name))
     }
 
     fn attribute(&self, tag: u64) -> Option<&attributes::Attribute> {

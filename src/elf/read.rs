@@ -7,7 +7,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, 
 use object::{Endianness, elf};
 
 use super::header::ByteOrder;
-use super::{Header, Object, Section, Symbol, attributes, mips};
+use super::{Header, Object, Section, Symbol, attributes, mips, pauth};
 use crate::limits::Budget;
 
 #[derive(Debug)]
@@ -32,6 +32,11 @@ pub fn parse(bytes: &[u8]) -> Result<Object, Unreadable> {
         return Err(Unreadable::Foreign(format));
     }
     parse_any_class(bytes).map_err(|error| Unreadable::Damaged(format!("{error:#}")))
+}
+
+/// Whether it starts like an object in any format, however little of it there is.
+pub fn starts_like_object(bytes: &[u8]) -> bool {
+    foreign_format(bytes).is_some() || bytes.starts_with(&elf::ELFMAG)
 }
 
 fn foreign_format(bytes: &[u8]) -> Option<&'static str> {
@@ -91,6 +96,22 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Obj
             (elf::EM_MIPS, mips::SECTION_TYPE) => {
                 mips::AbiFlags::parse(data, endian).map(|flags| object.mips_abi = Some(flags))
             }
+            (elf::EM_AARCH64, attributes::SECTION_TYPE) => {
+                names.spend(data.len())?;
+                pauth::from_attributes(data, endian).map(|(abi, unread)| {
+                    object.pauth = object.pauth.or(abi);
+                    object.unread.extend(unread);
+                })
+            }
+            (elf::EM_AARCH64, _) if name == ".note.gnu.property" => {
+                names.spend(data.len())?;
+                pauth::from_notes::<Elf>(section, bytes, endian)
+                    .map(|abi| object.pauth = abi.or(object.pauth))
+            }
+            (_, attributes::GNU_SECTION_TYPE) => {
+                names.spend(data.len())?;
+                attributes::parse_gnu::<Elf>(data, endian).map(|found| object.gnu_attributes.extend(found))
+            }
             (machine, attributes::SECTION_TYPE) => {
                 names.spend(data.len())?;
                 attributes::parse::<Elf>(machine, data, endian).map(|found| object.attributes.extend(found))
@@ -99,7 +120,8 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Obj
         };
         object.damage.extend(outcome.err().map(|error| format!("{name} cannot be read: {error}")));
     }
-    Ok(Object { header: Some(header), ..object })
+    object.header = Some(header);
+    Ok(Object { properties_read: object.has_properties(), ..object })
 }
 
 fn header<Elf: FileHeader>(file: &Elf, endian: Elf::Endian) -> Header {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::elf::script;
 use crate::limits;
 use crate::trace::file::Form;
 
@@ -16,7 +17,7 @@ pub enum FileKind {
     Bitcode,
     /// C or C++.
     Source,
-    /// A native object, an executable or an archive.
+    /// A native object, an executable, an archive or a linker script.
     Object,
     /// A shared library: a pass plugin, or just another object to `passlens elf`.
     Plugin,
@@ -61,6 +62,8 @@ impl FileKind {
             Self::Plugin
         } else if OBJECT_EXTENSIONS.contains(&extension.as_str()) && !looks_like_ir(&start) {
             Self::Object
+        } else if extension != "ll" && script::may_start(&start) && is_linker_script(path)? {
+            Self::Object
         } else if extension == "log" || (extension != "ll" && has_dump(path)?) {
             Self::Log
         } else {
@@ -78,6 +81,12 @@ impl FileKind {
 
 pub fn is_bitcode(start: &[u8]) -> bool {
     BITCODE_MAGICS.iter().any(|magic| start.starts_with(magic))
+}
+
+fn is_linker_script(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    File::open(path)?.take(LOG_SEARCH_BYTES).read_to_end(&mut start)?;
+    Ok(script::inputs(&start).is_some())
 }
 
 fn has_dump(path: &Path) -> Result<bool> {

@@ -1,5 +1,8 @@
 //! The judgement of ABIs: the causes, the findings, and lld as the oracle for what links.
 
+mod grid;
+mod inputs;
+
 use std::fs;
 
 use serde_json::{Value, json};

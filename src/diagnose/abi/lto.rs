@@ -3,13 +3,27 @@
 use super::{NAME_LIMIT, header_line};
 use crate::diagnose::{Finding, Place, Severity};
 use crate::elf::abi::link::Link;
-use crate::elf::abi::{Rule, rules};
+use crate::elf::abi::{Rule, abi_name, rules};
 use crate::elf::{ModuleFacts, Object};
 use crate::lists::distinct;
 use crate::text;
 
-pub const EMPTY_OBJECT_FIX: &str = "Drop --lto-obj-path or obj-path, which forces that object out, or give the link \
-     the ABI as an option: -mllvm -target-abi=ABI for lld, -plugin-opt=-target-abi=ABI for LLVMgold.";
+const RVC: u32 = 1;
+
+/// `model` is an object of the same link whose header is right.
+pub fn empty_object_fix(model: &Object) -> String {
+    let abi = abi_name(model).unwrap_or("ABI".into());
+    format!(
+        "Drop --lto-obj-path or obj-path, which forces that object out, or give the link the ABI as an option: {}.",
+        linker_options(&[format!("-target-abi={abi}")])
+    )
+}
+
+/// LLVM's options as each linker takes them.
+fn linker_options(options: &[String]) -> String {
+    let with = |prefix: &str| options.iter().map(|it| format!("{prefix}{it}")).collect::<Vec<_>>().join(" ");
+    format!("{} for lld, {} for LLVMgold", with("-mllvm "), with("-plugin-opt="))
+}
 
 fn flags_of(object: &Object) -> Option<u32> {
     object.header.as_ref().map(|header| header.flags)
@@ -27,7 +41,7 @@ pub fn empty_object(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
              {:#x}. No input is in that module, so it has no module flags and gets the target's defaults.",
             flags_of(other)?
         );
-        let finding = Finding::new("lto-empty-object", Severity::Warning, message, EMPTY_OBJECT_FIX);
+        let finding = Finding::new("lto-empty-object", Severity::Warning, message, empty_object_fix(other));
         Some(finding.with_evidence([&objects[index], other].map(header_line)).at(Place::Object(index)))
     };
     empty.into_iter().filter_map(finding).collect()
@@ -39,7 +53,8 @@ struct Drift<'a> {
     module: &'a str,
     baseline: &'a Object,
     change: String,
-    options: Vec<&'static str>,
+    /// The rules whose fields changed.
+    rules: Vec<&'static Rule>,
 }
 
 pub fn drift(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
@@ -49,18 +64,79 @@ pub fn drift(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
         let alike: Vec<&Drift<'_>> = drifts.iter().filter(|drift| drift.change == *change).collect();
         let names = distinct(alike.iter().map(|drift| drift.module));
         let message = format!("LTO changes the header of {}: {change}.", text::list_some(&names, NAME_LIMIT));
-        let fix = format!(
-            "The link does not learn from the IR what the compiler was told ({}). Tell it too, with \
-             -mllvm -target-abi=ABI or -mllvm -mattr=FEATURES for lld, or use a triple that implies the ABI.",
-            text::list(&alike[0].options)
-        );
-        Finding::new("lto-header-drift", Severity::Warning, message, fix)
+        Finding::new("lto-header-drift", Severity::Warning, message, alike[0].fix())
             .with_evidence(
                 alike.iter().flat_map(|drift| [drift.baseline, &objects[drift.index]]).map(header_line),
             )
             .at(Place::Object(alike[0].index))
     };
-    distinct(drifts.iter().map(|drift| &drift.change)).into_iter().map(finding).collect()
+    let mut findings: Vec<Finding> =
+        distinct(drifts.iter().map(|drift| &drift.change)).into_iter().map(finding).collect();
+    let is_reported = |index: usize| {
+        drifts
+            .iter()
+            .any(|drift| drift.index == index && flags_of(drift.baseline).is_some_and(|it| it & RVC != 0))
+    };
+    findings.extend(lost_rvc(link.members.iter().copied().filter(|&index| !is_reported(index)), objects));
+    findings
+}
+
+impl Drift<'_> {
+    fn fix(&self) -> String {
+        let abi = abi_name(self.baseline);
+        let option = |rule: &&Rule| {
+            let wanted = rule.read(self.baseline)?;
+            match abi.as_deref().filter(|abi| rule.fulfils(abi, &wanted).is_some()) {
+                Some(abi) => Some(format!("-target-abi={abi}")),
+                None => Some(format!("-mattr={}", rule.feature(&wanted)?)),
+            }
+        };
+        let options: Option<Vec<String>> = self.rules.iter().map(option).collect();
+        let how = options.map_or("-mllvm -target-abi=ABI or -mllvm -mattr=FEATURES for lld".into(), |all| {
+            linker_options(&distinct(all))
+        });
+        format!(
+            "The link does not learn from the IR what the compiler was told ({}). Tell it too, with {how}, or \
+             use a triple that implies the ABI.",
+            text::list(distinct(self.rules.iter().map(|rule| rule.options)))
+        )
+    }
+}
+
+/// Bitcode without the `riscv-isa` module flag has the C extension only on its functions, and the header
+/// does not follow those. No object without LTO is needed to see that.
+fn lost_rvc(members: impl Iterator<Item = usize>, objects: &[Object]) -> Option<Finding> {
+    let mut lost = Vec::new();
+    for index in
+        members.filter(|&i| objects[i].lto.is_some() && flags_of(&objects[i]).is_some_and(|it| it & RVC == 0))
+    {
+        let modules = objects[index].provenance.iter().flat_map(|made| &made.modules);
+        for module in
+            modules.filter(|it| it.triple.starts_with("riscv") && !it.flags.contains_key("riscv-isa"))
+        {
+            lost.extend(module.functions.iter().find_map(|function| {
+                let feature = function.features.split(',').find(|name| ["+c", "+zca"].contains(name))?;
+                Some((index, module, &function.function, feature))
+            }));
+        }
+    }
+    let &(first, _, function, feature) = lost.first()?;
+    let names = distinct(lost.iter().map(|(_, module, ..)| module.name.as_str()));
+    let message = format!(
+        "LTO loses RVC in the header of {}: {feature} is only in the features of functions such as {function}, and \
+         no riscv-isa module flag has it. The code may be compressed, but e_flags and Tag_RISCV_arch do not say so.",
+        text::list_some(&names, NAME_LIMIT)
+    );
+    let fix = format!(
+        "Tell the link too, with {}. Or compile the inputs with a clang that writes the module flag, as 19 does.",
+        linker_options(&[format!("-mattr={feature}")])
+    );
+    let evidence = lost.iter().map(|(index, ..)| header_line(&objects[*index]));
+    Some(
+        Finding::new("lto-header-drift", Severity::Warning, message, fix)
+            .with_evidence(evidence)
+            .at(Place::Object(first)),
+    )
 }
 
 fn drifts_of(index: usize, objects: &[Object]) -> Vec<Drift<'_>> {
@@ -79,8 +155,8 @@ fn drifts_of(index: usize, objects: &[Object]) -> Vec<Drift<'_>> {
     };
     let mut drifts = Vec::new();
     for &(module, baseline) in &pairs {
-        let (mut changes, options): (Vec<String>, Vec<&str>) =
-            rules(object).filter_map(|rule| Some((has_drifted(rule, baseline)?, rule.options))).unzip();
+        let (mut changes, rules): (Vec<String>, Vec<&Rule>) =
+            rules(object).filter_map(|rule| Some((has_drifted(rule, baseline)?, rule))).unzip();
         let (Some(before), Some(after), false) = (flags_of(baseline), flags_of(object), changes.is_empty())
         else {
             continue;
@@ -88,8 +164,7 @@ fn drifts_of(index: usize, objects: &[Object]) -> Vec<Drift<'_>> {
         if before != after {
             changes.insert(0, format!("e_flags is {before:#x} without LTO and {after:#x} with it"));
         }
-        let (change, options) = (changes.join("; "), distinct(options));
-        drifts.push(Drift { index, module: &module.name, baseline, change, options });
+        drifts.push(Drift { index, module: &module.name, baseline, change: changes.join("; "), rules });
     }
     drifts
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Rule, Setting, riscv_extensions, rules};
+use super::{Rule, Setting, riscv, rules};
 use crate::elf::{Object, Provenance};
 
 /// What can choose a field's value.
@@ -68,6 +68,11 @@ impl Rule {
         Some(Cause { field: self.field, value: setting.text, kind, text })
     }
 
+    /// The target feature that asks for this value.
+    pub fn feature(&self, setting: &Setting) -> Option<&'static str> {
+        self.levers.as_ref()?.features.iter().find(|entry| entry.1 == setting.number).map(|entry| entry.0)
+    }
+
     /// Whether the ABI with this name gives that value. Nothing if the name has no say in this field.
     pub fn fulfils(&self, abi: &str, setting: &Setting) -> Option<bool> {
         // The upper half holds no part of the value, only how firmly the object claims it.
@@ -113,7 +118,7 @@ impl Search<'_> {
     }
 
     fn isa_flag(&self) -> Option<String> {
-        let mut extensions = self.made.flags("riscv-isa").flat_map(riscv_extensions);
+        let mut extensions = self.made.flags("riscv-isa").flat_map(riscv::extensions);
         let found =
             extensions.find(|name| self.levers.isa_flag && self.feature_in(&format!("+{name}")).is_some())?;
         Some(format!("{found} in the riscv-isa module flag"))

@@ -1,8 +1,11 @@
 //! Which objects are meant for one link, and which of them do not fit it.
 
-use std::collections::BTreeMap;
+use serde::Serialize;
 
-use super::{Rule, Setting, machines, rules};
+use super::linker::{LinkResult, Linker, Reaction};
+use super::mismatch::{self, Mismatch};
+use super::{Rule, Setting, coverage, machines, rules};
+use crate::diagnose::Severity;
 use crate::elf::Object;
 
 pub struct Link<'a> {
@@ -11,21 +14,80 @@ pub struct Link<'a> {
     /// Indices of its objects, those without a header too.
     pub members: Vec<usize>,
     pub mismatches: Vec<Mismatch>,
+    /// How it ended, if a recorded command ran it.
+    pub result: Option<LinkResult>,
+    /// What the rules leave out, in sentences.
+    pub not_covered: Vec<String>,
 }
 
-/// One field in which a link's objects disagree.
-pub struct Mismatch {
+/// An object's value that a linker does not support.
+pub struct Unsupported {
+    pub object: usize,
     pub rule: &'static Rule,
-    /// The odd ones first.
-    pub sides: Vec<Side>,
+    pub setting: Setting,
+    pub reaction: Reaction,
 }
 
-/// The objects that have one value.
-pub struct Side {
-    pub value: String,
-    pub objects: Vec<usize>,
-    /// Whether it disagrees with a side that holds at least as many inputs.
-    pub is_odd: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Compatible,
+    /// No rule is broken, but something that may matter has no rule.
+    Unchecked,
+    /// It links, but a linker warns or the program may be wrong.
+    Doubtful,
+    Incompatible,
+}
+
+impl Link<'_> {
+    pub fn verdict(&self) -> Verdict {
+        match self.mismatches.iter().map(|mismatch| mismatch.severity).max() {
+            Some(Severity::Error) => Verdict::Incompatible,
+            Some(_) => Verdict::Doubtful,
+            None if self.not_covered.is_empty() => Verdict::Compatible,
+            None => Verdict::Unchecked,
+        }
+    }
+
+    pub fn unsupported(&self, linker: Linker, objects: &[Object]) -> Vec<Unsupported> {
+        let members = || self.members.iter().map(|&index| (index, &objects[index]));
+        let merges = members().filter(|(_, it)| !it.is_shared() && !it.attributes.is_empty()).count() > 1;
+        let of_object = |(index, object)| {
+            rules(object).filter_map(move |rule| {
+                let check = rule.check(linker);
+                let is_met = (check.sees)(object) && (merges || !check.lacks_in_merge);
+                let setting = rule.read(object).filter(|_| is_met)?;
+                Some(Unsupported { object: index, rule, reaction: (check.lacks)(setting.number)?, setting })
+            })
+        };
+        members().flat_map(of_object).collect()
+    }
+
+    /// The worst that the rules say of this linker, however a recorded link ended.
+    pub fn predicted(&self, linker: Linker, objects: &[Object]) -> Reaction {
+        let found = self.mismatches.iter().map(|mismatch| mismatch.reaction(linker));
+        found.chain(self.unsupported(linker, objects).iter().map(|it| it.reaction)).max().unwrap_or_default()
+    }
+
+    /// What this linker does about the objects' ABIs. Of a recorded link, only its own linker is judged.
+    pub fn reaction(&self, linker: Linker, objects: &[Object]) -> Reaction {
+        let worst = self.predicted(linker, objects);
+        let mut headers = self.members.iter().filter_map(|&index| objects[index].header.as_ref());
+        let is_known = self.not_covered.is_empty()
+            && headers.all(|header| machines::of(header).linkers.contains(&linker));
+        match self.result {
+            Some(result) if result.linker != Some(linker) => Reaction::Unchecked,
+            Some(result) if result.succeeded && worst != Reaction::Warns => Reaction::Links,
+            Some(result) if result.succeeded => worst,
+            None if is_known => worst,
+            _ => worst.max(Reaction::Unchecked),
+        }
+    }
+}
+
+/// What the verdicts of all these links leave out.
+pub fn not_covered(links: &[Link<'_>]) -> Vec<String> {
+    crate::lists::distinct(links.iter().flat_map(|link| link.not_covered.clone()))
 }
 
 /// Each trace that objects were taken from keeps its own links.
@@ -53,65 +115,16 @@ fn links_among<'a>(objects: &'a [Object], indices: &[usize]) -> Vec<Link<'a>> {
     } else if !brought.is_empty() {
         groups.push(brought);
     }
-    let link = |members: Vec<usize>| Link {
-        first: &objects[members[0]],
-        mismatches: mismatches(objects, &members),
-        members,
+    let link = |members: Vec<usize>| {
+        // Beside other objects, those of a recorded link are no longer that link.
+        let result = objects[members[0]].link.filter(|_| members.iter().all(|&i| objects[i].link.is_some()));
+        Link {
+            first: &objects[members[0]],
+            mismatches: mismatch::all(objects, &members, result),
+            not_covered: coverage::gaps(&members.iter().map(|&index| &objects[index]).collect::<Vec<_>>()),
+            result,
+            members,
+        }
     };
     groups.into_iter().map(link).collect()
-}
-
-/// All other fields are compared only within one machine.
-fn mismatches(objects: &[Object], members: &[usize]) -> Vec<Mismatch> {
-    let mut by_machine = BTreeMap::<u16, Vec<usize>>::new();
-    for &index in members {
-        if let Some(header) = &objects[index].header {
-            by_machine.entry(machines::family(header)).or_default().push(index);
-        }
-    }
-    let within = by_machine.values().flat_map(|group| {
-        rules(&objects[group[0]]).skip(1).filter_map(move |rule| judge(rule, objects, group))
-    });
-    judge(&machines::MACHINE, objects, members).into_iter().chain(within).collect()
-}
-
-fn judge(rule: &'static Rule, objects: &[Object], members: &[usize]) -> Option<Mismatch> {
-    let mut values: Vec<(Setting, Vec<usize>)> = Vec::new();
-    for (index, setting) in members.iter().filter_map(|&index| Some((index, rule.read(&objects[index])?))) {
-        match values.iter_mut().find(|(known, _)| known.number == setting.number) {
-            Some((_, holders)) => holders.push(index),
-            None => values.push((setting, vec![index])),
-        }
-    }
-    let settings: Vec<Setting> = values.iter().map(|(setting, _)| setting.clone()).collect();
-    values.retain(|(setting, _)| settings.iter().any(|other| !rule.agree(setting, other)));
-    // Counting inputs gives the same verdict however LTO groups them, and an empty module no vote.
-    let inputs = |&index: &usize| objects[index].provenance.as_ref().map_or(1, |made| made.modules.len());
-    let votes = |setting: &Setting| -> usize {
-        let alike = values.iter().filter(|(other, _)| other.text == setting.text);
-        alike.flat_map(|(_, holders)| holders).map(inputs).sum()
-    };
-    let mut sides: Vec<Side> = Vec::new();
-    for (setting, holders) in &values {
-        let rivals = values.iter().filter(|(other, _)| !rule.agree(setting, other));
-        let Some(strongest) = rivals.map(|(other, _)| votes(other)).max() else { continue };
-        let is_odd = strongest >= votes(setting);
-        match sides.iter_mut().find(|side| side.value == setting.text && side.is_odd == is_odd) {
-            Some(side) => side.objects.extend(holders),
-            None => sides.push(Side { value: setting.text.clone(), objects: holders.clone(), is_odd }),
-        }
-    }
-    sides.sort_by_key(|side| !side.is_odd);
-    (!sides.is_empty()).then_some(Mismatch { rule, sides })
-}
-
-impl Mismatch {
-    pub fn odd(&self) -> impl Iterator<Item = usize> {
-        self.sides.iter().filter(|side| side.is_odd).flat_map(|side| side.objects.iter().copied())
-    }
-
-    /// Whether no side has the majority.
-    pub fn is_tie(&self) -> bool {
-        self.sides.iter().all(|side| side.is_odd)
-    }
 }

@@ -1,27 +1,54 @@
-//! Each machine's rules: all that lld refuses, and what the psABI or GNU ld forbids besides.
+//! Which rules each machine has, and the rules of the machines that have few.
 
 use object::elf;
 
 use super::cause::Levers;
-use super::{Reader, Rule, Setting, flag, mips, riscv_extensions, stated_tag, tag_or_default};
-use crate::elf::{Header, Object};
+use super::linker::{Check, Harm, Linker, Reaction};
+use super::{
+    Reader, Rebuild, Rule, Setting, aarch64, abi_name, abi_suffix, arm, flag, mips, riscv, stated_tag,
+};
+use crate::elf::{Header, Object, name_in};
 
-pub(super) fn rules(header: &Header) -> &'static [Rule] {
-    match header.machine() {
-        elf::EM_RISCV => RISCV,
-        elf::EM_ARM => ARM,
-        elf::EM_MIPS => mips::RULES,
-        elf::EM_LOONGARCH => LOONGARCH,
-        elf::EM_AMDGPU => AMDGPU,
-        elf::EM_HEXAGON => HEXAGON,
-        elf::EM_AVR => AVR,
-        elf::EM_PPC64 => PPC64,
-        elf::EM_SPARC | elf::EM_SPARC32PLUS | elf::EM_SPARCV9 => SPARC,
-        _ => &[],
-    }
+pub(super) const CALLS_DIFFER: &str = "The two sides pass arguments differently.";
+
+/// What is known of one machine's links.
+pub(super) struct Machine {
+    pub rules: &'static [Rule],
+    /// The bits of `e_flags` that have a rule, or that may differ.
+    pub known_flags: u32,
+    /// The same for the tags of `.gnu.attributes`.
+    pub known_gnu_tags: &'static [u64],
+    /// The linkers whose checks for it are known.
+    pub linkers: &'static [Linker],
 }
 
-pub(super) const GNU_ONLY: &str = "GNU ld refuses that, and lld may link it without a word.";
+pub(super) fn of(header: &Header) -> Machine {
+    let both =
+        |rules, known_flags| Machine { rules, known_flags, known_gnu_tags: &[], linkers: &Linker::ALL };
+    let lld = |rules, known_flags| Machine { linkers: &[Linker::Lld], ..both(rules, known_flags) };
+    match header.machine() {
+        elf::EM_386 | elf::EM_IAMCU | elf::EM_X86_64 => both(&[], 0),
+        elf::EM_AARCH64 => both(aarch64::RULES, 0),
+        elf::EM_RISCV => both(riscv::RULES, 0x1f),
+        // Before EABI 4, the low bits have other meanings.
+        elf::EM_ARM => both(arm::RULES, if header.flags >> 24 < 4 { 0xff00_0000 } else { 0xff80_0600 }),
+        elf::EM_MIPS => Machine { known_gnu_tags: &[4, 8], ..both(mips::RULES, 0xfeff_f727) },
+        elf::EM_LOONGARCH => both(LOONGARCH, 0xc7),
+        elf::EM_AMDGPU => lld(AMDGPU, 0xff00_0fff),
+        elf::EM_HEXAGON => lld(HEXAGON, 0x83ff),
+        // What GNU ld takes depends on the emulation that it is given.
+        elf::EM_AVR => lld(AVR, 0xff),
+        elf::EM_MSP430 => both(MSP430, 0xff),
+        elf::EM_PPC => Machine { known_gnu_tags: &[4], ..both(&POWER[1..], 0) },
+        elf::EM_PPC64 => Machine { known_gnu_tags: &[4], ..both(POWER, 3) },
+        elf::EM_S390 => Machine { known_gnu_tags: &[8], ..both(SYSTEMZ, 1) },
+        elf::EM_SPARCV9 => Machine { known_gnu_tags: &[4, 8], ..both(SPARC, 0xe03) },
+        elf::EM_SPARC | elf::EM_SPARC32PLUS => {
+            Machine { known_gnu_tags: &[4, 8], linkers: &[], ..both(SPARC, 0xf03) }
+        }
+        _ => Machine { linkers: &[], ..both(&[], 0) },
+    }
+}
 
 /// V8+ code links with V8's.
 pub(super) fn family(header: &Header) -> u16 {
@@ -36,147 +63,58 @@ pub(super) static MACHINE: Rule = Rule {
         };
         Some(Setting::new(family(header), text))
     }),
-    ..Rule::new("machine", "--target")
+    ..file_kind("machine", "--target")
 };
 
 pub(super) const FORMAT: &[Rule] = &[
     Rule {
         reader: Reader::Other(|_, header| Some(Setting::new(header.class, format!("{}-bit", header.class)))),
-        ..Rule::new("class", "--target and -mabi")
+        ..file_kind("class", "--target and -mabi")
     },
     Rule {
         reader: Reader::Other(|_, header| Some(Setting::new(header.data as u8, header.byte_order_name()))),
-        ..Rule::new("byte order", "--target")
+        ..file_kind("byte order", "--target")
     },
 ];
 
-/// A field whose values all link, but whose cause is worth showing.
-const fn harmless(field: &'static str, options: &'static str, levers: Levers) -> Rule {
-    Rule { tolerates: |_, _| true, levers: Some(levers), ..Rule::new(field, options) }
-}
-
-/// `f` in `ilp32f`.
-fn abi_suffix(name: &str) -> Option<&str> {
-    name.strip_prefix("ilp32").or(name.strip_prefix("lp64"))
-}
-
-const RISCV: &[Rule] = &[
+const fn file_kind(field: &'static str, options: &'static str) -> Rule {
     Rule {
-        levers: Some(Levers {
-            abi: |name| match abi_suffix(name)? {
-                "" | "e" => Some(0),
-                "f" => Some(2),
-                "d" => Some(4),
-                "q" => Some(6),
-                _ => None,
-            },
-            ..Levers::features(&[("+f", 2), ("+d", 4)])
-        }),
-        ..Rule::new("float ABI", "-mabi")
-    },
-    Rule {
-        levers: Some(Levers {
-            abi: |name| Some(if abi_suffix(name)? == "e" { 8 } else { 0 }),
-            ..Levers::features(&[("+e", 8)])
-        }),
-        ..Rule::new("embedded ABI", "-mabi")
-    },
-    harmless("compressed", "-march", Levers::extensions(&[("+c", 1), ("+zca", 1)])),
-    harmless("total store order", "-march", Levers::extensions(&[("+ztso", 0x10)])),
-    Rule { reader: Reader::Tag(4), ..Rule::new("Tag_RISCV_stack_align", "-mabi") },
-    Rule {
-        reader: Reader::Tag(14),
-        // A6S is the common subset of A6C and A7.
-        tolerates: |a, b| a == 0 || a == 2 && b <= 3,
-        ..Rule::new("Tag_RISCV_atomic_abi", "mapping of atomics")
-    },
-    Rule {
-        reader: Reader::Tag(16),
-        tolerates: |a, b| a == 0 && b <= 2,
-        effect: "The psABI forbids that.",
-        ..Rule::new("Tag_RISCV_x3_reg_usage", "use of gp")
-    },
-    Rule {
-        reader: Reader::Other(|object, _| rival_extension(object, [&["f"], &["zfinx"]])),
-        ..Rule::new("floating-point extension", "-march")
-    },
-    Rule {
-        reader: Reader::Other(|object, _| rival_extension(object, [&["zcd"], &["zcmp", "zcmt"]])),
-        effect: "They share encodings, so lld refuses that.",
-        ..Rule::new("compressed extension", "-march")
-    },
-];
-
-/// Which of two sets of extensions, which exclude each other, `Tag_RISCV_arch` draws on.
-fn rival_extension(object: &Object, rivals: [&[&str]; 2]) -> Option<Setting> {
-    let isa = object.attribute(5)?.text.as_ref()?;
-    let has = |wanted: &str| riscv_extensions(isa).any(|name| name == wanted);
-    let uses = |name: &&&str| has(name) || **name == "zcd" && has("c") && has("d");
-    rivals.iter().zip(0u8..).find_map(|(names, side)| Some(Setting::new(side, *names.iter().find(uses)?)))
-}
-
-const VFP_ARGS_STATED: u64 = 1 << 32;
-const USES_FLOATS: u64 = 1 << 33;
-
-const ARM: &[Rule] = &[
-    Rule {
-        reader: Reader::FlagOfCode,
-        tolerates: |a, b| (a >> 24, b >> 24) == (4, 5),
-        effect: GNU_ONLY,
-        ..Rule::new("EABI", "-mabi and -meabi")
-    },
-    Rule {
-        reader: Reader::Other(vfp_arguments),
-        // lld compares the objects that state the tag, and GNU ld those that use floating point.
-        tolerates: |a, b| a as u32 == b as u32 || a & b & (VFP_ARGS_STATED | USES_FLOATS) == 0,
-        effect: "Hard-float code passes floats in VFP registers, and soft or softfp code in core registers. \
-                 GNU ld refuses the mix; lld refuses it only if both state the tag, and else links wrong calls.",
-        levers: Some(Levers {
-            abi: |name| match name {
-                "hard" | "aapcs-vfp" => Some(1),
-                "soft" | "softfp" => Some(0),
-                _ => None,
-            },
-            ..Levers::NONE
-        }),
-        ..Rule::new("Tag_ABI_VFP_args", "-mfloat-abi")
-    },
-    Rule {
-        reader: Reader::Tag(7),
-        tolerates: |a, b| a == 0 || matches!((a as u8, b as u8), (b'S', b'A' | b'R')),
-        effect: GNU_ONLY,
-        ..Rule::new("Tag_CPU_arch_profile", "-march or -mcpu")
-    },
-    Rule {
-        reader: Reader::TagOrDefault(14),
-        tolerates: |a, _| a == 3,
-        effect: GNU_ONLY,
-        ..Rule::new("Tag_ABI_PCS_R9_use", "-frwpi and -ffixed-r9")
-    },
-    Rule { reader: Reader::TagOrDefault(29), effect: GNU_ONLY, ..Rule::new("Tag_ABI_WMMX_args", "-mabi") },
-    Rule {
-        reader: Reader::Tag(38),
-        tolerates: |a, _| a == 0,
-        effect: GNU_ONLY,
-        ..Rule::new("Tag_ABI_FP_16bit_format", "-mfp16-format")
-    },
-];
-
-fn vfp_arguments(object: &Object, _: &Header) -> Option<Setting> {
-    const SUITS_BOTH: u64 = 3;
-    let mut setting = tag_or_default(object, 28).filter(|setting| setting.number != SUITS_BOTH)?;
-    if object.attribute(28).is_some() {
-        setting.number |= VFP_ARGS_STATED;
+        lld: Check::REFUSES_ANY_FILE,
+        gnu: Check::REFUSES_ANY_FILE,
+        harm: Harm::Certain,
+        flag: target_flag,
+        ..Rule::new(field, options)
     }
-    if stated_tag(object, 23).is_some_and(|number_model| number_model.number != 0) {
-        setting.number |= USES_FLOATS;
-    }
-    Some(setting)
+}
+
+/// The header tells the triple's first part, and neither the system nor the environment.
+fn target_flag(it: &Rebuild<'_>) -> Option<String> {
+    let header = it.model.header.as_ref()?;
+    // 32-bit little-endian, 32-bit big-endian, then the same for 64 bits.
+    let names = match header.machine() {
+        elf::EM_386 => ["i686", "", "", ""],
+        elf::EM_X86_64 => ["", "", "x86_64", ""],
+        elf::EM_AARCH64 => ["", "", "aarch64", "aarch64_be"],
+        elf::EM_ARM => ["arm", "armeb", "", ""],
+        elf::EM_RISCV => ["riscv32", "riscv32be", "riscv64", "riscv64be"],
+        elf::EM_MIPS => ["mipsel", "mips", "mips64el", "mips64"],
+        elf::EM_LOONGARCH => ["loongarch32", "", "loongarch64", ""],
+        elf::EM_PPC | elf::EM_PPC64 => ["powerpcle", "powerpc", "powerpc64le", "powerpc64"],
+        elf::EM_SPARC | elf::EM_SPARCV9 => ["sparcel", "sparc", "", "sparcv9"],
+        elf::EM_S390 => ["", "", "", "s390x"],
+        _ => [""; 4],
+    };
+    let name = names[usize::from(header.class == 64) * 2 + header.data as usize];
+    (!name.is_empty()).then(|| format!("--target={name}"))
 }
 
 const LOONGARCH: &[Rule] = &[
     Rule {
         reader: Reader::FlagOfCode,
+        gnu: Check::REFUSES_CODE,
+        harm: Harm::Certain,
+        effect: CALLS_DIFFER,
+        flag: |it| Some(format!("-mabi={}", abi_name(it.model)?)),
         levers: Some(Levers {
             abi: |name| {
                 ["s", "f", "d"].into_iter().zip(1..).find(|e| Some(e.0) == abi_suffix(name)).map(|e| e.1)
@@ -187,8 +125,9 @@ const LOONGARCH: &[Rule] = &[
     },
     Rule {
         reader: Reader::FlagOfCode,
-        unsupported: Some(0),
-        effect: "lld takes only version 1.",
+        lld: Check { lacks: |version| (version == 0).then_some(Reaction::Refuses), ..Check::REFUSES },
+        gnu: Check::LINKS,
+        harm: Harm::None,
         ..Rule::new("object ABI", "assembler: version 1 needs binutils 2.40 or LLVM 16")
     },
 ];
@@ -199,39 +138,139 @@ const AMDGPU: &[Rule] = &[
             let text = header.abi_version_name().unwrap_or_else(|| header.abi_version.to_string());
             Some(Setting::new(header.abi_version, text))
         }),
+        flag: |it| Some(format!("-mcode-object-version={}", it.wanted.number + 2)),
         ..Rule::new("ABI version", "-mcode-object-version")
     },
-    Rule { levers: Some(Levers::CPU), ..Rule::new("processor", "-mcpu") },
+    Rule { flag: |it| it.named("-mcpu"), levers: Some(Levers::CPU), ..Rule::new("processor", "-mcpu") },
     // "any" suits "on" and "off", but not "unsupported".
     Rule {
         tolerates: |a, b| a == 0x100 && b > a,
         levers: Some(Levers::features(&[("-xnack", 0x200), ("+xnack", 0x300)])),
+        flag: |it| gpu_flag(it, &[(0x200, ":xnack-"), (0x300, ":xnack+")]),
         ..Rule::new("XNACK", "xnack setting in -mcpu")
     },
     Rule {
         tolerates: |a, b| a == 0x400 && b > a,
         levers: Some(Levers::features(&[("-sramecc", 0x800), ("+sramecc", 0xc00)])),
+        flag: |it| gpu_flag(it, &[(0x800, ":sramecc-"), (0xc00, ":sramecc+")]),
         ..Rule::new("SRAM ECC", "sramecc setting in -mcpu")
     },
     Rule::new("generic version", "compiler"),
 ];
 
+fn gpu_flag(it: &Rebuild<'_>, settings: &[(u64, &'static str)]) -> Option<String> {
+    let processor = flag(it.model.header.as_ref()?, "processor")?.text;
+    Some(format!("-mcpu={processor}{}", it.pick(settings).unwrap_or_default()))
+}
+
 /// The link takes the newest processor.
-const HEXAGON: &[Rule] = &[harmless("processor", "-mcpu", Levers::CPU)];
+const HEXAGON: &[Rule] = &[Rule::harmless("processor", "-mcpu", Levers::CPU)];
 
 const AVR: &[Rule] =
-    &[Rule { effect: "lld refuses that.", levers: Some(Levers::CPU), ..Rule::new("architecture", "-mmcu") }];
+    &[Rule { flag: |it| it.named("-mmcu"), levers: Some(Levers::CPU), ..Rule::new("architecture", "-mmcu") }];
 
-const PPC64: &[Rule] = &[Rule {
-    reader: Reader::Other(|object, header| match flag(header, "ABI")? {
-        stated if stated.number != 0 => Some(stated),
-        // LLVM leaves ELFv1 unstated, but only that ABI has function descriptors.
-        _ => object.sections.iter().any(|section| section.name == ".opd").then(|| Setting::new(1u8, "ELFv1")),
-    }),
-    unsupported: Some(1),
-    effect: "They call functions differently. GNU ld refuses the mix, and lld supports only ELFv2.",
-    levers: Some(Levers { abi: |name| name.strip_prefix("elfv")?.parse().ok(), ..Levers::NONE }),
-    ..Rule::new("ABI", "-mabi")
+const MSP430: &[Rule] = &[
+    Rule {
+        reader: Reader::Other(|object, _| msp430_tag(object, 4)),
+        lld: Check::LINKS,
+        flag: |it| it.pick(&[(1, "-mcpu=msp430"), (2, "-mcpu=msp430x")]),
+        ..Rule::new("Tag_ISA", "-mcpu")
+    },
+    Rule {
+        reader: Reader::Other(|object, _| msp430_tag(object, 6)),
+        lld: Check::LINKS,
+        effect: "Return addresses have different sizes.",
+        flag: |it| it.pick(&[(1, "-msmall"), (2, "-mlarge")]),
+        ..Rule::new("Tag_Code_Model", "-msmall or -mlarge")
+    },
+    Rule {
+        reader: Reader::Other(|object, _| msp430_tag(object, 8)),
+        lld: Check::LINKS,
+        effect: "Pointers have different sizes.",
+        flag: |it| it.pick(&[(1, "-msmall"), (2, "-mlarge")]),
+        ..Rule::new("Tag_Data_Model", "-msmall or -mlarge")
+    },
+];
+
+/// GNU ld compares these even in an object that has no attributes.
+fn msp430_tag(object: &Object, tag: u64) -> Option<Setting> {
+    stated_tag(object, tag).or_else(|| object.damage.is_empty().then(|| Setting::new(0u8, "not stated")))
+}
+
+/// The bits of a GNU attribute under `mask`. Zero makes no claim.
+fn gnu_field(object: &Object, tag: u64, mask: u64, names: &[(u64, &'static str)]) -> Option<Setting> {
+    let value = object.gnu_attributes.iter().rfind(|attribute| attribute.tag == tag)?.number? & mask;
+    Some(Setting::new(value, name_in(names, value)?))
+}
+
+/// ELFv1, in an object whose header does not say so.
+const UNSTATED_ELFV1: u64 = 1 << 32 | 1;
+
+/// The first is for 64 bits only.
+const POWER: &[Rule] = &[
+    Rule {
+        reader: Reader::Other(|object, header| match flag(header, "ABI")? {
+            stated if stated.number != 0 => Some(stated),
+            // LLVM leaves ELFv1 unstated, but only that ABI has function descriptors.
+            _ => (object.sections.iter().any(|section| section.name == ".opd"))
+                .then(|| Setting::new(UNSTATED_ELFV1, "ELFv1")),
+        }),
+        tolerates: |a, b| a as u32 == b as u32,
+        lld: Check {
+            spares: |a, _| a == UNSTATED_ELFV1,
+            lacks: |abi| match abi {
+                1 => Some(Reaction::Refuses),
+                UNSTATED_ELFV1 => Some(Reaction::Links),
+                _ => None,
+            },
+            ..Check::REFUSES
+        },
+        gnu: Check::REFUSES_ANY_FILE,
+        harm: Harm::Certain,
+        effect: "The two sides call functions differently.",
+        flag: |it| Some(format!("-mabi=elfv{}", it.wanted.number as u32)),
+        levers: Some(Levers { abi: |name| name.strip_prefix("elfv")?.parse().ok(), ..Levers::NONE }),
+        ..Rule::new("ABI", "-mabi")
+    },
+    Rule {
+        reader: Reader::Other(|object, _| {
+            gnu_field(
+                object,
+                4,
+                3,
+                &[(1, "hard float"), (2, "soft float"), (3, "single-precision hard float")],
+            )
+        }),
+        lld: Check::LINKS,
+        harm: Harm::Certain,
+        effect: CALLS_DIFFER,
+        flag: |it| it.pick(&[(1, "-mhard-float"), (2, "-msoft-float")]),
+        ..Rule::new("float ABI", "-mhard-float or -msoft-float")
+    },
+    Rule {
+        reader: Reader::Other(|object, _| {
+            gnu_field(object, 4, 0xc, &[(4, "IBM 128-bit"), (8, "64-bit"), (12, "IEEE 128-bit")])
+        }),
+        lld: Check::LINKS,
+        effect: "A long double that crosses between them is misread.",
+        flag: |it| {
+            it.pick(&[
+                (4, "-mlong-double-128 -mabi=ibmlongdouble"),
+                (8, "-mlong-double-64"),
+                (12, "-mlong-double-128 -mabi=ieeelongdouble"),
+            ])
+        },
+        ..Rule::new("long double", "format of long double")
+    },
+];
+
+const SYSTEMZ: &[Rule] = &[Rule {
+    reader: Reader::Other(|object, _| gnu_field(object, 8, 3, &[(1, "software"), (2, "hardware")])),
+    lld: Check::LINKS,
+    gnu: Check { sees: |_| true, ..Check::WARNS },
+    effect: "A vector that crosses between them is misread.",
+    flag: |it| it.pick(&[(1, "-mno-vx"), (2, "-march=z13 -mvx")]),
+    ..Rule::new("vector ABI", "-mvx")
 }];
 
 /// The link takes the strictest memory model.
@@ -241,6 +280,7 @@ const SPARC: &[Rule] = &[Rule {
         0x400 => Some(Setting::new(0u8, "HAL R1")),
         _ => Some(Setting::new(1u8, "UltraSPARC")),
     }),
-    effect: GNU_ONLY,
+    lld: Check::LINKS,
+    effect: "No processor has both.",
     ..Rule::new("vendor extensions", "-mcpu")
 }];

@@ -1,13 +1,28 @@
 //! The rules for MIPS, whose instruction sets form a tree.
 
 use super::cause::Levers;
-use super::machines::GNU_ONLY;
+use super::linker::{Check, Harm, Reaction, is_dynamic};
+use super::machines::CALLS_DIFFER;
 use super::{Reader, Rule, Setting, flag};
-use crate::elf::{Header, Object, name_in};
+use crate::elf::{Header, Object, Section, name_in};
 
 const MICROMIPS: u32 = 0x200_0000;
 const MIPS16: u32 = 0x400_0000;
 const MICROMIPS_64: u64 = 1;
+const N32: u64 = 0x20;
+
+/// GNU ld skips an object that has none but the sections which every object gets.
+const GNU: Check = Check {
+    sees: |object| {
+        let is_usual = |section: &Section| match section.name.as_str() {
+            ".text" | ".data" | ".bss" => section.size == 0,
+            name => [".reginfo", ".mdebug", ".symtab", ".strtab", ".shstrtab"].contains(&name),
+        };
+        !object.is_shared() && !object.sections.iter().all(is_usual)
+    },
+    sees_first: is_dynamic,
+    ..Check::REFUSES
+};
 
 #[rustfmt::skip]
 const ABIS: &[(u32, &str)] =
@@ -23,10 +38,38 @@ pub(super) const RULES: &[Rule] = &[
             },
             ..Levers::NONE
         }),
+        lld: Check { is_file_kind: |a, b| (a ^ b) & N32 != 0, ..Check::REFUSES },
+        gnu: Check { is_file_kind: |a, b| (a ^ b) & N32 != 0, spares: |a, b| a == 0 && b >= 0x1000, ..GNU },
+        harm: Harm::Certain,
+        effect: CALLS_DIFFER,
+        flag: |it| {
+            it.pick(&[(0, "-mabi=64"), (0x20, "-mabi=n32"), (0x1000, "-mabi=32"), (0x2000, "-mabi=o64")])
+        },
         ..Rule::new("ABI", "-mabi")
     },
-    Rule { levers: Some(Levers::features(&[("+nan2008", 0x400)])), ..Rule::new("NaN encoding", "-mnan") },
-    Rule { effect: "lld refuses that.", ..Rule::new("64-bit FPRs", "-mfp32, -mfpxx or -mfp64") },
+    Rule {
+        gnu: GNU,
+        effect: "Each side takes the other's quiet NaNs for signalling ones.",
+        flag: |it| it.pick(&[(0, "-mnan=legacy"), (0x400, "-mnan=2008")]),
+        levers: Some(Levers::features(&[("+nan2008", 0x400)])),
+        ..Rule::new("NaN encoding", "-mnan")
+    },
+    Rule {
+        gnu: GNU,
+        flag: |it| it.pick(&[(0, "-mfp32"), (0x200, "-mfp64")]),
+        ..Rule::new("64-bit FPRs", "-mfp32, -mfpxx or -mfp64")
+    },
+    Rule {
+        reader: Reader::Other(|_, header| {
+            let is_on = header.flags & 6 != 0;
+            Some(Setting::new(is_on, if is_on { "yes" } else { "no" }))
+        }),
+        lld: Check::WARNS,
+        gnu: Check { reaction: Reaction::Warns, ..GNU },
+        harm: Harm::None,
+        flag: |it| it.pick(&[(0, "-mno-abicalls -fno-pic"), (1, "-mabicalls")]),
+        ..Rule::new("abicalls", "-mabicalls")
+    },
     Rule {
         reader: Reader::Other(|object, _| {
             let flags = object.mips_abi.as_ref()?;
@@ -34,7 +77,23 @@ pub(super) const RULES: &[Rule] = &[
         }),
         // Code without floats suits all; fpxx suits double, fp64 and fp64a; fp64a suits fp64.
         tolerates: |a, b| matches!((a, b), (0, _) | (5, 1 | 6 | 7) | (7, 6)),
-        effect: "lld refuses that, and GNU ld warns.",
+        gnu: Check { reaction: Reaction::Warns, ..GNU },
+        harm: Harm::Certain,
+        effect: "The two sides keep floats in different registers.",
+        flag: |it| {
+            let is_o32 = it.model.header.as_ref()?.flags & 0xf000 == 0x1000;
+            it.pick(&[
+                (
+                    1,
+                    if is_o32 { "-mhard-float -mdouble-float -mfp32" } else { "-mhard-float -mdouble-float" },
+                ),
+                (2, "-mhard-float -msingle-float"),
+                (3, "-msoft-float"),
+                (5, "-mhard-float -mdouble-float -mfpxx"),
+                (6, "-mhard-float -mdouble-float -mfp64"),
+                (7, "-mhard-float -mdouble-float -mfp64 -mno-odd-spreg"),
+            ])
+        },
         levers: Some(Levers::features(&[
             ("+single-float", 2),
             ("+soft-float", 3),
@@ -47,14 +106,23 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         reader: Reader::Other(isa),
         tolerates: includes,
-        effect: "Neither includes the other, so lld refuses that.",
+        merge: Some(|a, b| [(a, b), (b, a)].into_iter().find(|&(a, b)| includes(a, b)).map(|pair| pair.0)),
+        // To GNU ld, each Octeon includes the earlier ones.
+        gnu: Check { spares: |a, b| [a, b].iter().all(|isa| matches!(isa, 0x808b | 0x808d | 0x808e)), ..GNU },
+        effect: "Neither includes the other.",
+        flag: |it| it.named("-march"),
         levers: Some(Levers::CPU),
         ..Rule::new("ISA", "-march")
     },
     Rule {
         reader: Reader::Other(compression),
-        unsupported: Some(MICROMIPS_64),
-        effect: GNU_ONLY,
+        lld: Check { lacks: |value| (value == MICROMIPS_64).then_some(Reaction::Refuses), ..Check::LINKS },
+        gnu: GNU,
+        effect: "No processor runs both.",
+        flag: |it| {
+            let is_mips16 = it.wanted.number == u64::from(MIPS16);
+            Some(if is_mips16 { "-mno-micromips -mips16" } else { "-mno-mips16 -mmicromips" }.into())
+        },
         ..Rule::new("compressed ISA", "-mmicromips or -mips16")
     },
 ];

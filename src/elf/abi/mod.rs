@@ -1,25 +1,57 @@
 //! The ABI of objects: the fields that bear on it, why each is as it is, and which objects may be linked.
 
+mod aarch64;
+mod arm;
 pub mod cause;
+mod coverage;
 pub mod link;
+pub mod linker;
 mod machines;
 mod mips;
+pub mod mismatch;
+mod riscv;
 
 use super::{Header, Object, attributes, flags};
+use linker::{Check, Harm, Linker};
 
 /// One field that bears on the ABI, and what linkers make of its values.
 pub struct Rule {
     pub field: &'static str,
     reader: Reader,
-    /// Whether two different values may meet in a link. It is tried in both orders.
+    /// Whether two different values work together, in every linker. It is tried in both orders.
     tolerates: fn(u64, u64) -> bool,
-    /// A value that lld refuses even alone, although GNU ld takes it.
-    unsupported: Option<u64>,
-    /// What becomes of a link whose objects disagree.
+    /// What a linker makes of the value so far and the next, where a third value can reconcile two.
+    merge: Option<fn(u64, u64) -> Option<u64>>,
+    lld: Check,
+    gnu: Check,
+    harm: Harm,
+    /// What goes wrong in the program. Empty if nothing does.
     pub effect: &'static str,
     /// The compiler options that choose it.
     pub options: &'static str,
+    /// Those options with their values.
+    flag: fn(&Rebuild<'_>) -> Option<String>,
     levers: Option<cause::Levers>,
+}
+
+/// An object that is to be built again, so that it has the model's value.
+struct Rebuild<'a> {
+    odd: &'a Object,
+    model: &'a Object,
+    wanted: &'a Setting,
+}
+
+impl Rebuild<'_> {
+    /// The flag for the wanted number.
+    fn pick(&self, flags: &[(u64, &'static str)]) -> Option<String> {
+        super::name_in(flags, self.wanted.number).map(String::from)
+    }
+
+    /// An option that takes the wanted value's own name.
+    fn named(&self, option: &str) -> Option<String> {
+        let is_name = self.wanted.text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        is_name.then(|| format!("{option}={}", self.wanted.text))
+    }
 }
 
 enum Reader {
@@ -32,6 +64,8 @@ enum Reader {
     /// A build attribute or its default, in an object that has any attributes.
     TagOrDefault(u64),
     Other(fn(&Object, &Header) -> Option<Setting>),
+    /// A value for each object of a link, which depends on what the others have.
+    Together(fn(&[&Object]) -> Vec<Option<Setting>>),
 }
 
 /// An object's value for one rule.
@@ -43,22 +77,31 @@ pub struct Setting {
 
 /// The rules for the object's machine, after those for all machines.
 pub fn rules(object: &Object) -> impl Iterator<Item = &'static Rule> + use<> {
-    let own = object.header.as_ref().map(machines::rules).unwrap_or_default();
+    let own = object.header.as_ref().map_or(&[][..], |header| machines::of(header).rules);
     [&machines::MACHINE].into_iter().chain(machines::FORMAT).chain(own)
 }
 
 impl Rule {
-    /// A field of `e_flags` whose values must be equal.
+    /// A field of `e_flags` whose values both linkers want equal.
     const fn new(field: &'static str, options: &'static str) -> Self {
         Self {
             field,
             reader: Reader::Flag,
             tolerates: |_, _| false,
-            unsupported: None,
-            effect: "Linkers refuse that.",
+            merge: None,
+            lld: Check::REFUSES,
+            gnu: Check::REFUSES,
+            harm: Harm::Possible,
+            effect: "",
             options,
+            flag: |_| None,
             levers: None,
         }
+    }
+
+    /// A field whose values all link, but whose cause is worth showing.
+    const fn harmless(field: &'static str, options: &'static str, levers: cause::Levers) -> Self {
+        Self { tolerates: |_, _| true, levers: Some(levers), ..Self::new(field, options) }
     }
 
     /// Nothing for an object that makes no claim, and so suits any other.
@@ -70,15 +113,31 @@ impl Rule {
             Reader::Tag(tag) => stated_tag(object, tag),
             Reader::TagOrDefault(tag) => tag_or_default(object, tag),
             Reader::Other(read) => read(object, header),
+            Reader::Together(_) => None,
         }
+    }
+
+    fn read_all(&self, objects: &[&Object]) -> Vec<Option<Setting>> {
+        match self.reader {
+            Reader::Together(read) => read(objects),
+            _ => objects.iter().map(|object| self.read(object)).collect(),
+        }
+    }
+
+    fn check(&self, linker: Linker) -> &Check {
+        match linker {
+            Linker::Lld => &self.lld,
+            Linker::GnuLd => &self.gnu,
+        }
+    }
+
+    /// The compiler flags that give `odd` the value `wanted`, which `model` has.
+    pub fn flag(&self, odd: &Object, model: &Object, wanted: &Setting) -> Option<String> {
+        (self.flag)(&Rebuild { odd, model, wanted })
     }
 
     pub fn agree(&self, a: &Setting, b: &Setting) -> bool {
         a.number == b.number || (self.tolerates)(a.number, b.number) || (self.tolerates)(b.number, a.number)
-    }
-
-    pub fn lld_lacks(&self, setting: &Setting) -> bool {
-        self.unsupported == Some(setting.number)
     }
 }
 
@@ -108,10 +167,24 @@ fn describe_tag(object: &Object, attribute: &attributes::Attribute) -> Option<Se
     Some(Setting::new(attribute.number?, vendor.meaning(attribute)))
 }
 
-/// `c` and `zicsr` among those of `rv32i2p1_c2p0_zicsr2p0`.
-fn riscv_extensions(isa: &str) -> impl Iterator<Item = &str> {
-    fn without_digits(text: &str) -> &str {
-        text.trim_end_matches(|c: char| c.is_ascii_digit())
-    }
-    isa.split(['_', ',']).map(|part| without_digits(part).strip_suffix('p').map_or(part, without_digits))
+/// `f` in `ilp32f`.
+fn abi_suffix(name: &str) -> Option<&str> {
+    name.strip_prefix("ilp32").or(name.strip_prefix("lp64"))
+}
+
+/// The name of a RISC-V or LoongArch ABI, up to its suffix.
+fn abi_stem(header: &Header) -> &'static str {
+    if header.class == 32 { "ilp32" } else { "lp64" }
+}
+
+/// What `-mabi` calls the ABI of a RISC-V or LoongArch object.
+pub fn abi_name(object: &Object) -> Option<String> {
+    let header = object.header.as_ref()?;
+    let suffix = match header.machine() {
+        object::elf::EM_RISCV if header.flags & 8 != 0 => "e",
+        object::elf::EM_RISCV => ["", "f", "d", "q"][header.flags as usize >> 1 & 3],
+        object::elf::EM_LOONGARCH => super::name_in(&[(1, "s"), (2, "f"), (3, "d")], header.flags & 7)?,
+        _ => return None,
+    };
+    Some(format!("{}{suffix}", abi_stem(header)))
 }

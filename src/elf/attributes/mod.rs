@@ -12,6 +12,7 @@ use super::name_in;
 
 /// The same for all four machines.
 pub const SECTION_TYPE: u32 = 0x7000_0003;
+pub const GNU_SECTION_TYPE: u32 = 0x6fff_fff5;
 
 /// A tag has a number or a text. ARM's `Tag_compatibility` has both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,10 +51,25 @@ pub fn parse<Elf: FileHeader>(
     data: &[u8],
     endian: Elf::Endian,
 ) -> Result<Vec<Attribute>> {
+    match vendors().iter().find(|vendor| vendor.machine == machine) {
+        Some(vendor) => parse_vendor::<Elf>(vendor, data, endian),
+        None => Ok(Vec::new()),
+    }
+}
+
+pub fn parse_gnu<Elf: FileHeader>(data: &[u8], endian: Elf::Endian) -> Result<Vec<Attribute>> {
+    parse_vendor::<Elf>(&Vendor { title: "", name: b"gnu", machine: elf::EM_NONE, tags: &[] }, data, endian)
+}
+
+fn parse_vendor<Elf: FileHeader>(
+    vendor: &Vendor,
+    data: &[u8],
+    endian: Elf::Endian,
+) -> Result<Vec<Attribute>> {
     let mut attributes = Vec::new();
-    let Some(vendor) = vendors().iter().find(|vendor| vendor.machine == machine && !data.is_empty()) else {
+    if data.is_empty() {
         return Ok(attributes);
-    };
+    }
     for subsection in AttributesSection::<Elf>::new(endian, data)?.subsections()? {
         let subsection = subsection?;
         for scope in subsection.subsubsections().take_while(|_| subsection.vendor() == vendor.name) {
@@ -71,7 +87,7 @@ impl Vendor {
     fn read(&self, tag: u64, reader: &mut AttributeReader<'_>) -> Result<Attribute> {
         let (has_number, has_text) = match (self.machine, tag) {
             (elf::EM_ARM, 4 | 5) => (false, true),
-            (elf::EM_ARM, 32) => (true, true),
+            (elf::EM_ARM | elf::EM_NONE, 32) => (true, true),
             (elf::EM_ARM | elf::EM_HEXAGON, ..32) => (true, false),
             _ => (tag.is_multiple_of(2), !tag.is_multiple_of(2)),
         };
@@ -90,6 +106,10 @@ impl Vendor {
 
     fn tag(&self, number: u64) -> Option<&Tag> {
         self.tags.iter().find(|tag| tag.number == number)
+    }
+
+    pub fn knows(&self, number: u64) -> bool {
+        self.tag(number).is_some()
     }
 
     pub fn tag_name(&self, number: u64) -> String {

@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::{Cell, Group, Row, Source, Topic};
+use crate::diagnose::Severity;
 use crate::elf::Object;
 use crate::elf::abi::cause::causes;
-use crate::elf::abi::link::{Link, links};
+use crate::elf::abi::link::{Link, Verdict};
+use crate::elf::abi::linker::{Linker, Reaction};
 use crate::text;
 
 /// The marked cells are the odd ones, whichever column is the baseline.
-pub(super) fn verdicts(objects: &[Object]) -> Group {
+pub(super) fn verdicts(links: &[Link<'_>], objects: &[Object]) -> Group {
     let mut cells = BTreeMap::<usize, (Standing, Cell)>::new();
-    for (column, standing, cell) in links(objects).iter().flat_map(|link| verdicts_in(link, objects)) {
+    for (column, standing, cell) in links.iter().flat_map(|link| verdicts_in(link, objects)) {
         // An object that the user brought may be in several links, and shows its worst.
         if cells.get(&column).is_none_or(|(known, _)| *known < standing) {
             cells.insert(column, (standing, cell));
         }
     }
-    let differs = cells.values().any(|(standing, _)| *standing == Standing::Odd);
+    let differs = cells.values().any(|(standing, _)| *standing >= Standing::Doubtful);
     let is_judged = cells.values().any(|(standing, _)| *standing != Standing::Alone);
     let cells = cells.into_iter().map(|(column, (_, cell))| (column, cell)).collect();
     let row = Row { label: "Verdict".into(), differs, cells, ..Row::default() };
@@ -28,34 +30,55 @@ pub(super) fn verdicts(objects: &[Object]) -> Group {
 enum Standing {
     Alone,
     Compatible,
+    Unchecked,
     Majority,
+    Doubtful,
     Odd,
+}
+
+/// How one column differs from the others.
+#[derive(Default)]
+struct Oddness<'a> {
+    fields: Vec<&'a str>,
+    /// A column that it disagrees with.
+    rival: usize,
+    is_outvoted: bool,
+    is_error: bool,
 }
 
 fn verdicts_in(link: &Link<'_>, objects: &[Object]) -> Vec<(usize, Standing, Cell)> {
     let columns: Vec<usize> = link.members.iter().copied().filter(|&i| objects[i].header.is_some()).collect();
-    // For each odd column: its fields, a column that it disagrees with, and whether it is outvoted.
-    let mut odd = BTreeMap::<usize, (Vec<&str>, usize, bool)>::new();
+    let mut odd = BTreeMap::<usize, Oddness<'_>>::new();
     for mismatch in &link.mismatches {
         for side in mismatch.sides.iter().filter(|side| side.is_odd) {
-            let rival = mismatch.sides.iter().rfind(|other| other.value != side.value).unwrap_or(side);
+            let rival = mismatch.rival_of(side).objects[0];
             for &column in &side.objects {
-                let entry = odd.entry(column).or_insert((Vec::new(), rival.objects[0], false));
-                entry.0.push(mismatch.rule.field);
-                entry.2 |= !mismatch.is_tie();
+                let entry = odd.entry(column).or_insert(Oddness { rival, ..Oddness::default() });
+                entry.fields.push(mismatch.rule.field);
+                entry.is_outvoted |= !mismatch.is_tie();
+                entry.is_error |= mismatch.severity == Severity::Error;
             }
         }
     }
     let numbers: Vec<String> = odd.keys().map(|column| (column + 1).to_string()).collect();
+    let refusing =
+        Linker::ALL.into_iter().filter(|&linker| link.reaction(linker, objects) == Reaction::Refuses);
+    let limits = refusing.map(|linker| format!("not for {}", linker.name()));
+    let agreement =
+        [text::count(columns.len(), "object")].into_iter().chain(limits).collect::<Vec<_>>().join(", ");
     let verdict = |column: usize| match odd.get(&column) {
-        Some((fields, rival, is_outvoted)) => {
-            let text = if *is_outvoted { "odd one out" } else { "incompatible" };
-            (Standing::Odd, Cell { differs_from: Some(*rival), ..Cell::noted(text, fields.join(", ")) })
+        Some(Oddness { fields, rival, is_outvoted, is_error }) => {
+            let (standing, text) = match (is_error, is_outvoted) {
+                (false, _) => (Standing::Doubtful, "doubtful"),
+                (true, true) => (Standing::Odd, "odd one out"),
+                (true, false) => (Standing::Odd, "incompatible"),
+            };
+            let cell = Cell::noted(text, fields.join(", "));
+            (standing, Cell { differs_from: Some(*rival), is_warning: !is_error, ..cell })
         }
+        None if link.verdict() == Verdict::Unchecked => (Standing::Unchecked, Cell::new("unchecked")),
         None if columns.len() == 1 => (Standing::Alone, Cell::new("alone in its link")),
-        None if odd.is_empty() => {
-            (Standing::Compatible, Cell::noted("compatible", text::count(columns.len(), "object")))
-        }
+        None if odd.is_empty() => (Standing::Compatible, Cell::noted("compatible", &agreement)),
         None => {
             let noun = if numbers.len() == 1 { "column" } else { "columns" };
             (Standing::Majority, Cell::noted("fits", format!("odd: {noun} {}", text::list_some(&numbers, 3))))

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Cell, Group, Row, Source, Topic};
 use crate::elf::attributes::{self, Vendor};
+use crate::elf::pauth::PauthAbi;
 use crate::elf::{Section, Symbol, name_in};
 use crate::ir::demangle::demangle;
 use crate::text;
@@ -42,6 +43,37 @@ pub(super) fn mips_abi(sources: &[Source]) -> Group {
         }
     }
     Group { topic: Topic::Attributes, title: "MIPS ABI flags", rows }
+}
+
+pub(super) fn pauth(sources: &[Source]) -> Group {
+    let is_used = sources.iter().any(|source| source.object.pauth.is_some());
+    let row = |label, part: fn(PauthAbi) -> u64| {
+        Row::new(label, "", sources, |source| {
+            let text = source.object.pauth.map_or("not stated".into(), |abi| format!("{:#x}", part(abi)));
+            (is_used && source.header.machine() == object::elf::EM_AARCH64).then(|| Cell::new(text))
+        })
+    };
+    let rows = vec![row("PAuth platform", |abi| abi.platform), row("PAuth version", |abi| abi.version)];
+    Group { topic: Topic::Attributes, title: "AArch64 PAuth ABI", rows }
+}
+
+pub(super) fn gnu_attributes(sources: &[Source]) -> Group {
+    let tags: BTreeSet<u64> = sources
+        .iter()
+        .flat_map(|source| &source.object.gnu_attributes)
+        .map(|attribute| attribute.tag)
+        .collect();
+    let row = |tag: u64| {
+        Row::new(&format!("GNU tag {tag}"), "", sources, |source| {
+            let stated = source.object.gnu_attributes.iter().rfind(|attribute| attribute.tag == tag);
+            let text = stated.and_then(|it| it.text.clone().or(it.number.map(|number| number.to_string())));
+            Some(Cell {
+                family: source.header.machine.into(),
+                ..Cell::new(text.unwrap_or("not stated".into()))
+            })
+        })
+    };
+    Group { topic: Topic::Attributes, title: "GNU attributes", rows: tags.into_iter().map(row).collect() }
 }
 
 pub(super) fn sections(sources: &[Source]) -> Group {

@@ -9,7 +9,9 @@ mod tests;
 
 use std::collections::HashMap;
 
+use super::abi::link::{links, not_covered};
 use super::{Header, Object};
+use crate::diagnose::Severity;
 
 #[derive(Debug, Default)]
 pub struct Table {
@@ -18,6 +20,8 @@ pub struct Table {
     /// The column that the others are compared with. Absent when no object has a header.
     pub baseline: Option<usize>,
     pub groups: Vec<Group>,
+    /// What the verdicts leave out, in sentences.
+    pub not_covered: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -82,6 +86,8 @@ pub struct Cell {
     pub note: String,
     /// The column that it was compared with and differs from.
     pub differs_from: Option<usize>,
+    /// For a verdict that differs: whether that is only a warning.
+    is_warning: bool,
     /// Only cells of one family are compared.
     family: u64,
 }
@@ -106,6 +112,8 @@ impl Table {
         groups.extend(contents::attributes(&sources));
         groups.extend([
             contents::mips_abi(&sources),
+            contents::pauth(&sources),
+            contents::gnu_attributes(&sources),
             contents::sections(&sources),
             contents::symbols(&sources),
             headers::layout(&sources),
@@ -114,9 +122,10 @@ impl Table {
             group.rows.retain(|row| !row.cells.is_empty());
             group.rows.iter_mut().for_each(|row| row.compare(baseline.unwrap_or_default(), sources.len()));
         }
-        groups.insert(0, abi::verdicts(objects));
+        let links = links(objects);
+        groups.insert(0, abi::verdicts(&links, objects));
         groups.retain(|group| !group.rows.is_empty());
-        Self { columns: Column::all(objects), baseline, groups }
+        Self { columns: Column::all(objects), baseline, groups, not_covered: not_covered(&links) }
     }
 
     pub fn cell<'a>(&self, row: &'a Row, column: usize) -> Option<&'a Cell> {
@@ -184,6 +193,11 @@ impl Row {
         Self { label: label.into(), note: note.into(), cells, ..Self::default() }
     }
 
+    /// For the row of verdicts.
+    pub fn has_error(&self) -> bool {
+        self.cells.iter().any(|(_, cell)| cell.differs_from.is_some() && !cell.is_warning)
+    }
+
     /// The column's cell, unless it only says that something is absent.
     pub fn own_cell(&self, column: usize) -> Option<&Cell> {
         self.cells.binary_search_by_key(&column, |entry| entry.0).ok().map(|index| &self.cells[index].1)
@@ -213,6 +227,11 @@ impl Cell {
 
     fn noted(text: impl ToString, note: impl ToString) -> Self {
         Self { note: note.to_string(), ..Self::new(text) }
+    }
+
+    /// For a verdict that differs.
+    pub fn severity(&self) -> Severity {
+        if self.is_warning { Severity::Warning } else { Severity::Error }
     }
 
     /// Label, text and note in one line.

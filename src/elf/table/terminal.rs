@@ -48,6 +48,7 @@ pub fn render(table: &Table, mut options: Options) -> String {
         )),
         None => drop(lines.pop()),
     }
+    lines.extend(table.not_covered.iter().map(|gap| format!("Not covered: {}", crate::text::one_line(gap))));
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 

@@ -63,6 +63,10 @@ impl ElfView {
                 if !grid::Widths::new(width, &table, &overview).fit {
                     action = overview.strip(ui, &table, shown).or(action.take());
                 }
+                for gap in &table.not_covered {
+                    let line = format!("Not covered: {}", text::one_line(gap));
+                    ui.add(egui::Label::new(egui::RichText::new(line).weak()).truncate());
+                }
             });
             ui.spacing_mut().item_spacing.x = spacing.x;
             action = self.grid(ui, shown, &table, &overview).or(action.take());

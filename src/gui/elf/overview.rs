@@ -22,7 +22,7 @@ pub struct Overview {
     pub bands: Vec<Band>,
     /// For each column.
     pub names: Vec<String>,
-    /// For each column: an error if it does not fit its link, else its gravest finding's severity.
+    /// For each column: the gravest of its verdict and its findings.
     pub marks: Vec<Option<Severity>>,
 }
 
@@ -45,9 +45,10 @@ impl Overview {
         let verdicts =
             table.groups.iter().filter(|group| group.topic == Topic::Link).flat_map(|group| &group.rows);
         for row in verdicts {
-            let odd = marks.iter_mut().enumerate();
-            odd.filter(|(column, _)| row.own_cell(*column).is_some_and(|cell| cell.differs_from.is_some()))
-                .for_each(|(_, mark)| *mark = Some(Severity::Error));
+            for (column, mark) in marks.iter_mut().enumerate() {
+                let odd = row.own_cell(column).filter(|cell| cell.differs_from.is_some());
+                *mark = odd.map(|cell| cell.severity()).max(*mark);
+            }
         }
         let name = |object: &Object| {
             if object.target.is_some() { object.name.clone() } else { object.title().0.into() }

@@ -1,15 +1,18 @@
 //! A command's objects: those that LLVM wrote, even into memory, and those that the linker was given.
 
+mod link_files;
+
 use std::path::Path;
 
 use super::assemble::{Assembly, module_name};
 use super::host::{Host, Tool};
-use super::link_inputs;
 use super::probing::Probed;
-use crate::elf::{self, ModuleFacts, Object, Provenance};
+use crate::elf::abi::linker::LinkResult;
+use crate::elf::{ModuleFacts, Object, Provenance};
 use crate::recipe::{FileKind, LtoMode};
 use crate::record::run_builder::COMBINED_MODULE;
 use crate::trace::{Run, Status, Trace};
+use link_files::LinkFiles;
 
 impl Assembly<'_> {
     pub(super) fn add_objects(&self, trace: &mut Trace) {
@@ -89,21 +92,16 @@ impl Assembly<'_> {
     }
 
     fn add_inputs(&self, link: &Host, trace: &mut Trace) {
-        let directory = &self.plan.command.directory;
-        for name in link_inputs::named(link, directory, FileKind::Object) {
-            // The driver's own start-up files and libraries matter only if the link fails.
-            if trace.status != Status::Failed && self.plan.words.iter().all(|word| word != name) {
-                continue;
-            }
-            let path = directory.join(name);
-            let (mut objects, findings) = elf::read_file(&path, trace.objects.len()).unwrap_or_default();
-            // An archive's bitcode has no header, and shows as runs.
-            objects.retain(|object| object.header.is_some() || !findings.is_empty());
-            for object in &mut objects {
-                object.name = object.name.replacen(&*path.to_string_lossy(), name, 1);
-            }
-            trace.objects.extend(objects);
-            trace.findings.extend(findings);
+        let has_failed = trace.status == Status::Failed;
+        let failure = trace.commands.first().filter(|_| has_failed).map(|command| command.messages.as_str());
+        for entry in (LinkFiles { link, plan: self.plan, failure }).read(&trace.objects) {
+            trace.findings.extend(entry.findings(trace.objects.len()).filter(|_| has_failed));
+            trace.objects.push(entry.object);
+        }
+        // llvm-lto2 writes objects, and links none.
+        if link.tool != Tool::LlvmLto2 && trace.status != Status::Cancelled {
+            let result = LinkResult { linker: link_files::linker(link), succeeded: !has_failed };
+            trace.objects.iter_mut().for_each(|object| object.link = Some(result));
         }
     }
 }

@@ -3,7 +3,8 @@
 use egui::{Rangef, Rect, Sense, vec2};
 
 use super::{Click, Grid, Pass};
-use crate::elf::table::{Group, Topic};
+use crate::diagnose::Severity;
+use crate::elf::table::{Group, Row, Topic};
 use crate::gui::elf::cells::Text;
 use crate::gui::elf::overview::Band;
 use crate::gui::theme;
@@ -21,6 +22,9 @@ impl Pass<'_> {
         painter.rect_filled(rect, 0, if is_lit { palette.hovered } else { palette.raised });
         let (summary, colour) = match differing {
             0 if group.topic == Topic::Link => (String::new(), palette.weak),
+            _ if group.topic == Topic::Link && !group.rows.iter().any(Row::has_error) => {
+                ("some objects may not fit".into(), palette.severity(Severity::Warning))
+            }
             _ if group.topic == Topic::Link => ("some objects do not fit".into(), palette.error),
             _ if !self.grid.table.is_comparison() => (text::count(group.rows.len(), "row"), palette.weak),
             0 if let Some(column) = group.only_column() => {

@@ -169,7 +169,10 @@ impl Pass<'_> {
         let name = format!("{}{}", text::printable(&cell.line()), difference.unwrap_or_default());
         let (painter, mut response) = self.part(rect, self.body, id, Sense::CLICK, &name);
         if cell.differs_from.is_some() {
-            let colour = if topic == Topic::Link { palette.error } else { palette.site };
+            let colour = match topic {
+                Topic::Link => palette.severity(cell.severity()),
+                _ => palette.site,
+            };
             painter.rect_filled(rect, 0, palette.canvas.lerp_to_gamma(colour, 0.11));
             painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0, colour);
         }
