@@ -81,7 +81,8 @@ fn verdicts_in(link: &Link<'_>, objects: &[Object]) -> Vec<(usize, Standing, Cel
         None if odd.is_empty() => (Standing::Compatible, Cell::noted("compatible", &agreement)),
         None => {
             let noun = if numbers.len() == 1 { "column" } else { "columns" };
-            (Standing::Majority, Cell::noted("fits", format!("odd: {noun} {}", text::list_some(&numbers, 3))))
+            let text = if link.not_covered.is_empty() { "fits" } else { "unchecked" };
+            (Standing::Majority, Cell::noted(text, format!("odd: {noun} {}", text::list_some(&numbers, 3))))
         }
     };
     columns.iter().map(|&column| (column, verdict(column))).map(|(c, (s, cell))| (c, s, cell)).collect()
