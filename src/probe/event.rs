@@ -124,6 +124,8 @@ pub struct Registrant {
 #[derive(Debug, Deserialize)]
 pub struct Shape {
     pub pipeline_text: String,
+    /// Whether the legacy pass manager runs it. Its nodes then come as it runs.
+    pub is_legacy: bool,
     /// Why LLVM refused the text. Empty if it did not.
     pub problem: String,
     pub nodes: Vec<ShapeNode>,

@@ -60,9 +60,9 @@ impl FileKind {
             Self::Trace
         } else if extension == "so" {
             Self::Plugin
-        } else if OBJECT_EXTENSIONS.contains(&extension.as_str()) && !looks_like_ir(&start) {
-            Self::Object
-        } else if extension != "ll" && script::may_start(&start) && is_linker_script(path)? {
+        } else if OBJECT_EXTENSIONS.contains(&extension.as_str()) && !looks_like_ir(&start)
+            || extension != "ll" && script::may_start(&start) && is_linker_script(path)?
+        {
             Self::Object
         } else if extension == "log" || (extension != "ll" && has_dump(path)?) {
             Self::Log

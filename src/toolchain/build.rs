@@ -25,6 +25,8 @@ pub struct PluginSource {
     pub flags: &'static [&'static str],
 }
 
+/// Beside a built library: what its compiler said. The tests want it empty.
+const WARNINGS_FILE: &str = "warnings";
 const BUILD_LIMIT: Duration = Duration::from_secs(900);
 
 /// The library, built now unless the cache has it for this source and this very LLVM.
@@ -80,7 +82,9 @@ fn compile(
 ) -> Result<()> {
     let scratch = Scratch::new()?;
     for (name, contents) in source.files {
-        fs::write(scratch.file(name), contents)?;
+        let file = scratch.file(name);
+        file.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(file, contents)?;
     }
     let asked = Invocation::new(toolchain.tool("llvm-config")?).args(["--cxxflags", "--assertion-mode"]);
     let llvm_flags = asked.run(BUILD_LIMIT, job)?.into_output()?;
@@ -91,7 +95,7 @@ fn compile(
         llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-') && !flag.starts_with("-I"));
     let command = compiler
         .args(llvm_flags.chain(no_assertions))
-        .args(["-std=c++17", "-shared", "-fPIC", "-w", "-isystem"])
+        .args(["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-isystem"])
         .path(&toolchain.prefix.join("include"))
         .args(cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup"))
         .args(source.flags.iter().copied())
@@ -99,10 +103,12 @@ fn compile(
         .arg("-o")
         .path(output)
         .env("TMPDIR", scratch.path().to_string_lossy());
-    let built = command.run_guarded(BUILD_LIMIT, job)?.into_output();
-    built
-        .map(drop)
-        .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
+    let finished = command.run_guarded(BUILD_LIMIT, job)?;
+    let warnings = scratch.shorten(&finished.messages);
+    finished
+        .into_output()
+        .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))?;
+    Ok(fs::write(output.with_file_name(WARNINGS_FILE), warnings)?)
 }
 
 /// `CXX`, else the system's C++ compiler, which most likely built this LLVM, else its own clang.

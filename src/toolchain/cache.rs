@@ -20,6 +20,11 @@ const NOTE_FOLDERS: [&str; 2] = ["plugins", "recorded"];
 
 /// Where passlens keeps what it can make again.
 pub fn cache_folder() -> Result<PathBuf> {
+    if cfg!(test) {
+        // From target/debug/deps/PROGRAM to the cache of the tests in tests/cli.
+        let program = std::env::current_exe()?;
+        return Ok(program.ancestors().nth(3).context("no target folder")?.join("tmp/cache/passlens"));
+    }
     let folders = directories::ProjectDirs::from("", "", "passlens");
     let folder =
         folders.as_ref().context("there is no home folder for the cache: set XDG_CACHE_HOME")?.cache_dir();

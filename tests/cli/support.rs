@@ -22,6 +22,11 @@ pub fn target_folder() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
+/// All tests share it, so that each probe is built once.
+pub fn cache_home() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
 pub fn tool(llvm: &str, name: &str) -> String {
     let path = format!("{}/bin/{name}", prefix(llvm));
     assert!(Path::new(&path).exists(), "{path} is missing; ./dev test or ./dev test-llvms installs it");
@@ -71,11 +76,11 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Runs in the sandbox, and sees none of the user's configuration.
+    /// Runs in the sandbox, and sees neither the user's configuration nor their cache.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("XDG_CONFIG_HOME", self.path("config"));
-        command.env("XDG_CONFIG_DIRS", self.path("system"));
+        command.env("XDG_CONFIG_DIRS", self.path("system")).env("XDG_CACHE_HOME", cache_home());
         command.env_remove("PASSLENS_AUTOLOAD").env_remove("PASSLENS_LLVM_PATH").env_remove("DISPLAY");
         command
     }

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
 
 use crate::exactness::{audit, audit_random_modules};
 use crate::sites::check_site_counts;
-use crate::support::{Outcome, Sandbox, field, list, plugin, prefix, riscv_pair, source_path};
+use crate::support::{LLVMS, Outcome, Sandbox, field, list, plugin, prefix, riscv_pair, source_path};
 
 fn check_audit(llvm: &str) {
     let sandbox = Sandbox::new();
@@ -65,11 +66,30 @@ fn check_back_end(llvm: &str) {
     assert!(steps.iter().any(|step| step["name"] == "virtregrewriter" && step["outcome"] == "changed"));
 }
 
+/// A command that skips a pass names the probe.
+fn probe(llvm: &str) -> PathBuf {
+    let (sandbox, prefix) = (Sandbox::new(), prefix(llvm));
+    sandbox.write("f.ll", "define void @f() {\n  ret void\n}\n");
+    let skipping = ["record", "f.ll", "--llvm", &prefix, "--skip-pass=gvn", "-o", "t.passlens", "--json"];
+    let commands = sandbox.passlens(&skipping).ok().json()["commands"].to_string();
+    commands.split(['=', ' ', '\'']).find(|word| word.ends_with("/probe.so")).unwrap().into()
+}
+
+fn check_warnings(llvm: &str) {
+    assert_eq!(fs::read_to_string(probe(llvm).with_file_name("warnings")).unwrap(), "", "LLVM {llvm}");
+}
+
+#[test]
+fn the_probe_compiles_without_warnings() {
+    LLVMS.into_iter().for_each(check_warnings);
+}
+
 macro_rules! each_llvm {
     ($($name:ident $llvm:literal),*) => {$(
         #[test]
         #[ignore = "./dev test-llvms installs this LLVM and runs it"]
         fn $name() {
+            check_warnings($llvm);
             check_audit($llvm);
             check_site_counts($llvm, &["O0", "O2"]);
             check_plugin_and_lto($llvm);
@@ -110,11 +130,7 @@ fn a_newer_llvm_is_used_only_if_the_probe_passes_its_self_test() {
     record_with_newer(&Sandbox::new(), &format!("cp {} \"$output\"", plugin("22", "tally")))
         .refuses(&[&advice[..], &["self-test"]].concat());
 
-    // A command that skips a pass names the probe.
-    let sandbox = Sandbox::new();
-    let skipping = ["record", "loops.ll", "--llvm=22", "--skip-pass=gvn", "-o", "t.passlens", "--json"];
-    let commands = sandbox.passlens(&skipping).ok().json()["commands"].to_string();
-    let probe = commands.split(['=', ' ', '\'']).find(|word| word.ends_with("/probe.so")).unwrap();
-    let report = record_with_newer(&sandbox, &format!("cp {probe} \"$output\"")).ok().json();
+    let copying = format!("cp {} \"$output\"", probe("22").display());
+    let report = record_with_newer(&Sandbox::new(), &copying).ok().json();
     assert_eq!(field(list(&report["findings"]), "code"), ["llvm-untested"]);
 }

@@ -1,13 +1,13 @@
 // The probe: a pass plugin that reports what its host does, and changes none of it.
 // Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
 
-#include "Backend.h"
-#include "Fork.h"
-#include "LegacyRun.h"
-#include "Offers.h"
-#include "Retarget.h"
-#include "Skipper.h"
-#include "Watcher.h"
+#include "back_end/Backend.h"
+#include "legacy/LegacyRun.h"
+#include "pipeline/Offers.h"
+#include "requests/Retarget.h"
+#include "requests/Skipper.h"
+#include "steps/Watcher.h"
+#include "support/Fork.h"
 
 namespace {
 // Watches one PassBuilder. The builder's callbacks own it.

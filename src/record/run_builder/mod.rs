@@ -257,7 +257,10 @@ impl RunBuilder {
         step.map(|step| self.log.at(step as u32)).transpose()
     }
 
-    fn add_shape(&mut self, Shape { pipeline_text, problem, nodes }: Shape) -> Result<()> {
+    fn add_shape(&mut self, Shape { mut pipeline_text, is_legacy, problem, nodes }: Shape) -> Result<()> {
+        if is_legacy {
+            pipeline_text += " (legacy)";
+        }
         let registry = self.registry.clone().unwrap_or_default();
         let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };
         self.shapes.push((pipeline_text, pipeline));

@@ -1,4 +1,4 @@
-// The protocol between the probe and passlens. src/probe/event.rs declares each event's fields.
+// The protocol between the probe and passlens. event.rs declares each event's fields.
 //
 // Each PassBuilder that the host makes gets a stream: a file in the streams folder, mapped by both
 // sides as a ring buffer. What was written survives any death of the host, and costs no system

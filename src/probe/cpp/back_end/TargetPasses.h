@@ -4,7 +4,7 @@
 // back end's name. The hooks are empty in LLVM itself, and show as sites.
 #pragma once
 
-#include "LegacyShape.h"
+#include "../legacy/LegacyShape.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/MC/TargetRegistry.h"
 #include <typeinfo>

@@ -138,7 +138,7 @@ public:
     std::string Problem = IsBuilt ? "" : toString(Builder.parsePassPipeline(Root, Text));
     if (Problem.empty())
       contents(Root);
-    Out.send(event(EventKind::Shape).text(Text).text(Problem).list(Nodes));
+    Out.send(event(EventKind::Shape).text(Text).number(false).text(Problem).list(Nodes));
   }
 
 private:

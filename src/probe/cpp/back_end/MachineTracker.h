@@ -3,7 +3,7 @@
 // The text is MachineFunction::print's, a line to an item. Only blocks whose memory has changed are printed.
 #pragma once
 
-#include "Tracker.h"
+#include "../ir/Tracker.h"
 #include "llvm/CodeGen/MachineConstantPool.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineJumpTableInfo.h"

@@ -1,7 +1,7 @@
 // What a module says of its target, which decides its object's header.
 #pragma once
 
-#include "Stream.h"
+#include "../support/Stream.h"
 #include <set>
 
 namespace {

@@ -1,7 +1,7 @@
 // The unit of IR that a pass is given, in one form for both pass managers.
 #pragma once
 
-#include "Stream.h"
+#include "../support/Stream.h"
 
 namespace {
 struct Subject {

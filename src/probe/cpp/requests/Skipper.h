@@ -1,7 +1,7 @@
 // Leaves out optional passes, by class or by step. It needs no stream, so a printed command can use it.
 #pragma once
 
-#include "Shape.h"
+#include "../pipeline/Shape.h"
 
 namespace {
 class Skipper {

@@ -1,8 +1,8 @@
 // Watches the back end in any host, from the call with which it asks a TargetMachine for its passes.
 #pragma once
 
+#include "../legacy/LegacyWatcher.h"
 #include "Assembly.h"
-#include "LegacyWatcher.h"
 #include "TargetPasses.h"
 
 namespace {

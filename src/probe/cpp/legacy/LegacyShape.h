@@ -1,8 +1,8 @@
 // Reports a legacy pass manager's tree, with the sites and owners that were noted while it was filled.
 #pragma once
 
+#include "../pipeline/Shape.h"
 #include "LegacyPasses.h"
-#include "Shape.h"
 #include <optional>
 
 namespace {

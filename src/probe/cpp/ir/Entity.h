@@ -1,7 +1,7 @@
 // A list of items whose versions are sent as edits to the previous one.
 #pragma once
 
-#include "Stream.h"
+#include "../support/Stream.h"
 #include <optional>
 
 namespace {

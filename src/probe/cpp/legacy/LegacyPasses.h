@@ -1,8 +1,8 @@
 // Reaches into the legacy pass manager: what it holds, and each run of a pass.
 #pragma once
 
-#include "Hook.h"
-#include "Subject.h"
+#include "../steps/Subject.h"
+#include "../support/Hook.h"
 #include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/CallGraphSCCPass.h"
 #include "llvm/Analysis/LoopPass.h"

@@ -1,7 +1,7 @@
 // Sends LLVM's own print of the whole module, for passlens to compare with what it has stored.
 #pragma once
 
-#include "Tracker.h"
+#include "../ir/Tracker.h"
 
 namespace {
 class Auditor {

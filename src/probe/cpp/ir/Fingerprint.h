@@ -4,7 +4,7 @@
 // addresses stand for them. Other addresses can be reused, so those values are hashed by content.
 #pragma once
 
-#include "Compat.h"
+#include "../support/Compat.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"

@@ -1,7 +1,7 @@
 // Hears optimisation remarks and errors, and hands the host only those that it would have got anyway.
 #pragma once
 
-#include "Stream.h"
+#include "../support/Stream.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -3,7 +3,7 @@
 // Each runs in a step of its own, before the run that is recorded.
 #pragma once
 
-#include "Compat.h"
+#include "../support/Compat.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"

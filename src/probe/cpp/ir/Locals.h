@@ -3,7 +3,7 @@
 // An address alone is no identity: a pass often gets the memory of one instruction back for the next.
 #pragma once
 
-#include "Compat.h"
+#include "../support/Compat.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/ValueHandle.h"
 

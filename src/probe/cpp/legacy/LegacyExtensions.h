@@ -4,7 +4,7 @@
 // which are the target's. Marks that add no pass stand between the registrants' stretches.
 #pragma once
 
-#include "Registrants.h"
+#include "../pipeline/Registrants.h"
 #if PASSLENS_LEGACY_POINTS
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Transforms/IPO/PassManagerBuilder.h"

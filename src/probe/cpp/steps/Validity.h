@@ -1,7 +1,7 @@
 // Runs LLVM's verifier, which only reads, on a part of the module.
 #pragma once
 
-#include "Symbols.h"
+#include "../ir/Symbols.h"
 #include "llvm/IR/Verifier.h"
 
 namespace {

@@ -1,8 +1,8 @@
 // Watches legacy pass managers that run on one module, one after the other, as one run.
 #pragma once
 
+#include "../steps/Watcher.h"
 #include "LegacyShape.h"
-#include "Watcher.h"
 
 namespace {
 // The caller sends a Registry event first, if any pass has an owner. It destroys the watcher while

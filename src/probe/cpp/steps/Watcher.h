@@ -1,12 +1,12 @@
 // Turns the host's pass events into the stream's, with the IR's changes between them.
 #pragma once
 
+#include "../back_end/MachineTracker.h"
+#include "../ir/Facts.h"
+#include "../pipeline/Shape.h"
+#include "../requests/OptNone.h"
 #include "Audit.h"
-#include "Facts.h"
-#include "MachineTracker.h"
-#include "OptNone.h"
 #include "Remarks.h"
-#include "Shape.h"
 #include "Subject.h"
 #include "Validity.h"
 #include <chrono>

@@ -3,7 +3,7 @@
 // opt runs a manager of function passes and then one of module passes. They make one run.
 #pragma once
 
-#include "Compat.h"
+#include "../support/Compat.h"
 #if PASSLENS_LEGACY_OPTIMISER
 #include "LegacyRegistrants.h"
 #include "LegacyWatcher.h"
@@ -91,7 +91,7 @@ private:
     if (!Legacy) {
       Owners->report(Out, M);
       for (const std::string &Text : Settings::get().Shapes)
-        Out.send(event(EventKind::Shape).text(Text + " (legacy)").text("").list({}));
+        Out.send(event(EventKind::Shape).text(Text).number(true).text("").list({}));
       Legacy = std::make_unique<LegacyWatcher>(Out);
       Legacy->Passes.begin(M);
     }

@@ -5,7 +5,7 @@
 // A scratch PassBuilder shows how many the target and each static plugin register.
 #pragma once
 
-#include "Stream.h"
+#include "../support/Stream.h"
 #include <dlfcn.h>
 #if __has_include(<link.h>)
 #include <link.h>

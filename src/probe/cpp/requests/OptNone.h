@@ -2,7 +2,7 @@
 // `passlens-strip-optnone`, which removes them in a step before the run that is recorded.
 #pragma once
 
-#include "Compat.h"
+#include "../support/Compat.h"
 
 namespace {
 struct Restraints {

@@ -4,8 +4,8 @@
 // that in pieces through a pipe: what precedes the functions, each function, and what follows them.
 #pragma once
 
-#include "Fork.h"
-#include "LegacyPasses.h"
+#include "../legacy/LegacyPasses.h"
+#include "../support/Fork.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include <chrono>
 #include <optional>
