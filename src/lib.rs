@@ -4,32 +4,20 @@
 // Some of the model serves only the window. The build with the window finds what is really unused.
 #![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
 
+mod analysis;
+mod base;
 mod cli;
-mod compare;
-mod cores;
-mod diagnose;
 mod elf;
-#[cfg(feature = "gui")]
-mod examples;
 mod experiment;
 #[cfg(test)]
 mod fuzz;
 #[cfg(feature = "gui")]
 mod gui;
+mod import;
 mod ir;
-mod job;
-mod leftovers;
-mod limits;
-mod lists;
-mod pipeline;
-mod plugin;
-mod probe;
+mod llvm;
+mod model;
 mod project;
-mod recipe;
 mod record;
-mod signals;
-mod text;
-mod toolchain;
-mod trace;
 
 pub use cli::main;

@@ -9,9 +9,9 @@ use super::output::{self, Terminal, Verdict, check_not_named, check_recording_ou
 use super::recipe_flags::RecipeFlags;
 use super::steps::step_json;
 use crate::experiment::{self, Bisection};
-use crate::recipe::FileKind;
+use crate::model::file;
 use crate::record::Goal;
-use crate::trace::file;
+use crate::record::file_kind::FileKind;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,10 +7,11 @@ use serde_json::json;
 
 use super::history::{one_function, step_cell, with_pass};
 use super::output::{Terminal, Verdict, with_progress};
-use crate::ir::author::Author;
-use crate::ir::blame::{Line, blame, not_covered};
-use crate::trace::store::Side;
-use crate::trace::{Trace, file};
+use crate::analysis::author::Author;
+use crate::analysis::blame::{Line, blame, not_covered};
+use crate::ir::side::Side;
+use crate::model::file;
+use crate::model::trace::Trace;
 
 #[derive(clap::Args)]
 pub struct Args {

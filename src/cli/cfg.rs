@@ -6,10 +6,11 @@ use anyhow::{Result, bail, ensure};
 
 use super::output::{Terminal, Verdict};
 use super::steps::{named_functions, step_json};
-use crate::ir::cfg::{Graph, export, functions_of};
-use crate::text::list_some;
-use crate::trace::store::Side;
-use crate::trace::{StepRef, Trace, file};
+use crate::analysis::cfg::{Graph, export, functions_of};
+use crate::base::text::list_some;
+use crate::ir::side::Side;
+use crate::model::file;
+use crate::model::trace::{StepRef, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::output::{Terminal, Verdict};
+use crate::base::draft::write_atomically;
 use crate::gui::APP_ID;
-use crate::trace::file::write_atomically;
 
 const ENTRY: &str = include_str!("../../assets/desktop/passlens.desktop");
 const ICON: &str = include_str!("../../assets/desktop/passlens.svg");

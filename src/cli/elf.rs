@@ -8,17 +8,19 @@ use serde_json::{Value, json};
 
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
+use crate::base::text::count;
 use crate::elf::abi::cause::causes;
 use crate::elf::abi::link::{self, Link, links, not_covered};
-use crate::elf::abi::linker::Linker;
 use crate::elf::abi::mismatch::Mismatch;
+use crate::elf::flags;
 use crate::elf::table::{Table, terminal};
-use crate::elf::{Header, Object, flags};
-use crate::recipe::{FileKind, Recipe};
+use crate::model::file;
+use crate::model::object::abi::Linker;
+use crate::model::object::{Header, Object};
+use crate::model::recipe::Recipe;
+use crate::model::trace::Trace;
 use crate::record::Goal;
-use crate::text::count;
-use crate::trace::Trace;
-use crate::trace::file;
+use crate::record::file_kind::FileKind;
 
 const WIDTH_WITHOUT_TERMINAL: usize = 160;
 

@@ -8,10 +8,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::output::{Terminal, Verdict};
-use crate::diagnose::fate::{Fate, fates};
-use crate::diagnose::ladder::{Rung, State};
-use crate::trace::phases::flows;
-use crate::trace::{Plugin, Trace, file};
+use crate::analysis::diagnose::fate::{Fate, fates};
+use crate::analysis::diagnose::ladder::{Rung, State};
+use crate::analysis::phases::flows;
+use crate::model::file;
+use crate::model::trace::{Plugin, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 
 use super::output::{Verdict, check_output, check_trace_output, warn_of_name};
 use super::progress::{with_progress, write_file};
-use crate::job::Cancelled;
-use crate::trace::chrome;
-use crate::trace::file::{self, Contents, Form};
+use crate::analysis::chrome;
+use crate::base::job::Cancelled;
+use crate::model::file::{self, Contents, Form};
 
 #[derive(clap::Args)]
 pub struct Args {

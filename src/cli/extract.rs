@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::output::{self, Terminal, Verdict, check_output};
 use crate::experiment::{self, Extracted};
-use crate::trace::file::{self, Contents};
+use crate::model::file::{self, Contents};
 
 #[derive(clap::Args)]
 pub struct Args {

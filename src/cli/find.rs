@@ -8,9 +8,9 @@ use serde_json::json;
 use super::history::with_pass;
 use super::output::{Terminal, Verdict, note, with_progress};
 use super::steps::named_functions;
-use crate::ir::find::{Event, Sighting, find};
-use crate::text::number;
-use crate::trace::file;
+use crate::analysis::find::{Event, Sighting, find};
+use crate::base::text::number;
+use crate::model::file;
 
 #[derive(clap::Args)]
 pub struct Args {

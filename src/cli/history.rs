@@ -9,10 +9,11 @@ use serde_json::json;
 
 use super::output::{Terminal, Verdict, with_progress};
 use super::steps::named_functions;
-use crate::ir::author::Author;
-use crate::ir::history::{Entry, history};
-use crate::text::{list_some, number};
-use crate::trace::{Trace, file};
+use crate::analysis::author::Author;
+use crate::analysis::history::{Entry, history};
+use crate::base::text::{list_some, number};
+use crate::model::file;
+use crate::model::trace::Trace;
 
 const BAR_WIDTH: u64 = 16;
 

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{self, Terminal, Verdict, check_trace_output};
-use crate::record::import::{import, not_covered};
-use crate::text::{count, number};
-use crate::trace::Outcome;
+use crate::base::text::{count, number};
+use crate::import::{import, not_covered};
+use crate::model::trace::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {

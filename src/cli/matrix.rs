@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
-use crate::pipeline::OriginKind;
-use crate::pipeline::matrix::{Band, Column, Matrix, Row, Table};
-use crate::recipe::Level;
+use crate::analysis::matrix::{Band, Column, Matrix, Row, Table};
+use crate::model::pipeline::OriginKind;
+use crate::model::recipe::Level;
 use crate::record::survey::{Survey, survey};
 
 /// Of output that does not go to a terminal.

@@ -43,7 +43,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::toolchain::process::Ending;
+use crate::llvm::toolchain::process::Ending;
 use output::{Terminal, Verdict};
 
 /// Shows what a real LLVM does: the pass pipeline, its plugins, every step, and the ELF headers
@@ -114,7 +114,7 @@ enum Command {
     /// Add passlens to your desktop's menu of applications, with its icon
     #[cfg(feature = "gui")]
     InstallDesktop(desktop::Args),
-    #[command(name = crate::plugin::child::COMMAND, hide = true)]
+    #[command(name = crate::llvm::plugin::child::COMMAND, hide = true)]
     OpenLibrary,
     #[cfg(feature = "gui")]
     #[command(hide = true)]
@@ -164,7 +164,7 @@ pub fn run_unseen(arguments: impl Iterator<Item = String>) {
 }
 
 fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
-    crate::signals::survive_size_limit()?;
+    crate::base::signals::survive_size_limit()?;
     let Some(command) = cli.command else {
         return window::run(cli.window);
     };
@@ -186,7 +186,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Cfg(args) => cfg::run(args, out),
         Command::Compare(args) => compare::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
-        Command::OpenLibrary => crate::plugin::child::serve().map(|()| Verdict::Fine),
+        Command::OpenLibrary => crate::llvm::plugin::child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),
         Command::Elf(args) => elf::run(args, out),
         Command::Export(args) => export::run(args),
@@ -197,6 +197,6 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::InstallDesktop(args) => desktop::run(args, out),
         #[cfg(feature = "gui")]
         Command::TimeFrames(args) => time_frames::run(args, out),
-        Command::Schema => out.json(&crate::trace::file::schema()).map(|()| Verdict::Fine),
+        Command::Schema => out.json(&crate::model::file::schema()).map(|()| Verdict::Fine),
     }
 }

@@ -2,12 +2,12 @@
 
 use clap::builder::styling::{AnsiColor, Style};
 
+use crate::analysis::step_diff::{EntityDiff, Fate};
+use crate::base::text::{one_line, printable};
 use crate::ir::Class;
 use crate::ir::diff::{Layout, Pair, Row};
 use crate::ir::highlight::{Segment, highlight};
-use crate::ir::step_diff::{EntityDiff, Fate};
-use crate::text::{one_line, printable};
-use crate::trace::store::Side;
+use crate::ir::side::Side;
 
 #[derive(Clone, Copy)]
 pub struct Printer {

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::builder::styling::Style;
 
 use super::output::Terminal;
-use crate::text::{count, printable};
-use crate::trace::phases::{Flow, Link, ObjectSummary, RunSummary};
+use crate::analysis::phases::{Flow, Link, ObjectSummary, RunSummary};
+use crate::base::text::{count, printable};
 
 const COLUMN_WIDTH: usize = 40;
 

@@ -6,10 +6,12 @@ use anyhow::{Result, ensure};
 
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
-use crate::pipeline::export::{Format, Report, export};
-use crate::recipe::{FileKind, Recipe};
+use crate::analysis::graph::export::{Format, Report, export};
+use crate::model::file;
+use crate::model::recipe::Recipe;
+use crate::model::trace::Trace;
 use crate::record::Goal;
-use crate::trace::{Trace, file};
+use crate::record::file_kind::FileKind;
 
 #[derive(clap::Args)]
 pub struct Args {

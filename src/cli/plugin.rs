@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::{self, Terminal, Verdict};
-use crate::plugin::library::{ENTRY_POINT, EntryPoint, Library};
-use crate::plugin::manager::is_legacy_only;
-use crate::plugin::report::{self, Report};
-use crate::recipe::Recipe;
-use crate::trace::Plugin;
+use crate::llvm::plugin::library::{ENTRY_POINT, EntryPoint, Library};
+use crate::llvm::plugin::manager::is_legacy_only;
+use crate::model::recipe::Recipe;
+use crate::model::trace::Plugin;
+use crate::record::plugin_report::{self, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +44,7 @@ pub fn run(
     let path = library.or(load).unwrap_or_default();
     let mut recipe = Recipe { llvm, mllvm, timeout_seconds: timeout, no_autoload: true, ..Recipe::default() };
     recipe.plugins_mut(is_legacy).push(path.clone());
-    let report = output::with_progress(|job| report::inspect(&recipe, job))?;
+    let report = output::with_progress(|job| plugin_report::inspect(&recipe, job))?;
     if json {
         out.json(&report)?;
         return Ok(Verdict::of(&report.findings));

@@ -7,10 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
-use crate::job::{Cancelled, Job, Update};
-use crate::signals;
-use crate::text::one_line;
-use crate::trace::file;
+use crate::base::job::{Cancelled, Job, Update};
+use crate::base::signals;
+use crate::base::text::one_line;
 
 const STEPS: u64 = 1000;
 const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
@@ -42,10 +41,10 @@ pub fn with_progress<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     // A bar would be drawn into a file that is the terminal itself.
     if path.metadata().is_ok_and(|old| !old.is_file()) {
-        return file::write_atomically(path, write);
+        return crate::base::draft::write_atomically(path, write);
     }
     with_progress(|job| {
-        file::write_atomically(path, |out| {
+        crate::base::draft::write_atomically(path, |out| {
             let mut out = BufWriter::with_capacity(BYTES_BETWEEN_REPORTS, Meter { out, path, job, bytes: 0 });
             write(&mut out)?;
             Ok(out.flush()?)

@@ -7,9 +7,9 @@ use clap::builder::styling::Style;
 use serde_json::{Value, json};
 
 use super::output::{self, Terminal, Verdict};
-use crate::diagnose::Severity;
+use crate::base::text::{count, duration};
+use crate::model::finding::Severity;
 use crate::project::{Career, Group, Project, Summary};
-use crate::text::{count, duration};
 
 pub fn explain(folder: &Path, as_json: bool, out: &mut Terminal) -> Result<Verdict> {
     let project = output::with_progress(|job| Project::read(folder, job))?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::recipe::{Driver, Level, LtoMode, Recipe, SitePasses, Target};
+use crate::model::recipe::{Driver, Level, LtoMode, Recipe, SitePasses, Target};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recipe (LLVM's spellings, with one dash or two)")]

@@ -11,14 +11,15 @@ use super::explain;
 use super::output::{self, Terminal, Verdict, check_not_named, check_trace_output};
 use super::recipe_flags::RecipeFlags;
 use super::wrap::{self, Request};
+use crate::analysis::phases::flows;
+use crate::base::place::is_same_place;
+use crate::base::text::count;
+use crate::llvm::toolchain::build::on_path;
+use crate::model::file::check_not_source;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Outcome, Status, Trace};
 use crate::project::database::Database;
-use crate::recipe::Recipe;
 use crate::record::Goal;
-use crate::text::count;
-use crate::toolchain::build::on_path;
-use crate::trace::file::{check_not_source, is_same_place};
-use crate::trace::phases::flows;
-use crate::trace::{Outcome, Status, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -119,7 +120,7 @@ pub fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
     out.line(&format!(
         "Recorded {steps} in {}; {} changed the IR.",
         path.display(),
-        crate::text::number(changed)
+        crate::base::text::number(changed)
     ))?;
     explain::plugins(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
     super::phases::summary(&flows(trace), out)?;

@@ -9,12 +9,13 @@ use serde::Serialize;
 
 use super::output::{self, Terminal, Verdict};
 use super::steps::{named_functions, named_passes};
+use crate::analysis::navigate::{Filter, Matches};
+use crate::analysis::remarks::{Query, counted, logs, why_none};
 use crate::ir::demangle::short_name;
-use crate::trace::imported::LOGGED_REMARKS;
-use crate::trace::log::{Remark, RemarkKind, StepLog};
-use crate::trace::navigate::{Filter, Matches};
-use crate::trace::remarks::{Query, counted, logs, why_none};
-use crate::trace::{StepRef, Trace, file};
+use crate::model::file;
+use crate::model::trace::coverage::LOGGED_REMARKS;
+use crate::model::trace::log::{Remark, RemarkKind, StepLog};
+use crate::model::trace::{StepRef, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {

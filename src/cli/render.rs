@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::gui::{self, Picture, Tab};
-use crate::trace::file::{self, Contents};
+use crate::model::file::{self, Contents};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<()> {
     super::output::check_output(&output, &against.iter().chain([&trace]).collect::<Vec<_>>())?;
     let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
-    file::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;
+    crate::base::draft::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;
     super::output::warn_of_name(&output, Contents::Picture);
     Ok(())
 }

@@ -9,13 +9,15 @@ use serde_json::json;
 use super::output::{Terminal, Verdict};
 use super::patch::Printer;
 use super::steps::{named_functions, step_json};
-use crate::cores::Cores;
+use crate::analysis::display_filter::Lens;
+use crate::analysis::span::Span;
+use crate::analysis::step_diff::{CONTEXT, EntityDiff, Fate, title};
+use crate::base::cores::Cores;
 use crate::ir::diff::Mode;
-use crate::ir::lens::Lens;
-use crate::ir::span::Span;
-use crate::ir::step_diff::{CONTEXT, EntityDiff, Fate, title};
-use crate::trace::store::{Entity, Side};
-use crate::trace::{StepRef, file};
+use crate::ir::side::Side;
+use crate::model::file;
+use crate::model::store::Entity;
+use crate::model::trace::StepRef;
 
 /// So many diffs are made in parallel before any is printed.
 const BATCH: usize = 1024;

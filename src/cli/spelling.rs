@@ -61,7 +61,7 @@ pub fn with_advice(mut error: clap::Error) -> clap::Error {
     {
         let advice = format!(
             "to give an option to LLVM or to a plugin, write '--mllvm={}'",
-            crate::text::printable(&option[1..])
+            crate::base::text::printable(&option[1..])
         );
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![advice.into()]));
     }

@@ -8,15 +8,16 @@ use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::output::{self, Terminal, Verdict};
-use crate::ir::demangle::short_name;
-use crate::pipeline::{NodeId, Origin};
-use crate::recipe::{Driver, LtoMode};
-use crate::text::closest;
-use crate::trace::breakpoints::{Kind, known_names, retain_at};
-use crate::trace::navigate::{
+use crate::analysis::breakpoints::{Kind, known_names, retain_at};
+use crate::analysis::navigate::{
     Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings,
 };
-use crate::trace::{Outcome, Phase, StepRef, Trace, Unit, file};
+use crate::base::text::closest;
+use crate::ir::demangle::short_name;
+use crate::model::file;
+use crate::model::pipeline::{NodeId, Origin};
+use crate::model::recipe::{Driver, LtoMode};
+use crate::model::trace::{Outcome, Phase, StepRef, Trace, Unit};
 
 /// A longer name pushes the rest of its own row aside, and widens no other.
 const MAX_NAME_WIDTH: usize = 32;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::output::{Terminal, Verdict};
 use crate::gui::{self, FrameTimes};
-use crate::trace::file;
+use crate::model::file;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::{Terminal, Verdict};
-use crate::toolchain::{self, Toolchain};
+use crate::llvm::toolchain::{self, Toolchain};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Verdict> {
     if let Some(missing) = args.files.iter().find(|file| !file.exists()) {
         let (name, commands) = (missing.to_string_lossy(), super::Cli::command());
-        match crate::text::closest(&name, commands.get_subcommands().map(clap::Command::get_name)) {
+        match crate::base::text::closest(&name, commands.get_subcommands().map(clap::Command::get_name)) {
             Some(command) if missing.extension().is_none() => {
                 bail!("'{name}' is no file and no command; did you mean '{command}'?")
             }
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<Verdict> {
 }
 
 #[cfg(not(feature = "gui"))]
-fn open(_: Vec<PathBuf>, _: crate::recipe::Recipe) -> Result<()> {
+fn open(_: Vec<PathBuf>, _: crate::model::recipe::Recipe) -> Result<()> {
     bail!(
         "this passlens has no window, as it was built with --no-default-features; \
          `passlens --help` lists its commands"

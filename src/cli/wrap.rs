@@ -11,13 +11,13 @@ use serde_json::json;
 
 use super::output::{self, Reserved, Terminal, Verdict, check_not_named};
 use super::record::{report_json, summarise};
-use crate::diagnose::{Finding, Severity};
-use crate::job::{Job, Update};
-use crate::recipe::{BuildCommand, Recipe};
+use crate::base::job::{Job, Update};
+use crate::llvm::toolchain::process::Console;
+use crate::model::file::{self, Contents, Form};
+use crate::model::finding::{Finding, Severity};
+use crate::model::recipe::{BuildCommand, Recipe};
+use crate::model::trace::{Status, Trace};
 use crate::record::command::{LOG_ADVICE, Wrapped};
-use crate::toolchain::process::Console;
-use crate::trace::file::{self, Contents, Form};
-use crate::trace::{Status, Trace};
 
 pub struct Request<'a> {
     pub command: &'a [OsString],
@@ -62,7 +62,7 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
         wrapped.words().chain(command.arguments[1..].iter().map(String::as_str)),
     )?;
     file::check_replaceable(&path)?;
-    if let Err(error) = file::check_writable(&path) {
+    if let Err(error) = crate::base::draft::check_writable(&path) {
         // Its temporary folders would outlast this process.
         drop(wrapped);
         return request.run_unsaved(&format!("{error:#}"), out);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use object::elf::{STB_LOCAL, STB_WEAK};
 
-use super::{Object, Symbol};
+use crate::model::object::{Object, Symbol};
 
 /// A link's symbols, after the inputs so far. Each input goes by a key of the caller's.
 #[derive(Default)]

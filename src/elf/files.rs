@@ -12,10 +12,11 @@ use object::archive::{AIX_BIG_MAGIC, MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
 use super::read::{self, Unreadable};
-use super::{Object, script};
-use crate::diagnose::{Finding, Place, Severity};
-use crate::limits::{self, Budget};
-use crate::text;
+use super::script;
+use crate::base::limits::{self, Budget};
+use crate::base::text;
+use crate::model::finding::{Finding, Place, Severity};
+use crate::model::object::Object;
 
 /// A file or a member, and what is broken in it.
 pub struct Entry {

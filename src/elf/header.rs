@@ -1,48 +1,9 @@
 //! The ELF file header, and the names of its values.
 
 use object::elf;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::name_in;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum ByteOrder {
-    #[default]
-    Little,
-    Big,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ElfHeader")]
-pub struct Header {
-    /// 32 or 64.
-    pub class: u8,
-    pub data: ByteOrder,
-    /// `EI_VERSION`.
-    pub ident_version: u8,
-    pub osabi: u8,
-    pub abi_version: u8,
-    #[serde(rename = "type")]
-    pub file_type: u16,
-    pub machine: u16,
-    /// `e_version`.
-    pub version: u32,
-    pub flags: u32,
-    pub entry: u64,
-    pub header_size: u16,
-    pub program_header_offset: u64,
-    pub program_header_size: u16,
-    /// As the header has it: 65535 when the count is in the first section header.
-    pub program_header_count: u16,
-    pub section_header_offset: u64,
-    pub section_header_size: u16,
-    /// As the header has it: 0 when the count is in the first section header.
-    pub section_header_count: u16,
-    /// As the header has it: 65535 when the index is in the first section header.
-    pub section_names_index: u16,
-}
+use crate::model::object::{ByteOrder, Header};
 
 const MACHINES: &[(elf::Machine, &str)] = &[
     (elf::EM_SPARC, "SPARC"),

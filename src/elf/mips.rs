@@ -2,26 +2,10 @@
 
 use anyhow::{Context, Result};
 use object::{Endian, Endianness};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+
+use crate::model::object::abi::AbiFlags;
 
 pub const SECTION_TYPE: u32 = 0x7000_002a;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "MipsAbiFlags")]
-pub struct AbiFlags {
-    pub version: u16,
-    pub isa_level: u8,
-    pub isa_revision: u8,
-    pub gpr_size: u8,
-    pub cpr1_size: u8,
-    pub cpr2_size: u8,
-    pub fp_abi: u8,
-    pub isa_extension: u32,
-    pub ases: u32,
-    pub flags1: u32,
-    pub flags2: u32,
-}
 
 const REGISTER_SIZES: &[&str] = &["none", "32 bits", "64 bits", "128 bits"];
 #[rustfmt::skip]

@@ -8,89 +8,13 @@ pub mod flags;
 mod header;
 mod mips;
 mod pauth;
-mod provenance;
 mod read;
 pub mod script;
 pub mod table;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
+use crate::model::object::Object;
 pub use files::{Entry, find_library, read_file, read_input};
-pub use header::Header;
-pub use provenance::{ModuleFacts, Provenance};
-
-use crate::recipe::{Driver, LtoMode};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Object {
-    pub name: String,
-    /// As `--target` spelled it, else the module's triple. Absent for an object that the user brought.
-    pub target: Option<String>,
-    pub lto: Option<LtoMode>,
-    pub driver: Option<Driver>,
-    /// The version of the LLVM that made it, where versions or traces are compared.
-    pub llvm: Option<String>,
-    /// The trace that it was taken from, to stand beside other objects.
-    pub trace: Option<String>,
-    /// The archive that it is a member of.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub archive: Option<String>,
-    /// The link that a recorded command gave it to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<abi::linker::LinkResult>,
-    /// Whether it has no header and gives a link nothing to judge, like a text member of an archive.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub inert: bool,
-    /// Absent for an object that the user brought.
-    pub provenance: Option<Provenance>,
-    /// Why there is no header.
-    pub error: Option<String>,
-    pub header: Option<Header>,
-    /// The build attributes that apply to the whole file, from the machine's own vendor.
-    pub attributes: Vec<attributes::Attribute>,
-    /// Those of `.gnu.attributes`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub gnu_attributes: Vec<attributes::Attribute>,
-    /// AArch64's pointer authentication ABI.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pauth: Option<pauth::PauthAbi>,
-    /// The build attributes that a linker must understand, and that passlens does not read.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub unread: Vec<String>,
-    /// Whether it has sections that the three fields above come from, and they were read. Older traces lack this.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub properties_read: bool,
-    pub mips_abi: Option<mips::AbiFlags>,
-    pub sections: Vec<Section>,
-    /// From `.symtab`, else `.dynsym`; without section, file and mapping symbols or `.L` labels.
-    pub symbols: Vec<Symbol>,
-    /// The parts that could not be read, although the header could.
-    pub damage: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ElfSection")]
-pub struct Section {
-    pub name: String,
-    pub size: u64,
-    /// `SHF_EXECINSTR`.
-    #[serde(default)]
-    pub executable: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ElfSymbol")]
-pub struct Symbol {
-    pub name: String,
-    pub size: u64,
-    /// `st_info`: the binding in the high four bits, the type in the low four.
-    pub info: u8,
-    /// `st_other`: the visibility in the low two bits.
-    pub other: u8,
-    pub defined: bool,
-}
 
 impl Object {
     /// The name of the column that stands for the objects which an LTO link did not write.
@@ -181,7 +105,7 @@ impl Object {
         self.archive.as_deref().or(self.is_shared().then_some(&self.name))
     }
 
-    fn attribute(&self, tag: u64) -> Option<&attributes::Attribute> {
+    fn attribute(&self, tag: u64) -> Option<&crate::model::object::abi::Attribute> {
         self.attributes.iter().rfind(|attribute| attribute.tag == tag)
     }
 

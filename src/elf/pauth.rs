@@ -4,17 +4,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use object::read::Bytes;
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endian, Endianness};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+
+use crate::model::object::abi::PauthAbi;
 
 const PROPERTY_TYPE: u32 = 0xc000_0001;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PauthAbi {
-    pub platform: u64,
-    /// The signing schema, whose meaning the platform gives.
-    pub version: u64,
-}
 
 pub(super) fn from_notes<Elf: FileHeader<Endian = Endianness>>(
     section: &Elf::SectionHeader,

@@ -1,6 +1,6 @@
 //! Linker scripts that stand where a library is expected, as glibc's `libc.so` and `libm.a` do.
 
-use crate::text::without_bom;
+use crate::base::text::without_bom;
 
 /// The commands that a script may start with.
 #[rustfmt::skip]

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{reproduce, trust};
-use crate::job::Job;
-use crate::recipe::Recipe;
+use super::reproduce;
+use crate::base::draft::write_atomically;
+use crate::base::job::Job;
+use crate::base::scratch::Scratch;
+use crate::ir::side::Side;
+use crate::llvm::trust;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Phase, StepRef, Trace};
 use crate::record::{self, Goal};
-use crate::toolchain::scratch::Scratch;
-use crate::trace::file::write_atomically;
-use crate::trace::store::Side;
-use crate::trace::{Phase, StepRef, Trace};
 
 pub struct Extracted {
     /// Runs the step's pass on the file.

@@ -3,7 +3,6 @@
 mod bisect;
 mod extract;
 mod reproduce;
-pub mod trust;
 
 pub use bisect::{Bisection, bisect, check_test};
 pub use extract::{Extracted, extract};

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use super::{Extracted, trust};
-use crate::pipeline::{NodeKind, UnitKind};
-use crate::recipe::{Level, Recipe, Target};
-use crate::text::shell_line;
-use crate::toolchain::Toolchain;
-use crate::toolchain::invocation::{Invocation, OptRequest, Output};
-use crate::trace::{Phase, Run, StepRef, Trace};
+use super::Extracted;
+use crate::base::text::shell_line;
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output};
+use crate::llvm::trust;
+use crate::model::pipeline::{NodeKind, UnitKind};
+use crate::model::recipe::{Level, Recipe, Target};
+use crate::model::trace::{Phase, Run, StepRef, Trace};
 
 /// The recipe's target that the run was for.
 pub fn target(trace: &Trace, run: &Run) -> Option<Target> {

@@ -141,7 +141,7 @@ static CHOICES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
             variants.flat_map(|one| one["enum"].as_array().into_iter().flatten().chain([&one["const"]]));
         words.filter_map(|word| word.as_str().map(String::from)).collect()
     };
-    crate::trace::file::schema()["$defs"].as_object().unwrap().values().map(words).collect()
+    crate::model::file::schema()["$defs"].as_object().unwrap().values().map(words).collect()
 });
 
 /// The pointers to all values, by their paths without indices.

@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::ir::blame::blame;
-use crate::ir::cfg::{Graph, export};
+use crate::analysis::blame::blame;
+use crate::analysis::cfg::{Graph, export};
+use crate::analysis::display_filter::Lens;
+use crate::analysis::span::Span;
+use crate::base::job::Job;
 use crate::ir::diff::Mode;
-use crate::ir::lens::Lens;
-use crate::ir::span::Span;
-use crate::job::Job;
-use crate::trace::store::Side;
-use crate::trace::{Outcome, StepRef, Trace};
+use crate::ir::side::Side;
+use crate::model::trace::{Outcome, StepRef, Trace};
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` overrule it.
 pub fn config(cases: u32) -> Config {
@@ -32,7 +32,7 @@ pub fn test_file(path: &str) -> PathBuf {
 pub fn read_all_ir(trace: &Trace) {
     trace.validate().unwrap();
     trace.steps().filter(|step| step.outcome != Outcome::Unchanged).for_each(|step| read_step(trace, step));
-    let _ = crate::ir::find::find(trace, "%1 = ", &[], &Job::silent());
+    let _ = crate::analysis::find::find(trace, "%1 = ", &[], &Job::silent());
 }
 
 fn read_step(trace: &Trace, step: StepRef<'_>) {

@@ -53,9 +53,9 @@ proptest! {
             objects.extend(crate::elf::read_file(&path, 0).unwrap().0);
         }
         prop_assert!(objects.len() > 1 && objects.iter().all(|it| it.header.is_some() != it.error.is_some()));
-        crate::diagnose::abi::findings(&objects);
+        crate::analysis::diagnose::abi::findings(&objects);
         let options = terminal::Options { width: 100, hide_equal: false, all_rows: true, highlight: Default::default() };
         let table = terminal::render(&Table::new(&objects, None), options);
-        prop_assert_eq!(crate::text::printable(&table), &*table);
+        prop_assert_eq!(crate::base::text::printable(&table), &*table);
     }
 }

@@ -7,8 +7,8 @@ use proptest::prelude::*;
 use super::traces::{damaged, some_step};
 use super::{config, damage, read_step};
 use crate::ir::highlight::highlight;
-use crate::trace::Trace;
-use crate::trace::store::{Edit, StoreWriter};
+use crate::model::store::{Edit, StoreWriter};
+use crate::model::trace::Trace;
 
 static TRACES: LazyLock<[Trace; 3]> =
     LazyLock::new(|| ["v1-command", "v1-codegen", "v1-log"].map(|fixture| damaged(fixture, &[])));

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::damage::{self, Damage};
 use super::{config, read_all_ir, test_file};
-use crate::trace::file::{self, Form};
-use crate::trace::{Outcome, StepRef, Trace};
+use crate::model::file::{self, Form};
+use crate::model::trace::{Outcome, StepRef, Trace};
 
 pub fn fixture() -> impl Strategy<Value = &'static str> {
     proptest::sample::select(&["v1", "v1-command", "v1-codegen", "v1-log"][..])

@@ -1,51 +1,21 @@
-//! The window. Views read a [`state::Shown`] and return an [`action::Action`]; only the app changes
+//! The window. Views read a [`state::Shown`] and return an [`state::action::Action`]; only the app changes
 //! shared state.
 
-mod action;
-mod app;
-mod apply;
-mod cfg;
-mod commands;
-mod compare;
-mod details;
-mod dialogs;
-mod elf;
-mod experiments;
-mod files;
-mod frame_times;
-mod jobs;
-mod layout;
-mod matrix;
-mod menus;
-mod notices;
-mod palette;
-mod phases;
-mod pipeline;
-mod plugins;
-mod preferences;
-mod profile;
-mod project;
-mod render;
-mod rows;
-mod session;
-mod sidebar;
-mod state;
-mod steps;
-mod tabs;
+mod shell;
+pub mod state;
 #[cfg(test)]
 mod tests;
-mod theme;
-mod toolbar;
+mod views;
 mod widgets;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::recipe::Recipe;
-use app::{App, Host};
-pub use frame_times::{FrameTimes, frame_times};
-pub use render::{Picture, render};
+use crate::model::recipe::Recipe;
+use shell::app::{App, Host};
+pub use shell::frame_times::{FrameTimes, frame_times};
+pub use shell::render::{Picture, render};
 pub use state::Tab;
 
 /// The desktop ties the window to the entry and the icon of this name.
@@ -73,7 +43,7 @@ pub fn run(files: Vec<PathBuf>, recipe: Recipe) -> Result<()> {
     };
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     eframe::run_native("passlens", options, Box::new(create)).map_err(|error| match error {
-        eframe::Error::Wgpu(error) => anyhow!("cannot open the window: {error}\n{}", render::DRIVER_ADVICE),
+        eframe::Error::Wgpu(error) => anyhow!("cannot open the window: {error}\n{}", shell::render::DRIVER_ADVICE),
         error => anyhow!("cannot open the window: {error}"),
     })
 }

@@ -1,10 +1,10 @@
 //! What is missing from a build's LTO links, which no one command can tell.
 
 use super::{Career, Group, Kind, Summary};
-use crate::diagnose::command::NOT_IN_LINK;
-use crate::diagnose::{Finding, Severity};
-use crate::text::{count, shell_line};
-use crate::trace::Linkage;
+use crate::analysis::diagnose::command::NOT_IN_LINK;
+use crate::base::text::{count, shell_line};
+use crate::model::finding::{Finding, Severity};
+use crate::model::trace::Linkage;
 
 pub(super) fn findings(traces: &[Summary], plugins: &[Career]) -> Vec<Group> {
     plugins.iter().filter_map(|career| not_in_link(traces, career)).chain(no_link(traces)).collect()

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::{output_of, resolve};
-use crate::limits::{self, Shallow};
-use crate::recipe::BuildCommand;
-use crate::text::{closest, count, list_some, without_bom};
+use crate::base::limits::{self, Shallow};
+use crate::base::text::{closest, count, list_some, without_bom};
+use crate::model::recipe::BuildCommand;
 
 pub const FILE_NAME: &str = "compile_commands.json";
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Summary;
-use crate::diagnose::Finding;
+use crate::model::finding::Finding;
 
 pub struct Group {
     /// It has no place, and the evidence of the first trace.

@@ -11,10 +11,10 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cores::Cores;
-use crate::diagnose::Finding;
-use crate::job::{Cancelled, Job};
-use crate::text::{count, list, number};
+use crate::base::cores::Cores;
+use crate::base::job::{Cancelled, Job};
+use crate::base::text::{count, list, number};
+use crate::model::finding::Finding;
 pub use findings::Group;
 pub use plugins::Career;
 pub use summary::{Kind, Summary};
@@ -109,7 +109,7 @@ impl Project {
     /// `a.o, b.o and 40 more`, of the traces with these indices.
     pub fn outputs(&self, indices: &[usize]) -> String {
         let outputs: Vec<_> = indices.iter().map(|&index| &self.traces[index].output).collect();
-        crate::text::list_some(&outputs, 4)
+        crate::base::text::list_some(&outputs, 4)
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::summary::{Kind, Part, Summary};
-use crate::text::{count, list, number};
-use crate::trace::Plugin;
+use crate::base::text::{count, list, number};
+use crate::model::trace::Plugin;
 
 pub struct Career {
     /// As the first trace that has it describes it.

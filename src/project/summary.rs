@@ -6,11 +6,13 @@ use serde::Serialize;
 
 use super::twice::Stage;
 use super::{output_of, resolve};
-use crate::diagnose::Finding;
-use crate::diagnose::fate::{Fate, Totals, fates};
-use crate::diagnose::presence::Presence;
-use crate::recipe::BuildCommand;
-use crate::trace::{Linkage, Outcome, Phase, Plugin, Trace, file};
+use crate::analysis::diagnose::fate::{Fate, fates};
+use crate::analysis::diagnose::presence::Presence;
+use crate::analysis::diagnose::totals::Totals;
+use crate::model::file;
+use crate::model::finding::Finding;
+use crate::model::recipe::BuildCommand;
+use crate::model::trace::{Linkage, Outcome, Phase, Plugin, Trace};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -5,12 +5,13 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::{Group, Kind, Summary, resolve};
-use crate::diagnose::phases::{EVIDENCE_LINES, Twice, point_of, points_of};
-use crate::diagnose::presence::Presence;
+use crate::analysis::diagnose::phases::{EVIDENCE_LINES, Twice, point_of, points_of};
+use crate::analysis::diagnose::presence::Presence;
+use crate::base::lists::distinct;
 use crate::ir::demangle::short_name;
-use crate::lists::distinct;
-use crate::recipe::LtoMode;
-use crate::trace::{Phase, Run, Trace, file};
+use crate::model::file;
+use crate::model::recipe::LtoMode;
+use crate::model::trace::{Phase, Run, Trace};
 
 /// A run before or in a link. Functions are kept as hashes, since a build has millions.
 pub struct Stage {

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::{Goal, record_alone};
-use crate::diagnose::{Finding, Place, Severity};
-use crate::elf::Object;
-use crate::job::{Cancelled, Job};
-use crate::recipe::{FileKind, Recipe};
-use crate::text::{list, option_name};
-use crate::toolchain;
-use crate::trace::{Linkage, Status, Trace, file};
+use crate::base::job::{Cancelled, Job};
+use crate::base::text::{list, option_name};
+use crate::llvm::toolchain;
+use crate::model::file;
+use crate::model::finding::{Finding, Place, Severity};
+use crate::model::object::Object;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Linkage, Status, Trace};
+use crate::record::file_kind::FileKind;
 
 /// The columns are in the order of the inputs; all that are not traces stand at the first of them.
 pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {

@@ -9,11 +9,12 @@ use super::optimise::Stage;
 use super::source::flags;
 use super::task::Task;
 use super::{Goal, Workshop};
-use crate::elf::{ModuleFacts, Object, Provenance};
-use crate::recipe::FileKind;
-use crate::toolchain::invocation::{ClangRequest, Output};
-use crate::trace::Run;
-use crate::trace::file::write_atomically;
+use crate::base::draft::write_atomically;
+use crate::llvm::toolchain::invocation::{ClangRequest, Output};
+use crate::model::object::Object;
+use crate::model::object::provenance::{ModuleFacts, Provenance};
+use crate::model::trace::Run;
+use crate::record::file_kind::FileKind;
 
 impl Task<'_> {
     pub fn compile(&mut self) -> Result<()> {

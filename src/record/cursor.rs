@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::limits::PIPELINE_DEPTH;
-use crate::pipeline::{Node, NodeId, NodeKind, Pipeline, UnitKind};
+use crate::base::limits::PIPELINE_DEPTH;
+use crate::model::pipeline::{Node, NodeId, NodeKind, Pipeline, UnitKind};
 
 /// How many nodes that never ran may be passed over.
 const LOOKAHEAD: usize = 3;

@@ -7,17 +7,19 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 
 use super::run_builder::RunBuilder;
-use super::{import, refusal, shape};
+use super::{refusal, shape};
+use crate::analysis::graph::export::{Format, export};
+use crate::base::job::Job;
 use crate::fuzz::damage::{self, Damage};
 use crate::fuzz::{config, read_all_ir, test_file};
-use crate::job::Job;
-use crate::pipeline::export::{Format, export};
-use crate::pipeline::{NodeKind, Origin, UnitKind};
-use crate::probe::{self, Streams};
-use crate::recipe::{Recipe, Target};
-use crate::toolchain::invocation::{Invocation, OptRequest, Output, loadable};
-use crate::toolchain::{self, Toolchain, build};
-use crate::trace::{Run, Spool, Trace};
+use crate::import;
+use crate::llvm::probe::{self, Streams};
+use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output, loadable};
+use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::model::blob::Spool;
+use crate::model::pipeline::{NodeKind, Origin, UnitKind};
+use crate::model::recipe::{Recipe, Target};
+use crate::model::trace::{Run, Trace};
 
 const PASSES: &str = "cgscc(inline),function(sroa<modify-cfg>,loop-mssa(loop-rotate),simplifycfg),globaldce";
 

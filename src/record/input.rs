@@ -9,15 +9,16 @@ use super::lto::BitcodeKind;
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::Watch;
 use super::{Workshop, refusal};
-use crate::cores::Cores;
-use crate::elf::ModuleFacts;
-use crate::job::Cancelled;
-use crate::recipe::{FileKind, LtoMode, Recipe};
-use crate::text::without_bom;
-use crate::toolchain::invocation::{Invocation, OptRequest, Output};
-use crate::toolchain::process::{Ending, Finished};
-use crate::toolchain::scratch::Scratch;
-use crate::trace::Run;
+use crate::base::cores::Cores;
+use crate::base::job::Cancelled;
+use crate::base::scratch::Scratch;
+use crate::base::text::without_bom;
+use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output};
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::recipe::{LtoMode, Recipe};
+use crate::model::trace::Run;
+use crate::record::file_kind::FileKind;
 
 pub struct Input {
     /// As the user named it.

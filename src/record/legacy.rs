@@ -3,16 +3,16 @@
 use anyhow::{Result, ensure};
 
 use super::plugins::Roster;
-use crate::diagnose::{Place, legacy};
-use crate::job::{Cancelled, Job};
-use crate::plugin::check::Checker;
-use crate::plugin::fault::Fault;
-use crate::plugin::library::Library;
-use crate::plugin::report::register;
-use crate::probe::event::Role;
-use crate::recipe::Recipe;
-use crate::toolchain::Toolchain;
-use crate::toolchain::legacy::{LAST_AT_LINK, LAST_WITH_POINTS};
+use crate::base::job::{Cancelled, Job};
+use crate::llvm::plugin::check::Checker;
+use crate::llvm::plugin::fault::Fault;
+use crate::llvm::plugin::library::Library;
+use crate::llvm::probe::event::Role;
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::legacy::{LAST_AT_LINK, LAST_WITH_POINTS};
+use crate::model::finding::Place;
+use crate::model::recipe::Recipe;
+use crate::record::plugin_report::register;
 
 /// How much of what the recipe asks of the legacy pass manager the toolchain lacks.
 pub fn shortfall(recipe: &Recipe, toolchain: &Toolchain) -> usize {
@@ -42,14 +42,18 @@ impl Roster {
         );
         if self.toolchain.major > LAST_WITH_POINTS && recipe.passes.is_none() && recipe.lto.is_empty() {
             recipe.passes = Some("verify".into());
-            self.findings.push(legacy::no_levels(&self.toolchain));
+            self.findings.push(crate::llvm::plugin::porting::no_levels(&self.toolchain));
         }
         Ok(self)
     }
 
     /// Tells what to port in each legacy plugin that this LLVM is too new for. An older one shows what it uses.
     pub(super) fn advise_on_porting(&mut self, checker: &Checker<'_>, job: &Job) -> Result<()> {
-        for finding in self.findings.iter_mut().filter(|finding| finding.code == legacy::UNSUPPORTED) {
+        for finding in self
+            .findings
+            .iter_mut()
+            .filter(|finding| finding.code == crate::llvm::plugin::porting::UNSUPPORTED)
+        {
             let Some(Place::Plugin(index)) = finding.place else { continue };
             let path = &self.left_out[index].path;
             let library = Library::read(path).unwrap_or_default();
@@ -62,7 +66,7 @@ impl Roster {
                 _ => Some(Vec::new()),
             };
             ensure!(!job.is_cancelled(), Cancelled);
-            legacy::add_ports(finding, points.as_deref(), library.has_legacy_names());
+            crate::llvm::plugin::porting::add_ports(finding, points.as_deref(), library.has_legacy_names());
         }
         Ok(())
     }

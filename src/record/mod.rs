@@ -1,19 +1,19 @@
 //! From a recipe to a trace: prepares the inputs, runs the tools with the probe, and reads its streams.
 
-mod board;
 mod codegen;
 pub mod command;
 mod compare;
 mod compile;
 mod cursor;
+pub mod file_kind;
 #[cfg(test)]
 mod fuzz;
-pub mod import;
 mod input;
 mod legacy;
 mod lto;
 mod optimise;
 mod plan;
+pub mod plugin_report;
 pub mod plugins;
 mod prepare;
 mod progress;
@@ -25,6 +25,7 @@ mod skip;
 mod source;
 pub mod survey;
 mod task;
+mod task_progress;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -35,14 +36,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::diagnose::recording;
-use crate::job::Job;
-use crate::lists::distinct;
-use crate::probe::Loss;
-use crate::recipe::{FileKind, Recipe, Target};
-use crate::toolchain::scratch::Scratch;
-use crate::toolchain::{self, Toolchain, build};
-use crate::trace::{Spool, Status, Trace};
+use crate::analysis::diagnose::recording;
+use crate::base::job::Job;
+use crate::base::lists::distinct;
+use crate::base::scratch::Scratch;
+use crate::llvm::probe::Loss;
+use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::model::blob::Spool;
+use crate::model::recipe::{Recipe, Target};
+use crate::model::trace::{Status, Trace};
+use file_kind::FileKind;
 pub use source::flags::flags_without_plugins;
 pub use watch::plugins as plugins_of;
 
@@ -81,7 +84,7 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     }
     let mut trace =
         if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }?;
-    trace.findings.extend(crate::diagnose::abi::findings(&trace.objects));
+    trace.findings.extend(crate::analysis::diagnose::abi::findings(&trace.objects));
     Ok(trace)
 }
 
@@ -124,7 +127,7 @@ fn record_then(
         refusal::check_recipe(recipe)?;
         trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
             let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
-            let probe = build::library(&crate::probe::SOURCE, &toolchain, job)?;
+            let probe = build::library(&crate::llvm::probe::SOURCE, &toolchain, job)?;
             self_test::check(&probe, &toolchain, job)?;
             let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);
             let (skips, losses) = (&skip::Skips::default(), &Mutex::default());
@@ -148,8 +151,8 @@ fn record_then(
             trace.findings.extend(losses.iter().map(recording::lost));
             trace.findings.extend(recording::newer_llvm(&workshop.toolchain));
             trace.findings.extend(source::flags::unused(recipe, needs_clang).filter(|_| !modules.is_empty()));
-            crate::experiment::trust::remember(&trace);
-            crate::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
+            crate::llvm::trust::remember(&trace);
+            crate::analysis::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
             then(&workshop, &trace).map(|()| trace)
         })?;
     }

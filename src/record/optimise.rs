@@ -11,14 +11,14 @@ use super::run_builder::{PLACEHOLDER_PASS, RunBuilder};
 use super::task::{Crashed, Task};
 use super::watch::{self, Watch, Watched};
 use super::{Workshop, refusal};
-use crate::diagnose;
-use crate::elf::ModuleFacts;
-use crate::job::Cancelled;
-use crate::recipe::{LtoMode, Recipe};
-use crate::toolchain::invocation::{Invocation, OptRequest, Output};
-use crate::toolchain::process::{Ending, Finished};
-use crate::trace::work::Work;
-use crate::trace::{Module, Phase, Run, Status, Trace};
+use crate::analysis::diagnose;
+use crate::base::job::Cancelled;
+use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output};
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::recipe::{LtoMode, Recipe};
+use crate::model::trace::work::Work;
+use crate::model::trace::{Module, Phase, Run, Status, Trace};
 
 /// The optimiser's share of the time when an object is made too.
 pub const OPTIMISER_SHARE: f32 = 0.6;

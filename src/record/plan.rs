@@ -2,15 +2,16 @@
 
 use anyhow::{Result, ensure};
 
-use super::board::Board;
 use super::input::Input;
 use super::lto::BitcodeKind;
 use super::task::Task;
+use super::task_progress::Board;
 use super::{Goal, Workshop, refusal};
-use crate::cores::Cores;
-use crate::elf::{Object, Provenance};
-use crate::recipe::{LtoMode, Recipe, Target};
-use crate::trace::Trace;
+use crate::base::cores::Cores;
+use crate::model::object::Object;
+use crate::model::object::provenance::Provenance;
+use crate::model::recipe::{LtoMode, Recipe, Target};
+use crate::model::trace::Trace;
 
 enum Work<'a> {
     Compile(Option<&'a Input>),

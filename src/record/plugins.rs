@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::diagnose::{Finding, Place, has_error, legacy, loading};
-use crate::job::{Cancelled, Job};
-use crate::plugin::check::{Checker, Loadable};
-use crate::plugin::fault::{Fault, undefined_symbol};
-use crate::plugin::is_same_file;
-use crate::plugin::manager::Division;
-use crate::recipe::Recipe;
-use crate::recipe::autoload::Autoload;
-use crate::toolchain::Toolchain;
-use crate::toolchain::invocation::loadable;
-use crate::trace::{Linkage, Llvm, Plugin, Status, Trace};
+use crate::analysis::diagnose::has_error;
+use crate::base::job::{Cancelled, Job};
+use crate::llvm::autoload::Autoload;
+use crate::llvm::plugin::check::{Checker, Loadable};
+use crate::llvm::plugin::fault::{Fault, undefined_symbol};
+use crate::llvm::plugin::manager::Division;
+use crate::llvm::plugin::{findings, is_same_file};
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::invocation::loadable;
+use crate::model::finding::{Finding, Place};
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Linkage, Llvm, Plugin, Status, Trace};
 
 pub struct Roster {
     pub toolchain: Toolchain,
@@ -84,7 +85,7 @@ impl Roster {
             best.recipe.mllvm = checker.known_options(&libraries, &best.toolchain)?;
             let mut dropped = recipe.mllvm.clone();
             dropped.retain(|option| !best.recipe.mllvm.contains(option));
-            best.findings.extend((!dropped.is_empty()).then(|| loading::options_dropped(&dropped)));
+            best.findings.extend((!dropped.is_empty()).then(|| findings::options_dropped(&dropped)));
         }
         Ok(best)
     }
@@ -113,7 +114,7 @@ impl Roster {
         legacy.iter().try_for_each(|path| roster.admit(path, None, &for_legacy))?;
         new.iter().try_for_each(|path| roster.admit(path, None, checker))?;
         let has_loaded = misnamed.iter().filter(|path| roster.recipe.plugins.contains(path));
-        roster.findings.extend(has_loaded.map(|path| legacy::misnamed(path)));
+        roster.findings.extend(has_loaded.map(|path| crate::llvm::plugin::porting::misnamed(path)));
         Ok(roster)
     }
 
@@ -123,7 +124,7 @@ impl Roster {
             return Ok(());
         }
         if self.members.iter().any(|member| is_same_file(&member.path, path)) {
-            self.findings.extend(source.is_none().then(|| loading::named_twice(path)));
+            self.findings.extend(source.is_none().then(|| findings::named_twice(path)));
             return Ok(());
         }
         let linkage = if source.is_some() { Linkage::Autoload } else { Linkage::Dynamic };
@@ -131,7 +132,8 @@ impl Roster {
         if let Some(first) =
             self.recipe.legacy_plugins.first().filter(|_| !checker.is_legacy && path.exists())
         {
-            self.findings.push(legacy::other_manager(path, first, source.is_some()).at(place));
+            self.findings
+                .push(crate::llvm::plugin::porting::other_manager(path, first, source.is_some()).at(place));
             self.left_out.push(left_out(path, linkage));
             return Ok(());
         }
@@ -142,8 +144,8 @@ impl Roster {
                 self.members.push(Member { path: path.into(), linkage, loadable });
             }
             Err(fault) => {
-                let finding = loading::finding(path, &fault, &self.toolchain).at(place);
-                self.findings.push(source.into_iter().fold(finding, loading::as_autoloaded));
+                let finding = findings::finding(path, &fault, &self.toolchain).at(place);
+                self.findings.push(source.into_iter().fold(finding, findings::as_autoloaded));
                 self.left_out.push(left_out(path, linkage));
                 if let Fault::Mismatch(mismatch) | Fault::Legacy(mismatch) = fault {
                     self.alternatives.extend(mismatch.suits.into_iter().map(|(_, prefix)| prefix));
@@ -171,7 +173,7 @@ impl Roster {
                         error.context(format!("{} was not autoloaded", self.left_out[0].path.display()))
                     );
                 }
-                base.findings.push(loading::pipeline_needs_plugin(&error.to_string()));
+                base.findings.push(findings::pipeline_needs_plugin(&error.to_string()));
                 Trace { status: Status::Failed, ..base }
             }
             result => result?,
@@ -186,7 +188,7 @@ impl Roster {
             let mut missed = trace.commands.iter().filter_map(|command| undefined_symbol(&command.messages));
             let was_called = missed.any(|symbol| unbound.iter().any(|own| own == symbol));
             let place = trace.plugins.iter().position(|plugin| member.is(plugin)).map(Place::Plugin);
-            trace.findings.push(Finding { place, ..loading::unbound(&member.path, unbound, was_called) });
+            trace.findings.push(Finding { place, ..findings::unbound(&member.path, unbound, was_called) });
         }
     }
 }

@@ -8,11 +8,12 @@ use anyhow::{Result, bail};
 use super::input::{self, Input};
 use super::refusal::{self, TargetProblem};
 use super::task::Task;
-use crate::diagnose;
-use crate::elf::ModuleFacts;
-use crate::recipe::{FileKind, Recipe, Target};
-use crate::toolchain::invocation::{Invocation, OptRequest, Output};
-use crate::trace::work::Work;
+use crate::analysis::diagnose;
+use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output};
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::recipe::{Recipe, Target};
+use crate::model::trace::work::Work;
+use crate::record::file_kind::FileKind;
 
 impl Task<'_> {
     pub fn module(&mut self) -> Result<PathBuf> {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::pipeline::{NodeId, NodeKind, UnitKind};
-use crate::trace::Run;
+use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
+use crate::model::trace::Run;
 
 /// Each pass counts the same. A manager that goes through the functions is done in proportion to
 /// the functions that it has reached.

@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Workshop;
-use crate::job::Cancelled;
-use crate::limits::PIPELINE_TEXT_DEPTH;
-use crate::pipeline::Pipeline;
-use crate::probe::event::{Registry, Role};
-use crate::recipe::{NAMED_PIPELINES, Recipe};
-use crate::text::{closest, option_name};
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::{self, Toolchain};
+use crate::base::job::Cancelled;
+use crate::base::limits::PIPELINE_TEXT_DEPTH;
+use crate::base::text::{closest, option_name};
+use crate::llvm::probe::event::{Registry, Role};
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::{self, Toolchain};
+use crate::model::pipeline::Pipeline;
+use crate::model::recipe::{NAMED_PIPELINES, Recipe};
 
 pub const SILENT_PROBE: &str = "opt ran no pass that passlens could see: either an option ended it early, \
      the temporary folder is full, or this opt cannot load plugins";

@@ -6,12 +6,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::watch::Listener;
-use crate::job::Job;
-use crate::recipe::Recipe;
-use crate::toolchain::Toolchain;
-use crate::toolchain::invocation::{OptRequest, Output};
-use crate::toolchain::scratch::Scratch;
-use crate::trace::{Run, Spool};
+use crate::base::job::Job;
+use crate::base::scratch::Scratch;
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::invocation::{OptRequest, Output};
+use crate::model::blob::Spool;
+use crate::model::recipe::Recipe;
+use crate::model::trace::Run;
 
 const MODULE: &str = include_str!("../../assets/examples/loops.ll");
 /// Beside a probe that has passed, so it goes when the probe goes.

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::limits::PIPELINE_DEPTH;
-use crate::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline, UnitKind};
-use crate::probe::event::{Registry, Role, ShapeNode};
+use crate::base::limits::PIPELINE_DEPTH;
+use crate::llvm::probe::event::{Registry, Role, ShapeNode};
+use crate::model::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline, UnitKind};
 
 struct Branch {
     node: Node,

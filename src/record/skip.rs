@@ -6,12 +6,12 @@ use anyhow::{Result, bail};
 
 use super::input::Input;
 use super::{Goal, Workshop};
-use crate::diagnose::{Finding, Place, Severity};
-use crate::pipeline::{NodeId, NodeKind};
-use crate::recipe::Recipe;
-use crate::text::closest;
-use crate::toolchain::invocation::Invocation;
-use crate::trace::{Outcome, Run, Trace};
+use crate::base::text::closest;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::model::finding::{Finding, Place, Severity};
+use crate::model::pipeline::{NodeId, NodeKind};
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Outcome, Run, Trace};
 
 #[derive(Clone, Default)]
 pub struct Skips {

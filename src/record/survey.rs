@@ -5,15 +5,15 @@ use anyhow::{Result, bail, ensure};
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::{Watch, Watched};
 use super::{Goal, Workshop, record_then};
-use crate::cores::Cores;
-use crate::job::{Cancelled, Job};
-use crate::lists::distinct;
-use crate::pipeline::matrix::{Column, Matrix};
-use crate::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
-use crate::toolchain::invocation::{OptRequest, Output};
-use crate::toolchain::process::Ending;
-use crate::toolchain::scratch::Scratch;
-use crate::trace::{Run, Trace};
+use crate::analysis::matrix::{Column, Matrix};
+use crate::base::cores::Cores;
+use crate::base::job::{Cancelled, Job};
+use crate::base::lists::distinct;
+use crate::base::scratch::Scratch;
+use crate::llvm::toolchain::invocation::{OptRequest, Output};
+use crate::llvm::toolchain::process::Ending;
+use crate::model::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
+use crate::model::trace::{Run, Trace};
 
 const DIED: &str = "LLVM died or hung while it built this pipeline";
 

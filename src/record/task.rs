@@ -5,19 +5,20 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Workshop;
-use super::board::Slot;
 use super::input::Input;
 use super::refusal::{self, TargetProblem};
 use super::run_builder::RunBuilder;
-use crate::elf::{ModuleFacts, Object, Provenance};
-use crate::job::Cancelled;
-use crate::recipe::Target;
-use crate::text::option_name;
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::process::{Ending, Finished};
-use crate::toolchain::scratch::Scratch;
-use crate::trace::work::Work;
-use crate::trace::{Command, Status, Trace};
+use super::task_progress::Slot;
+use crate::base::job::Cancelled;
+use crate::base::scratch::Scratch;
+use crate::base::text::option_name;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::object::Object;
+use crate::model::object::provenance::{ModuleFacts, Provenance};
+use crate::model::recipe::Target;
+use crate::model::trace::work::Work;
+use crate::model::trace::{Command, Status, Trace};
 
 pub struct Task<'a> {
     pub workshop: &'a Workshop<'a>,

@@ -5,11 +5,11 @@ use std::process::Command;
 
 use super::run_builder::audit::first_difference;
 use super::{Goal, record};
-use crate::job::Job;
-use crate::pipeline::UnitKind;
-use crate::recipe::Recipe;
-use crate::trace::store::Side;
-use crate::trace::{Outcome, Trace};
+use crate::base::job::Job;
+use crate::ir::side::Side;
+use crate::model::pipeline::UnitKind;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Outcome, Trace};
 
 pub(super) const LLVMS: [&str; 3] = ["22", "19", "14"];
 

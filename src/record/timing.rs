@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::run_builder::RunBuilder;
-use crate::toolchain::process::Finished;
-use crate::trace::work::OutsideRuns;
+use crate::llvm::toolchain::process::Finished;
+use crate::model::trace::work::OutsideRuns;
 
 /// A run lasts until its last event has been read, so a slow reader makes the result too small, never too large.
 pub fn outside_runs<'a>(finished: &Finished, runs: impl Iterator<Item = &'a RunBuilder>) -> OutsideRuns {

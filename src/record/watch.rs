@@ -8,12 +8,13 @@ use anyhow::Result;
 use super::Workshop;
 use super::plugins::Roster;
 use super::run_builder::RunBuilder;
-use crate::probe::Streams;
-use crate::probe::event::{Event, Registry, Role};
-use crate::recipe::Recipe;
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::process::Finished;
-use crate::trace::{Linkage, Plugin, Run, Spool};
+use crate::llvm::probe::Streams;
+use crate::llvm::probe::event::{Event, Registry, Role};
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::process::Finished;
+use crate::model::blob::Spool;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Linkage, Plugin, Run};
 
 pub const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
 

@@ -64,9 +64,7 @@ fn all_three_sources_count_and_none_starts_from_the_current_folder() {
         .env("XDG_CONFIG_HOME", "config")
         .env("XDG_CONFIG_DIRS", "system")
         .env("HOME", sandbox.path("home"));
-    // The probe is in the real cache.
-    let cache = directories::BaseDirs::new().unwrap().cache_dir().to_owned();
-    assert!(autoloaded(&Outcome::of(relative.env("XDG_CACHE_HOME", cache)).ok().json()).is_empty());
+    assert!(autoloaded(&Outcome::of(&mut relative).ok().json()).is_empty());
 }
 
 #[test]

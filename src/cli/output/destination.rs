@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::recipe::Recipe;
-use crate::trace::file::{self, is_same_place};
+use crate::base::place::is_same_place;
+use crate::model::file;
+use crate::model::recipe::Recipe;
 
 /// Fails before the work if the result could not be written, or would replace a file that is read.
 pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
     let is_read = read.iter().any(|input| is_same_place(path, input));
     ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
     check_not_redirected(path)?;
-    file::check_writable(path)
+    crate::base::draft::check_writable(path)
 }
 
 /// As [`check_output`], for a trace.

@@ -3,7 +3,8 @@
 use super::cause::Levers;
 use super::linker::{Check, Harm, Reaction};
 use super::{Reader, Rebuild, Rule, Setting, stated_tag, tag_or_default};
-use crate::elf::{Header, Object, name_in};
+use crate::elf::name_in;
+use crate::model::object::{Header, Object};
 
 const VFP_ARGS_STATED: u64 = 1 << 32;
 const USES_FLOATS: u64 = 1 << 33;

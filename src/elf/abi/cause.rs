@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{Rule, Setting, riscv, rules};
-use crate::elf::{Object, Provenance};
+use crate::model::object::Object;
+use crate::model::object::provenance::Provenance;
 
 /// What can choose a field's value.
 pub(super) struct Levers {

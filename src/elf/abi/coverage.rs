@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use object::elf;
 
 use super::{arm, machines, riscv};
-use crate::elf::{Header, Object, attributes};
-use crate::text;
+use crate::base::text;
+use crate::elf::attributes;
+use crate::model::object::{Header, Object};
 
 const NAME_LIMIT: usize = 3;
 /// Values of OS/ABI from here on belong to the machine, and change its ABI.
@@ -41,7 +42,7 @@ fn unjudged(object: &Object, link_has_pauth: bool) -> Option<String> {
     let vendor = attributes::vendors().iter().find(|vendor| vendor.covers(header));
     let is_arm = header.machine() == elf::EM_ARM;
     // Tag_compatibility ties an object to one toolchain, and Tag_also_compatible_with widens its architecture.
-    let has_no_rule = |attribute: &&attributes::Attribute| match attribute.tag {
+    let has_no_rule = |attribute: &&crate::model::object::abi::Attribute| match attribute.tag {
         32 if is_arm => attribute.number != Some(0),
         65 if is_arm => true,
         tag => vendor.is_some_and(|vendor| !vendor.knows(tag)),

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::linker::{LinkResult, Linker, Reaction};
+use super::linker::Reaction;
 use super::mismatch::{self, Mismatch};
 use super::{Rule, Setting, coverage, machines, rules};
-use crate::diagnose::Severity;
-use crate::elf::Object;
+use crate::model::finding::Severity;
+use crate::model::object::Object;
+use crate::model::object::abi::{LinkResult, Linker};
 
 pub struct Link<'a> {
     /// Its first object, whose target, LTO mode and driver are the link's.
@@ -87,7 +88,7 @@ impl Link<'_> {
 
 /// What the verdicts of all these links leave out.
 pub fn not_covered(links: &[Link<'_>]) -> Vec<String> {
-    crate::lists::distinct(links.iter().flat_map(|link| link.not_covered.clone()))
+    crate::base::lists::distinct(links.iter().flat_map(|link| link.not_covered.clone()))
 }
 
 /// Each trace that objects were taken from keeps its own links.

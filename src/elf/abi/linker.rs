@@ -1,16 +1,9 @@
 //! The linkers whose checks are known, and what each does about two values of a field.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::elf::Object;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Linker {
-    Lld,
-    GnuLd,
-}
+use crate::model::object::Object;
+use crate::model::object::abi::Linker;
 
 impl Linker {
     pub const ALL: [Self; 2] = [Self::Lld, Self::GnuLd];
@@ -28,14 +21,6 @@ impl Linker {
             Self::GnuLd => Self::Lld,
         }
     }
-}
-
-/// How a recorded command's link ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LinkResult {
-    /// Absent for a linker whose checks are not known, such as gold or mold.
-    pub linker: Option<Linker>,
-    pub succeeded: bool,
 }
 
 /// In the order in which one outweighs another.

@@ -3,11 +3,13 @@
 use object::elf;
 
 use super::cause::Levers;
-use super::linker::{Check, Harm, Linker, Reaction};
+use super::linker::{Check, Harm, Reaction};
 use super::{
     Reader, Rebuild, Rule, Setting, aarch64, abi_name, abi_suffix, arm, flag, mips, riscv, stated_tag,
 };
-use crate::elf::{Header, Object, name_in};
+use crate::elf::name_in;
+use crate::model::object::abi::Linker;
+use crate::model::object::{Header, Object};
 
 pub(super) const CALLS_DIFFER: &str = "The two sides pass arguments differently.";
 

@@ -4,7 +4,8 @@ use super::cause::Levers;
 use super::linker::{Check, Harm, Reaction, is_dynamic};
 use super::machines::CALLS_DIFFER;
 use super::{Reader, Rule, Setting, flag};
-use crate::elf::{Header, Object, Section, name_in};
+use crate::elf::name_in;
+use crate::model::object::{Header, Object, Section};
 
 const MICROMIPS: u32 = 0x200_0000;
 const MIPS16: u32 = 0x400_0000;

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::linker::{Harm, LinkResult, Linker, Reaction};
+use super::linker::{Harm, Reaction};
 use super::{Rule, Setting, machines, rules};
-use crate::diagnose::Severity;
-use crate::elf::Object;
+use crate::model::finding::Severity;
+use crate::model::object::Object;
+use crate::model::object::abi::{LinkResult, Linker};
 
 /// One field in which a link's objects disagree.
 pub struct Mismatch {

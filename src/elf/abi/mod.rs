@@ -11,8 +11,10 @@ mod mips;
 pub mod mismatch;
 mod riscv;
 
-use super::{Header, Object, attributes, flags};
-use linker::{Check, Harm, Linker};
+use super::{attributes, flags};
+use crate::model::object::abi::Linker;
+use crate::model::object::{Header, Object};
+use linker::{Check, Harm};
 
 /// One field that bears on the ABI, and what linkers make of its values.
 pub struct Rule {
@@ -157,11 +159,11 @@ fn stated_tag(object: &Object, tag: u64) -> Option<Setting> {
 }
 
 fn tag_or_default(object: &Object, tag: u64) -> Option<Setting> {
-    let default = attributes::Attribute { tag, number: Some(0), text: None };
+    let default = crate::model::object::abi::Attribute { tag, number: Some(0), text: None };
     describe_tag(object, object.attribute(tag).or((!object.attributes.is_empty()).then_some(&default))?)
 }
 
-fn describe_tag(object: &Object, attribute: &attributes::Attribute) -> Option<Setting> {
+fn describe_tag(object: &Object, attribute: &crate::model::object::abi::Attribute) -> Option<Setting> {
     let header = object.header.as_ref()?;
     let vendor = attributes::vendors().iter().find(|vendor| vendor.covers(header))?;
     Some(Setting::new(attribute.number?, vendor.meaning(attribute)))

@@ -4,7 +4,7 @@ use super::cause::Levers;
 use super::linker::{Check, Harm, Reaction};
 use super::machines::CALLS_DIFFER;
 use super::{Reader, Rebuild, Rule, Setting, abi_name, abi_suffix, stated_tag};
-use crate::elf::{Header, Object};
+use crate::model::object::{Header, Object};
 
 const RV64E: u64 = 2;
 /// Marks a clash of extensions that is complete before the last object.

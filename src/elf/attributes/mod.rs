@@ -5,23 +5,13 @@ mod tags;
 use anyhow::Result;
 use object::elf;
 use object::read::elf::{AttributeReader, AttributesSection, FileHeader};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::name_in;
+use crate::model::object::abi::Attribute;
 
 /// The same for all four machines.
 pub const SECTION_TYPE: u32 = 0x7000_0003;
 pub const GNU_SECTION_TYPE: u32 = 0x6fff_fff5;
-
-/// A tag has a number or a text. ARM's `Tag_compatibility` has both.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "BuildAttribute")]
-pub struct Attribute {
-    pub tag: u64,
-    pub number: Option<u64>,
-    pub text: Option<String>,
-}
 
 /// One machine's attributes.
 pub struct Vendor {
@@ -96,7 +86,7 @@ impl Vendor {
         Ok(Attribute { tag, number, text: text.map(|text| String::from_utf8_lossy(text).into_owned()) })
     }
 
-    pub fn covers(&self, header: &super::Header) -> bool {
+    pub fn covers(&self, header: &crate::model::object::Header) -> bool {
         self.machine == header.machine()
     }
 

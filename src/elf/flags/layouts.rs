@@ -2,8 +2,8 @@
 
 use object::elf;
 
-use super::Values::{Explained, Named, Number, Switch};
-use super::{Header, Layout, Values};
+use super::Values::{self, Explained, Named, Number, Switch};
+use super::{Header, Layout};
 
 pub(super) fn of(header: &Header) -> &'static [Layout] {
     match header.machine() {

@@ -4,7 +4,8 @@ mod layouts;
 
 use serde::Serialize;
 
-use super::{Header, name_in};
+use super::name_in;
+use crate::model::object::Header;
 
 /// One field of a header's `e_flags`.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{Cell, Group, Row, Source, Topic};
-use crate::diagnose::Severity;
-use crate::elf::Object;
+use crate::base::text;
 use crate::elf::abi::cause::causes;
 use crate::elf::abi::link::{Link, Verdict};
-use crate::elf::abi::linker::{Linker, Reaction};
-use crate::text;
+use crate::elf::abi::linker::Reaction;
+use crate::model::finding::Severity;
+use crate::model::object::Object;
+use crate::model::object::abi::Linker;
 
 /// The marked cells are the odd ones, whichever column is the baseline.
 pub(super) fn verdicts(links: &[Link<'_>], objects: &[Object]) -> Group {

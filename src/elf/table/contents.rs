@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Cell, Group, Row, Source, Topic};
+use crate::base::text;
 use crate::elf::attributes::{self, Vendor};
-use crate::elf::pauth::PauthAbi;
-use crate::elf::{Section, Symbol, name_in};
+use crate::elf::name_in;
 use crate::ir::demangle::demangle;
-use crate::text;
+use crate::model::object::abi::PauthAbi;
+use crate::model::object::{Section, Symbol};
 
 pub(super) fn attributes(sources: &[Source]) -> Vec<Group> {
     let group = |vendor: &Vendor| {

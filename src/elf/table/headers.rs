@@ -1,8 +1,8 @@
 //! The rows that come from the file header.
 
 use super::{Cell, Group, Header, Row, RowKind, Source, Topic};
+use crate::base::text;
 use crate::elf::flags::{self, Field};
-use crate::text;
 
 fn row(label: &str, note: &str, sources: &[Source], cell: impl Fn(&Header) -> Cell) -> Row {
     Row::new(label, note, sources, |source| Some(cell(source.header)))

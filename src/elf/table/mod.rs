@@ -10,8 +10,8 @@ mod tests;
 use std::collections::HashMap;
 
 use super::abi::link::{links, not_covered};
-use super::{Header, Object};
-use crate::diagnose::Severity;
+use crate::model::finding::Severity;
+use crate::model::object::{Header, Object};
 
 #[derive(Debug, Default)]
 pub struct Table {

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use clap::builder::styling::Style;
 
 use super::{Column, Group, Row, RowKind, Table, Topic};
+use crate::base::text::{self, printable};
 use crate::elf::flags;
-use crate::text::{self, printable};
 
 const LABEL_WIDTH: usize = 32;
 const MIN_COLUMN_WIDTH: usize = 24;
@@ -48,7 +48,9 @@ pub fn render(table: &Table, mut options: Options) -> String {
         )),
         None => drop(lines.pop()),
     }
-    lines.extend(table.not_covered.iter().map(|gap| format!("Not covered: {}", crate::text::one_line(gap))));
+    lines.extend(
+        table.not_covered.iter().map(|gap| format!("Not covered: {}", crate::base::text::one_line(gap))),
+    );
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 

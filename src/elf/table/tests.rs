@@ -1,8 +1,8 @@
 //! Which cells count as different.
 
 use super::*;
-use crate::elf::Section;
-use crate::elf::attributes::Attribute;
+use crate::model::object::Section;
+use crate::model::object::abi::Attribute;
 
 const RISCV: u16 = 243;
 const ARM: u16 = 40;

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::rewrite::{Restraint, definitions, restrained, without_promises};
 use super::tester::{Tester, first_where};
+use crate::import::symbol;
 use crate::ir::demangle::short_name;
-use crate::record::import::symbol;
-use crate::trace::store::Side;
-use crate::trace::{Phase, StepRef, Trace};
+use crate::ir::side::Side;
+use crate::model::trace::{Phase, StepRef, Trace};
 
 pub enum Evidence {
     /// The test passes on a file that is no IR, so it may only read the text.

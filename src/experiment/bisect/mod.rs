@@ -12,10 +12,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use crate::job::Job;
-use crate::text::count;
-use crate::trace::store::Side;
-use crate::trace::{Outcome, Phase, StepRef, Trace};
+use crate::base::job::Job;
+use crate::base::text::count;
+use crate::ir::side::Side;
+use crate::model::trace::{Outcome, Phase, StepRef, Trace};
 use back_end::Evidence;
 use tester::{PLACEHOLDER, Tester, first_where};
 

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::job::{Cancelled, Job};
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::process::{Ending, Finished};
-use crate::toolchain::scratch::Scratch;
-use crate::trace::StepRef;
-use crate::trace::store::Side;
+use crate::base::job::{Cancelled, Job};
+use crate::base::scratch::Scratch;
+use crate::ir::side::Side;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::trace::StepRef;
 
 /// Stands for the module in the test's arguments.
 pub const PLACEHOLDER: &str = "{}";

@@ -5,14 +5,14 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::{Bench, bench, settle, snapshot};
-use crate::elf::Object;
-use crate::gui::action::Action;
-use crate::gui::elf::ElfView;
+use crate::base::job::Job;
+use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, Tab};
-use crate::job::Job;
-use crate::recipe::{Recipe, Target};
+use crate::gui::views::elf::ElfView;
+use crate::model::object::Object;
+use crate::model::recipe::{Recipe, Target};
+use crate::model::trace::Trace;
 use crate::record::{Goal, record};
-use crate::trace::Trace;
 
 const MODULE: &str = "
 source_filename = \"twice.c\"

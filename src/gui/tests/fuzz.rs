@@ -7,11 +7,11 @@ use super::support::settle;
 use super::window::window;
 use crate::fuzz::traces::{damaged, fixture, some_step};
 use crate::fuzz::{config, damage};
-use crate::gui::action::Action;
-use crate::gui::app::Host;
-use crate::gui::files::Handled;
-use crate::gui::session::{Focus, Source};
-use crate::gui::tabs::TABS;
+use crate::gui::shell::app::Host;
+use crate::gui::shell::tabs::TABS;
+use crate::gui::state::action::Action;
+use crate::gui::state::files::Handled;
+use crate::gui::state::session::{Focus, Source};
 
 proptest! {
     #![proptest_config(config(1))]

@@ -5,12 +5,12 @@ use egui_kittest::kittest::Queryable;
 
 use super::support::settle;
 use super::window::{Window, click, enter, press, says, window};
-use crate::gui::action::Action;
-use crate::gui::app::Host;
-use crate::gui::session::Source;
+use crate::gui::shell::app::Host;
 use crate::gui::state::Tab;
-use crate::recipe::{Driver, LtoMode, Recipe};
-use crate::trace::Trace;
+use crate::gui::state::action::Action;
+use crate::gui::state::session::Source;
+use crate::model::recipe::{Driver, LtoMode, Recipe};
+use crate::model::trace::Trace;
 
 const PLUGIN_IN_LTO: usize = 1;
 const LOST_ABI: usize = 2;

@@ -5,12 +5,12 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::{settle, snapshot};
-use crate::examples::bundled_trace;
-use crate::gui::action::Action;
-use crate::gui::app::{App, Host};
-use crate::gui::session::Source;
+use crate::gui::shell::app::{App, Host};
 use crate::gui::state::Tab;
-use crate::recipe::{Recipe, SitePasses};
+use crate::gui::state::action::Action;
+use crate::gui::state::examples::bundled_trace;
+use crate::gui::state::session::Source;
+use crate::model::recipe::{Recipe, SitePasses};
 
 type Window = Harness<'static, App>;
 

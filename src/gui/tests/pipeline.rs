@@ -5,13 +5,13 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use super::support::{Bench, bench, settle, snapshot};
-use crate::examples::bundled_trace;
-use crate::gui::action::Action;
-use crate::gui::pipeline::PipelineView;
 use crate::gui::state::Tab;
-use crate::pipeline::{NodeId, NodeKind};
-use crate::recipe::SitePasses;
-use crate::trace::{Outcome, Trace};
+use crate::gui::state::action::Action;
+use crate::gui::state::examples::bundled_trace;
+use crate::gui::views::pipeline::PipelineView;
+use crate::model::pipeline::{NodeId, NodeKind};
+use crate::model::recipe::SitePasses;
+use crate::model::trace::{Outcome, Trace};
 
 type Graph = Harness<'static, Bench<PipelineView>>;
 
@@ -70,7 +70,7 @@ fn heat_colours_the_passes_and_has_a_legend() {
     snapshot(&mut graph, "pipeline-heat");
     click(&mut graph, "Heat");
     click(&mut graph, "Heat: time");
-    graph.get_by_label(&crate::text::duration(steps as u64 * 20_000));
+    graph.get_by_label(&crate::base::text::duration(steps as u64 * 20_000));
 }
 
 #[test]

@@ -5,11 +5,11 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::settle;
-use crate::examples::EXAMPLES;
-use crate::gui::app::{App, Host};
+use crate::base::job::Job;
+use crate::gui::shell::app::{App, Host};
 use crate::gui::state::Tab;
-use crate::job::Job;
-use crate::recipe::Recipe;
+use crate::gui::state::examples::EXAMPLES;
+use crate::model::recipe::Recipe;
 
 type Window = Harness<'static, App>;
 

@@ -5,12 +5,12 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use super::support::{Bench, bench, settle, snapshot};
-use crate::examples::bundled_trace;
-use crate::gui::action::Action;
+use crate::analysis::remarks::logs;
+use crate::gui::shell::tabs::Views;
 use crate::gui::state::Tab;
-use crate::gui::tabs::Views;
-use crate::trace::log::RemarkKind;
-use crate::trace::remarks::logs;
+use crate::gui::state::action::Action;
+use crate::gui::state::examples::bundled_trace;
+use crate::model::trace::log::RemarkKind;
 
 type Table = Harness<'static, Bench<Views>>;
 

@@ -7,12 +7,12 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::{Bench, bench, settle, snapshot};
-use crate::gui::action::Action;
+use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, Tab};
-use crate::gui::steps::StepsView;
-use crate::pipeline::UnitKind;
-use crate::trace::store::Side;
-use crate::trace::{Outcome, StepRef, Trace};
+use crate::gui::views::steps::StepsView;
+use crate::ir::side::Side;
+use crate::model::pipeline::UnitKind;
+use crate::model::trace::{Outcome, StepRef, Trace};
 
 type Window = Harness<'static, Bench<StepsView>>;
 
@@ -27,7 +27,7 @@ fn draw(view: &mut StepsView, ui: &mut Ui, shown: &Shown) -> Option<Action> {
 
 /// Times differ each time that the example is recorded, and pictures must not.
 fn example() -> Trace {
-    let mut trace = crate::examples::bundled_trace().unwrap();
+    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
     trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 25_000);
     trace
 }
@@ -224,7 +224,7 @@ fn a_history_leads_into_the_caller_and_a_pin_spans_steps() {
     assert!(current(&window).number > inliner);
     window.get_by_label_contains(&format!(
         "Steps {inliner} to {}",
-        crate::text::number(current(&window).number)
+        crate::base::text::number(current(&window).number)
     ));
     snapshot(&mut window, "steps-history");
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use egui::{Theme, Ui};
 use egui_kittest::{Harness, SnapshotOptions};
 
-use crate::gui::action::Action;
-pub use crate::gui::jobs::settle;
+use crate::gui::state::action::Action;
+pub use crate::gui::state::jobs::settle;
+use crate::gui::state::theme::{self, Palette};
 use crate::gui::state::{Selection, Shown, Tab};
-use crate::gui::theme::{self, Palette};
-use crate::trace::Trace;
+use crate::model::trace::Trace;
 
 /// One view without the window around it.
 pub struct Bench<View> {

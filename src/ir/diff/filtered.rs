@@ -1,9 +1,8 @@
 //! A diff of lines as a lens shows them. It keeps LLVM's own text and line numbers beside them.
 
-use super::{Diff, Listing, Mode, Pair};
-use crate::ir::renumbering::Renaming;
+use super::{Diff, Listing, Mode, Pair, Renaming};
+use crate::ir::side::Side;
 use crate::ir::token::{Token, tokens};
-use crate::trace::store::Side;
 
 /// LLVM's text, and each of its lines as it is shown, if it is.
 pub type Seen = (String, Vec<Option<String>>);

@@ -15,14 +15,16 @@ mod values;
 mod words;
 
 use std::cell::LazyCell;
+use std::collections::HashMap;
 
-use super::Listing;
-use super::highlight::{Segment, highlight};
-use crate::trace::store::Side;
 pub use rows::{Layout, Row};
 use shape::Shapes;
 pub use shape::mix;
 use values::Pairing;
+
+use super::Listing;
+use super::highlight::{Segment, highlight};
+use crate::ir::side::Side;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -118,3 +120,6 @@ impl Diff {
         }
     }
 }
+
+/// From the tokens before to what they are compared as.
+pub type Renaming = HashMap<String, String>;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Diff, Pair};
-use crate::trace::store::Side;
+use crate::ir::side::Side;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {

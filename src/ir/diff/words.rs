@@ -4,8 +4,8 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::values::Pairing;
 use crate::ir::highlight::Segment;
+use crate::ir::side::Side;
 use crate::ir::token::{Class, Token, tokens};
-use crate::trace::store::Side;
 
 /// Words are marked as lines are drawn. A longer stretch between the first difference and the last,
 /// as in a table's initialiser, is marked whole.

@@ -10,12 +10,12 @@ use anyhow::Result;
 use super::task::Task;
 use super::watch::{Watch, Watched};
 use super::{Workshop, refusal};
-use crate::diagnose;
-use crate::job::Cancelled;
-use crate::probe::Streams;
-use crate::toolchain::invocation::{Invocation, loadable};
-use crate::toolchain::process::{Ending, Finished};
-use crate::trace::{Run, Status};
+use crate::analysis::diagnose;
+use crate::base::job::Cancelled;
+use crate::llvm::probe::Streams;
+use crate::llvm::toolchain::invocation::{Invocation, loadable};
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::trace::{Run, Status};
 
 impl Workshop<'_> {
     /// Objects alone have no use for the back end's run.

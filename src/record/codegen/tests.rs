@@ -3,16 +3,16 @@
 use std::fs;
 use std::path::Path;
 
-use crate::job::Job;
-use crate::pipeline::UnitKind;
-use crate::probe::event::Event;
-use crate::probe::{SOURCE, Streams};
-use crate::recipe::Recipe;
+use crate::base::job::Job;
+use crate::ir::side::Side;
+use crate::llvm::probe::event::Event;
+use crate::llvm::probe::{SOURCE, Streams};
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::{self, build};
+use crate::model::pipeline::UnitKind;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{StepRef, Trace};
 use crate::record::tests::{LLVMS, input, recorded, run};
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::{self, build};
-use crate::trace::store::Side;
-use crate::trace::{StepRef, Trace};
 
 /// An LLVM, a triple and an option.
 fn cases() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::host::{Host, Tool};
 use super::plan::Plan;
 use super::words::Words;
-use crate::text::shell_line;
-use crate::toolchain::Toolchain;
+use crate::base::text::shell_line;
+use crate::llvm::toolchain::Toolchain;
 
 pub struct Amended<'a> {
     plan: &'a Plan,

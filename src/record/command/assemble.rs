@@ -8,18 +8,20 @@ use super::host::{Host, TUNED_PREFIX, Tool};
 use super::link_inputs::{self, WarmCache, without_offset};
 use super::plan::Plan;
 use super::probing::Probed;
-use crate::diagnose::{self, Finding};
-use crate::elf::ModuleFacts;
-use crate::job::Job;
-use crate::lists::distinct;
-use crate::pipeline::matrix::{Column, Matrix};
-use crate::recipe::{FileKind, Level, LtoMode, NAMED_PIPELINES, Recipe};
+use crate::analysis::diagnose;
+use crate::analysis::matrix::{Column, Matrix};
+use crate::base::job::Job;
+use crate::base::lists::distinct;
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::finding::Finding;
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::recipe::{Level, LtoMode, NAMED_PIPELINES, Recipe};
+use crate::model::trace::work::Work;
+use crate::model::trace::{Command, Llvm, Phase, Run, Status, Trace};
+use crate::record::file_kind::FileKind;
 use crate::record::lto::BitcodeKind;
 use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, RunBuilder};
 use crate::record::timing::outside_runs;
-use crate::toolchain::process::{Ending, Finished};
-use crate::trace::work::Work;
-use crate::trace::{Command, Llvm, Phase, Run, Status, Trace};
 
 pub struct Assembly<'a> {
     pub recipe: &'a Recipe,

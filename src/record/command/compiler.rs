@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::plan::Plan;
 use super::probing::check_exports;
-use crate::diagnose::Finding;
-use crate::diagnose::command::named_twice;
-use crate::job::Job;
-use crate::plugin::is_same_file;
-use crate::recipe::{BuildCommand, Level};
-use crate::toolchain::invocation::Invocation;
+use crate::analysis::diagnose::command::named_twice;
+use crate::base::job::Job;
+use crate::llvm::plugin::is_same_file;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::model::finding::Finding;
+use crate::model::recipe::{BuildCommand, Level};
 
 pub struct Compiler {
     /// Its pipeline, as the probe takes it.
@@ -40,7 +40,7 @@ impl Compiler {
             })
         };
         let found = Plan::of(&command, job).and_then(describe);
-        anyhow::ensure!(!job.is_cancelled(), crate::job::Cancelled);
+        anyhow::ensure!(!job.is_cancelled(), crate::base::job::Cancelled);
         Ok(found.map_err(|error| format!("{error:#}")))
     }
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::words::Words;
-use crate::lists::distinct;
-use crate::recipe::{Driver, Level, LtoMode};
+use crate::base::lists::distinct;
+use crate::model::recipe::{Driver, Level, LtoMode};
 use crate::record::run_builder::LINK_PREFIX;
 
 /// Makes the probe build a named pipeline with the host's own tuning, which opt's text would reset.

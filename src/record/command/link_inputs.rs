@@ -7,10 +7,9 @@ use object::read::archive::ArchiveFile;
 
 use super::host::{Host, Tool};
 use super::plan::Plan;
-use crate::limits;
-use crate::lists::distinct;
-use crate::recipe::FileKind;
-use crate::recipe::file_kind::is_bitcode;
+use crate::base::limits;
+use crate::base::lists::distinct;
+use crate::record::file_kind::{FileKind, is_bitcode};
 
 /// Options whose value is a file that the link writes.
 const WRITTEN: [&str; 4] = ["-o", "--output", "-Map", "--lto-obj-path"];

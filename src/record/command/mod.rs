@@ -19,12 +19,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::watch::UPDATE_INTERVAL;
-use crate::job::{Job, Update};
-use crate::recipe::{BuildCommand, Recipe};
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::process::{Child, Console, Ending, Finished};
-use crate::toolchain::scratch::Scratch;
-use crate::trace::{Spool, Trace};
+use crate::base::job::{Job, Update};
+use crate::base::scratch::Scratch;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::process::{Child, Console, Ending, Finished};
+use crate::model::blob::Spool;
+use crate::model::recipe::{BuildCommand, Recipe};
+use crate::model::trace::Trace;
 use assemble::Assembly;
 pub(super) use compiler::Compiler;
 pub(super) use host::TUNED_PREFIX;
@@ -180,7 +181,7 @@ impl<'a> Wrapped<'a> {
         let mut probed = self.compile.iter().chain(self.link.iter().flatten());
         probed.try_for_each(|probed| probed.listener.streams.check_none_lost(finished))?;
         let trace = self.assembly().finish(finished)?;
-        crate::experiment::trust::remember(&trace);
+        crate::llvm::trust::remember(&trace);
         Ok(trace)
     }
 

@@ -6,19 +6,19 @@ use super::amend::Amended;
 use super::assemble::Assembly;
 use super::host::{Host, Tool};
 use super::probing::Probed;
-use crate::diagnose::command::options;
-use crate::diagnose::{Finding, Place, Severity};
-use crate::job::Cancelled;
-use crate::lists::distinct;
-use crate::plugin::check::Checker;
-use crate::plugin::library::{EntryPoint, Library};
-use crate::plugin::report;
-use crate::probe::event::Role;
-use crate::recipe::Recipe;
-use crate::text::{closest, option_name};
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::scratch::Scratch;
-use crate::trace::Trace;
+use crate::analysis::diagnose::command::options;
+use crate::base::job::Cancelled;
+use crate::base::lists::distinct;
+use crate::base::scratch::Scratch;
+use crate::base::text::{closest, option_name};
+use crate::llvm::plugin::check::Checker;
+use crate::llvm::plugin::library::{EntryPoint, Library};
+use crate::llvm::probe::event::Role;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::model::finding::{Finding, Place, Severity};
+use crate::model::recipe::Recipe;
+use crate::model::trace::Trace;
+use crate::record::plugin_report;
 
 const REJECTION: &str = "Unknown command line argument '";
 
@@ -132,7 +132,7 @@ impl Assembly<'_> {
             let mllvm = mllvm.into_iter().filter(|option| option_name(option) != "passes").collect();
             let register = |mllvm| {
                 let recipe = Recipe { plugins: plugins.clone(), mllvm, ..Recipe::default() };
-                report::register(&probed.toolchain, &recipe, self.job)
+                plugin_report::register(&probed.toolchain, &recipe, self.job)
             };
             let registry = match register(Vec::new()).or_else(|_| register(mllvm)) {
                 Err(error) if error.is::<Cancelled>() => return Err(error),
@@ -223,7 +223,7 @@ fn finding(group: &[Rejection], amended: &Amended) -> Finding {
     } else if host.tool != taker.tool {
         options::for_other_host(host.name(), &all, plugin.name, taker.name(), &line)
     } else {
-        let added = crate::text::shell_line(&amended.early_load(host, plugin.name));
+        let added = crate::base::text::shell_line(&amended.early_load(host, plugin.name));
         options::loaded_late(host.name(), &all, plugin.name, &added, &line)
     }
 }

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::host::{Host, Tool};
 use super::words::{self, Words};
-use crate::job::Job;
-use crate::recipe::BuildCommand;
-use crate::toolchain::build::on_path;
-use crate::toolchain::invocation::Invocation;
+use crate::base::job::Job;
+use crate::llvm::toolchain::build::on_path;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::model::recipe::BuildCommand;
 
 const DRIVER_LIMIT: Duration = Duration::from_secs(120);
 const OTHER_LINKERS: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.mold", "mold"];
@@ -113,7 +113,7 @@ impl Plan {
             (Some(_), []) => format!("Linking {}", self.output().unwrap_or("a.out")),
             (Some(_), _) => format!("Compiling and linking {}", self.output().unwrap_or("a.out")),
             (None, []) => "Optimising with opt".into(),
-            (None, _) => format!("Compiling {}", crate::text::list_some(&sources, 3)),
+            (None, _) => format!("Compiling {}", crate::base::text::list_some(&sources, 3)),
         }
     }
 

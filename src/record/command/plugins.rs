@@ -9,13 +9,16 @@ use super::assemble::Assembly;
 use super::host::{Host, Tool};
 use super::link_inputs;
 use super::probing::Probed;
-use crate::diagnose::{Finding, Place, command, loading};
-use crate::lists::distinct;
-use crate::plugin::check::Checker;
-use crate::plugin::library::{EntryPoint, Library};
-use crate::recipe::FileKind;
-use crate::record::{plugins::left_out, watch};
-use crate::trace::{Linkage, Phase, Plugin, Status, Trace};
+use crate::analysis::diagnose::command;
+use crate::base::lists::distinct;
+use crate::llvm::plugin::check::Checker;
+use crate::llvm::plugin::findings;
+use crate::llvm::plugin::library::{EntryPoint, Library};
+use crate::model::finding::{Finding, Place};
+use crate::model::trace::{Linkage, Phase, Plugin, Status, Trace};
+use crate::record::file_kind::FileKind;
+use crate::record::plugins::left_out;
+use crate::record::watch;
 
 impl Probed {
     /// Those that loaded, once for each time that they registered.
@@ -60,7 +63,7 @@ impl Assembly<'_> {
             } else if trace.status != Status::Cancelled {
                 // The tool may have ended before it came to the plugin, which then has no fault.
                 let finding = match checker.check(&path, &earlier, toolchain)? {
-                    Err(fault) => Some(loading::finding(Path::new(name), &fault, toolchain)),
+                    Err(fault) => Some(findings::finding(Path::new(name), &fault, toolchain)),
                     Ok(_) if !name.contains('/') && trace.status == Status::Failed => {
                         Some(self.bare_name(host, name))
                     }
@@ -105,7 +108,7 @@ impl Assembly<'_> {
                 _ => None,
             };
             let finding = match (fault, entry_point) {
-                (Some(fault), _) => Some(loading::finding(Path::new(name), &fault, toolchain)),
+                (Some(fault), _) => Some(findings::finding(Path::new(name), &fault, toolchain)),
                 (None, Some(EntryPoint::Exported)) if has_stopped && !name.contains('/') => {
                     Some(self.bare_name(host, name))
                 }
@@ -177,6 +180,6 @@ impl Assembly<'_> {
     }
 
     pub(super) fn is_one_file(&self, one: &str, other: &str) -> bool {
-        crate::plugin::is_same_file(&self.path_of(one), &self.path_of(other))
+        crate::llvm::plugin::is_same_file(&self.path_of(one), &self.path_of(other))
     }
 }

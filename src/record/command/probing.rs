@@ -8,14 +8,15 @@ use anyhow::{Context, Result, ensure};
 
 use super::host::{Host, Tool};
 use super::plan::Plan;
-use crate::job::Job;
-use crate::plugin::library::{Library, Provider};
-use crate::recipe::{Level, LtoMode, Recipe};
+use crate::base::job::Job;
+use crate::llvm::plugin::library::{Library, Provider};
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::model::blob::Spool;
+use crate::model::recipe::{Level, LtoMode, Recipe};
+use crate::model::trace::Run;
 use crate::record::run_builder::LINK_PREFIX;
 use crate::record::watch::Listener;
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::{self, Toolchain, build};
-use crate::trace::{Run, Spool};
 
 /// A compiler and its linker need not come from one LLVM, so each has its own probe and streams.
 pub struct Probed {
@@ -34,7 +35,7 @@ impl Probed {
         })?;
         let loads_plugins = host.driver().is_none_or(|driver| toolchain.loads_plugins(driver));
         ensure!(loads_plugins, "the lld of {} loads no plugins", toolchain.name());
-        let probe = build::library_inside_build(&crate::probe::SOURCE, &toolchain, job)?;
+        let probe = build::library_inside_build(&crate::llvm::probe::SOURCE, &toolchain, job)?;
         crate::record::self_test::check(&probe, &toolchain, job)?;
         check_exports(&host.program, &probe)?;
         let listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
@@ -87,7 +88,7 @@ pub fn check_exports(program: &Path, probe: &Path) -> Result<()> {
         missing == 0,
         "{} has LLVM linked in, and does not export {} that the probe needs",
         program.display(),
-        crate::text::count(missing, "symbol")
+        crate::base::text::count(missing, "symbol")
     );
     Ok(())
 }

@@ -3,10 +3,10 @@
 use super::assemble::Assembly;
 use super::host::{Host, Tool};
 use super::probing::Probed;
-use crate::diagnose::Finding;
-use crate::diagnose::command::unseen;
-use crate::lists::distinct;
-use crate::trace::{Phase, Status, Trace};
+use crate::analysis::diagnose::command::unseen;
+use crate::base::lists::distinct;
+use crate::model::finding::Finding;
+use crate::model::trace::{Phase, Status, Trace};
 
 impl Assembly<'_> {
     pub(super) fn review_silence(&self, trace: &mut Trace) {

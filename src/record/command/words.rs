@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::limits::{self, Budget};
+use crate::base::limits::{self, Budget};
 
 struct Expansion<'a> {
     directory: &'a Path,
@@ -23,7 +23,7 @@ impl Expansion<'_> {
                     let bytes = limits::RESPONSE_BYTES.read(&path)?;
                     self.bytes.spend(bytes.len())?;
                     self.files.spend(1)?;
-                    let text = String::from_utf8_lossy(crate::text::without_bom(&bytes));
+                    let text = String::from_utf8_lossy(crate::base::text::without_bom(&bytes));
                     self.add(&lines(&text).concat(), depth + 1)?;
                 }
                 None => self.words.push(word.clone()),

@@ -8,16 +8,17 @@ use anyhow::Result;
 use super::outputs;
 use super::pre_link::{BitcodeKind, LinkUnit};
 use super::symbols::{self, SymbolTable};
-use crate::diagnose;
-use crate::elf::{Object, Provenance};
-use crate::job::Cancelled;
-use crate::recipe::{Driver, LtoMode};
+use crate::analysis::diagnose;
+use crate::base::job::Cancelled;
+use crate::llvm::toolchain::link::LinkRequest;
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::object::Object;
+use crate::model::object::provenance::Provenance;
+use crate::model::recipe::{Driver, LtoMode};
+use crate::model::trace::Status;
+use crate::model::trace::work::Work;
 use crate::record::Workshop;
 use crate::record::task::Task;
-use crate::toolchain::link::LinkRequest;
-use crate::toolchain::process::{Ending, Finished};
-use crate::trace::Status;
-use crate::trace::work::Work;
 
 /// One command of a link.
 pub struct Link<'a> {

@@ -11,8 +11,8 @@ use anyhow::Result;
 
 use super::input::Input;
 use super::task::Task;
-use crate::diagnose;
-use crate::recipe::LtoMode;
+use crate::analysis::diagnose;
+use crate::model::recipe::LtoMode;
 pub use pre_link::BitcodeKind;
 
 impl<'a> Task<'a> {

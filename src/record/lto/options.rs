@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::pre_link::LinkUnit;
-use crate::recipe::Level;
+use crate::model::recipe::Level;
 use crate::record::refusal;
 use crate::record::task::Task;
 

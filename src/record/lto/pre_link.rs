@@ -8,16 +8,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::symbols::SymbolTable;
-use crate::diagnose;
-use crate::elf::ModuleFacts;
-use crate::job::Job;
-use crate::recipe::{FileKind, LtoMode, Recipe};
+use crate::analysis::diagnose;
+use crate::base::job::Job;
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::invocation::{Invocation, Output};
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::recipe::{LtoMode, Recipe};
+use crate::model::trace::Trace;
+use crate::record::file_kind::FileKind;
 use crate::record::input::Input;
 use crate::record::optimise::Stage;
 use crate::record::task::Task;
-use crate::toolchain::Toolchain;
-use crate::toolchain::invocation::{Invocation, Output};
-use crate::trace::Trace;
 
 /// Of an LTO task's time. The link also makes the objects.
 const PRE_LINK_SHARE: f32 = 0.4;

@@ -3,15 +3,15 @@
 use anyhow::Result;
 
 use super::link::Link;
-use crate::recipe::Recipe;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::link::LinkRequest;
+use crate::llvm::toolchain::process::Finished;
+use crate::model::recipe::Recipe;
+use crate::model::trace::{Phase, Run, Trace};
 use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, PLACEHOLDER_PASS, RunBuilder};
 use crate::record::task::Task;
 use crate::record::watch::{self, Watch, Watched};
 use crate::record::{Workshop, refusal};
-use crate::toolchain::invocation::Invocation;
-use crate::toolchain::link::LinkRequest;
-use crate::toolchain::process::Finished;
-use crate::trace::{Phase, Run, Trace};
 
 impl Task<'_> {
     fn link_labels(&self, link: &Link<'_>) -> Run {

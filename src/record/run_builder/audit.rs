@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::RunBuilder;
-use crate::trace::notes::AuditDifference;
-use crate::trace::store::Side;
+use crate::ir::side::Side;
+use crate::model::trace::notes::AuditDifference;
 
 impl RunBuilder {
     /// `printed` is `None` if neither side has changed since the last step.

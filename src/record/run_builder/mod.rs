@@ -12,15 +12,16 @@ use anyhow::{Context, Result};
 
 use super::cursor::Cursor;
 use super::shape;
-use crate::elf::ModuleFacts;
-use crate::pipeline::{NodeId, NodeKind, Pipeline};
-use crate::plugin::report::as_pipeline;
-use crate::probe::event::{Event, Registry, Role, Shape, UnitEvent};
-use crate::toolchain::scratch::shorten_module_id;
-use crate::trace::log::{LogWriter, StepLog};
-use crate::trace::notes::{Broken, PassError};
-use crate::trace::store::{Edit, Entity, EntityKind, StoreWriter, Version};
-use crate::trace::{Outcome, Phase, Run, Spool};
+use crate::base::scratch::shorten_module_id;
+use crate::llvm::probe::event::{Event, Registry, Role, Shape, UnitEvent};
+use crate::model::blob::Spool;
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::pipeline::{NodeId, NodeKind, Pipeline};
+use crate::model::store::{Edit, Entity, EntityKind, StoreWriter, Version};
+use crate::model::trace::log::{LogWriter, StepLog};
+use crate::model::trace::notes::{Broken, PassError};
+use crate::model::trace::{Outcome, Phase, Run};
+use crate::record::plugin_report::as_pipeline;
 
 /// What a tool runs in place of the pipeline when only the shape is wanted.
 pub const PLACEHOLDER_PASS: &str = "no-op-module";

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::{RunBuilder, UNKNOWN_NUMBER};
-use crate::pipeline::{Node, NodeId, NodeKind, UnitKind};
-use crate::probe::event::{PassEvent, UnitEvent};
+use crate::llvm::probe::event::{PassEvent, UnitEvent};
+use crate::model::pipeline::{Node, NodeId, NodeKind, UnitKind};
+use crate::model::trace::{Outcome, Pass, Step, Unit};
 use crate::record::cursor::Arrival;
 use crate::record::shape;
-use crate::trace::{Outcome, Pass, Step, Unit};
 
 const PLACEHOLDER_CLASS: &str = "NoOpModulePass";
 /// A tool writes its result with one of these, after the pipeline.

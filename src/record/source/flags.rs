@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::diagnose::Finding;
-use crate::diagnose::input::{self, Obstacle};
-use crate::recipe::Recipe;
+use crate::analysis::diagnose::input::{self, Obstacle};
+use crate::llvm::toolchain::invocation::suits_lto;
+use crate::model::finding::Finding;
+use crate::model::recipe::Recipe;
 use crate::record::command::Words;
-use crate::toolchain::invocation::suits_lto;
 
 /// The starts of the flags that clang's optimiser reads, and that leave no equal in the front end's IR.
 const FOR_OPTIMISER: &[&str] = &[

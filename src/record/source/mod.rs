@@ -12,15 +12,16 @@ use super::input::Input;
 use super::optimise::Stage;
 use super::task::Task;
 use super::watch::Watch;
-use crate::diagnose::input::Obstacle;
-use crate::elf::ModuleFacts;
-use crate::job::Cancelled;
-use crate::probe::event::Event;
-use crate::recipe::{FileKind, Level, Recipe};
-use crate::toolchain::invocation::{ClangRequest, Invocation, Output, loadable};
-use crate::toolchain::process::Ending;
-use crate::trace::work::Work;
-use crate::trace::{Module, Run};
+use crate::analysis::diagnose::input::Obstacle;
+use crate::base::job::Cancelled;
+use crate::llvm::probe::event::Event;
+use crate::llvm::toolchain::invocation::{ClangRequest, Invocation, Output, loadable};
+use crate::llvm::toolchain::process::Ending;
+use crate::model::object::provenance::ModuleFacts;
+use crate::model::recipe::{Level, Recipe};
+use crate::model::trace::work::Work;
+use crate::model::trace::{Module, Run};
+use crate::record::file_kind::FileKind;
 
 impl Task<'_> {
     /// Adds clang's run to the trace. `None` leaves the input to opt, and a finding then names the flags

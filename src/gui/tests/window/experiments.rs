@@ -3,12 +3,11 @@
 use std::process::Command;
 
 use super::*;
-use crate::gui::action::Action;
-use crate::gui::dialogs::Dialog;
-use crate::gui::session::Source;
 use crate::gui::state::Tab;
+use crate::gui::state::action::{Action, Dialog};
+use crate::gui::state::session::Source;
 use crate::gui::tests::support::snapshot;
-use crate::trace::{Outcome, Trace};
+use crate::model::trace::{Outcome, Trace};
 
 /// The window on the step that removes the module's alloca, and that step's number.
 fn at_sroa(folder: &Path) -> (Window, u32) {
@@ -31,7 +30,7 @@ fn skipped(window: &Window) -> Vec<String> {
 }
 
 fn bundled(theme: Theme, edit: impl FnOnce(&mut Trace)) -> Window {
-    let mut trace = crate::examples::bundled_trace().unwrap();
+    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
     trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 1000);
     edit(&mut trace);
     window(Host::headless(), theme, |app| app.session.open(trace, Source::File("example.passlens".into())))

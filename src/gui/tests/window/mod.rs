@@ -20,8 +20,8 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::settle;
-use crate::gui::app::{App, Host};
-use crate::recipe::Recipe;
+use crate::gui::shell::app::{App, Host};
+use crate::model::recipe::Recipe;
 
 pub type Window = Harness<'static, App>;
 

@@ -3,14 +3,14 @@
 use serde_json::json;
 
 use super::*;
-use crate::diagnose::{Finding, Severity};
-use crate::gui::session::Source;
-use crate::recipe::BuildCommand;
-use crate::trace::file::{self, Form};
+use crate::gui::state::session::Source;
+use crate::model::file::{self, Form};
+use crate::model::finding::{Finding, Severity};
+use crate::model::recipe::BuildCommand;
 
 /// The bundled trace, as if `arguments` had made it.
 fn save(path: &Path, directory: &Path, arguments: &[&str], findings: Vec<Finding>) {
-    let mut trace = crate::examples::bundled_trace().unwrap();
+    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
     let arguments = arguments.iter().map(|word| word.to_string()).collect();
     let command = Some(BuildCommand { directory: directory.into(), arguments });
     (trace.recipe, trace.findings) = (Recipe { command, ..Recipe::default() }, findings);
@@ -66,10 +66,10 @@ fn a_folder_lists_its_commands_and_leads_to_a_trace_and_back() {
 
 #[test]
 fn a_commands_tabs_follow_what_it_ran() {
-    let mut trace = crate::examples::bundled_trace().unwrap();
+    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
     let command = BuildCommand { directory: "/build".into(), arguments: vec!["cc".into()] };
     trace.recipe = Recipe { command: Some(command), ..Recipe::default() };
-    trace.runs[0].lto = Some(crate::recipe::LtoMode::Thin);
+    trace.runs[0].lto = Some(crate::model::recipe::LtoMode::Thin);
     let mut window =
         window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("a".into())));
     assert!(window.query_by_label("Phases").is_some() && window.query_by_label("Extension points").is_none());
@@ -90,7 +90,7 @@ fn a_folder_with_nothing_to_show_and_bad_compile_commands_say_why() {
 
 #[test]
 fn a_traces_own_passes_need_consent() {
-    let mut trace = crate::examples::bundled_trace().unwrap();
+    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
     trace.recipe = Recipe { passes: Some("function(dot-cfg)".into()), ..Recipe::default() };
     let mut window =
         window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("a".into())));

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::gui::state::Tab;
-use crate::pipeline::{NodeId, NodeKind, OriginKind};
-use crate::trace::{Outcome, Status};
+use crate::model::pipeline::{NodeId, NodeKind, OriginKind};
+use crate::model::trace::{Outcome, Status};
 
 fn open_module() -> (tempfile::TempDir, Window) {
     let folder = tempfile::tempdir().unwrap();

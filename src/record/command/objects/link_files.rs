@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::elf::abi::linker::Linker;
 use crate::elf::extraction::Extraction;
-use crate::elf::{self, Entry, Object};
-use crate::recipe::FileKind;
+use crate::elf::{self, Entry};
+use crate::model::object::Object;
+use crate::model::object::abi::Linker;
 use crate::record::command::host::{Host, Tool};
 use crate::record::command::plan::Plan;
 use crate::record::command::words::Words;
+use crate::record::file_kind::FileKind;
 
 /// Options whose value is the next word, and may be the name of a file that is no input.
 #[rustfmt::skip]

@@ -1,0 +1,119 @@
+//! Infers which added items are dropped ones in a new form, where the trace does not say so.
+//!
+//! A value is known by its lasting number or its name. A store, a branch or a void call has neither,
+//! so it is known by its form and its neighbours.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::replay::Item;
+use crate::analysis::display_filter::first_symbol;
+use crate::ir::token::{Class, tokens};
+
+type Key = fn(&str) -> Option<String>;
+
+/// What two items must share besides their key.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Anywhere,
+    SamePredecessor,
+    SameSuccessor,
+}
+
+/// `parents` has the old index of each new item that was kept. This fills in those of rewritten ones,
+/// among the items that are `unknown`.
+pub fn complete(old: &[Item], new: &[Item], parents: &mut [Option<usize>], unknown: impl Fn(&str) -> bool) {
+    let rounds: [(Key, Place); 7] = [
+        (identity, Place::Anywhere),
+        (form, Place::SamePredecessor),
+        (form, Place::SameSuccessor),
+        (void_role, Place::SamePredecessor),
+        (void_role, Place::SameSuccessor),
+        (form, Place::SamePredecessor),
+        (form, Place::SameSuccessor),
+    ];
+    for (key, place) in rounds {
+        if new.iter().zip(&*parents).any(|(item, parent)| parent.is_none() && unknown(item)) {
+            pair(old, new, parents, |item| Some(item).filter(|item| unknown(item)).and_then(key), place);
+        }
+    }
+}
+
+fn pair(
+    old: &[Item],
+    new: &[Item],
+    parents: &mut [Option<usize>],
+    key: impl Fn(&str) -> Option<String>,
+    place: Place,
+) {
+    let mut taken = vec![false; old.len()];
+    parents.iter().flatten().for_each(|&parent| taken[parent] = true);
+    let order = |length: usize| {
+        (0..length).map(move |at| if place == Place::SameSuccessor { length - 1 - at } else { at })
+    };
+    let anchor_at = |index: usize| (place != Place::Anywhere).then_some(index);
+
+    let mut dropped: HashMap<(Option<usize>, String), VecDeque<usize>> = HashMap::new();
+    let mut anchor = None;
+    for index in order(old.len()) {
+        if taken[index] {
+            anchor = anchor_at(index);
+        } else if let Some(key) = key(&old[index]) {
+            dropped.entry((anchor, key)).or_default().push_back(index);
+        }
+    }
+    anchor = None;
+    for index in order(if dropped.is_empty() { 0 } else { new.len() }) {
+        match parents[index] {
+            Some(parent) => anchor = anchor_at(parent),
+            None => {
+                parents[index] = key(&new[index]).and_then(|key| dropped.get_mut(&(anchor, key))?.pop_front())
+            }
+        }
+    }
+}
+
+/// The name that an instruction defines, and the rest of it.
+fn result(item: &str) -> Option<(&str, &str)> {
+    item.strip_prefix("  %")?.split_once(" = ")
+}
+
+/// An instruction never changes its opcode: one that takes over another's name is new.
+fn identity(item: &str) -> Option<String> {
+    match result(item) {
+        Some((name, rest)) => Some(format!("{name} = {}", opcode(rest))),
+        None if item.starts_with('%') => item.split('\t').next().map(Into::into),
+        None if item.starts_with(' ') => None,
+        None => Some(if item == "}" { "end" } else { "header" }.into()),
+    }
+}
+
+/// A value that was only renamed, or a void instruction whose operands were replaced.
+fn form(item: &str) -> Option<String> {
+    match result(item) {
+        Some((_, rest)) => Some(format!("= {rest}")),
+        None => item.starts_with(' ').then(|| shape(item)),
+    }
+}
+
+fn void_role(item: &str) -> Option<String> {
+    let text = item.strip_prefix(' ').filter(|_| result(item).is_none())?.trim_start();
+    let detail = match opcode(text) {
+        "call" | "invoke" => first_symbol(text),
+        // A conditional branch does not become a plain one in place.
+        "br" => text.split(' ').nth(1),
+        _ => None,
+    };
+    Some(format!("{} {}", opcode(text), detail.unwrap_or_default()))
+}
+
+fn opcode(instruction: &str) -> &str {
+    let mut words = instruction.split([' ', '(']);
+    words.find(|word| !matches!(*word, "tail" | "musttail" | "notail")).unwrap_or_default()
+}
+
+/// The item without the names and numbers of local values and blocks.
+pub fn shape(item: &str) -> String {
+    let item = item.replace("%#", "%");
+    let is_local = |class| matches!(class, Class::Local | Class::Label);
+    tokens(&item).map(|token| if is_local(token.class) { "%" } else { token.text }).collect()
+}

@@ -1,0 +1,112 @@
+//! Replays a function's versions, and keeps each item's authors.
+
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Authors, lineage};
+use crate::analysis::author::Author;
+use crate::base::job::{Cancelled, Job};
+use crate::model::store::{Edit, Effect, Entity};
+use crate::model::trace::Trace;
+
+pub type Item = Rc<str>;
+
+/// The function's items once `moment` versions exist, and their authors.
+pub fn replay(
+    trace: &Trace,
+    run: usize,
+    function: &str,
+    moment: u32,
+    job: &Job,
+) -> Result<(Vec<Item>, Vec<Authors>)> {
+    let (store, is_exact) = (&trace.runs[run].ir, trace.runs[run].notes.exact_identity);
+    let (mut items, mut authors) = (Vec::<Item>::new(), Vec::<Authors>::new());
+    let entity = Entity::function(function);
+    for (number, version) in store.versions_of(&entity).take_while(|&(number, _)| number < moment) {
+        ensure!(!job.is_cancelled(), Cancelled);
+        let (next, mut parents) = apply(&items, store.edits_of(number)?)?;
+        // Bookkeeping reads the same on both sides.
+        if version.effect != Effect::Bookkeeping || next.len() != items.len() {
+            lineage::complete(&items, &next, &mut parents, |item| !is_exact || is_debug_record(item));
+            let author = Author::of(trace, run, number, version);
+            let moved = moved_between_blocks(&items, &next, &parents);
+            let inherit = |index: usize| {
+                let Some(old) = parents[index] else { return Authors::introduced_by(author) };
+                let mut own = authors[old].clone();
+                own.moves.extend(moved[index].then_some(author));
+                match (&items[old], &next[index]) {
+                    (before, after) if before == after => {}
+                    (before, after) if lineage::shape(before) == lineage::shape(after) => {
+                        own.operands_replaced = Some(author);
+                    }
+                    _ => (own.changed, own.operands_replaced) = (Some(author), None),
+                }
+                own
+            };
+            authors = (0..next.len()).map(inherit).collect();
+        }
+        items = next;
+    }
+    Ok((items, authors))
+}
+
+/// The new items, and the old index of each that the edits call an old one, kept or rewritten.
+fn apply(items: &[Item], edits: Vec<Edit>) -> Result<(Vec<Item>, Vec<Option<usize>>)> {
+    const DAMAGED: &str = "the trace's IR is damaged";
+    let (mut next, mut parents, mut rewritten) = (Vec::new(), Vec::new(), None);
+    for edit in edits {
+        match edit {
+            Edit::Add(text) => {
+                next.push(text.into());
+                parents.push(rewritten.take());
+            }
+            Edit::Keep { start, count: 0 } => {
+                ensure!((start as usize) < items.len(), DAMAGED);
+                rewritten = Some(start as usize);
+            }
+            Edit::Keep { start, count } => {
+                let kept = start as usize..start as usize + count as usize;
+                next.extend_from_slice(items.get(kept.clone()).context(DAMAGED)?);
+                parents.extend(kept.map(Some));
+            }
+        }
+        crate::base::limits::ENTITY_LINES.check(next.len())?;
+    }
+    Ok((next, parents))
+}
+
+pub fn is_debug_record(item: &str) -> bool {
+    item.starts_with("    #dbg_")
+}
+
+/// Whether each new item is an old instruction in another block. One that went along with its block's
+/// terminator has not moved: the block was only split or merged.
+fn moved_between_blocks(old: &[Item], new: &[Item], parents: &[Option<usize>]) -> Vec<bool> {
+    let (old_blocks, new_blocks) = (block_starts(old), block_starts(new));
+    let mut heirs = vec![None; old.len()];
+    for (index, parent) in parents.iter().enumerate() {
+        parent.iter().for_each(|&parent| heirs[parent] = Some(index));
+    }
+    // At the index of each old label: the new block that has that block's last instruction.
+    let mut terminator_blocks = vec![None; old.len()];
+    for index in (0..old.len()).filter(|&index| old[index].starts_with(' ')) {
+        terminator_blocks[old_blocks[index]] = heirs[index].map(|heir| new_blocks[heir]);
+    }
+    let has_moved = |index: usize| {
+        let (from, to) = (old_blocks[parents[index]?], new_blocks[index]);
+        let is_instruction = new[index].starts_with(' ') && !is_debug_record(&new[index]);
+        Some(is_instruction && heirs[from] != Some(to) && terminator_blocks[from] != Some(to))
+    };
+    (0..new.len()).map(|index| has_moved(index).unwrap_or(false)).collect()
+}
+
+/// The index of the label above each item.
+fn block_starts(items: &[Item]) -> Vec<usize> {
+    let mut label = 0;
+    let start = |(index, item): (usize, &Item)| {
+        label = if item.starts_with('%') { index } else { label };
+        label
+    };
+    items.iter().enumerate().map(start).collect()
+}

@@ -1,0 +1,138 @@
+//! Reads `#N` and `!N` as what they stand for, since each run numbers them in its own way.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use anyhow::Result;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::ir::diff::mix;
+use crate::model::store::{Edit, EntityKind};
+use crate::model::trace::Run;
+
+/// Metadata has cycles, so a node's content is followed through this many references.
+const DEPTH: usize = 16;
+
+/// `#` or `!`, and a number.
+type Name = (char, u64);
+
+/// Cuts a line into stretches of text, each with the reference that follows it.
+fn pieces(line: &str) -> impl Iterator<Item = (&str, Option<Name>)> {
+    let mut rest = Some(line);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let (bytes, mut quoted, mut at) = (text.as_bytes(), false, 0);
+        while at < bytes.len() {
+            let sigil = bytes[at];
+            quoted ^= sigil == b'"';
+            if !quoted && (sigil == b'!' || (sigil == b'#' && at > 0 && bytes[at - 1] == b' ')) {
+                let end = at + 1 + bytes[at + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+                if let Ok(number) = text[at + 1..end].parse() {
+                    rest = Some(&text[end..]);
+                    return Some((&text[..at], Some((sigil.into(), number))));
+                }
+            }
+            at += 1;
+        }
+        Some((text, None))
+    })
+}
+
+fn names(line: &str) -> impl Iterator<Item = Name> {
+    pieces(line).filter_map(|(_, name)| name)
+}
+
+/// A run's attribute groups and metadata nodes, each as it was first defined.
+#[derive(Default)]
+pub struct Contents {
+    index: HashMap<Name, usize>,
+    definitions: Vec<String>,
+    hashes: Vec<u64>,
+}
+
+impl Contents {
+    pub fn read(run: &Run) -> Result<Self> {
+        let mut contents = Self::default();
+        for table in run.ir.lineages() {
+            if matches!(table.entity().kind, EntityKind::Attributes | EntityKind::Metadata) {
+                for &number in table.numbers(u32::MAX) {
+                    table.edits(number)?.into_iter().flatten().for_each(|edit| contents.define(edit));
+                }
+            }
+        }
+        contents.hash_definitions();
+        Ok(contents)
+    }
+
+    fn define(&mut self, edit: Edit) {
+        let Edit::Add(line) = edit else { return };
+        let Some(name) = names(&line).next().filter(|name| !self.index.contains_key(name)) else { return };
+        self.index.insert(name, self.definitions.len());
+        self.definitions.push(line);
+    }
+
+    fn hash_definitions(&mut self) {
+        let own = |line: &String| pieces(line).fold(0, |hash, (text, _)| mix(hash, xxh3_64(text.as_bytes())));
+        let operands =
+            |line: &String| names(line).skip(1).filter_map(|name| self.index.get(&name).copied()).collect();
+        let nodes: Vec<(u64, Vec<usize>)> =
+            self.definitions.iter().map(|line| (own(line), operands(line))).collect();
+        let mut hashes = vec![0; nodes.len()];
+        for _ in 0..DEPTH {
+            let deepen = |(own, operands): &(u64, Vec<usize>)| {
+                operands.iter().fold(*own, |hash, &at| mix(hash, hashes[at]))
+            };
+            hashes = nodes.iter().map(deepen).collect();
+        }
+        self.hashes = hashes;
+    }
+
+    fn hash(&self, name: Name) -> u64 {
+        self.index.get(&name).map_or(name.1, |&at| self.hashes[at])
+    }
+}
+
+/// Whether two lines say the same.
+pub fn same_line(lines: [&str; 2], contents: [&Contents; 2]) -> bool {
+    let [left, right] = [0, 1].map(|side| {
+        pieces(lines[side]).map(move |(text, name)| (text, name.map(|name| contents[side].hash(name))))
+    });
+    left.eq(right)
+}
+
+/// A line without its attribute groups and its metadata attachments.
+pub fn bare(line: &str) -> impl Iterator<Item = &str> {
+    let stretches = pieces(line).map(|(text, name)| match (name, text.trim_end().rsplit_once(" !")) {
+        (Some(('!', _)), Some((before, _))) => before.trim_end_matches(','),
+        _ => text.trim_end(),
+    });
+    stretches.filter(|text| !text.is_empty())
+}
+
+/// Both texts with equal numbers for equal contents, each followed by the definitions that only it uses.
+pub fn renumber(texts: [&str; 2], contents: [&Contents; 2]) -> [String; 2] {
+    let mut numbers: HashMap<char, HashMap<u64, usize>> = HashMap::new();
+    let mut write = |line: &str, side: usize, out: &mut String| {
+        for (text, name) in pieces(line) {
+            out.push_str(text);
+            if let Some(name) = name {
+                let known = numbers.entry(name.0).or_default();
+                let next = known.len();
+                write!(out, "{}{}", name.0, known.entry(contents[side].hash(name)).or_insert(next)).ok();
+            }
+        }
+        out.push('\n');
+    };
+    let used = texts.map(|text| text.lines().flat_map(names).collect::<Vec<_>>());
+    [0, 1].map(|side| {
+        let (mut out, own) = (String::new(), contents[side]);
+        texts[side].lines().for_each(|line| write(line, side, &mut out));
+        let mut seen: HashSet<u64> =
+            used[1 - side].iter().map(|&name| contents[1 - side].hash(name)).collect();
+        let unshared = used[side].iter().filter(|&&name| seen.insert(own.hash(name)));
+        for &at in unshared.filter_map(|name| own.index.get(name)) {
+            write(&own.definitions[at], side, &mut out);
+        }
+        out
+    })
+}

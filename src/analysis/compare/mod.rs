@@ -1,0 +1,188 @@
+//! Compares two runs: their pipelines, and the step after which their IR first differs.
+//!
+//! Whatever there are two of is an array, the left run's first.
+
+mod content;
+mod describe;
+mod equality;
+pub mod pairing;
+pub mod pipelines;
+mod walk;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::analysis::step_diff::{EntityDiff, Fate};
+use crate::ir::diff::{Diff, Mode};
+use crate::model::store::{Entity, EntityKind, Lineage};
+use crate::model::trace::{Run, Trace};
+use content::Contents;
+pub use describe::{SIDES, entity_name, run_name};
+pub use equality::Basis;
+use equality::Likeness;
+use pipelines::Alignment;
+use walk::{Course, Walker};
+
+/// Where one function, global or table first differs.
+pub struct Difference {
+    pub entity: Entity,
+    /// Whether it is a function with a body.
+    pub is_definition: bool,
+    /// Step numbers. One is absent if its run has no step on the entity at all.
+    pub steps: [Option<u32>; 2],
+    /// The side whose step has no counterpart. The other side's is then its nearest on the entity.
+    pub only_on: Option<usize>,
+    pub basis: Basis,
+    moments: [u32; 2],
+}
+
+pub struct Comparison {
+    /// Indices of runs.
+    pub runs: [usize; 2],
+    pub pipelines: Alignment,
+    /// What differs before the first step.
+    pub inputs: Vec<Entity>,
+    /// The earliest first. Declarations, globals and tables are left out unless one is the earliest.
+    pub differences: Vec<Difference>,
+    /// How many functions have a body at some time.
+    pub functions: usize,
+    /// How many of them lack their text on a side.
+    pub without_ir: usize,
+    contents: [Contents; 2],
+}
+
+/// An entity that is to be followed.
+struct Subject<'a> {
+    entity: &'a Entity,
+    lineages: [Option<Lineage<'a>>; 2],
+    is_definition: bool,
+    has_ir: bool,
+}
+
+fn subjects(runs: [&Run; 2]) -> Vec<Subject<'_>> {
+    let is_new = |lineage: &Lineage| runs[0].ir.lineage(lineage.entity()).is_none();
+    let entities = runs[0].ir.lineages().chain(runs[1].ir.lineages().filter(is_new)).map(Lineage::entity);
+    // Attribute groups and metadata nodes count where they are used.
+    let is_followed = |entity: &&Entity| {
+        !matches!(entity.kind, EntityKind::Attributes | EntityKind::Metadata | EntityKind::Order)
+    };
+    let subject = |entity| {
+        let lineages = runs.map(|run| run.ir.lineage(entity));
+        let present = || lineages.into_iter().flatten().filter(|lineage| lineage.versions().next().is_some());
+        let is_definition = present().flat_map(Lineage::versions).any(|version| version.instructions > 0);
+        Subject { entity, lineages, is_definition, has_ir: present().all(Lineage::is_recorded) }
+    };
+    entities.filter(is_followed).map(subject).collect()
+}
+
+/// A function's IR, machine IR and loops share its name.
+fn count_names<'a>(entities: impl Iterator<Item = &'a Entity>) -> usize {
+    entities.map(|entity| &entity.name).collect::<HashSet<_>>().len()
+}
+
+impl<'a> Subject<'a> {
+    /// The strictest comparison, from `strictest` on, that holds of the inputs.
+    fn likeness(
+        &self,
+        contents: [&'a Contents; 2],
+        start: [u32; 2],
+        strictest: Basis,
+    ) -> Result<Likeness<'a>> {
+        for basis in [Basis::Text, Basis::Instructions, Basis::Opcodes] {
+            let mut likeness = Likeness::new(self.lineages, contents, basis);
+            let applies = self.has_ir && basis >= strictest && (self.is_definition || basis == Basis::Text);
+            if applies && likeness.holds_at(start)? {
+                return Ok(likeness);
+            }
+        }
+        Ok(Likeness::new(self.lineages, contents, Basis::Counts))
+    }
+}
+
+impl Comparison {
+    /// This reads both stores: call it off the window's thread.
+    pub fn new(traces: [&Trace; 2], indices: [usize; 2]) -> Result<Self> {
+        let runs = [0, 1].map(|side| &traces[side].runs[indices[side]]);
+        let pipelines = Alignment::new(runs.map(|run| &run.pipeline));
+        let contents = [Contents::read(runs[0])?, Contents::read(runs[1])?];
+        let mut walker = Walker::new(runs, &pipelines);
+        let (subjects, start) = (subjects(runs), walker.courses.each_ref().map(Course::start));
+
+        let (mut inputs, mut followed) = (Vec::new(), Vec::new());
+        for subject in &subjects {
+            let likeness = subject.likeness(contents.each_ref(), start, Basis::Text)?;
+            let sizes = likeness.instructions(start);
+            if sizes[0] != sizes[1] || (subject.has_ir && likeness.basis != Basis::Text) {
+                inputs.push(subject.entity.clone());
+            }
+            if sizes[0].is_some() == sizes[1].is_some() {
+                followed.push((subject, likeness));
+            }
+        }
+        // What sets the inputs apart would come back in declarations, globals and new functions.
+        let bodies = || followed.iter().filter(|(subject, _)| subject.is_definition && subject.has_ir);
+        let loosest = bodies().map(|(_, likeness)| likeness.basis).max().unwrap_or(Basis::Text);
+        followed.retain(|(subject, _)| subject.is_definition || loosest == Basis::Text);
+
+        let mut partings = Vec::new();
+        for (subject, mut likeness) in followed {
+            let is_absent_at_first = likeness.instructions(start) == [None; 2];
+            if is_absent_at_first {
+                likeness = subject.likeness(contents.each_ref(), start, loosest.min(Basis::Opcodes))?;
+            }
+            let parting = walker.walk(subject.entity, &mut likeness)?;
+            // A log may first show a function in a version that belongs to no step.
+            let is_late = runs.iter().any(|run| run.is_imported()) && is_absent_at_first;
+            if is_late && parting.is_none() && subject.is_definition && !likeness.holds_at([u32::MAX; 2])? {
+                inputs.push(subject.entity.clone());
+            }
+            partings.extend(parting.map(|parting| (subject, likeness.basis, parting)));
+        }
+        partings
+            .sort_by_cached_key(|(subject, _, parting)| (walker.time_of(parting), !subject.is_definition));
+        let first_steps = [0, 1].map(|side| traces[side].first_step_of(indices[side]));
+        let listed =
+            partings.into_iter().enumerate().filter(|(at, (subject, ..))| *at == 0 || subject.is_definition);
+        let differences = listed.map(|(_, (subject, basis, parting))| Difference {
+            entity: subject.entity.clone(),
+            is_definition: subject.is_definition,
+            steps: [0, 1].map(|side| parting.nearest[side].map(|index| first_steps[side] + index as u32)),
+            only_on: parting.steps.iter().position(Option::is_none).map(|absent| 1 - absent),
+            basis,
+            moments: parting.moments,
+        });
+        let differences = differences.collect();
+        let definitions = || subjects.iter().filter(|subject| subject.is_definition);
+        let functions = count_names(definitions().map(|subject| subject.entity));
+        let without_ir =
+            count_names(definitions().filter(|subject| !subject.has_ir).map(|subject| subject.entity));
+        Ok(Self { runs: indices, pipelines, inputs, differences, functions, without_ir, contents })
+    }
+
+    pub fn differs(&self) -> bool {
+        self.pipelines.differs() || !self.inputs.is_empty() || !self.differences.is_empty()
+    }
+
+    /// The entity on both sides where it first differs. This reads both stores.
+    pub fn diff(&self, traces: [&Trace; 2], difference: &Difference) -> Result<EntityDiff> {
+        let entity = difference.entity.clone();
+        let mut texts = [None, None];
+        for (side, text) in texts.iter_mut().enumerate() {
+            let Some(lineage) = traces[side].runs[self.runs[side]].ir.lineage(&entity) else { continue };
+            if !lineage.is_recorded() {
+                let diff = Diff::new(String::new(), String::new(), Mode::Quiet);
+                return Ok(EntityDiff { entity, fate: Fate::NotRecorded, diff });
+            }
+            *text = lineage.text(difference.moments[side])?;
+        }
+        let fate = match &texts {
+            [None, _] => Fate::Added,
+            [_, None] => Fate::Deleted,
+            _ => Fate::Changed,
+        };
+        let texts = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
+        let [left, right] = content::renumber(texts, self.contents.each_ref());
+        Ok(EntityDiff { entity, fate, diff: Diff::new(left, right, Mode::Quiet) })
+    }
+}

@@ -1,0 +1,135 @@
+//! What goes wrong in a command of the user's own build, most of it with exit status 0.
+
+pub mod options;
+pub mod unseen;
+
+use super::presence::{Presence, passes_in};
+use crate::analysis::matrix::Matrix;
+use crate::base::text::{count, list_some};
+use crate::llvm::toolchain::process::Finished;
+use crate::model::finding::{Finding, Severity};
+use crate::model::trace::Phase;
+
+pub const FAILED: &str = "command-failed";
+pub const NOT_IN_LINK: &str = "plugin-not-in-link";
+pub const WRONG_FLAG: &str = "plugin-wrong-flag";
+pub const WARM_CACHE: &str = "lto-cache-warm";
+
+const EVIDENCE_LINES: usize = 12;
+const NAMED_MODULES: usize = 4;
+
+pub fn failed(finished: &Finished) -> Finding {
+    let messages = finished.plain_messages();
+    let message = format!("{} {}, outside any pass.", finished.program, finished.ending);
+    Finding::new(
+        FAILED,
+        Severity::Error,
+        message,
+        "Mend what its messages name. Other findings may give the cause.",
+    )
+    .with_evidence(messages.lines().take(EVIDENCE_LINES).map(String::from))
+}
+
+/// `spelling` is the argument that would load it as a pass plugin, and `line` the user's command with it.
+pub fn wrong_flag(library: &str, host: &str, spelling: &str, line: &str) -> Finding {
+    let message = format!(
+        "{library} is a pass plugin, but -load and -fplugin only open a library: {host} never asked it for its passes."
+    );
+    let fix = format!(
+        "Add {spelling}. The other flag is needed only if the plugin has options of its own. Run: {line}"
+    );
+    Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
+}
+
+pub fn legacy_ignored(library: &str, host: &str) -> Finding {
+    let message = format!(
+        "{library} registers with the legacy pass manager, which {host} does not use to optimise here."
+    );
+    let fix = format!("`passlens plugin {library}` tells which LLVM still runs it, and what to port.");
+    Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
+}
+
+pub fn nothing_to_optimise(library: &str) -> Finding {
+    let message = format!("The linker was given {library}, but no bitcode, so it never loaded it.");
+    let fix = format!("Compile with -flto or -flto=thin, or give the compiler -fpass-plugin={library}.");
+    Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
+}
+
+pub fn bare_name(library: &str, line: &str) -> Finding {
+    let message = format!(
+        "{library} is named without a folder, so the dynamic loader sought it among the system's libraries, and not here."
+    );
+    Finding::new(
+        "plugin-missing",
+        Severity::Error,
+        message,
+        format!("Write ./{library}, or its whole path. Run: {line}"),
+    )
+}
+
+pub fn named_twice(library: &str, host: &str, times: usize) -> Finding {
+    let message = format!(
+        "{host} was given {library} {times} times. It registers each time, so each of its passes runs {times} times on the same code."
+    );
+    Finding::new(
+        "plugin-ran-twice",
+        Severity::Warning,
+        message,
+        "Name it once: look in CFLAGS, toolchain files and response files.",
+    )
+}
+
+pub fn not_in_link(library: &str, is_lld: bool) -> Finding {
+    let message = format!(
+        "clang does not hand -fpass-plugin={library} to the linker, so it had no part in the LTO link."
+    );
+    let lld = if is_lld { "" } else { "-fuse-ld=lld " };
+    let fix = format!(
+        "If its passes belong in the link, add {lld}-Wl,--load-pass-plugin={library}. If they belong before it, nothing is wrong."
+    );
+    Finding::new(NOT_IN_LINK, Severity::Warning, message, fix)
+}
+
+pub fn link_unwatched(reason: &str) -> Finding {
+    let message = format!("The LTO link has no graph, sites or steps: {reason}.");
+    Finding::new(
+        "lto-link-unwatched",
+        Severity::Note,
+        message,
+        "Link with -fuse-ld=lld, from LLVM 15 or later and with its headers installed.",
+    )
+}
+
+pub fn warm_cache(folder: &str, modules: &[String], has_plugins: bool) -> Finding {
+    let effect = if has_plugins { ", not even a plugin's: the cache's key ignores plugins" } else { "" };
+    let message = format!(
+        "The ThinLTO cache in {folder} had the code of {} ({}), so no pass ran there{effect}.",
+        count(modules.len(), "module"),
+        list_some(modules, NAMED_MODULES)
+    );
+    let severity = if has_plugins { Severity::Warning } else { Severity::Note };
+    Finding::new(
+        WARM_CACHE,
+        severity,
+        message,
+        format!("Empty {folder} whenever a plugin is added or rebuilt, or link without the cache."),
+    )
+}
+
+/// How the command would have to change for a plugin without a site to run. `matrix` has the pipelines
+/// that the compiler built beside its own.
+pub fn way_to_run(presence: &Presence, matrix: &Matrix) -> Option<String> {
+    let has_pass = |pipeline| !passes_in(pipeline, presence.plugin).is_empty();
+    let column = matrix.columns.iter().find(|column| column.pipeline.as_ref().is_ok_and(has_pass))?;
+    let change = if column.name != "default" {
+        format!(
+            ", which runs at link time: link with -fuse-ld=lld -Wl,--load-pass-plugin={}",
+            presence.plugin.path.display()
+        )
+    } else if presence.trace.runs.iter().any(|run| run.phase == Phase::PreLink) {
+        ": compile with -O2 and without LTO".into()
+    } else {
+        ": run that pipeline, with -O2".into()
+    };
+    Some(format!("Its pass is in {}{change}.", column.text()))
+}

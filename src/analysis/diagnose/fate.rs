@@ -1,0 +1,134 @@
+//! What became of each plugin and each run. The command line and the window both show this.
+
+use serde::Serialize;
+
+use super::ladder::{Climb, Rung, Stage, State};
+use super::presence::{Presence, owns};
+use super::totals::Totals;
+use super::{command, crash, passes, recording};
+use crate::base::text::{count, number};
+use crate::model::finding::{Finding, Place, Severity};
+use crate::model::trace::{Linkage, Plugin, Trace};
+
+pub struct Tally {
+    /// In the order of the trace's runs.
+    pub runs: Vec<Totals>,
+    /// In the order of the trace's plugins.
+    pub plugins: Vec<Fate>,
+}
+
+#[derive(Serialize)]
+pub struct Fate {
+    /// A word or two: `ran 3×`.
+    #[serde(skip)]
+    pub label: String,
+    /// One line, without the plugin's name.
+    #[serde(rename = "fate")]
+    pub summary: String,
+    /// It ends at the first rung that the plugin does not pass.
+    pub ladder: Vec<Rung>,
+    /// Indices into the trace's findings, of those about this plugin.
+    #[serde(skip)]
+    pub findings: Vec<usize>,
+    /// Of its gravest finding or failed rung.
+    #[serde(skip)]
+    pub severity: Option<Severity>,
+}
+
+impl Tally {
+    pub fn of(trace: &Trace) -> Self {
+        Self { runs: trace.runs.iter().map(|run| Totals::of(&run.steps)).collect(), plugins: fates(trace) }
+    }
+}
+
+/// In the order of the trace's plugins. A pass that ran in any run has run.
+pub fn fates(trace: &Trace) -> Vec<Fate> {
+    trace.plugins.iter().enumerate().map(|(index, plugin)| Fate::of(trace, index, plugin)).collect()
+}
+
+impl Fate {
+    fn of(trace: &Trace, index: usize, plugin: &Plugin) -> Self {
+        let is_about_it = |(_, finding): &(usize, &Finding)| match finding.place {
+            Some(Place::Plugin(at)) => at == index,
+            Some(Place::Step(number)) => trace.step(number).is_some_and(|step| owns(plugin, step.origin())),
+            _ => false,
+        };
+        let findings: Vec<_> = trace.findings.iter().enumerate().filter(is_about_it).collect();
+        let presence = Presence::of(trace, plugin);
+        let ladder = Climb { presence: &presence, findings: &findings }.rungs();
+        let (label, summary) = ladder.last().map(|last| words(&presence, last)).unwrap_or_default();
+        let failed = ladder.iter().any(|rung| rung.state == State::Failed).then_some(Severity::Warning);
+        let severities =
+            findings.iter().map(|(_, finding)| finding.severity).filter(|&one| one > Severity::Note);
+        let severity = severities.chain(failed).max();
+        Self {
+            label,
+            summary,
+            ladder,
+            findings: findings.iter().map(|(index, _)| *index).collect(),
+            severity,
+        }
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.ladder.iter().any(|rung| rung.stage == Stage::PassRan && rung.state == State::Passed)
+    }
+}
+
+/// The label and the summary of a plugin whose ladder ends at `last`.
+fn words(presence: &Presence, last: &Rung) -> (String, String) {
+    let Presence { trace, plugin, totals, .. } = presence;
+    let code = last.finding.map_or("", |index| &trace.findings[index].code);
+    let ran = format!("ran {}", count(totals.runs(), "time"));
+    let (label, summary) = match last.stage {
+        _ if code == crate::llvm::plugin::porting::UNSUPPORTED => {
+            ("legacy", "not loaded: this LLVM cannot run it".into())
+        }
+        _ if code == crate::llvm::plugin::porting::OTHER_MANAGER => {
+            ("left out", "not loaded: it is for the new pass manager".into())
+        }
+        _ if code == command::WRONG_FLAG => {
+            ("wrong flag", "not loaded: the command never asks for its passes".into())
+        }
+        _ if code == command::NOT_IN_LINK => {
+            ("not in link", "not loaded: the linker was not given it".into())
+        }
+        _ if [command::options::OF_PLUGIN, command::options::OTHER].contains(&code) => {
+            ("bad option", "never ran: the tool rejected an option first".into())
+        }
+        _ if !plugin.loaded && [recording::INCOMPLETE, command::unseen::INDEX_ONLY].contains(&code) => {
+            ("not loaded", "not loaded: in this mode the tool runs no plugins".into())
+        }
+        Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
+        Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
+        Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),
+        Stage::RightLlvm => ("wrong LLVM", "not loaded: it was built for another LLVM".into()),
+        _ if code == passes::BROKE_IR => ("broke IR", format!("{ran}, and left invalid IR")),
+        _ if code == crash::CODE => ("stopped", "the process ended inside its pass".into()),
+        Stage::IrChanged => {
+            let changed = match (presence.first_change, totals.changed) {
+                (None, _) => "nothing".into(),
+                (_, 0) => "the IR".into(),
+                (_, changed) => format!("the IR {}", count(changed, "time")),
+            };
+            return (format!("ran {}×", number(totals.runs())), format!("{ran}, and changed {changed}"));
+        }
+        Stage::PassRan if last.state == State::Unknown => ("inserted", "in the pipeline, but not run".into()),
+        Stage::PassRan => match passes::skip_causes(presence.skips(None), trace) {
+            Some(causes) => ("skipped", format!("never ran: skipped {causes}")),
+            None => ("did not run", "never ran: it had nothing to run on".into()),
+        },
+        _ if plugin.linkage == Linkage::Static => ("static", "linked into LLVM, and idle".into()),
+        _ if last.state == State::Unknown => ("loaded", "loaded; the trace tells no more".into()),
+        _ if last.state == State::Idle => {
+            ("hook only", "loaded, with only a hook before code generation".into())
+        }
+        Stage::CallbacksRegistered => ("no callback", "never ran: it registers no pass".into()),
+        Stage::SiteExists if presence.points().is_empty() => {
+            ("not named", "never ran: the pipeline names none of its passes".into())
+        }
+        Stage::SiteExists => ("no site", "never ran: the pipeline has no site for it".into()),
+        Stage::PassInserted => ("no pass", "never ran: its callback added no pass".into()),
+    };
+    (label.into(), summary)
+}

@@ -1,0 +1,114 @@
+//! The rungs that a plugin climbs, from its file to a change in the IR.
+
+mod climb;
+mod running;
+
+use serde::Serialize;
+
+use super::presence::Presence;
+use super::{command, recording};
+use crate::model::finding::{Finding, Place};
+
+const NAMED_PASSES: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    FileFound,
+    LibraryLoads,
+    EntryPoint,
+    RightLlvm,
+    CallbacksRegistered,
+    SiteExists,
+    PassInserted,
+    PassRan,
+    IrChanged,
+}
+
+impl Stage {
+    pub const ALL: [Self; 9] = [
+        Self::FileFound,
+        Self::LibraryLoads,
+        Self::EntryPoint,
+        Self::RightLlvm,
+        Self::CallbacksRegistered,
+        Self::SiteExists,
+        Self::PassInserted,
+        Self::PassRan,
+        Self::IrChanged,
+    ];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::FileFound => "File found",
+            Self::LibraryLoads => "Library loads",
+            Self::EntryPoint => "Entry point",
+            Self::RightLlvm => "Right LLVM",
+            Self::CallbacksRegistered => "Callbacks registered",
+            Self::SiteExists => "Site exists",
+            Self::PassInserted => "Pass inserted",
+            Self::PassRan => "Pass ran",
+            Self::IrChanged => "IR changed",
+        }
+    }
+
+    /// The rung at which a finding keeps a plugin from loading.
+    fn of_load_fault(code: &str) -> Self {
+        match code {
+            "plugin-missing" => Self::FileFound,
+            "plugin-no-entry-point" => Self::EntryPoint,
+            "plugin-llvm-mismatch" | crate::llvm::plugin::porting::UNSUPPORTED => Self::RightLlvm,
+            command::WRONG_FLAG
+            | command::NOT_IN_LINK
+            | command::options::OF_PLUGIN
+            | command::options::OTHER
+            | recording::INCOMPLETE
+            | command::unseen::INDEX_ONLY => Self::CallbacksRegistered,
+            _ => Self::LibraryLoads,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Passed,
+    Failed,
+    /// The climb ends here, and nothing is wrong.
+    Idle,
+    /// The trace does not tell.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Rung {
+    #[serde(rename = "rung")]
+    pub stage: Stage,
+    pub state: State,
+    pub detail: String,
+    /// An index into the trace's findings, of the one with this rung's evidence and fix.
+    pub finding: Option<usize>,
+    /// Where the graph or the steps show it.
+    pub place: Option<Place>,
+}
+
+impl Rung {
+    fn new(stage: Stage, state: State, detail: impl Into<String>) -> Self {
+        Self { stage, state, detail: detail.into(), finding: None, place: None }
+    }
+
+    fn of_finding(stage: Stage, (index, finding): (usize, &Finding)) -> Self {
+        let place = finding.place.filter(|place| !matches!(place, Place::Plugin(_)));
+        Self { stage, state: State::Failed, detail: finding.message.clone(), finding: Some(index), place }
+    }
+
+    fn at(self, place: Option<Place>) -> Self {
+        Self { place, ..self }
+    }
+}
+
+pub struct Climb<'a> {
+    pub presence: &'a Presence<'a>,
+    /// The plugin's findings, with their indices in the trace.
+    pub findings: &'a [(usize, &'a Finding)],
+}

@@ -1,0 +1,60 @@
+//! How far a recording can be believed: what the probe lost, and what the audit found.
+
+use super::passes::pass_title;
+use crate::base::text::count;
+use crate::llvm::probe::Loss;
+use crate::llvm::toolchain::{SUPPORTED, Toolchain};
+use crate::model::finding::{Finding, Place, Severity};
+use crate::model::trace::Trace;
+
+pub const INCOMPLETE: &str = "recording-incomplete";
+
+pub fn lost(Loss { missing, cause }: &Loss) -> Finding {
+    Finding::new(
+        INCOMPLETE,
+        Severity::Warning,
+        format!("The trace lacks {missing}, because {cause}."),
+        "The command's own output is not affected. Check the limits on processes and memory, and any sandbox \
+         around the tool. A plugin's callback can also make a fork fail.",
+    )
+}
+
+/// One for each run whose stored IR is wrong, or else one that tells how much was compared.
+pub fn audited(trace: &Trace) -> Vec<Finding> {
+    let audits =
+        || trace.runs.iter().enumerate().filter_map(|(at, run)| Some((at, run.notes.audit.as_ref()?)));
+    let differences = audits().filter_map(|(run, audit)| {
+        let difference = audit.difference.as_ref()?;
+        let step = trace.step(trace.first_step_of(run) + difference.step as u32)?;
+        let message = format!(
+            "After step {}, {} on {}, the stored IR is not what LLVM prints. Later steps of that run were not compared.",
+            step.number,
+            pass_title(&step),
+            step.unit_name()
+        );
+        let fix = "Take the IR from LLVM's -print-changed instead. If the pass changed code outside its unit, \
+                   mend the pass; otherwise this is a fault in passlens.";
+        let lines = [format!("stored: {}", difference.stored), format!("LLVM:   {}", difference.printed)];
+        Some(Finding::new("audit-failed", Severity::Error, message, fix).with_evidence(lines).at(Place::Step(step.number)))
+    });
+    let mut findings: Vec<Finding> = differences.collect();
+    let steps: u32 = audits().map(|(_, audit)| audit.steps).sum();
+    if findings.is_empty() && steps > 0 {
+        let message = format!(
+            "The stored IR is what LLVM prints, after each of the {} that can change it. Machine IR and assembly are not compared.",
+            count(steps, "step")
+        );
+        findings.push(Finding::new("audit-passed", Severity::Note, message, "Nothing needs mending."));
+    }
+    findings
+}
+
+pub fn newer_llvm(toolchain: &Toolchain) -> Option<Finding> {
+    let (name, newest) = (toolchain.name(), SUPPORTED.end());
+    let message = format!(
+        "{name} is newer than any that passlens was tested with. The probe passed its audit on a small module. \
+         Extension points that were added after LLVM {newest} are not shown."
+    );
+    let fix = format!("Add --audit to check this recording too, or use LLVM {newest}.");
+    toolchain.is_newer_than_tested().then(|| Finding::new("llvm-untested", Severity::Note, message, fix))
+}

@@ -1,0 +1,160 @@
+//! Display filters: IR without its debug info or metadata, and with attribute groups spelled out.
+
+use anyhow::Result;
+
+use super::tables::{Tables, numbered};
+use crate::base::text::list;
+use crate::ir::debug_info::{Sections, is_debug_instruction, without_debug_operands};
+use crate::ir::diff::Diff;
+use crate::ir::side::Side;
+use crate::ir::token::{Class, Token, tokens};
+use crate::model::trace::StepRef;
+
+/// The default shows LLVM's own text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lens {
+    pub hide_debug_info: bool,
+    pub hide_metadata: bool,
+    /// `#3` becomes `#3{ nounwind }`.
+    pub spell_attributes: bool,
+}
+
+impl Lens {
+    /// Each line of `text` as it is shown, or `None` if it is hidden.
+    pub fn lines(self, text: &str, tables: &mut Tables) -> Result<Vec<Option<String>>> {
+        let line = |line| if self.hides_line(line) { Ok(None) } else { self.line(line, tables).map(Some) };
+        text.split_terminator('\n').map(line).collect()
+    }
+
+    /// The text of one side of a step, as it is shown.
+    pub fn text(self, text: String, step: StepRef, side: Side) -> Result<String> {
+        if self == Self::default() {
+            return Ok(text);
+        }
+        let lines = self.lines(&text, &mut Tables::at(step, side))?;
+        Ok(lines.iter().flatten().flat_map(|line| [line, "\n"]).collect())
+    }
+
+    /// As [`Self::lines`], for a back end's assembly.
+    pub fn assembly_lines(self, text: &str) -> Vec<Option<String>> {
+        let mut sections = Sections::default();
+        let line =
+            |line: &str| (!(self.hide_debug_info && sections.is_debug_info(line))).then(|| line.into());
+        text.split_terminator('\n').map(line).collect()
+    }
+
+    /// As [`Self::text`], for a back end's assembly.
+    pub fn assembly(self, text: &str) -> String {
+        self.assembly_lines(text).iter().flatten().flat_map(|line| [line, "\n"]).collect()
+    }
+
+    fn hides_line(self, line: &str) -> bool {
+        if line.starts_with('!') {
+            return self.hides(
+                line.contains("= !DI") || line.contains("distinct !DI") || line.starts_with("!llvm.dbg"),
+            );
+        }
+        let is_intrinsic = |token: Token| token.text.starts_with("@llvm.dbg.");
+        let is_in_ir = || line.trim_start().starts_with("#dbg_") || tokens(line).any(is_intrinsic);
+        self.hide_debug_info && (is_debug_instruction(line) || line.contains("dbg") && is_in_ir())
+    }
+
+    fn hides(self, is_debug_info: bool) -> bool {
+        if is_debug_info { self.hide_debug_info } else { self.hide_metadata }
+    }
+
+    fn line(self, line: &str, tables: &mut Tables) -> Result<String> {
+        let bare = self.hide_debug_info.then(|| without_debug_operands(line)).flatten();
+        let line = bare.as_deref().unwrap_or(line);
+        if !line.contains(['!', '#']) || line.starts_with('!') || line.starts_with("attributes ") {
+            return Ok(line.into());
+        }
+        let all: Vec<Token> = tokens(line).collect();
+        let (mut shown, mut rest) = (String::new(), &all[..]);
+        while let [token, others @ ..] = rest {
+            rest = others;
+            if let [space, node, others @ ..] = rest
+                && token.text.starts_with('!')
+                && space.is_space()
+                && numbered(node.text, '!').is_some()
+                && self.hides(matches!(token.text, "!dbg" | "!DIAssignID"))
+            {
+                shown.truncate(shown.trim_end_matches([' ', ',']).len());
+                rest = others;
+                continue;
+            }
+            shown += token.text;
+            if let Some(number) = numbered(token.text, '#').filter(|_| self.spell_attributes)
+                && let Some(group) = tables.group(number)?
+            {
+                shown += &format!("{{ {group} }}");
+            }
+        }
+        Ok(shown)
+    }
+
+    /// Says that the filters hide the changes to these entities, or all that there are.
+    pub fn confession(self, titles: &[String], is_all: bool) -> String {
+        let hidden =
+            [(self.hide_debug_info, "debug info"), (self.hide_metadata, "metadata"), (true, "numbering")];
+        let hidden =
+            crate::base::text::list_with(hidden.iter().filter(|kind| kind.0).map(|kind| kind.1), "or");
+        let titles = crate::base::text::list_some(titles, 3);
+        if is_all {
+            format!(
+                "The IR changed, but the display filters hide all of it: only {hidden} differs, in {titles}."
+            )
+        } else {
+            format!("The display filters hide the changes to {titles}: only {hidden} differs.")
+        }
+    }
+}
+
+/// A sentence for each group that gave way to another: `#3 → #7 adds nofree and nosync`.
+pub(super) fn attribute_changes(diff: &Diff, old: &mut Tables, new: &mut Tables) -> Result<Vec<String>> {
+    let group = |line: &str| tokens(line).find_map(|token| numbered(token.text, '#'));
+    let (mut seen, mut sentences) = (Vec::new(), Vec::new());
+    for pair in diff.pairs().iter().filter(|pair| pair.changed) {
+        let lines = Side::BOTH.map(|side| Some(diff.listing(side).line(pair.line(side)?)));
+        let [Some(before), Some(after)] = lines else { continue };
+        let (Some(from), Some(to)) = (group(before), group(after)) else { continue };
+        // Unrelated calls can stand side by side.
+        if first_symbol(before) != first_symbol(after) || seen.contains(&(from, to)) {
+            continue;
+        }
+        seen.push((from, to));
+        let (Some(before), Some(after)) = (old.group(from)?, new.group(to)?) else { continue };
+        let (before, after) = (attributes(&before), attributes(&after));
+        let clause = |verb: &str, these: &[String], others: &[String]| {
+            let only = list(these.iter().filter(|attribute| !others.contains(attribute)));
+            (!only.is_empty()).then(|| format!("{verb} {only}"))
+        };
+        let clauses: Vec<String> = [clause("adds", &after, &before), clause("drops", &before, &after)]
+            .into_iter()
+            .flatten()
+            .collect();
+        if !clauses.is_empty() {
+            // In a log, a group can change and keep its number.
+            let successor = if from == to { String::new() } else { format!(" → #{to}") };
+            sentences.push(format!("#{from}{successor} {}", clauses.join("; ")));
+        }
+    }
+    Ok(sentences)
+}
+
+pub fn first_symbol(line: &str) -> Option<&str> {
+    tokens(line).find(|token| token.class == Class::Global).map(|token| token.text)
+}
+
+/// Splits at the spaces outside strings and parentheses.
+fn attributes(group: &str) -> Vec<String> {
+    let (mut all, mut depth) = (vec![String::new()], 0);
+    for token in tokens(group) {
+        depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+        match all.last_mut() {
+            Some(last) if depth > 0 || !token.is_space() => *last += token.text,
+            _ => all.push(String::new()),
+        }
+    }
+    all
+}

@@ -1,0 +1,200 @@
+//! The steps at which some text appears in the IR or disappears from it.
+//!
+//! No version is rebuilt: only added items are read, and the places of the matching ones are
+//! carried through the edits.
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::author::Author;
+use super::step_diff::title;
+use crate::base::job::{Cancelled, Job};
+use crate::base::limits::ENTITY_LINES;
+use crate::base::text::count;
+use crate::model::store::{Edit, Effect, Entity, EntityKind, IrStore, Version};
+use crate::model::trace::Trace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    /// The run's input has it.
+    Present,
+    Appears,
+    Disappears,
+}
+
+/// A function, global or table gained its first line with the text, or lost its last.
+#[derive(Debug, Serialize)]
+pub struct Sighting {
+    pub event: Event,
+    pub run: usize,
+    #[serde(flatten)]
+    pub author: Author,
+    #[serde(flatten)]
+    pub entity: Entity,
+    /// How many lines have the text; or had, if it disappears.
+    pub lines: usize,
+}
+
+impl Sighting {
+    /// `appears in @parse (2 lines)`.
+    pub fn describe(&self) -> String {
+        let verb = match self.event {
+            Event::Present => "is in",
+            Event::Appears => "appears in",
+            Event::Disappears => "disappears from",
+        };
+        format!("{verb} {} ({})", title(&self.entity), count(self.lines, "line"))
+    }
+}
+
+/// In the order of the steps. With `functions`, only in those. This reads the store.
+pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Result<Vec<Sighting>> {
+    let text = text.trim();
+    ensure!(!text.is_empty(), "there is no text to find");
+    ensure!(!text.contains('\n'), "the text to find must be on one line");
+    let pattern = Pattern::new(text);
+    let is_wanted = |entity: &Entity| match functions {
+        [] => entity.kind != EntityKind::Order,
+        named => entity.is_code() && named.contains(&entity.name),
+    };
+    let has_text =
+        |store: &IrStore| store.entities().iter().any(|it| is_wanted(it) && !store.lacks_text_of(it));
+    ensure!(
+        trace.runs.iter().any(|run| has_text(&run.ir)),
+        "the IR to search was not recorded: see --no-ir and --only-function"
+    );
+    let mut sightings = Vec::new();
+    for (run, store) in trace.runs.iter().map(|run| &run.ir).enumerate() {
+        for change in count_changes(store, is_wanted, |item| pattern.is_in(item), job)? {
+            let author = Author::of(trace, run, change.number, &change.version);
+            let (event, lines) = match (change.before, change.after) {
+                // Another loop, or the tables of another dump, have only come into a log's view.
+                _ if matches!(author, Author::Unseen(_)) && change.version.effect == Effect::Bookkeeping => {
+                    continue;
+                }
+                (0, lines) if author == Author::Input => (Event::Present, lines),
+                (0, lines) => (Event::Appears, lines),
+                (lines, 0) => (Event::Disappears, lines),
+                _ => continue,
+            };
+            sightings.push(Sighting { event, run, author, entity: change.entity.clone(), lines });
+        }
+    }
+    Ok(sightings)
+}
+
+/// A version that has more or fewer matching items than the one before it.
+pub(super) struct CountChange<'a> {
+    pub number: u32,
+    pub version: Version,
+    pub entity: &'a Entity,
+    pub before: usize,
+    pub after: usize,
+}
+
+pub(super) fn count_changes<'a>(
+    store: &'a IrStore,
+    is_wanted: impl Fn(&Entity) -> bool,
+    matches: impl Fn(&str) -> bool,
+    job: &Job,
+) -> Result<Vec<CountChange<'a>>> {
+    let start = |entity| (is_wanted(entity) && !store.lacks_text_of(entity)).then(Vec::new);
+    let mut places: Vec<Option<Vec<u64>>> = store.entities().iter().map(start).collect();
+    let mut changes = Vec::new();
+    for (number, &version) in store.versions() {
+        let Some(old) = &mut places[version.entity as usize] else { continue };
+        ensure!(!job.is_cancelled(), Cancelled);
+        let (mut new, mut length) = (Vec::new(), 0);
+        for edit in store.edits_of(number)? {
+            match edit {
+                Edit::Add(item) => {
+                    new.extend(matches(&item).then_some(length));
+                    length += 1;
+                }
+                Edit::Keep { start, count } => {
+                    let (start, count) = (u64::from(start), u64::from(count));
+                    let from = &old[old.partition_point(|&place| place < start)..];
+                    let kept = from.iter().take_while(|&&place| place < start + count);
+                    new.extend(kept.map(|place| place - start + length));
+                    length += count;
+                }
+            }
+            ENTITY_LINES.check(length)?;
+        }
+        if old.len() != new.len() {
+            let entity = &store.entities()[version.entity as usize];
+            changes.push(CountChange { number, version, entity, before: old.len(), after: new.len() });
+        }
+        *old = new;
+    }
+    Ok(changes)
+}
+
+/// Text in which `%5` and `@5` stand for any unnamed value, since those numbers shift at each step.
+struct Pattern<'a> {
+    text: &'a str,
+    general: String,
+    /// What every matching item holds as it is.
+    longest_piece: String,
+}
+
+const ANY_NUMBER: char = '\0';
+
+impl<'a> Pattern<'a> {
+    fn new(text: &'a str) -> Self {
+        let general = without_numbers(text, "");
+        let longest_piece =
+            general.split(ANY_NUMBER).max_by_key(|piece| piece.len()).unwrap_or_default().into();
+        Self { text, general, longest_piece }
+    }
+
+    fn is_in(&self, item: &str) -> bool {
+        item.contains(&self.longest_piece) && {
+            let item = without_numbers(item, "#");
+            item.contains(&self.general) || item.contains(self.text)
+        }
+    }
+}
+
+/// `mark` stands between the sigil and the digits.
+fn without_numbers(text: &str, mark: &str) -> String {
+    let mut pieces = text.split_inclusive(['%', '@']);
+    let mut general = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.strip_prefix(mark).filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
+            Some(rest) => {
+                general.push(ANY_NUMBER);
+                general += rest.trim_start_matches(|c: char| c.is_ascii_digit());
+            }
+            None => general += piece,
+        }
+    }
+    general
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_stands_for_any_unnamed_value_and_lasting_numbers_are_not_text() {
+        let item = "  %#71 = shl i32 %#2, 3";
+        for (text, expected) in
+            [("%9 = shl i32 %0, 3", true), ("i32 %0, 4", false), ("71", false), ("%x", false)]
+        {
+            assert_eq!(Pattern::new(text).is_in(item), expected, "{text}");
+        }
+        assert!(Pattern::new("%5d").is_in("@s = constant c\"%5d\""));
+    }
+
+    #[test]
+    #[cfg(feature = "gui")]
+    fn a_cancelled_search_stops() {
+        let job = Job::silent();
+        let trace = crate::gui::state::examples::bundled_trace().unwrap();
+        assert!(!find(&trace, "phi", &[], &job).unwrap().is_empty());
+        job.cancel();
+        assert!(find(&trace, "phi", &[], &job).unwrap_err().is::<Cancelled>());
+    }
+}

@@ -1,0 +1,189 @@
+//! The life of one function: what changed it, where it was inlined, and what deleted it.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::author::Author;
+use super::find::count_changes;
+use crate::base::job::Job;
+use crate::base::text::{count, signed};
+use crate::ir::demangle::short_name;
+use crate::ir::token::{Class, Token, tokens};
+use crate::model::store::{Effect, Entity, EntityKind};
+use crate::model::trace::Trace;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Event {
+    Input,
+    Created,
+    Changed,
+    /// The definition became a declaration.
+    BodyDropped,
+    Deleted,
+    Inlined {
+        caller: String,
+        calls: usize,
+    },
+    /// It got its first machine IR.
+    Lowered,
+    /// Its assembly was written.
+    Emitted,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub event: Event,
+    pub run: usize,
+    #[serde(flatten)]
+    pub author: Author,
+    /// The function's size afterwards.
+    pub instructions: u32,
+    pub delta: i64,
+    #[serde(skip)]
+    version: u32,
+}
+
+impl Entry {
+    pub fn describe(&self) -> String {
+        match &self.event {
+            Event::Input if self.instructions == 0 => "declared".into(),
+            Event::Input => "defined".into(),
+            Event::Created => "created".into(),
+            Event::Changed => "changed".into(),
+            Event::BodyDropped => "body dropped".into(),
+            Event::Deleted => "deleted".into(),
+            Event::Lowered => "lowered to machine IR".into(),
+            Event::Emitted => "emitted as assembly".into(),
+            Event::Inlined { caller, calls: 1 } => format!("inlined into {}", short_name(caller)),
+            Event::Inlined { caller, calls } => {
+                format!("inlined into {} ({})", short_name(caller), count(*calls, "call"))
+            }
+        }
+    }
+
+    /// `+1,204`, `-3`, or nothing.
+    pub fn delta_text(&self) -> String {
+        signed(self.delta)
+    }
+}
+
+/// In order, through every run that has the function. This reads the store.
+pub fn history(trace: &Trace, function: &str, job: &Job) -> Result<Vec<Entry>> {
+    let mut all = Vec::new();
+    for run in 0..trace.runs.len() {
+        let mut entries = own_changes(trace, run, function);
+        if entries.iter().any(|entry| entry.instructions > 0) {
+            entries.extend(inlinings(trace, run, function, &entries, job)?);
+        }
+        let size = entries.last().map_or(0, |entry| entry.instructions);
+        entries.extend(machine_changes(trace, run, function, size));
+        entries.extend(loop_changes(trace, run, function, &entries));
+        // One step can inline a function and delete it.
+        entries.sort_by_key(|entry| {
+            (entry.author.step(), !matches!(entry.event, Event::Inlined { .. }), entry.version)
+        });
+        all.extend(entries);
+    }
+    Ok(all)
+}
+
+fn own_changes(trace: &Trace, run: usize, function: &str) -> Vec<Entry> {
+    let (entity, mut entries, mut size) = (Entity::function(function), Vec::new(), None);
+    for (number, version) in trace.runs[run].ir.versions_of(&entity) {
+        let (author, instructions) = (Author::of(trace, run, number, version), version.instructions);
+        let event = match (version.effect, size) {
+            (Effect::Deleted, _) => Event::Deleted,
+            (_, None) if matches!(author, Author::Input | Author::Unseen(_)) => Event::Input,
+            (_, None) => Event::Created,
+            (Effect::Bookkeeping, _) => continue,
+            (_, Some(1..)) if instructions == 0 => Event::BodyDropped,
+            _ => Event::Changed,
+        };
+        let before = if event == Event::Input { instructions } else { size.unwrap_or(0) };
+        size = (event != Event::Deleted).then_some(instructions);
+        let delta = i64::from(instructions) - i64::from(before);
+        entries.push(Entry { event, run, author, instructions, delta, version: number });
+    }
+    entries
+}
+
+/// `size` is that of the function's IR.
+fn machine_changes(trace: &Trace, run: usize, function: &str, mut size: u32) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for kind in [EntityKind::MachineFunction, EntityKind::Assembly] {
+        for (number, version) in trace.runs[run].ir.versions_of(&Entity { kind, name: function.into() }) {
+            let (event, instructions) = match kind {
+                EntityKind::Assembly => (Event::Emitted, size),
+                _ if entries.is_empty() => (Event::Lowered, version.instructions),
+                _ => (Event::Changed, version.instructions),
+            };
+            let delta = i64::from(instructions) - i64::from(std::mem::replace(&mut size, instructions));
+            let author = Author::of(trace, run, number, version);
+            entries.push(Entry { event, run, author, instructions, delta, version: number });
+        }
+    }
+    entries
+}
+
+/// A log shows what a loop pass did without the rest of the function, and so without its new size.
+fn loop_changes(trace: &Trace, run: usize, function: &str, own: &[Entry]) -> Vec<Entry> {
+    let entity = Entity { kind: EntityKind::Loop, name: function.into() };
+    let changes = trace.runs[run].ir.versions_of(&entity).filter(|(_, made)| made.step.is_some());
+    let entries = changes.map(|(version, made)| {
+        let instructions = own
+            .iter()
+            .filter(|entry| entry.version < version)
+            .max_by_key(|entry| entry.version)
+            .map_or(0, |entry| entry.instructions);
+        let author = Author::of(trace, run, version, made);
+        Entry { event: Event::Changed, run, author, instructions, delta: 0, version }
+    });
+    entries.collect()
+}
+
+/// The steps of an inliner after which a function that lives on has fewer calls of this one.
+fn inlinings(trace: &Trace, run: usize, function: &str, own: &[Entry], job: &Job) -> Result<Vec<Entry>> {
+    let store = &trace.runs[run].ir;
+    let inliners: HashSet<u32> = trace
+        .steps_of(run)
+        .filter(|step| step.pass().class.contains("Inliner"))
+        .map(|step| step.index as u32)
+        .collect();
+    let by_inliner = |step: Option<u32>| step.is_some_and(|step| inliners.contains(&step));
+    let is_caller = |entity: &Entity| {
+        entity.kind == EntityKind::Function
+            && store.versions_of(entity).any(|(_, made)| by_inliner(made.step))
+    };
+    let changes = count_changes(store, is_caller, |item| calls(item, function), job)?;
+    let fewer = changes.into_iter().filter(|change| {
+        change.after < change.before && change.version.instructions > 0 && by_inliner(change.version.step)
+    });
+    let entries = fewer.map(|change| {
+        let author = Author::of(trace, run, change.number, &change.version);
+        let earlier = own.iter().take_while(|entry| entry.author.step() < author.step());
+        Entry {
+            event: Event::Inlined { caller: change.entity.name.clone(), calls: change.before - change.after },
+            run,
+            author,
+            instructions: earlier.last().map_or(0, |entry| entry.instructions),
+            delta: 0,
+            version: change.number,
+        }
+    });
+    Ok(entries.collect())
+}
+
+fn calls(item: &str, function: &str) -> bool {
+    item.starts_with(' ') && item.contains(function) && {
+        let words: Vec<Token> = tokens(item).collect();
+        words.windows(2).any(|pair| {
+            pair[0].class == Class::Global
+                && pair[0].text[1..].trim_matches('"') == function
+                && pair[1].text == "("
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! Chooses steps by function, pass, node and outcome, and moves among them.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::ir::demangle::{demangle, short_name};
+use crate::ir::side::Side;
+use crate::model::pipeline::{NodeId, NodeKind, Pipeline, UnitKind};
+use crate::model::trace::{Outcome, Run, StepRef, Trace};
+
+/// Which steps to keep. The default keeps all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    /// Symbols, from [`find_functions`]. A step must have run on one of them, or changed it.
+    pub functions: Option<BTreeSet<String>>,
+    /// Pass names, from [`find_passes`].
+    pub passes: Option<BTreeSet<String>>,
+    /// The index of a run, and a node of its pipeline. A step must be at or below it.
+    pub node: Option<(usize, NodeId)>,
+    /// With `functions`, a step must have changed one of those.
+    pub changed_only: bool,
+}
+
+/// How a name that the user typed is compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    Whole,
+    /// The whole name if one matches, else any part of a name in any case.
+    AsTyped,
+}
+
+/// The symbol of every function in the trace.
+pub fn function_symbols(trace: &Trace) -> BTreeSet<&str> {
+    let units = trace.runs.iter().flat_map(|run| &run.units).flat_map(|unit| &unit.functions);
+    trace.runs.iter().flat_map(|run| run.ir.function_symbols()).chain(units.map(String::as_str)).collect()
+}
+
+/// The symbols that `query` names: mangled, or demangled with or without parameters.
+pub fn find_functions(trace: &Trace, query: &str, search: Search) -> BTreeSet<String> {
+    let (symbols, query) = (function_symbols(trace), query.strip_prefix('@').unwrap_or(query));
+    if symbols.contains(query) {
+        return [query.to_owned()].into();
+    }
+    let spellings = |symbol: &str| match demangle(symbol) {
+        Some(demangled) => vec![symbol.into(), demangled, short_name(symbol).into()],
+        None => vec![symbol.into()],
+    };
+    find(&symbols.into_iter().map(spellings).collect::<Vec<_>>(), query, search)
+}
+
+/// The name and class of every pass that ran or that stands in a pipeline.
+pub fn pass_spellings(trace: &Trace) -> BTreeSet<[&str; 2]> {
+    let mut spellings = BTreeSet::new();
+    for Run { passes, pipeline, .. } in &trace.runs {
+        spellings.extend(passes.iter().map(|pass| [pass.name.as_str(), &pass.class]));
+        let nodes = pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().map(|id| pipeline.node(id));
+        spellings.extend(nodes.map(|node| [node.name.as_str(), &node.class]));
+    }
+    spellings
+}
+
+/// The names of the passes that `query` names, by name or class.
+pub fn find_passes(trace: &Trace, query: &str, search: Search) -> BTreeSet<String> {
+    let owned = pass_spellings(trace).into_iter().map(|spellings| spellings.map(String::from).into());
+    find(&owned.collect::<Vec<_>>(), query, search)
+}
+
+/// The first spelling of each candidate that has one which matches.
+fn find(candidates: &[Vec<String>], query: &str, search: Search) -> BTreeSet<String> {
+    let matching = |matches: &dyn Fn(&String) -> bool| -> BTreeSet<String> {
+        let found = candidates.iter().filter(|spellings| spellings.iter().any(matches));
+        found.map(|spellings| spellings[0].clone()).collect()
+    };
+    let whole = matching(&|spelling| spelling == query);
+    if search == Search::Whole || !whole.is_empty() {
+        return whole;
+    }
+    let part = query.to_lowercase();
+    matching(&|spelling| spelling.to_lowercase().contains(&part))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    First,
+    Last,
+    Previous,
+    Next,
+    PreviousChange,
+    NextChange,
+    /// To the next step that is not in a manager nested in this step's.
+    Over,
+    /// To the next step outside this step's manager.
+    Out,
+}
+
+/// The steps that pass a filter.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Matches {
+    /// Their numbers, in order.
+    pub steps: Vec<u32>,
+    /// Those of them that `changed_only` would keep.
+    pub changes: Vec<u32>,
+}
+
+impl Matches {
+    pub fn new(trace: &Trace, filter: &Filter) -> Self {
+        let mut matches = Self::default();
+        for run in (0..trace.runs.len()).filter(|&run| filter.node.is_none_or(|(chosen, _)| chosen == run)) {
+            matches.add_run(trace, run, filter);
+        }
+        matches
+    }
+
+    fn add_run(&mut self, trace: &Trace, run_index: usize, filter: &Filter) {
+        let run = &trace.runs[run_index];
+        let is_chosen = |name| filter.passes.as_ref().is_none_or(|names| names.contains(name));
+        let passes: Vec<bool> = run.passes.iter().map(|pass| is_chosen(&pass.name)).collect();
+        let nodes = run.pipeline.below(filter.node.map_or(NodeId::ROOT, |(_, node)| node));
+        let functions = filter.functions.as_ref().map(|symbols| Functions::new(run, symbols));
+        for step in
+            trace.steps_of(run_index).filter(|step| passes[step.pass as usize] && nodes[step.node.index()])
+        {
+            let changed = match &functions {
+                Some(functions) => functions.changed_by.contains(&step.index),
+                None => step.outcome == Outcome::Changed,
+            };
+            if changed {
+                self.changes.push(step.number);
+            }
+            if changed
+                || (!filter.changed_only && functions.as_ref().is_none_or(|found| found.given_to(step)))
+            {
+                self.steps.push(step.number);
+            }
+        }
+    }
+
+    /// Where a motion leads from the step `from`, which need not match. `None` if nowhere.
+    pub fn go(&self, trace: &Trace, from: Option<u32>, motion: Motion) -> Option<u32> {
+        let from = from.unwrap_or(0);
+        let before = |steps: &[u32]| steps[..steps.partition_point(|&step| step < from)].last().copied();
+        let later = |steps: &[u32]| steps.partition_point(|&step| step <= from);
+        let to = match motion {
+            Motion::First => self.steps.first().copied(),
+            Motion::Last => self.steps.last().copied(),
+            Motion::Previous => before(&self.steps),
+            Motion::PreviousChange => before(&self.changes),
+            Motion::Next => self.steps.get(later(&self.steps)).copied(),
+            Motion::NextChange => self.changes.get(later(&self.changes)).copied(),
+            Motion::Over | Motion::Out => {
+                leave(trace, trace.step(from)?, &self.steps[later(&self.steps)..], motion)
+            }
+        };
+        to.filter(|&to| to != from)
+    }
+
+    /// The matching step that is closest to `number`.
+    pub fn nearest(&self, number: u32) -> Option<u32> {
+        let at = self.steps.partition_point(|&step| step < number);
+        self.steps.iter().skip(at.saturating_sub(1)).take(2).copied().min_by_key(|step| step.abs_diff(number))
+    }
+}
+
+/// The first of the `later` steps that is not passed over by `Over` or `Out`.
+fn leave(trace: &Trace, from: StepRef, later: &[u32], motion: Motion) -> Option<u32> {
+    let pipeline = &from.run.pipeline;
+    let manager = manager_of(pipeline, from.node);
+    let first = trace.first_step_of(from.run_index);
+    // The window asks in every frame, and this answer lies beyond the whole run.
+    if motion == Motion::Out && manager == NodeId::ROOT {
+        let end = first + from.run.steps.len() as u32;
+        return later.get(later.partition_point(|&number| number < end)).copied();
+    }
+    let mut passed = pipeline.below(manager);
+    if motion == Motion::Over {
+        for node in pipeline.subtree(manager) {
+            passed[node.index()] = manager_of(pipeline, node) != manager;
+        }
+    }
+    let is_passed = |number: u32| {
+        from.run.steps.get((number - first) as usize).is_some_and(|step| passed[step.node.index()])
+    };
+    later.iter().copied().find(|&number| !is_passed(number))
+}
+
+/// The innermost manager at or above `node`.
+fn manager_of(pipeline: &Pipeline, node: NodeId) -> NodeId {
+    let mut path = std::iter::once(node).chain(pipeline.ancestors(node));
+    path.find(|&node| pipeline.node(node).kind == NodeKind::Manager).unwrap_or(NodeId::ROOT)
+}
+
+/// What one run did with the chosen functions.
+struct Functions<'a> {
+    symbols: &'a BTreeSet<String>,
+    /// For each of the run's units, whether it holds one.
+    units: Vec<bool>,
+    /// Indices of steps.
+    changed_by: HashSet<usize>,
+}
+
+impl<'a> Functions<'a> {
+    fn new(run: &Run, symbols: &'a BTreeSet<String>) -> Self {
+        let units = run.units.iter().map(|unit| unit.functions.iter().any(|name| symbols.contains(name)));
+        let changed_by = symbols.iter().flat_map(|symbol| run.ir.steps_that_changed(symbol)).collect();
+        Self { symbols, units: units.collect(), changed_by }
+    }
+
+    fn given_to(&self, step: StepRef) -> bool {
+        match step.unit().kind {
+            UnitKind::Module => {
+                self.symbols.iter().any(|symbol| step.run.ir.is_defined(symbol, &step.versions, Side::Before))
+            }
+            _ => self.units[step.unit as usize],
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds the `#N`, `!N` and `@N` that only have another number on the other side of a diff.
+//!
+//! The pairing is one to one and goes by content, so it can leave noise in, but hides no change.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use anyhow::Result;
+
+use super::tables::{Tables, numbered};
+use crate::ir::diff::Renaming;
+use crate::ir::token::tokens;
+
+/// Debug info links everything to everything. Past this many nodes, two count as different.
+const MAX_COMPARED_NODES: usize = 2_000;
+/// How many nodes that look alike are tried for each node.
+const MAX_CANDIDATES: usize = 8;
+
+pub struct Sides<'a, 'b> {
+    pub old: &'b mut Tables<'a>,
+    pub new: &'b mut Tables<'a>,
+    /// A run numbers groups and nodes once, so in one run equal numbers are the same thing.
+    pub is_one_run: bool,
+}
+
+impl Sides<'_, '_> {
+    pub fn renaming(&mut self, before: &str, after: &str) -> Result<Renaming> {
+        let (before, after) = (references(before), references(after));
+        let mut renaming = Renaming::new();
+        for sigil in ['#', '!', '@'] {
+            let numbers = |all: &[&str]| all.iter().filter_map(|token| numbered(token, sigil)).collect();
+            let (mut old, mut new): (Vec<u32>, Vec<u32>) = (numbers(&before), numbers(&after));
+            if self.is_one_run && sigil != '@' {
+                let (in_old, in_new): (HashSet<u32>, HashSet<u32>) =
+                    (old.iter().copied().collect(), new.iter().copied().collect());
+                old.retain(|number| !in_new.contains(number));
+                new.retain(|number| !in_old.contains(number));
+            }
+            if !old.is_empty() {
+                self.pair(sigil, &old, &new, &mut renaming)?;
+            }
+        }
+        Ok(renaming)
+    }
+
+    fn pair(&mut self, sigil: char, old: &[u32], new: &[u32], renaming: &mut Renaming) -> Result<()> {
+        let mut candidates: HashMap<String, VecDeque<u32>> = HashMap::new();
+        for (key, &number) in keys(self.new, sigil, new, self.is_one_run)?.into_iter().zip(new) {
+            key.into_iter().for_each(|key| candidates.entry(key).or_default().push_back(number));
+        }
+        let mut proven = HashSet::new();
+        for (key, &number) in keys(self.old, sigil, old, self.is_one_run)?.into_iter().zip(old) {
+            // With no table to ask, as under `--only-function`, the numbers must speak.
+            let Some(key) = key else { continue };
+            let alike = candidates.entry(key).or_default();
+            let mut successor = None;
+            for at in 0..alike.len().min(MAX_CANDIDATES) {
+                if sigil != '!' || self.are_equal_nodes((number, alike[at]), &mut proven)? {
+                    successor = alike.remove(at);
+                    break;
+                }
+            }
+            let name = successor.map_or_else(|| format!("{sigil}{number}.gone"), |to| format!("{sigil}{to}"));
+            renaming.insert(format!("{sigil}{number}"), name);
+        }
+        Ok(())
+    }
+
+    /// Compares two graphs of nodes, which may have cycles.
+    fn are_equal_nodes(&mut self, roots: (u32, u32), proven: &mut HashSet<(u32, u32)>) -> Result<bool> {
+        let (mut pending, mut assumed) = (VecDeque::from([roots]), HashSet::new());
+        while let Some(pair @ (old, new)) = pending.pop_front() {
+            if (self.is_one_run && old == new) || proven.contains(&pair) || !assumed.insert(pair) {
+                continue;
+            }
+            let (Some(old), Some(new)) = (self.old.node(old)?, self.new.node(new)?) else { return Ok(false) };
+            if assumed.len() > MAX_COMPARED_NODES || outline(&old) != outline(&new) {
+                return Ok(false);
+            }
+            pending.extend(operands(&old).zip(operands(&new)));
+        }
+        proven.extend(assumed);
+        Ok(true)
+    }
+}
+
+/// What two numbers must share to be paired.
+fn keys(tables: &mut Tables, sigil: char, numbers: &[u32], is_one_run: bool) -> Result<Vec<Option<String>>> {
+    let globals = if sigil == '@' { tables.unnamed_globals()? } else { Vec::new() };
+    let key = |&number: &u32| match (sigil, globals.get(number as usize)) {
+        ('#', _) => tables.group(number),
+        ('!', _) => Ok(tables.node(number)?.as_deref().map(outline)),
+        (_, Some(name)) if !is_one_run => tables.global(name),
+        (_, name) => Ok(name.cloned()),
+    };
+    numbers.iter().map(key).collect()
+}
+
+/// Each numbered reference once, in order.
+fn references(text: &str) -> Vec<&str> {
+    let mut seen = HashSet::new();
+    let all =
+        text.lines().filter(|line| line.contains(['#', '!', '@'])).flat_map(tokens).map(|token| token.text);
+    all.filter(|text| {
+        ['#', '!', '@'].iter().any(|&sigil| numbered(text, sigil).is_some()) && seen.insert(*text)
+    })
+    .collect()
+}
+
+fn operands(node: &str) -> impl Iterator<Item = u32> {
+    tokens(node).filter_map(|token| numbered(token.text, '!'))
+}
+
+/// A node without the numbers of its operands.
+fn outline(node: &str) -> String {
+    tokens(node).map(|token| if numbered(token.text, '!').is_some() { "!_" } else { token.text }).collect()
+}

@@ -1,0 +1,12 @@
+//! What knows nothing of LLVM: jobs, cores, signals, temporary files, limits and text.
+
+pub mod cores;
+pub mod draft;
+pub mod job;
+pub mod leftovers;
+pub mod limits;
+pub mod lists;
+pub mod place;
+pub mod scratch;
+pub mod signals;
+pub mod text;

@@ -1,0 +1,180 @@
+//! Carries out actions.
+
+use std::path::PathBuf;
+
+use super::app::App;
+use super::toolbar::COMMAND_DECIDES;
+use crate::gui::state::Tab;
+use crate::gui::state::action::{Action, Dialog, Purpose};
+use crate::gui::state::examples::{EXAMPLES, Subject};
+use crate::gui::state::files::{self, Files, Handled};
+use crate::gui::state::jobs::Task;
+use crate::gui::state::session::{Focus, Source};
+use crate::gui::views::project::ProjectView;
+use crate::model::recipe::Recipe;
+
+impl App {
+    pub fn apply(&mut self, action: Action) {
+        let shows_project = self.shows_project();
+        let session = &mut self.session;
+        match action {
+            Action::Run if shows_project => {
+                self.project.iter_mut().for_each(|project| project.reload(&self.ctx))
+            }
+            Action::ShowProject => {
+                session.close();
+                self.project.iter_mut().for_each(ProjectView::come_back);
+            }
+            Action::RecordCommand(command) => {
+                self.project.iter_mut().for_each(|project| project.is_shown = false);
+                session.set_recipe(Recipe { command: Some(command), ..Recipe::default() });
+            }
+            Action::Run if session.log().is_some() => {}
+            Action::Run if session.source == Source::Bundled => session.open_example(0),
+            Action::Run if !session.unaccepted_risks().is_empty() => {
+                self.dialogs.open(Dialog::Consent);
+            }
+            Action::Run | Action::RunTrusted => session.run(),
+            Action::Cancel => session.recording.iter_mut().for_each(|recording| recording.cancel()),
+            Action::SetRecipe(recipe) if *recipe == session.recipe => {}
+            Action::SetRecipe(recipe) if !session.allows(&recipe) => {
+                self.notices.fail(COMMAND_DECIDES.into())
+            }
+            Action::SetRecipe(recipe) => session.set_recipe(*recipe),
+            Action::Ask(purpose) => self.dialogs.ask(&self.ctx, purpose, session, self.host.has_file_chooser),
+            Action::UseFiles(purpose, paths) => self.use_files(purpose, paths),
+            Action::OpenExample(index) => {
+                self.project = None;
+                session.open_example(index);
+                self.tab = match EXAMPLES[index].subject {
+                    Subject::Pipeline => Tab::Pipeline,
+                    Subject::Phases => Tab::Phases,
+                    Subject::Objects => Tab::Elf,
+                };
+            }
+            Action::CloseHint => session.hint = None,
+            Action::FindToolchains => self.find_toolchains(),
+            Action::Dialog(dialog) => self.dialogs.open(dialog),
+            Action::Toggle(part) => self.preferences.toggle(part),
+            Action::Palette => self.dialogs.palette = Some(super::palette::CommandPalette::new(self)),
+            Action::ShowFunction(symbol) => {
+                self.tab = if self.tab == Tab::Cfg { Tab::Cfg } else { Tab::Steps };
+                self.views.steps.show_steps_of_function(&symbol);
+                self.views.cfg.chosen = Some(symbol);
+            }
+            Action::SetTheme(theme) => self.ctx.set_theme(theme),
+            Action::Quit => self.ctx.send_viewport_cmd(egui::ViewportCommand::Close),
+            Action::OpenSite { recipe, run, extension_point } => {
+                session.select_site(run, extension_point);
+                self.tab = Tab::Pipeline;
+                self.apply(Action::SetRecipe(recipe));
+            }
+            Action::OpenTab(tab) => self.tab = tab,
+            Action::Focus(focus) => self.focus(focus),
+            Action::GoTo(place) => self.tab = session.go_to(place).unwrap_or(self.tab),
+            Action::SelectRun(run) => session.select_run(run),
+            Action::OpenRun(run) => {
+                session.select_run(run);
+                self.tab = Tab::Pipeline;
+            }
+            Action::SelectNode(node) => session.select(|selection, _| selection.node = node),
+            Action::SelectStep(step) => session.select(|selection, trace| selection.select_step(trace, step)),
+            Action::SelectObject(object) => session.select(|selection, _| selection.object = object),
+            Action::ShowStepsOf(node) => {
+                self.tab = Tab::Steps;
+                let shown = session.shown(self.tab);
+                if let Some(action) = self.views.steps.show_steps_of(node, &shown) {
+                    self.apply(action);
+                }
+            }
+            Action::ShowRemarksOf(step) => {
+                self.tab = Tab::Profile;
+                self.views.profile.show_remarks_of(step, &session.shown(self.tab));
+            }
+            Action::Copy(text) => {
+                self.ctx.copy_text(text);
+                self.notices.confirm("Copied".into());
+            }
+        }
+    }
+
+    fn focus(&mut self, focus: Option<Focus>) {
+        if let Some(Focus::Finding(index)) = focus
+            && let Some(place) = self.session.trace.findings.get(index).and_then(|finding| finding.place)
+        {
+            self.apply(Action::GoTo(place));
+        }
+        self.session.focus = focus;
+    }
+
+    pub fn use_files(&mut self, purpose: Purpose, paths: Vec<PathBuf>) {
+        self.notices.clear();
+        let (trace, run) = (self.session.trace.clone(), self.session.selection.run);
+        self.file_tasks.push(Task::spawn(&self.ctx, move || files::handle(purpose, &paths, &trace, run)));
+    }
+
+    pub fn take_in(&mut self, handled: Handled) {
+        match handled {
+            Handled::Trace { trace, path, is_own } => {
+                self.show_tab_for(!trace.runs.is_empty());
+                self.project.take_if(|project| path.parent() != Some(project.build.path()));
+                match &mut self.project {
+                    Some(project) => project.is_shown = false,
+                    None => self.preferences.remember(path.clone()),
+                }
+                self.session.open(*trace, Source::File(path));
+                if is_own {
+                    self.session.brought_risks.clear();
+                }
+            }
+            Handled::Build(build) => {
+                self.session.close();
+                self.preferences.remember(build.path().into());
+                self.project = Some(ProjectView::open(&self.ctx, build));
+            }
+            Handled::Log(path) => {
+                self.preferences.remember(path.clone());
+                self.project = None;
+                self.session.import(path);
+            }
+            Handled::BundledTrace(trace) => self.session.open(*trace, Source::Bundled),
+            Handled::TraceToCompare(trace, path) => {
+                self.views.compare.other.open(*trace, files::file_name(&path))
+            }
+            Handled::Files(files) => self.add_to_recipe(files),
+            Handled::Saved(path, None) => self.notices.confirm(format!("Saved {}", path.display())),
+            Handled::Saved(_, Some(warning)) => self.notices.fail(format!("Saved, but {warning}")),
+        }
+    }
+
+    fn add_to_recipe(&mut self, files: Files) {
+        if files.replace && !files.inputs.is_empty() {
+            self.show_tab_for(files.has_ir);
+            self.session.clear_inputs();
+        } else if self.session.recipe.command.is_some() || self.session.log().is_some() {
+            self.session.close();
+        }
+        self.project = None;
+        let mut recipe = self.session.recipe.clone();
+        for (list, paths) in [
+            (&mut recipe.inputs, files.inputs),
+            (&mut recipe.plugins, files.plugins),
+            (&mut recipe.legacy_plugins, files.legacy_plugins),
+        ] {
+            for path in paths {
+                self.preferences.remember(path.clone());
+                if !list.contains(&path) {
+                    list.push(path);
+                }
+            }
+        }
+        self.session.set_recipe(recipe);
+    }
+
+    /// Objects alone have no pipeline and no steps.
+    fn show_tab_for(&mut self, has_ir: bool) {
+        if !has_ir {
+            self.tab = Tab::Elf;
+        }
+    }
+}

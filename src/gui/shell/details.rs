@@ -1,0 +1,119 @@
+//! The Details panel: the selection or a finding; else a summary with the exact commands.
+
+use egui::{RichText, Sides, Ui};
+
+use super::tabs::{BAR_HEIGHT, Views};
+use crate::analysis::diagnose::fate::Tally;
+use crate::base::text;
+use crate::gui::state::Shown;
+use crate::gui::state::action::Action;
+use crate::gui::state::session::Focus;
+use crate::gui::widgets::finding::finding;
+use crate::gui::widgets::{self, fact};
+use crate::model::pipeline::{NodeId, NodeKind};
+use crate::model::trace::{Command, Run};
+
+pub fn show(
+    ui: &mut Ui,
+    views: &mut Views,
+    shown: &Shown,
+    focus: Option<Focus>,
+    tally: Option<&Tally>,
+    actions: &mut Vec<Action>,
+) {
+    let entry = shown.tab.entry();
+    let has_selection = (entry.has_details)(shown.selection);
+    let is_summary = focus == Some(Focus::Summary) || (focus.is_none() && !has_selection);
+    let link = match focus {
+        None if has_selection => Some(("Summary", Some(Focus::Summary))),
+        None => None,
+        Some(_) => Some(("Back", None)),
+    };
+    let heading = widgets::section_text(ui, if is_summary { "Summary" } else { "Details" });
+    let switch = |ui: &mut Ui| link.filter(|(label, _)| ui.link(RichText::new(*label).small()).clicked());
+    let (_, clicked) = Sides::new().height(BAR_HEIGHT - 4.0).show(ui, |ui| ui.label(heading), switch);
+    actions.extend(clicked.map(|(_, focus)| Action::Focus(focus)));
+    match focus {
+        _ if is_summary => summary(ui, shown, tally, actions),
+        Some(Focus::Finding(index)) => {
+            if let Some(found) = shown.trace.findings.get(index) {
+                finding(ui, found);
+                actions.extend(crate::gui::views::plugins::fix_button(ui, found, shown));
+            }
+        }
+        _ => actions.extend((entry.details)(views, ui, shown)),
+    }
+}
+
+fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<Action>) {
+    let trace = shown.trace;
+    if let Some(run) = shown.run() {
+        run_facts(ui, shown, run);
+    }
+    if let Some(totals) =
+        tally.and_then(|tally| tally.runs.get(shown.selection.run)).filter(|run| run.steps > 0)
+    {
+        fact(
+            ui,
+            "Steps",
+            format!("{}, {} changed IR", text::number(totals.steps), text::number(totals.changed)),
+        );
+        fact(ui, "Instructions", format!("{} at the end", text::number(totals.instructions)));
+        if !shown.is_log() {
+            fact(ui, "Pass time", text::duration(totals.nanoseconds));
+        }
+    }
+    if shown.is_log() {
+        ui.weak(crate::model::trace::coverage::LOG_LIMITS);
+    }
+    if !trace.objects.is_empty() {
+        fact(ui, "Objects", text::number(trace.objects.len()));
+    }
+    if let Some(llvm) = &trace.llvm {
+        fact(ui, "LLVM", &llvm.version);
+    }
+    if trace.commands.is_empty() {
+        return;
+    }
+    ui.add_space(10.0);
+    let heading = widgets::section_text(ui, "Commands");
+    let script = || trace.commands.iter().map(|command| command.line() + "\n").collect();
+    let copy_all = |ui: &mut Ui| widgets::copy_button(ui, "Copy all", script);
+    actions.extend(Sides::new().show(ui, |ui| ui.label(heading), copy_all).1);
+    for (index, ran) in trace.commands.iter().enumerate() {
+        ui.push_id(index, |ui| actions.extend(command(ui, ran)));
+    }
+}
+
+fn run_facts(ui: &mut Ui, shown: &Shown, run: &Run) {
+    widgets::title(ui, if run.module.is_empty() { "No input" } else { &run.module });
+    fact(ui, "Target", &run.target);
+    if run.lto.is_some() {
+        fact(ui, "Phase", run.stage());
+    }
+    if !run.pipeline_text.is_empty() {
+        fact(ui, "Pipeline", &run.pipeline_text);
+    }
+    let pipeline = &run.pipeline;
+    let sites = pipeline.find(NodeId::ROOT, NodeKind::Site);
+    let used = sites.iter().filter(|&&site| !pipeline.children(site).is_empty()).count();
+    fact(ui, "Passes", text::number(pipeline.find(NodeId::ROOT, NodeKind::Pass).len()));
+    if !shown.is_log() {
+        fact(ui, "Sites", format!("{}, {used} in use", sites.len()));
+    }
+}
+
+fn command(ui: &mut Ui, command: &Command) -> Option<Action> {
+    ui.add_space(2.0);
+    let copy = |ui: &mut Ui| widgets::copy_button(ui, "Copy", || command.line());
+    let (_, action) = Sides::new().shrink_left().truncate().show(ui, |ui| ui.weak(&command.purpose), copy);
+    widgets::code(ui, &command.line());
+    let messages = command.messages.trim_end();
+    if !messages.is_empty() {
+        let title = format!("It printed {}", text::count(messages.lines().count(), "line"));
+        egui::CollapsingHeader::new(title)
+            .id_salt("messages")
+            .show_unindented(ui, |ui| widgets::code(ui, messages));
+    }
+    action
+}

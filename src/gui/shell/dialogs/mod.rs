@@ -1,0 +1,67 @@
+//! Which dialog is open, and the frame and buttons that all of them share.
+
+mod choose;
+mod consent;
+mod help;
+
+use egui::Ui;
+
+use super::palette::CommandPalette;
+use crate::gui::state::action::{Action, Dialog, Purpose};
+use crate::gui::state::session::Session;
+use crate::gui::views::experiments::{BisectDialog, ExtractDialog};
+use crate::gui::widgets::modal::{Reply, modal};
+use choose::Chooser;
+
+#[derive(Default)]
+pub struct Dialogs {
+    open: Option<Dialog>,
+    chooser: Option<Chooser>,
+    pub palette: Option<CommandPalette>,
+    bisection: BisectDialog,
+    extraction: Option<ExtractDialog>,
+}
+
+impl Dialogs {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some() || self.chooser.is_some() || self.palette.is_some()
+    }
+
+    pub fn open(&mut self, dialog: Dialog) {
+        self.open = Some(dialog);
+    }
+
+    pub fn ask(&mut self, ctx: &egui::Context, purpose: Purpose, session: &Session, has_file_chooser: bool) {
+        self.chooser = Some(Chooser::new(ctx, purpose, session, has_file_chooser));
+    }
+
+    pub fn show(&mut self, ui: &Ui, session: &Session) -> Option<Action> {
+        let reply = match (&mut self.chooser, self.open) {
+            (Some(chooser), _) => chooser.show(ui),
+            (None, Some(Dialog::Consent)) => {
+                modal(ui, "Run what this trace names?", |ui| consent::show(ui, &session.unaccepted_risks()))
+            }
+            (None, Some(Dialog::Keys)) => modal(ui, "Keyboard shortcuts", help::keys),
+            (None, Some(Dialog::About)) => {
+                modal(ui, concat!("passlens ", env!("CARGO_PKG_VERSION")), help::about)
+            }
+            (None, Some(Dialog::Bisect)) => self.bisection.show(ui, session),
+            (None, Some(Dialog::Extract(step))) => {
+                self.extraction.get_or_insert_with(|| ExtractDialog::new(session, step)).show(ui)
+            }
+            (None, None) => match self.palette.as_mut().and_then(|palette| palette.show(ui)) {
+                Some(chosen) => chosen.map_or(Reply::Closed, Reply::Chose),
+                None => Reply::Waiting,
+            },
+        };
+        let action = match reply {
+            Reply::Waiting => return None,
+            Reply::Did(action) => return Some(action),
+            Reply::Closed => None,
+            Reply::Chose(action) => Some(action),
+        };
+        *self = Self::default();
+        ui.ctx().request_repaint();
+        action
+    }
+}

@@ -1,0 +1,259 @@
+//! The table of tabs, and the bar that chooses a tab and a run.
+
+use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
+
+use crate::base::text;
+use crate::gui::state::action::Action;
+use crate::gui::state::{Selection, Shown, Tab, theme};
+use crate::gui::views::cfg::CfgView;
+use crate::gui::views::compare::CompareView;
+use crate::gui::views::elf::ElfView;
+use crate::gui::views::matrix::MatrixView;
+use crate::gui::views::phases::PhasesView;
+use crate::gui::views::pipeline::PipelineView;
+use crate::gui::views::plugins::PluginsView;
+use crate::gui::views::profile::ProfileView;
+use crate::gui::views::steps::StepsView;
+use crate::gui::widgets;
+use crate::model::trace::{Phase, Run, Trace};
+
+#[derive(Default)]
+pub struct Views {
+    pub pipeline: PipelineView,
+    pub steps: StepsView,
+    pub profile: ProfileView,
+    pub cfg: CfgView,
+    pub elf: ElfView,
+    pub compare: CompareView,
+    pub matrix: MatrixView,
+    pub plugins: PluginsView,
+    pub phases: PhasesView,
+}
+
+type Draw = fn(&mut Views, &mut Ui, &Shown) -> Option<Action>;
+
+pub struct TabEntry {
+    pub tab: Tab,
+    pub title: &'static str,
+    /// Opens the tab, with Ctrl.
+    pub key: Key,
+    pub show: Draw,
+    /// Draws the Details panel, if `has_details`.
+    pub details: Draw,
+    pub has_details: fn(Selection) -> bool,
+    /// The number beside the title.
+    pub count: fn(&Trace) -> usize,
+    /// Whether it shows one run at a time, with the timeline below.
+    pub follows_run: bool,
+}
+
+pub const TABS: &[TabEntry] = &[
+    TabEntry {
+        tab: Tab::Pipeline,
+        title: "Pipeline",
+        key: Key::Num1,
+        show: |views, ui, shown| views.pipeline.show(ui, shown),
+        details: node_details,
+        has_details: |selection| selection.node.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Steps,
+        title: "Steps",
+        key: Key::Num2,
+        show: |views, ui, shown| views.steps.show(ui, shown),
+        details: |views, ui, shown| views.steps.details(ui, shown),
+        has_details: |selection| selection.step.is_some(),
+        count: |trace| trace.step_count() as usize,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Cfg,
+        title: "CFG",
+        key: Key::G,
+        show: |views, ui, shown| views.cfg.show(ui, shown),
+        details: |views, ui, shown| if views.cfg.details(ui) { None } else { views.steps.details(ui, shown) },
+        has_details: |selection| selection.step.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Elf,
+        title: "ELF",
+        key: Key::Num3,
+        show: |views, ui, shown| views.elf.show(ui, shown),
+        details: |views, ui, shown| views.elf.details(ui, shown),
+        has_details: |selection| selection.object.is_some(),
+        count: |trace| trace.objects.len(),
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Matrix,
+        title: "Extension points",
+        key: Key::Num4,
+        show: |views, ui, shown| views.matrix.show(ui, shown),
+        details: |views, ui, shown| views.matrix.details(ui, shown),
+        has_details: |_| true,
+        count: |_| 0,
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Plugins,
+        title: "Plugins",
+        key: Key::Num5,
+        show: |views, ui, shown| views.plugins.show(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |trace| trace.plugins.len(),
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Profile,
+        title: "Profile",
+        key: Key::Num8,
+        show: |views, ui, shown| views.profile.show(ui, shown),
+        details: |views, ui, shown| views.steps.details(ui, shown),
+        has_details: |selection| selection.step.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Phases,
+        title: "Phases",
+        key: Key::Num6,
+        show: |views, ui, shown| views.phases.show(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |_| 0,
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Compare,
+        title: "Compare",
+        key: Key::Num7,
+        show: |views, ui, shown| views.compare.show(ui, shown),
+        details: node_details,
+        has_details: |selection| selection.node.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
+];
+
+fn node_details(views: &mut Views, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+    let action = views.pipeline.details(ui, shown);
+    views.steps.breakpoints.details(ui, shown);
+    action
+}
+
+impl Tab {
+    pub(super) fn entry(self) -> &'static TabEntry {
+        TABS.iter().find(|entry| entry.tab == self).expect("every tab is in the table")
+    }
+
+    /// A tab that could show nothing stays out of the bar. Its key still opens it, and it says why.
+    fn applies_to(self, shown: &Shown) -> bool {
+        let Shown { trace, recipe, .. } = shown;
+        match self {
+            Self::Phases => {
+                !recipe.lto.is_empty()
+                    || trace.runs.iter().any(|run| run.lto.is_some())
+                    || trace.objects.iter().any(|object| object.lto.is_some() && object.trace.is_none())
+            }
+            Self::Matrix => shown.has_choices() && !trace.is_legacy(),
+            Self::Elf | Self::Plugins => !shown.is_log(),
+            _ => true,
+        }
+    }
+}
+
+pub const BAR_HEIGHT: f32 = 34.0;
+
+/// Narrower than this, the run chooser would cut off what tells the runs apart.
+const CHOOSER_WIDTH: f32 = 200.0;
+
+/// Returns whether the run chooser is wanted but did not fit, and so needs [`run_bar`].
+pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) -> bool {
+    let row = ui.horizontal_centered(|ui| {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        for entry in TABS.iter().filter(|entry| entry.tab == shown.tab || entry.tab.applies_to(shown)) {
+            if tab_button(ui, entry, shown) {
+                actions.push(Action::OpenTab(entry.tab));
+            }
+        }
+        let is_wanted = shown.trace.runs.len() > 1 && shown.tab.entry().follows_run;
+        let fits = ui.available_width() >= CHOOSER_WIDTH;
+        if is_wanted && fits {
+            run_bar(ui, shown, actions);
+        }
+        is_wanted && !fits
+    });
+    row.inner
+}
+
+pub fn run_bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        ui.spacing_mut().item_spacing.x = 6.0;
+        run_chooser(ui, shown, actions);
+    });
+}
+
+fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
+    const PADDING: f32 = 12.0;
+    let (palette, is_open) = (shown.palette, entry.tab == shown.tab);
+    let colour = if is_open { palette.text } else { palette.weak };
+    let title = ui.painter().layout_no_wrap(entry.title.into(), theme::bold(theme::BODY_SIZE), colour);
+    let count = Some((entry.count)(shown.trace)).filter(|&count| count > 0);
+    let count = count.map(|count| format!("  {}", text::number(count))).unwrap_or_default();
+    let count =
+        ui.painter().layout_no_wrap(count, egui::FontId::proportional(theme::SMALL_SIZE), palette.weak);
+    let size = vec2(title.size().x + count.size().x + 2.0 * PADDING, BAR_HEIGHT);
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+    response.widget_info(|| WidgetInfo::selected(egui::Role::Tab, true, is_open, entry.title));
+    if response.hovered() || response.has_focus() {
+        ui.painter().rect_filled(rect, 0, palette.raised);
+    }
+    if is_open {
+        ui.painter().hline(rect.x_range().shrink(6.0), rect.bottom() - 2.0, (2.0, palette.accent));
+    }
+    let mut x = rect.left() + PADDING;
+    for galley in [title, count] {
+        let size = galley.size();
+        ui.painter().galley(egui::pos2(x, rect.center().y - size.y / 2.0), galley, colour);
+        x += size.x;
+    }
+    response.clicked()
+}
+
+/// The end may be cut off, so what differs most between runs comes first.
+fn run_title(run: &Run) -> String {
+    match run.phase {
+        Phase::Compile => format!("{} for {}", run.module, run.target),
+        _ => format!("{}: {} for {}", run.stage(), run.module, run.target),
+    }
+}
+
+fn run_chooser(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
+    const COUNTER_WIDTH: f32 = 90.0;
+    let (runs, selected) = (&shown.trace.runs, shown.selection.run);
+    let chooser = ComboBox::from_id_salt("run").selected_text(run_title(&runs[selected])).truncate();
+    let has_counter = ui.available_width() >= 240.0 + COUNTER_WIDTH;
+    let width = (ui.available_width() - if has_counter { COUNTER_WIDTH } else { 0.0 }).clamp(40.0, 380.0);
+    let response = widgets::sized(ui, width, |ui| {
+        chooser.width(width).show_ui(ui, |ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            for (index, run) in runs.iter().enumerate() {
+                if index > 0 && run.lto.is_some() && runs[index - 1].stage() != run.stage() {
+                    ui.separator();
+                }
+                if ui.selectable_label(index == selected, run_title(run)).clicked() {
+                    actions.push(Action::SelectRun(index));
+                }
+            }
+        })
+    });
+    widgets::name(ui, &response.response, "Shown run");
+    if has_counter {
+        ui.label(RichText::new(format!("Run {} of {}", selected + 1, runs.len())).weak());
+    }
+}

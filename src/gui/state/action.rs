@@ -1,0 +1,95 @@
+//! What a view asks the app to do.
+
+use std::path::PathBuf;
+
+use super::Tab;
+use super::preferences::Part;
+use super::session::Focus;
+use crate::model::finding::Place;
+use crate::model::pipeline::NodeId;
+use crate::model::recipe::{BuildCommand, Recipe};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Runs the recipe, after asking for consent if it came with a trace.
+    Run,
+    /// The user has agreed to run a trace's recipe.
+    RunTrusted,
+    /// Runs a command that the user has seen and asked for.
+    RecordCommand(BuildCommand),
+    /// Leaves a command for the list that it came from.
+    ShowProject,
+    Cancel,
+    /// Asks which files to use.
+    Ask(Purpose),
+    UseFiles(Purpose, Vec<PathBuf>),
+    /// An index into the examples.
+    OpenExample(usize),
+    CloseHint,
+    FindToolchains,
+    Dialog(Dialog),
+    Toggle(Part),
+    SetTheme(egui::ThemePreference),
+    /// Opens the command palette.
+    Palette,
+    /// Narrows the steps to those that changed the function with this symbol.
+    ShowFunction(String),
+    Quit,
+    Focus(Option<Focus>),
+    GoTo(Place),
+    SelectRun(usize),
+    /// Selects a run, and shows its graph.
+    OpenRun(usize),
+    /// A node of the selected run's pipeline, or none.
+    SelectNode(Option<NodeId>),
+    /// Selects a step by its number, with its run and its node. The tab stays.
+    SelectStep(u32),
+    SelectObject(Option<usize>),
+    /// Opens the Steps tab on the steps at or below a node of the selected run.
+    ShowStepsOf(NodeId),
+    /// Opens the Profile tab on the remarks of the step with this number.
+    ShowRemarksOf(u32),
+    /// Replaces the recipe, which then runs.
+    SetRecipe(Box<Recipe>),
+    /// Sets the recipe, and opens a run's graph at the first site of an extension point.
+    OpenSite {
+        recipe: Box<Recipe>,
+        run: usize,
+        extension_point: String,
+    },
+    OpenTab(Tab),
+    /// Puts text on the clipboard.
+    Copy(String),
+}
+
+impl Action {
+    /// Sets a recipe that differs from `recipe` by `edit`.
+    pub fn edit(recipe: &Recipe, edit: impl FnOnce(&mut Recipe)) -> Self {
+        let mut recipe = recipe.clone();
+        edit(&mut recipe);
+        Self::SetRecipe(Box::new(recipe))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialog {
+    Consent,
+    Keys,
+    About,
+    Bisect,
+    /// Of the module before the step with this number.
+    Extract(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Open,
+    /// The same, with the path field alone.
+    OpenPath,
+    OpenFolder,
+    AddInput,
+    AddPlugin,
+    CompareTrace,
+    SaveTrace,
+    ExportGraph,
+}

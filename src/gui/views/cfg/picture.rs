@@ -1,0 +1,60 @@
+//! A step's graph with its layout. It is made off the window's thread.
+
+use anyhow::{Context, Result};
+
+use crate::analysis::cfg::layout::Layout;
+use crate::analysis::cfg::{Graph, functions_of};
+use crate::model::trace::{Outcome, Trace};
+
+/// A longer snapshot of a recording leaves this as it is, and so the picture.
+#[derive(Clone, PartialEq)]
+pub struct Request {
+    /// The trace's generation, the run, and the step's index in it.
+    pub step: (u64, usize, usize),
+    pub outcome: Outcome,
+    pub chosen: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Picture {
+    pub function: String,
+    /// All that the step has. The first `changed` of them it changed.
+    pub functions: Vec<String>,
+    pub changed: usize,
+    pub graph: Graph,
+    pub layout: Layout,
+    pub summary: String,
+    /// Why there is no graph.
+    pub problem: Option<String>,
+}
+
+impl Picture {
+    pub fn new(trace: &Trace, step: u32, chosen: Option<&str>, previous: Option<&Self>) -> Self {
+        let mut picture = Self::default();
+        let result = picture.fill(trace, step, chosen, previous);
+        Self { problem: result.err().map(|error| format!("{error:#}")), ..picture }
+    }
+
+    fn fill(
+        &mut self,
+        trace: &Trace,
+        step: u32,
+        chosen: Option<&str>,
+        previous: Option<&Self>,
+    ) -> Result<()> {
+        let step = trace.step(step).context("there is no such step")?;
+        let [changed, others] = functions_of(step);
+        self.changed = changed.len();
+        self.functions = changed.iter().chain(&others).map(|&name| name.to_owned()).collect();
+        let telling = if changed.is_empty() { &others } else { &changed };
+        let chosen = chosen.filter(|name| changed.contains(name) || others.contains(name));
+        let kept = previous.map(|previous| previous.function.as_str()).filter(|name| telling.contains(name));
+        let function = chosen.or(kept).or(telling.first().copied());
+        self.function = function.context("This step ran on no function with a body.")?.into();
+        self.graph = Graph::read(step, &self.function, None)?;
+        let seed = previous.filter(|previous| previous.function == self.function);
+        self.layout = Layout::new(&self.graph, seed.map(|previous| &previous.layout));
+        self.summary = self.graph.summary();
+        Ok(())
+    }
+}

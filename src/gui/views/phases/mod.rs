@@ -1,0 +1,89 @@
+//! The Phases tab: LTO from left to right, with each plugin's part in each run.
+
+mod cards;
+mod chart;
+
+use std::sync::Arc;
+
+use egui::{Frame, Label, RichText, ScrollArea, Ui};
+
+use crate::analysis::phases::{Flow, flows};
+use crate::base::text::printable;
+use crate::gui::state::action::Action;
+use crate::gui::state::jobs::Computed;
+use crate::gui::state::{Shown, theme};
+use crate::gui::widgets;
+use crate::model::recipe::LtoMode;
+use crate::model::trace::Status;
+
+const MARGIN: i8 = 16;
+
+#[derive(Default)]
+pub struct PhasesView {
+    flows: Computed<(u64, u64), Vec<Flow>>,
+}
+
+impl PhasesView {
+    pub fn show(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        let (trace, key) = (Arc::clone(shown.trace), (shown.generation, shown.revision));
+        let latest = self.flows.get(ui.ctx(), key, move || flows(&trace));
+        let (_, flows) = latest.filter(|(made_for, _)| made_for.0 == shown.generation)?;
+        if flows.is_empty() {
+            return without_lto(ui, shown);
+        }
+        let width =
+            (ui.available_width() - 2.0 * f32::from(MARGIN)).clamp(chart::MIN_WIDTH, chart::MAX_WIDTH);
+        let mut action = None;
+        ScrollArea::both().auto_shrink(false).show(ui, |ui| {
+            Frame::new().inner_margin(MARGIN).show(ui, |ui| {
+                ui.set_width(width);
+                for (index, flow) in flows.iter().enumerate() {
+                    heading(ui, flow, shown);
+                    action = ui.push_id(index, |ui| chart::show(ui, flow, shown)).inner.or(action.take());
+                    ui.add_space(20.0);
+                }
+            });
+        });
+        action
+    }
+}
+
+fn heading(ui: &mut Ui, flow: &Flow, shown: &Shown) {
+    ui.horizontal(|ui| {
+        ui.heading(flow.title());
+        ui.add(Label::new(RichText::new(printable(&flow.target)).weak()).truncate());
+    });
+    for (name, line) in flow.plugin_lines() {
+        ui.horizontal_wrapped(|ui| {
+            let name = RichText::new(printable(name)).font(theme::bold(theme::BODY_SIZE));
+            ui.label(name.color(shown.palette.plugin));
+            ui.label(line);
+        });
+    }
+}
+
+fn without_lto(ui: &mut Ui, shown: &Shown) -> Option<Action> {
+    if !shown.recipe.lto.is_empty() {
+        let advice = match shown.trace.status {
+            Status::Running => "Each run appears here when it starts.",
+            _ => "LTO needs IR, C or C++ among the inputs, and a run.",
+        };
+        widgets::empty_state(ui, "No phases yet", advice);
+        return None;
+    }
+    widgets::empty_state(
+        ui,
+        "LTO is off",
+        "With LTO, this tab shows in which phase each plugin's pass runs.",
+    );
+    if !shown.has_choices() {
+        return None;
+    }
+    let is_wanted =
+        ui.vertical_centered(|ui| widgets::primary_button(ui, "Compare full and thin LTO")).inner.clicked();
+    is_wanted.then(|| {
+        Action::edit(shown.recipe, |recipe| {
+            crate::gui::state::edits::set_modes(recipe, vec![LtoMode::Full, LtoMode::Thin])
+        })
+    })
+}

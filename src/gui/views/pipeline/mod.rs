@@ -1,0 +1,145 @@
+//! The Pipeline tab: the graph of passes and sites.
+
+mod canvas;
+mod details;
+mod heat;
+mod keys;
+mod legend;
+mod paint;
+mod picture;
+mod scroll_bar;
+mod search;
+mod site;
+
+use std::sync::Arc;
+
+use egui::{Align, Frame, Layout, Margin, Panel, Ui};
+
+use crate::analysis::graph::export::summary;
+use crate::analysis::node_stats::{NodeStats, node_stats};
+use crate::gui::state::Shown;
+use crate::gui::state::action::Action;
+use crate::gui::state::jobs::Computed;
+use crate::gui::widgets;
+use crate::model::pipeline::{NodeId, Pipeline};
+use crate::model::trace::Run;
+use canvas::{Canvas, Marks};
+use heat::Heat;
+pub use keys::KEYS;
+pub use paint::paint_shapes;
+use search::Search;
+use site::SiteEditor;
+
+pub struct PipelineView {
+    canvas: Canvas,
+    compact: Canvas,
+    search: Search,
+    site_editor: SiteEditor,
+    heat: Heat,
+    /// Keyed by the trace's generation, the run and the trace's revision.
+    stats: Computed<(u64, usize, u64), Arc<[NodeStats]>>,
+}
+
+impl Default for PipelineView {
+    fn default() -> Self {
+        let (search, site_editor, heat, stats) = Default::default();
+        Self { canvas: Canvas::fitted(), compact: Canvas::actual_size(), search, site_editor, heat, stats }
+    }
+}
+
+impl PipelineView {
+    /// Fills the tab, which has no margin.
+    pub fn show(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        let Some(run) = shown.run() else {
+            widgets::empty_state(ui, "No pipeline to show", "Open LLVM IR, or C or C++ source, and run it.");
+            return None;
+        };
+        let stats = self.stats(ui, shown);
+        let bar = Frame::new().fill(shown.palette.canvas).inner_margin(Margin::symmetric(10, 4));
+        let top = Panel::top("pipeline tools").frame(bar).resizable(false);
+        let searched = top.show(ui, |ui| self.toolbar(ui, shown, run)).inner;
+        let bottom = Panel::bottom("pipeline legend").frame(bar).resizable(false);
+        let heat = self.heat.scale(&run.pipeline, &stats);
+        bottom.show(ui, |ui| legend::show(ui, shown, run, heat));
+
+        let hits = self.search.hits(&run.pipeline);
+        let marks = Marks { selected: shown.selection.node, hits: hits.as_deref(), stats: &stats, heat };
+        let (clicked, area) = self.canvas.show(ui, shown, &marks);
+        let typed = keys::handle(ui, &area, &mut self.canvas, shown);
+        clicked.map(Action::SelectNode).or(typed).or(searched)
+    }
+
+    /// Fills a narrow, tall panel beside the diff, and keeps the current step's node in sight.
+    /// A click goes to the node's next step.
+    pub fn compact(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        let run = shown.run()?;
+        let stats = self.stats(ui, shown);
+        let selected = shown.step().map(|step| step.node).or(shown.selection.node);
+        if let Some(node) = selected {
+            Frame::new().inner_margin(Margin::symmetric(8, 4)).show(ui, |ui| {
+                ui.add(
+                    egui::Label::new(egui::RichText::new(path(&run.pipeline, node)).small().weak())
+                        .truncate(),
+                );
+            });
+        }
+        let (clicked, _) =
+            self.compact.show(ui, shown, &Marks { selected, hits: None, stats: &stats, heat: None });
+        next_step_of(shown, run, clicked??).map(Action::SelectStep)
+    }
+
+    /// Describes the selected node, inside the scroll area of the Details panel.
+    pub fn details(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        let (run, node) = (shown.run()?, shown.selection.node?);
+        let stats = self.stats(ui, shown).get(node.index()).copied();
+        details::show(ui, shown, run, node, stats, &mut self.site_editor)
+    }
+
+    /// Empty until they are counted, and for a run without steps.
+    fn stats(&mut self, ui: &Ui, shown: &Shown) -> Arc<[NodeStats]> {
+        let (trace, run) = (shown.trace.clone(), shown.selection.run);
+        let count = move || {
+            let run = trace.runs.get(run).filter(|run| !run.steps.is_empty());
+            run.map(node_stats).unwrap_or_default().into()
+        };
+        match self.stats.get(ui.ctx(), (shown.generation, run, shown.revision), count) {
+            Some((key, stats)) if (key.0, key.1) == (shown.generation, run) => stats.clone(),
+            _ => Arc::default(),
+        }
+    }
+
+    fn toolbar(&mut self, ui: &mut Ui, shown: &Shown, run: &Run) -> Option<Action> {
+        let tools = |ui: &mut Ui| {
+            let action = self.search.show(ui, &run.pipeline, shown.selection.node);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                self.canvas.controls(ui);
+                if !run.steps.is_empty() {
+                    self.heat.switch(ui);
+                }
+                ui.add_space(8.0);
+                ui.add(egui::Label::new(egui::RichText::new(summary(run)).weak()).truncate());
+            });
+            action
+        };
+        ui.horizontal(tools).inner
+    }
+}
+
+/// What holds a node: `module › function › loop`.
+fn path(pipeline: &Pipeline, node: NodeId) -> String {
+    let mut names: Vec<_> =
+        pipeline.ancestors(node).map(|above| pipeline.node(above).name.as_str()).collect();
+    names.reverse();
+    names.join(" › ")
+}
+
+/// The first step at or below `node` after the current one, going round at the run's end.
+fn next_step_of(shown: &Shown, run: &Run, node: NodeId) -> Option<u32> {
+    let mut inside = vec![false; run.pipeline.node_count()];
+    for below in run.pipeline.subtree(node) {
+        inside[below.index()] = true;
+    }
+    let steps = || shown.trace.steps_of(shown.selection.run).filter(|step| inside[step.node.index()]);
+    let later = steps().find(|step| Some(step.number) > shown.selection.step);
+    later.or_else(|| steps().next()).map(|step| step.number)
+}

@@ -1,0 +1,75 @@
+//! The Profile tab: what each pass cost and did, and LLVM's remarks.
+
+mod passes;
+mod remarks;
+mod step_log;
+
+use egui::{Frame, Margin, Panel, Ui};
+
+use crate::gui::state::Shown;
+use crate::gui::state::action::Action;
+use crate::gui::widgets;
+use passes::PassTable;
+use remarks::RemarkTable;
+pub use step_log::StepLogView;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Page {
+    #[default]
+    Passes,
+    Remarks,
+}
+
+#[derive(Default)]
+pub struct ProfileView {
+    page: Page,
+    has_all_runs: bool,
+    passes: PassTable,
+    remarks: RemarkTable,
+}
+
+impl ProfileView {
+    /// Fills the tab, which has no margin.
+    pub fn show(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
+        if shown.trace.step_count() == 0 {
+            widgets::empty_state(
+                ui,
+                "Nothing to profile",
+                "Add IR or source code, and run a pipeline on it.",
+            );
+            return None;
+        }
+        let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 5));
+        Panel::top("profile tools").frame(bar).resizable(false).show(ui, |ui| self.tools(ui, shown));
+        let run = shown.selection.run;
+        let runs = if self.has_all_runs { 0..shown.trace.runs.len() } else { run..run + 1 };
+        match self.page {
+            Page::Passes => self.passes.show(ui, shown, runs),
+            Page::Remarks => self.remarks.show(ui, shown, runs),
+        }
+    }
+
+    pub fn show_remarks_of(&mut self, step: u32, shown: &Shown) {
+        self.page = Page::Remarks;
+        self.remarks.narrow_to_step(step, shown);
+    }
+
+    fn tools(&mut self, ui: &mut Ui, shown: &Shown) {
+        ui.horizontal(|ui| {
+            ui.selectable_value(&mut self.page, Page::Passes, "Passes");
+            ui.selectable_value(&mut self.page, Page::Remarks, "Remarks");
+            ui.separator();
+            if shown.trace.runs.len() > 1 {
+                ui.checkbox(&mut self.has_all_runs, "All runs");
+                ui.separator();
+            }
+            match self.page {
+                Page::Passes => self.passes.tools(ui, shown),
+                Page::Remarks => self.remarks.tools(ui),
+            }
+        });
+        if self.page == Page::Remarks {
+            ui.horizontal(|ui| self.remarks.fields(ui, shown));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! A question to the store that is answered off the window's thread, and given up when it changes.
+
+use std::task::Poll;
+
+use anyhow::Result;
+
+use crate::base::job::Job;
+use crate::gui::state::jobs::Task;
+
+pub struct Inquiry<K, V> {
+    key: Option<K>,
+    running: Option<(Task<Result<V>>, Job)>,
+    answer: Option<Result<V, String>>,
+}
+
+impl<K, V> Default for Inquiry<K, V> {
+    fn default() -> Self {
+        Self { key: None, running: None, answer: None }
+    }
+}
+
+impl<K: PartialEq, V: Send + 'static> Inquiry<K, V> {
+    /// Call it in every frame. `None` while the work goes on.
+    pub fn get(
+        &mut self,
+        ctx: &egui::Context,
+        key: K,
+        work: impl FnOnce(&Job) -> Result<V> + Send + 'static,
+    ) -> Option<&Result<V, String>> {
+        if self.key.as_ref() != Some(&key) {
+            self.cancel();
+            let job = Job::silent();
+            let given = job.clone();
+            (self.key, self.running) = (Some(key), Some((Task::spawn(ctx, move || work(&given)), job)));
+        }
+        if let Some(Poll::Ready(answer)) = self.running.as_ref().map(|(task, _)| task.result()) {
+            (self.running, self.answer) = (None, Some(answer.map_err(|error| format!("{error:#}"))));
+        }
+        self.answer.as_ref()
+    }
+
+    pub fn cancel(&mut self) {
+        self.running.take().inspect(|(_, job)| job.cancel());
+        (self.key, self.answer) = (None, None);
+    }
+}
+
+/// The answer, or else shows that it is on its way, or why there is none.
+pub fn answered<'a, V>(ui: &mut egui::Ui, answer: Option<&'a Result<V, String>>) -> Option<&'a V> {
+    match answer {
+        Some(Ok(value)) => return Some(value),
+        Some(Err(error)) => ui.weak(crate::base::text::printable(&format!("No answer: {error}."))),
+        None => crate::gui::widgets::busy_dots(ui, 14.0),
+    };
+    None
+}

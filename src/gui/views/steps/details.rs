@@ -1,0 +1,114 @@
+//! The Details panel's account of a step.
+
+use egui::{Button, RichText, Ui};
+
+use super::breakpoints::Breakpoints;
+use super::filter::FilterBar;
+use crate::base::text::{number, printable};
+use crate::gui::state::action::Action;
+use crate::gui::state::{Shown, Tab};
+use crate::gui::views::experiments;
+use crate::gui::views::profile::StepLogView;
+use crate::gui::widgets::{self, fact};
+use crate::ir::demangle::short_name;
+use crate::model::finding::Place;
+use crate::model::pipeline::{NodeKind, UnitKind};
+use crate::model::trace::{Outcome, Phase, StepRef};
+
+const LISTED_FUNCTIONS: usize = 12;
+
+pub fn show(
+    ui: &mut Ui,
+    shown: &Shown,
+    step: StepRef,
+    filter: &mut FilterBar,
+    log: &mut StepLogView,
+    breakpoints: &mut Breakpoints,
+) -> Option<Action> {
+    widgets::title(ui, &printable(&step.pass().name));
+    ui.horizontal_wrapped(|ui| {
+        widgets::badge(ui, step.outcome.name(), shown.palette.outcome(step.outcome));
+        widgets::origin_badge(ui, step.origin());
+    });
+    // A back end's pass makes no such claim, and its printer changes the assembly alone.
+    if step.outcome == Outcome::Changed && step.claims_no_change && step.run.phase != Phase::Codegen {
+        ui.colored_label(
+            shown.palette.warning,
+            "It changed the IR, yet said that it preserved every analysis.",
+        );
+    }
+    let mut action = experiments::crash_button(ui, step);
+    facts(ui, shown, step);
+    let digest = log.digest(ui, shown, step);
+    action = digest.as_ref().and_then(|digest| digest.remarks(ui, step)).or(action);
+    action = place(ui, shown, step, filter).or(action);
+    action = functions(ui, step, filter).or(action);
+    action = experiments::step_section(ui, shown, step).or(action);
+    breakpoints.details(ui, shown);
+    digest.inspect(|digest| digest.analyses(ui));
+    action
+}
+
+fn facts(ui: &mut Ui, shown: &Shown, step: StepRef) {
+    widgets::section(ui, &format!("Step {}", number(step.number)));
+    fact(ui, "Ran on", printable(&step.unit_name()));
+    if !shown.is_log() {
+        fact(ui, "Time", step.run.time_text(step.nanoseconds));
+    }
+    let (before, after) = (number(step.instructions_before), number(step.instructions_after));
+    let delta = step.delta_text();
+    fact(ui, "Instructions", if delta.is_empty() { after } else { format!("{before} → {after} ({delta})") });
+    if step.unit().kind != UnitKind::Module {
+        fact(ui, "In module", number(step.module_instructions));
+    }
+}
+
+fn place(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> Option<Action> {
+    let pipeline = &step.run.pipeline;
+    let node = pipeline.node(step.node);
+    let is_listed = node.kind == NodeKind::Pass;
+    widgets::section(ui, "Pass");
+    if step.pass().class != step.pass().name {
+        fact(ui, "Class", printable(&step.pass().class));
+    }
+    if is_listed && !node.parameters.is_empty() {
+        fact(ui, "Parameters", printable(&node.parameters.replace(';', "\n")));
+    }
+    let around = std::iter::once(step.node).chain(pipeline.ancestors(step.node)).map(|id| pipeline.node(id));
+    let mut managers: Vec<&str> =
+        around.filter(|node| node.kind == NodeKind::Manager).map(|node| node.name.as_str()).collect();
+    managers.reverse();
+    fact(ui, "Inside", printable(&managers.join(" › ")));
+    if let Some(site) = pipeline.site_of(step.node) {
+        fact(ui, "Site", RichText::new(printable(&pipeline.node(site).name)).color(shown.palette.site));
+    }
+    let buttons = ui.horizontal_wrapped(|ui| {
+        if ui.button("Its other steps").clicked() {
+            filter.narrow_to_node(shown, step.node);
+            return Some(Action::OpenTab(Tab::Steps));
+        }
+        let place = Place::Node { run: step.run_index, node: step.node };
+        ui.button("Show in pipeline").clicked().then_some(Action::GoTo(place))
+    });
+    buttons.inner
+}
+
+fn functions(ui: &mut Ui, step: StepRef, filter: &mut FilterBar) -> Option<Action> {
+    let changed = step.changed_functions();
+    if !changed.is_empty() {
+        widgets::section(ui, "Changed functions");
+    }
+    let mut action = None;
+    for symbol in changed.iter().take(LISTED_FUNCTIONS) {
+        let name = RichText::new(printable(&short_name(symbol))).color(ui.visuals().hyperlink_color);
+        let link = ui.add(Button::new(name).frame(false).small().truncate());
+        if link.on_hover_text(format!("Show the history of {}", printable(symbol))).clicked() {
+            filter.narrow_to_function(symbol);
+            action = Some(Action::OpenTab(Tab::Steps));
+        }
+    }
+    if changed.len() > LISTED_FUNCTIONS {
+        ui.weak(format!("and {} more", number(changed.len() - LISTED_FUNCTIONS)));
+    }
+    action
+}

@@ -1,0 +1,107 @@
+//! What the diff pane shows for a step. It is read and compared off the window's thread.
+
+use anyhow::Result;
+
+use crate::analysis::display_filter::Lens;
+use crate::analysis::span::Span;
+use crate::analysis::step_diff::EntityDiff;
+use crate::gui::widgets::ir_line::TAB_COLUMNS;
+use crate::ir::Listing;
+use crate::ir::diff::{Diff, Mode};
+use crate::ir::highlight::highlight;
+use crate::ir::side::Side;
+use crate::model::pipeline::UnitKind;
+use crate::model::trace::Outcome;
+
+/// A module pass can change thousands of functions. They are compared a page at a time.
+const PAGE_LINES: usize = 20_000;
+
+/// A longer snapshot of a recording leaves this as it is, and so the document.
+#[derive(Clone, PartialEq)]
+pub struct Request {
+    /// The trace's generation, the run, and the step's index in it.
+    pub step: (u64, usize, usize),
+    pub outcome: Outcome,
+    pub mode: Mode,
+    /// What the filter names.
+    pub functions: Vec<String>,
+    pub pages: usize,
+}
+
+#[derive(Default)]
+pub struct Document {
+    /// A sentence above the text.
+    pub note: Option<String>,
+    pub sections: Vec<EntityDiff>,
+    /// Changed entities on later pages.
+    pub remaining: usize,
+    /// The IR of a step that has no diff, and the functions that it is of.
+    pub listing: Listing,
+    pub listed: Vec<String>,
+    /// The length of the longest line, mangled or demangled.
+    pub columns: usize,
+}
+
+impl Document {
+    pub fn read(span: Span, request: &Request, lens: Lens) -> Self {
+        let mut document = Self::default();
+        if let Err(error) = document.fill(span, request, lens) {
+            let note = document.note.take().map(|note| note + " ").unwrap_or_default();
+            document.note = Some(format!("{note}No IR to show: {error:#}."));
+        }
+        let sides = |section| Side::BOTH.map(|side| Diff::shown(section, side));
+        let listings =
+            document.sections.iter().map(|section| &section.diff).flat_map(sides).chain([&document.listing]);
+        document.columns = listings.flat_map(Listing::lines).map(columns).max().unwrap_or(0);
+        document
+    }
+
+    fn fill(&mut self, span: Span, request: &Request, lens: Lens) -> Result<()> {
+        let step = span.first;
+        // The filter picks from a module; a smaller unit is shown whole, with all its effects.
+        let functions = if step.unit().kind == UnitKind::Module || !span.is_one_step() {
+            &request.functions[..]
+        } else {
+            &[]
+        };
+        let mut entities = span.entities(functions).into_iter();
+        let (mut lines, mut hidden) = (0, Vec::new());
+        while lines < request.pages * PAGE_LINES
+            && let Some(entity) = entities.next()
+        {
+            let section = span.diff(entity, request.mode, lens)?;
+            hidden.extend(section.is_hidden().then(|| section.title()));
+            lines += section.diff.pairs().len() + 1;
+            self.sections.extend(Some(section).filter(EntityDiff::has_news));
+        }
+        self.remaining = entities.len();
+        if self.sections.is_empty() && self.remaining == 0 {
+            self.note = Some(span.why_no_diff(!functions.is_empty(), &hidden, lens));
+            if !hidden.is_empty() || !span.is_one_step() {
+                return Ok(());
+            }
+            self.listed = if functions.is_empty() { &step.unit().functions } else { functions }.to_vec();
+            self.listing = Listing::new(step.text(functions, step.side_in_sight())?);
+        } else if !hidden.is_empty() {
+            self.note = Some(lens.confession(&hidden, false));
+        }
+        Ok(())
+    }
+
+    /// LLVM's own text of all that is shown.
+    pub fn text(&self, side: Side) -> String {
+        if self.sections.is_empty() {
+            return self.listing.text().into();
+        }
+        let texts = self.sections.iter().map(|section| section.listing(side).text());
+        texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn columns(line: &str) -> usize {
+    let tabs = line.matches('\t').count() * (TAB_COLUMNS - 1);
+    if !line.contains("_Z") && !line.contains("_R") {
+        return tabs + line.len();
+    }
+    tabs + highlight(line).iter().map(|segment| segment.demangled().len()).sum::<usize>().max(line.len())
+}

@@ -1,0 +1,133 @@
+//! Paints one line of IR with its number.
+
+use std::borrow::Cow;
+
+use egui::text::LayoutJob;
+use egui::{Align2, Color32, FontId, Rect, TextFormat, Ui, pos2};
+
+use crate::base::text::printable;
+use crate::gui::state::theme::{self, Palette};
+use crate::ir::highlight::Segment;
+use crate::ir::side::Side;
+
+/// The columns between the line numbers and the text, for `+` or `-`.
+const SIGN_COLUMNS: usize = 3;
+pub const TAB_COLUMNS: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Pen {
+    pub palette: &'static Palette,
+    pub demangle: bool,
+    /// The width of a character.
+    pub advance: f32,
+    /// The digits in the largest line number.
+    pub digits: usize,
+}
+
+pub struct Line<'a> {
+    /// An index for each column of line numbers.
+    pub numbers: &'a [Option<usize>],
+    pub segments: &'a [Segment<'a>],
+    /// The side, if the line is removed or added.
+    pub change: Option<Side>,
+    pub is_selected: bool,
+}
+
+/// Assembly is aligned by tabs, which egui draws at one width wherever they stand.
+fn with_tab_stops(text: Cow<str>, column: usize) -> Cow<str> {
+    let Some((first, rest)) = text.split_once('\t') else { return text };
+    let pad = |line: String, part: &str| {
+        let spaces = " ".repeat(TAB_COLUMNS - (column + line.len()) % TAB_COLUMNS);
+        line + &spaces + part
+    };
+    rest.split('\t').fold(first.to_owned(), pad).into()
+}
+
+pub fn font() -> FontId {
+    FontId::monospace(theme::CODE_SIZE)
+}
+
+impl Pen {
+    pub fn gutter(&self, number_columns: usize) -> f32 {
+        (number_columns * (self.digits + 1) + SIGN_COLUMNS) as f32 * self.advance
+    }
+
+    /// `offset` is how far the text is scrolled sideways.
+    pub fn paint(&self, ui: &Ui, place: Rect, offset: f32, line: &Line) {
+        let palette = self.palette;
+        let (fill, mark, sign, ink) = match line.change {
+            Some(Side::Before) => (palette.removed_line, palette.removed_word, "-", palette.error),
+            Some(Side::After) => (palette.added_line, palette.added_word, "+", palette.good),
+            None => (palette.canvas, palette.canvas, "", palette.faint),
+        };
+        let painter = ui.painter_at(place);
+        painter.rect_filled(place, 0, if line.is_selected { palette.selected } else { fill });
+        let at = |x: f32| pos2(place.left() + x, place.center().y);
+        for (column, index) in line.numbers.iter().enumerate() {
+            let right = ((column + 1) * (self.digits + 1)) as f32 * self.advance;
+            let number = index.map(|index| (index + 1).to_string()).unwrap_or_default();
+            painter.text(at(right), Align2::RIGHT_CENTER, number, font(), palette.faint);
+        }
+        let gutter = self.gutter(line.numbers.len());
+        painter.text(at(gutter - 2.0 * self.advance), Align2::LEFT_CENTER, sign, font(), ink);
+
+        let skipped = (offset / self.advance) as usize;
+        let visible = (place.width() / self.advance) as usize + 1;
+        let galley = painter.layout_job(self.job(line.segments, skipped, visible, mark));
+        let corner =
+            at(gutter + skipped as f32 * self.advance - offset) - egui::Vec2::Y * galley.size().y / 2.0;
+        painter.with_clip_rect(place.with_min_x(place.left() + gutter)).galley(corner, galley, palette.text);
+
+        let last = ((offset + place.width() - gutter) / self.advance) as usize;
+        if self.has_mark_after(line.segments, last) {
+            let edge = place.with_min_x(place.right() - 2.0 * self.advance);
+            painter.rect_filled(edge, 0, mark);
+            painter.text(edge.center(), Align2::CENTER_CENTER, "»", font(), palette.text);
+        }
+    }
+
+    pub fn text<'a>(&self, segment: &Segment<'a>) -> Cow<'a, str> {
+        if self.demangle { segment.demangled() } else { segment.text.into() }
+    }
+
+    /// Whether a changed word reaches past a column, and so out of sight.
+    fn has_mark_after(&self, segments: &[Segment], column: usize) -> bool {
+        let marked = segments.iter().rposition(|segment| segment.changed).map_or(0, |last| last + 1);
+        segments[..marked].iter().map(|segment| self.text(segment).len()).sum::<usize>() > column
+    }
+
+    /// Only the columns in sight are laid out: an initialiser can be megabytes on one line.
+    fn job(&self, segments: &[Segment], mut skipped: usize, mut visible: usize, mark: Color32) -> LayoutJob {
+        let (mut job, mut column) = (LayoutJob::default(), 0);
+        for segment in segments {
+            let text = with_tab_stops(self.text(segment), column);
+            column += text.len();
+            let part: String = text.chars().skip(skipped).take(visible).collect();
+            skipped -= text.chars().take(skipped).count();
+            visible -= part.chars().count();
+            if !part.is_empty() {
+                let background = if segment.changed { mark } else { Color32::TRANSPARENT };
+                // Each change of colour is shaped on its own, and a space shows none.
+                let previous = job.sections.last().filter(|_| part == " ").map(|last| last.format.color);
+                let colour = previous.unwrap_or(self.palette.token(segment.class));
+                let format = TextFormat { background, ..TextFormat::simple(font(), colour) };
+                job.append(&printable(&part), 0.0, format);
+            }
+            if visible == 0 {
+                break;
+            }
+        }
+        job
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_tab_stops;
+
+    #[test]
+    fn operands_line_up_after_mnemonics_of_any_length() {
+        assert_eq!(with_tab_stops("\tjle\t.L1".into(), 0), "        jle     .L1");
+        assert_eq!(with_tab_stops("\t%edi".into(), 13), "   %edi");
+    }
+}

@@ -1,0 +1,184 @@
+//! Small widgets that several views use.
+
+pub mod camera;
+pub mod command;
+pub mod finding;
+pub mod ir_line;
+pub mod modal;
+pub mod notices;
+pub mod rows;
+pub mod scroll;
+pub mod sidebar_rows;
+pub mod table;
+
+use egui::{
+    Align, Button, Color32, Frame, Label, Layout, Margin, Response, RichText, ScrollArea, Ui, WidgetText,
+};
+
+use super::state::action::Action;
+use super::state::theme::{self, Palette};
+use crate::model::pipeline::{Origin, OriginKind};
+
+/// The small capital heading of a part of a panel.
+pub fn section(ui: &mut Ui, title: &str) {
+    ui.add_space(10.0);
+    ui.label(section_text(ui, title));
+}
+
+pub fn section_text(ui: &Ui, title: &str) -> RichText {
+    let text = RichText::new(title.to_uppercase()).font(theme::bold(10.5));
+    text.extra_letter_spacing(0.6).color(Palette::of(ui).weak)
+}
+
+/// The name of what the Details panel describes.
+pub fn title(ui: &mut Ui, text: &str) {
+    ui.add(Label::new(RichText::new(text).heading()).wrap());
+}
+
+/// A word or two in a coloured pill.
+pub fn badge(ui: &mut Ui, text: &str, colour: Color32) -> Response {
+    let galley =
+        ui.painter().layout_no_wrap(text.into(), egui::FontId::proportional(theme::SMALL_SIZE), colour);
+    let padding = egui::vec2(6.0, 2.0);
+    let (rect, response) = ui.allocate_exact_size(galley.size() + 2.0 * padding, egui::Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, text));
+    ui.painter().rect_filled(rect, 8, Palette::of(ui).tint(colour));
+    ui.painter().galley(rect.min + padding, galley, colour);
+    response
+}
+
+pub fn origin_badge(ui: &mut Ui, origin: &Origin) -> Response {
+    let text = match origin.kind {
+        OriginKind::Llvm => origin.name.clone(),
+        OriginKind::Unknown => "origin unknown".into(),
+        kind => format!("{} {}", kind.name(), origin.name),
+    };
+    badge(ui, &text, Palette::of(ui).origin(origin.kind))
+}
+
+/// A row of the Details panel: a name, and a value that wraps.
+pub fn fact(ui: &mut Ui, name: &str, value: impl Into<WidgetText>) {
+    const NAME_WIDTH: f32 = 84.0;
+    ui.horizontal_top(|ui| {
+        ui.allocate_ui_with_layout(egui::vec2(NAME_WIDTH, 0.0), Layout::top_down(Align::Min), |ui| {
+            ui.set_width(NAME_WIDTH);
+            ui.weak(name);
+        });
+        ui.add(Label::new(value).wrap());
+    });
+}
+
+/// Wrapped, selectable monospace text in a box.
+pub fn code(ui: &mut Ui, text: &str) {
+    let palette = Palette::of(ui);
+    let frame = Frame::new().fill(palette.canvas).stroke((1.0, palette.border)).corner_radius(5);
+    frame.inner_margin(7).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        ui.add(Label::new(RichText::new(text).monospace().size(theme::SMALL_SIZE)).wrap());
+    });
+}
+
+pub fn copy_button(ui: &mut Ui, label: &str, text: impl FnOnce() -> String) -> Option<Action> {
+    ui.add(Button::new(RichText::new(label).small())).clicked().then(|| Action::Copy(text()))
+}
+
+/// The one button that a view most expects to be pressed.
+pub fn primary_button(ui: &mut Ui, label: &str) -> Response {
+    let palette = Palette::of(ui);
+    let text = RichText::new(label).font(theme::bold(theme::BODY_SIZE)).color(palette.on_accent);
+    ui.add(Button::new(text).fill(palette.accent).min_size(egui::vec2(64.0, 0.0)))
+}
+
+/// A frameless button that shows a symbol. `label` is its tooltip and its name for screen readers.
+pub fn icon_button(ui: &mut Ui, icon: &str, label: &str) -> Response {
+    let response = ui.add(Button::new(icon).frame_when_inactive(false)).on_hover_text(label);
+    name(ui, &response, label);
+    response
+}
+
+/// A one-line text field. `label` is its name for screen readers and tests.
+pub fn text_field(ui: &mut Ui, text: &mut String, label: &str, hint: &str, width: f32) -> Response {
+    let field = egui::TextEdit::singleline(text).hint_text(hint).margin(Margin::symmetric(6, 3));
+    // A hint takes the weak colour, which is too strong to tell from typed text.
+    let faint = Palette::of(ui).faint;
+    let weak = ui.visuals_mut().weak_text_color.replace(faint);
+    let response = ui.add(field.id_salt(label).desired_width(width));
+    ui.visuals_mut().weak_text_color = weak;
+    name(ui, &response, label);
+    response
+}
+
+/// Whether Enter was just pressed in this text field.
+pub fn submitted(ui: &Ui, field: &Response) -> bool {
+    field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter))
+}
+
+/// Names a widget for screen readers and tests.
+pub fn name(ui: &Ui, widget: &Response, label: &str) {
+    ui.ctx().accesskit_node_builder(widget.id, |node| node.set_label(label));
+}
+
+/// Stands in for a view that has nothing to show: what is missing, and what to do about it.
+pub fn empty_state(ui: &mut Ui, headline: &str, advice: &str) {
+    ui.vertical_centered(|ui| {
+        ui.add_space(ui.available_height() * 0.3);
+        ui.set_max_width(ui.available_width().min(520.0));
+        ui.heading(headline);
+        ui.weak(advice);
+        ui.add_space(8.0);
+    });
+}
+
+/// A row of a fixed width, so that what is in it can be cut short.
+pub fn sized<R>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let size = egui::vec2(width, ui.spacing().interact_size.y);
+    ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), add).inner
+}
+
+/// Gives a text field the keyboard, with the cursor after its text.
+pub fn focus_at_end(ui: &Ui, field: &Response, text: &str) {
+    field.request_focus();
+    let mut state = egui::TextEdit::load_state(ui.ctx(), field.id).unwrap_or_default();
+    let end = egui::text::CCursor::new(text.chars().count());
+    state.cursor.set_char_range(Some(egui::text::CCursorRange::one(end)));
+    state.store(ui.ctx(), field.id);
+}
+
+/// An icon button that opens a menu.
+pub fn icon_menu(ui: &mut Ui, icon: &str, label: &str, items: impl FnOnce(&mut Ui)) {
+    egui::Popup::menu(&icon_button(ui, icon, label)).show(|ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+        egui::ScrollArea::vertical().max_height(ui.spacing().combo_height).show(ui, items);
+    });
+}
+
+/// A menu takes the borders from its widgets, and an empty checkbox would hardly show.
+pub fn outline_checkboxes(ui: &mut Ui) {
+    ui.visuals_mut().widgets.inactive.bg_stroke = egui::Stroke::new(1.0, Palette::of(ui).strong_border);
+}
+
+/// Shows that work goes on. A spinner would repaint at full rate, and so take a core from LLVM
+/// where the window is drawn in software.
+pub fn busy_dots(ui: &mut Ui, height: f32) -> Response {
+    const BEAT_SECONDS: f32 = 0.4;
+    let (rect, response) = ui.allocate_exact_size(egui::vec2(height * 1.8, height), egui::Sense::hover());
+    let (palette, beat) = (Palette::of(ui), (ui.input(|input| input.time) as f32 / BEAT_SECONDS) as i32);
+    for dot in 0..3 {
+        let centre = rect.center() + egui::vec2((dot - 1) as f32 * height * 0.6, 0.0);
+        let colour = if beat % 3 == dot { palette.accent } else { palette.strong_border };
+        ui.painter().circle_filled(centre, height * 0.18, colour);
+    }
+    ui.ctx().request_repaint_after_secs(BEAT_SECONDS);
+    response
+}
+
+pub fn panel_frame(ui: &Ui, x: i8, y: i8) -> Frame {
+    Frame::new().fill(Palette::of(ui).panel).inner_margin(Margin::symmetric(x, y))
+}
+
+/// The scroll bar floats in the margin, clear of the contents.
+pub fn scrolling(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        Frame::new().inner_margin(Margin { left: 12, right: 12, top: 0, bottom: 12 }).show(ui, add);
+    });
+}

@@ -1,0 +1,7 @@
+//! The user's LLVM: its toolchains, the probe, and the plugins that are loaded into it.
+
+pub mod autoload;
+pub mod plugin;
+pub mod probe;
+pub mod toolchain;
+pub mod trust;

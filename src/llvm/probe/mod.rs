@@ -1,0 +1,205 @@
+//! The probe, a C++ pass plugin that reports what its host does, and the reader of its streams.
+//! `cpp/support/Stream.h` states the protocol.
+
+pub mod event;
+mod ring;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::base::scratch::{Scratch, cannot_write};
+use crate::llvm::toolchain::build::PluginSource;
+use crate::llvm::toolchain::invocation::{Invocation, loadable};
+use crate::llvm::toolchain::process::Finished;
+use crate::model::recipe::Recipe;
+use event::Event;
+use ring::Ring;
+#[cfg(test)]
+pub use ring::decode;
+
+macro_rules! embed {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
+}
+
+pub const SOURCE: PluginSource = PluginSource {
+    name: "probe",
+    files: embed![
+        "Probe.cpp",
+        "back_end/Assembly.h",
+        "back_end/Backend.h",
+        "back_end/MachineTracker.h",
+        "back_end/TargetPasses.h",
+        "ir/Definitions.h",
+        "ir/Entity.h",
+        "ir/Facts.h",
+        "ir/Fingerprint.h",
+        "ir/Locals.h",
+        "ir/LoopCheck.h",
+        "ir/Prefetch.h",
+        "ir/Printer.h",
+        "ir/Succession.h",
+        "ir/Symbols.h",
+        "ir/Tables.h",
+        "ir/Tracker.h",
+        "legacy/LegacyExtensions.h",
+        "legacy/LegacyPasses.h",
+        "legacy/LegacyRegistrants.h",
+        "legacy/LegacyRun.h",
+        "legacy/LegacyShape.h",
+        "legacy/LegacyWatcher.h",
+        "pipeline/Offers.h",
+        "pipeline/Registrants.h",
+        "pipeline/Shape.h",
+        "requests/OptNone.h",
+        "requests/Retarget.h",
+        "requests/Skipper.h",
+        "steps/Audit.h",
+        "steps/Remarks.h",
+        "steps/Subject.h",
+        "steps/Validity.h",
+        "steps/Watcher.h",
+        "support/Compat.h",
+        "support/Fork.h",
+        "support/Hook.h",
+        "support/Losses.h",
+        "support/Settings.h",
+        "support/Stream.h"
+    ],
+    flags: &["-O2", "-fno-access-control", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"],
+};
+
+/// Something that the probe could not record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Loss {
+    pub missing: String,
+    pub cause: String,
+}
+
+/// The streams of one command: one for each pipeline that it, or a child of it, runs.
+pub struct Streams {
+    folder: Scratch,
+    /// In the order in which they were found. A stream that has ended is `None`.
+    rings: Vec<Option<Ring>>,
+}
+
+impl Streams {
+    pub fn new() -> Result<Self> {
+        Ok(Self { folder: Scratch::new()?, rings: Vec::new() })
+    }
+
+    /// Tells the probe in `command` to write here, what to record, and which pipelines' shapes to report.
+    pub fn attach(&self, command: Invocation, recipe: &Recipe, shapes: &[String]) -> Invocation {
+        let plugins: Vec<String> = recipe.plugins.iter().map(|plugin| loadable(plugin)).collect();
+        let mut command = command.env("PASSLENS_PROBE_STREAMS", self.folder.path().to_string_lossy());
+        for (name, items) in [("SHAPE", shapes), ("PLUGIN", &plugins), ("ONLY", &recipe.only_functions)] {
+            for (index, item) in items.iter().enumerate() {
+                command = command.env(format!("PASSLENS_PROBE_{name}_{index}"), item);
+            }
+        }
+        if recipe.codegen {
+            command = command.env("PASSLENS_PROBE_CODEGEN", "1");
+        }
+        if recipe.audit && recipe.keeps_all_ir() {
+            command = command.env("PASSLENS_PROBE_AUDIT", "1");
+        }
+        if recipe.no_ir { command.env("PASSLENS_PROBE_NO_IR", "1") } else { command }
+    }
+
+    /// Makes the probe report each object that the back end writes, in a stream of its own.
+    pub fn asking_for_objects(command: Invocation) -> Invocation {
+        command.env("PASSLENS_PROBE_OBJECTS", "1")
+    }
+
+    /// Makes the probe report the back end's pipeline, and then end the command.
+    pub fn asking_for_codegen_shape(command: Invocation) -> Invocation {
+        command.env("PASSLENS_PROBE_CODEGEN_SHAPE", "1")
+    }
+
+    /// For a probe that is loaded once, after the `plugins`. Returns the command, and the path to load it by.
+    /// A linker's probe has an `alias` and settings of its own, since the compiler sees the same environment.
+    pub fn attach_last(
+        &self,
+        mut command: Invocation,
+        recipe: &Recipe,
+        shapes: &[String],
+        probe: &Path,
+        alias: Option<PathBuf>,
+    ) -> Result<(Invocation, PathBuf)> {
+        let last = Self::asking_for_objects(Invocation::new("").env("PASSLENS_PROBE_LAST", "1"));
+        let mut settings =
+            self.attach(last, &Recipe { plugins: Vec::new(), ..recipe.clone() }, shapes).environment;
+        // As the user named them: the dynamic loader looks for a bare name in its own folders.
+        let named = recipe.plugins.iter().map(|plugin| plugin.to_string_lossy().into_owned());
+        settings
+            .extend(named.enumerate().map(|(index, name)| (format!("PASSLENS_PROBE_PLUGIN_{index}"), name)));
+        let Some(alias) = alias else {
+            command.environment.extend(settings);
+            return Ok((command, probe.into()));
+        };
+        let renamed =
+            |(name, value): (String, String)| (name.replacen("PASSLENS_", "PASSLENS_LINK_", 1), value);
+        command.environment.extend(settings.into_iter().map(renamed));
+        std::os::unix::fs::symlink(probe, &alias)?;
+        Ok((command, alias))
+    }
+
+    /// A probe that finds no room for a stream leaves its draft, and lets the command go on unwatched.
+    pub fn check_none_lost(&self, finished: &Finished) -> Result<()> {
+        let folder = self.folder.path();
+        let mut names = folder.read_dir()?.flatten().map(|entry| entry.file_name());
+        ensure!(
+            !finished.ending.is_success() || !names.any(|name| name.as_encoded_bytes().ends_with(b".new")),
+            "{}: it has no room for what the probe reports",
+            cannot_write(folder.parent().unwrap_or(folder))
+        );
+        Ok(())
+    }
+
+    /// What the probe has said that it could not record. `cpp/Losses.h` writes the file.
+    pub fn losses(&self) -> Vec<Loss> {
+        let text = std::fs::read_to_string(self.folder.file("losses")).unwrap_or_default();
+        let lines = text.lines().filter_map(|line| line.split_once('\t'));
+        lines.map(|(missing, cause)| Loss { missing: missing.into(), cause: cause.into() }).collect()
+    }
+
+    /// The bytes of the longest stream, in place of [`Self::poll`].
+    #[cfg(test)]
+    pub fn unread(&self) -> Vec<u8> {
+        let paths = self.folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let rings = paths.filter(|path| path.extension().is_some_and(|extension| extension == "ring"));
+        rings.map(|path| Ring::unread(&path)).max_by_key(Vec::len).unwrap()
+    }
+
+    /// Hands each event that has arrived to `handle`, with its stream's index. Returns whether so
+    /// much had arrived that the caller should not pause.
+    pub fn poll(&mut self, mut handle: impl FnMut(usize, Event) -> Result<()>) -> Result<bool> {
+        let entries = self.folder.path().read_dir()?;
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        // Each is named PID-COUNT, and a folder lists them in any order.
+        paths.sort_by_cached_key(|path| {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            stem.split('-').map(|number| number.parse::<u64>().ok()).collect::<Vec<_>>()
+        });
+        for path in paths {
+            if path.extension().is_some_and(|extension| extension == "ring") {
+                self.rings.push(Some(Ring::open(&path)?));
+                // Both sides have it mapped now.
+                std::fs::remove_file(path)?;
+            }
+        }
+        let mut is_busy = false;
+        for (index, slot) in self.rings.iter_mut().enumerate() {
+            let Some(ring) = slot else { continue };
+            let mut has_ended = false;
+            is_busy |= ring.read(|event| {
+                has_ended = matches!(event, Event::End);
+                handle(index, event)
+            })?;
+            if has_ended {
+                *slot = None;
+            }
+        }
+        Ok(is_busy)
+    }
+}

@@ -1,0 +1,143 @@
+//! Compiles embedded C++ plugins against a toolchain's headers, once, into the user's cache.
+
+use std::env;
+use std::fs;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Toolchain;
+use super::cache::{BUILT_PREFIX, Entry, cache_folder, prune};
+use super::invocation::Invocation;
+use crate::base::job::Job;
+use crate::base::scratch::Scratch;
+
+/// A plugin whose source is part of passlens.
+#[derive(Hash)]
+pub struct PluginSource {
+    /// The library's name without its extension.
+    pub name: &'static str,
+    /// Names and contents. The first is compiled; the others are its headers.
+    pub files: &'static [(&'static str, &'static str)],
+    pub flags: &'static [&'static str],
+}
+
+/// Beside a built library: what its compiler said. The tests want it empty.
+const WARNINGS_FILE: &str = "warnings";
+const BUILD_LIMIT: Duration = Duration::from_secs(900);
+
+/// The library, built now unless the cache has it for this source and this very LLVM.
+pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+    toolchain.blame_if_too_new(library_in(&cache_folder()?, compiler, source, toolchain, job))
+}
+
+/// Inside the user's build, `CXX` may be a cross compiler, or passlens itself.
+pub fn library_inside_build(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+    toolchain.blame_if_too_new(library_in(&cache_folder()?, system_compiler, source, toolchain, job))
+}
+
+pub(super) fn library_in(
+    cache: &Path,
+    compiler: fn(&Toolchain) -> Result<Invocation>,
+    source: &PluginSource,
+    toolchain: &Toolchain,
+    job: &Job,
+) -> Result<PathBuf> {
+    let folder = cache.join(format!("{BUILT_PREFIX}{}-{:016x}", toolchain.major, key(source, toolchain)));
+    let entry = Entry::new(folder, &format!("{}.so", source.name));
+    if !entry.is_sound() {
+        ensure!(
+            toolchain.has_headers(),
+            "{} has no headers, which passlens needs to watch it: install {}",
+            toolchain.name(),
+            toolchain.package_of("headers")
+        );
+        job.progress(format!("Building the {} plugin for {}, once", source.name, toolchain.name()), None);
+        entry.fill(job, |draft| compile(compiler(toolchain)?, source, toolchain, draft, job))?;
+    }
+    prune(cache);
+    Ok(entry.file)
+}
+
+/// An upgrade in place keeps the prefix, and perhaps the version and opt, but not the library's time.
+fn key(source: &PluginSource, toolchain: &Toolchain) -> u64 {
+    let mut hasher = Xxh3::new();
+    (source, &toolchain.prefix, &toolchain.version).hash(&mut hasher);
+    for name in ["bin/opt", "lib/libLLVM.so", "lib64/libLLVM.so", "lib/libLLVM.dylib"] {
+        let file = toolchain.prefix.join(name).metadata().ok();
+        file.map(|file| (file.len(), file.modified().ok())).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+fn compile(
+    compiler: Invocation,
+    source: &PluginSource,
+    toolchain: &Toolchain,
+    output: &Path,
+    job: &Job,
+) -> Result<()> {
+    let scratch = Scratch::new()?;
+    for (name, contents) in source.files {
+        let file = scratch.file(name);
+        file.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(file, contents)?;
+    }
+    let asked = Invocation::new(toolchain.tool("llvm-config")?).args(["--cxxflags", "--assertion-mode"]);
+    let llvm_flags = asked.run(BUILD_LIMIT, job)?.into_output()?;
+    // The headers must be read as they were when LLVM was built.
+    let no_assertions = llvm_flags.trim_end().ends_with("OFF").then_some("-DNDEBUG");
+    // A prefix may hold spaces, which llvm-config does not quote.
+    let llvm_flags =
+        llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-') && !flag.starts_with("-I"));
+    let command = compiler
+        .args(llvm_flags.chain(no_assertions))
+        .args(["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-isystem"])
+        .path(&toolchain.prefix.join("include"))
+        .args(cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup"))
+        .args(source.flags.iter().copied())
+        .path(&scratch.file(source.files[0].0))
+        .arg("-o")
+        .path(output)
+        .env("TMPDIR", scratch.path().to_string_lossy());
+    let finished = command.run_guarded(BUILD_LIMIT, job)?;
+    let warnings = scratch.shorten(&finished.messages);
+    finished
+        .into_output()
+        .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))?;
+    Ok(fs::write(output.with_file_name(WARNINGS_FILE), warnings)?)
+}
+
+/// `CXX`, else the system's C++ compiler, which most likely built this LLVM, else its own clang.
+pub fn compiler(toolchain: &Toolchain) -> Result<Invocation> {
+    let chosen = env::var("CXX").ok().and_then(|line| shlex::split(&line)).unwrap_or_default();
+    if let [program, flags @ ..] = &chosen[..] {
+        let path = on_path(program).with_context(|| {
+            format!(
+                "CXX names {program}, which was not found; unset it, and install {}",
+                toolchain.package_of("c++")
+            )
+        })?;
+        return Ok(Invocation::new(path).args(flags));
+    }
+    system_compiler(toolchain)
+}
+
+fn system_compiler(toolchain: &Toolchain) -> Result<Invocation> {
+    match ["c++", "g++"].into_iter().find_map(on_path).or_else(|| toolchain.tool("clang++").ok()) {
+        Some(program) => Ok(Invocation::new(program)),
+        None => bail!(
+            "passlens needs a C++ compiler to build its probe: install {}, or set CXX",
+            toolchain.package_of("c++")
+        ),
+    }
+}
+
+pub fn on_path(program: &str) -> Option<String> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file());
+    found.map(|path| path.to_string_lossy().into_owned())
+}

@@ -1,0 +1,121 @@
+//! A trace is data. What in it could run code or write a file needs consent, unless this user recorded it here.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::base::lists::distinct;
+use crate::base::text::one_line;
+use crate::llvm::toolchain::cache::cache_folder;
+use crate::llvm::toolchain::is_version;
+use crate::model::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
+use crate::model::trace::{Linkage, Phase, Trace};
+
+const PLUGINS: &str = "Plugins";
+const OPTIONS: &str = "LLVM options";
+
+/// One kind of thing that needs consent.
+#[derive(Clone, Serialize)]
+pub struct Risk {
+    pub title: &'static str,
+    items: Vec<String>,
+}
+
+impl Risk {
+    /// One for each item, which cannot pass itself off as several.
+    pub fn lines(&self) -> Vec<String> {
+        self.items.iter().map(|item| one_line(item).into_owned()).collect()
+    }
+}
+
+/// All in a recipe that could run code or write a file.
+pub fn risks(recipe: &Recipe) -> Vec<Risk> {
+    let prefixes = recipe.llvm.iter().chain(&recipe.compared_llvms).filter(|llvm| !is_version(llvm));
+    // Passes such as dot-cfg write files, and view-cfg starts a viewer.
+    let texts = recipe.passes.iter().filter(|text| !is_stock(text));
+    let texts = texts.chain(recipe.site_passes.iter().map(|passes| &passes.text));
+    let command = recipe.command.iter();
+    let kinds: [(&str, Vec<String>); _] = [
+        ("Command", command.clone().map(|command| command.line()).collect()),
+        ("Folder", command.map(|command| command.directory.display().to_string()).collect()),
+        (PLUGINS, recipe.libraries().map(|path| path.display().to_string()).collect()),
+        ("LLVM installation", prefixes.cloned().collect()),
+        (OPTIONS, recipe.mllvm.clone()),
+        ("Compiler flags", recipe.cflags.clone()),
+        ("Link arguments", recipe.link_args.clone()),
+        ("Passes", texts.cloned().collect()),
+        (
+            "Targets",
+            recipe.targets.iter().filter(|target| !is_plain(target)).map(Target::to_string).collect(),
+        ),
+    ];
+    kinds
+        .into_iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(title, items)| Risk { title, items })
+        .collect()
+}
+
+/// clang reads more options from `@FILE`, even where that stands for a CPU's name.
+fn is_plain(Target { triple, cpu, abi, features }: &Target) -> bool {
+    let mut parts = features.iter().chain(cpu).chain(abi).chain([triple]);
+    parts.all(|part| part.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c)))
+}
+
+fn is_stock(text: &str) -> bool {
+    NAMED_PIPELINES
+        .iter()
+        .any(|name| Level::ALL.iter().any(|level| text == format!("{name}<{}>", level.name())))
+}
+
+/// The libraries that a replay would load, autoloaded ones too.
+pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
+    let loaded = trace.plugins.iter().filter(|plugin| plugin.loaded && plugin.linkage != Linkage::Static);
+    loaded.map(|plugin| trace.directory.join(&plugin.path).components().collect()).collect()
+}
+
+/// Those of running opt or clang again on a module that the trace holds.
+pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
+    let replayable = trace.runs.iter().filter(|run| run.input.is_some() && run.phase != Phase::Link);
+    let by_clang = replayable.clone().any(|run| trace.is_by_clang(run));
+    let texts = distinct(replayable.map(|run| run.passes_text()).filter(|text| !is_stock(text)));
+    risks(&Recipe {
+        plugins: libraries(trace),
+        mllvm: trace.recipe.mllvm.clone(),
+        cflags: if by_clang { trace.recipe.cflags.clone() } else { Vec::new() },
+        passes: (!texts.is_empty()).then(|| texts.join(",")),
+        site_passes: trace.recipe.site_passes.clone(),
+        ..Recipe::default()
+    })
+}
+
+/// Notes that the user has just run this.
+pub fn remember(trace: &Trace) {
+    // Only a command says which folder its relative paths start from.
+    let of_command = trace.recipe.command.as_ref().map(|_| risks(&trace.recipe));
+    for risks in of_command.into_iter().chain([replay_risks(trace)]).filter(|risks| !risks.is_empty()) {
+        // A cache that cannot be written only means that passlens asks for consent.
+        if let Ok((path, contents)) = receipt(&risks) {
+            let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));
+        }
+    }
+}
+
+pub fn is_trusted(risks: &[Risk]) -> bool {
+    // The first release noted plugins and options in one list.
+    let is_flat = risks.iter().all(|risk| [PLUGINS, OPTIONS].contains(&risk.title));
+    let flat: Vec<&String> = risks.iter().flat_map(|risk| &risk.items).collect();
+    risks.is_empty() || has_receipt(risks) || is_flat && has_receipt(&flat)
+}
+
+fn has_receipt(risks: &[impl Serialize]) -> bool {
+    // The name is only a hash, so the contents have to match.
+    receipt(risks).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
+}
+
+fn receipt(risks: &[impl Serialize]) -> Result<(PathBuf, Vec<u8>)> {
+    let contents = serde_json::to_vec(risks)?;
+    Ok((cache_folder()?.join(format!("recorded/{:016x}", xxhash_rust::xxh3::xxh3_64(&contents))), contents))
+}

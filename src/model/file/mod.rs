@@ -1,0 +1,91 @@
+//! Traces as files: `*.json` and the compact `*.passlens`. Both hold the same trace.
+
+mod compact;
+mod json;
+mod naming;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::trace::Trace;
+use crate::base::draft::write_atomically;
+use crate::base::limits;
+pub use json::schema;
+pub use naming::{Contents, check_not_source, check_replaceable};
+
+/// Raised only for a change that older releases cannot read past. New fields need no new version.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Json,
+    Compact,
+}
+
+impl Form {
+    /// The form that a file of this name is written in.
+    pub fn of_name(path: &Path) -> Self {
+        match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("json") => Self::Json,
+            _ => Self::Compact,
+        }
+    }
+
+    /// The form of a file that starts with these bytes, if it looks like a trace at all.
+    pub fn of_contents(start: &[u8]) -> Option<Self> {
+        if start.starts_with(compact::MAGIC) {
+            Some(Self::Compact)
+        } else {
+            crate::base::text::without_bom(start).trim_ascii_start().starts_with(b"{").then_some(Self::Json)
+        }
+    }
+}
+
+/// Reads a trace of either form, whatever its name. It runs nothing and needs no LLVM.
+pub fn open(path: &Path) -> Result<Trace> {
+    let advice = "name one of the traces in it. `passlens explain FOLDER` sums them up";
+    ensure!(!path.is_dir(), "{} is a folder: {advice}", path.display());
+    File::open(path)
+        .map_err(Into::into)
+        .and_then(read)
+        .with_context(|| format!("cannot open the trace {}", path.display()))
+}
+
+pub fn read(mut file: File) -> Result<Trace> {
+    limits::TRACE.check(file.metadata()?.len())?;
+    let mut start = Vec::new();
+    file.rewind()?;
+    (&file).take(256).read_to_end(&mut start)?;
+    let trace = match Form::of_contents(&start) {
+        Some(Form::Compact) => compact::read(file)?,
+        Some(Form::Json) => json::read(&file, start.len() - crate::base::text::without_bom(&start).len())?,
+        None => bail!("it is not a passlens trace; `passlens record` makes one"),
+    };
+    trace.validate()?;
+    Ok(trace)
+}
+
+pub fn save(trace: &Trace, path: &Path, form: Form) -> Result<()> {
+    write_atomically(path, |out| write(trace, form, out))
+}
+
+pub fn write(trace: &Trace, form: Form, out: &mut dyn Write) -> Result<()> {
+    match form {
+        Form::Json => json::write(trace, out),
+        Form::Compact => compact::write(trace, out),
+    }
+}
+
+fn check_version(version: u32) -> Result<()> {
+    ensure!(version > 0, "it is damaged: there is no format version 0");
+    ensure!(
+        version <= FORMAT_VERSION,
+        "it has format version {version}, and this passlens reads up to {FORMAT_VERSION}: install a newer passlens"
+    );
+    Ok(())
+}

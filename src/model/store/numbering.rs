@@ -1,0 +1,166 @@
+//! Turns stored items into LLVM's text: lasting numbers become LLVM's, and labels get its layout.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{EntityKind, IrStore};
+use crate::base::limits;
+
+/// The column at which LLVM lists a block's predecessors.
+const PREDECESSOR_COLUMN: usize = 50;
+
+/// From lasting numbers to LLVM's.
+type Slots = HashMap<u64, usize>;
+
+/// A reference by number, such as `%#12`, `#3` or `!7`.
+pub(super) struct Reference {
+    pub start: usize,
+    pub end: usize,
+    pub number: u64,
+}
+
+/// The references in `item` that start with `prefix`, outside strings. LLVM escapes a quote in a
+/// string as `\22`, so quotes always pair up.
+pub(super) fn references<'a>(item: &'a str, prefix: &'a str) -> impl Iterator<Item = Reference> + 'a {
+    let (mut quoted, mut scanned) = (false, 0);
+    let last = prefix.chars().last().unwrap_or_default();
+    item.match_indices(last).filter_map(move |(at, _)| {
+        quoted ^= item.as_bytes()[scanned..at].iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        scanned = at;
+        let digits = item[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        let end = at + 1 + digits;
+        let number = item[at + 1..end].parse().ok().filter(|_| !quoted && item[..=at].ends_with(prefix))?;
+        Some(Reference { start: at + 1 - prefix.len(), end, number })
+    })
+}
+
+/// LLVM numbers unnamed arguments, blocks and results in the order in which they are defined.
+fn local_slots(items: &[Arc<str>]) -> Slots {
+    let mut slots = Slots::new();
+    for (index, item) in items.iter().enumerate() {
+        let is_definition =
+            |reference: &Reference| index == 0 || item[..reference.start].trim_start().is_empty();
+        for reference in references(item, "%#").take_while(is_definition) {
+            let next = slots.len();
+            slots.entry(reference.number).or_insert(next);
+        }
+    }
+    slots
+}
+
+/// Numbers the values of a module as it is at one moment.
+pub(super) struct Numbering<'a> {
+    store: &'a IrStore,
+    moment: u32,
+    globals: Option<Slots>,
+    /// The locals of the functions that `blockaddress` constants name.
+    foreign: HashMap<String, Slots>,
+}
+
+impl<'a> Numbering<'a> {
+    pub fn new(store: &'a IrStore, moment: u32) -> Self {
+        Self { store, moment, globals: None, foreign: HashMap::new() }
+    }
+
+    /// Appends the entity's text, which ends with a newline.
+    pub fn write(&mut self, kind: EntityKind, items: &[Arc<str>], out: &mut String) -> Result<()> {
+        let is_function = kind == EntityKind::Function;
+        let locals = if is_function { local_slots(items) } else { Slots::new() };
+        for (index, item) in items.iter().enumerate() {
+            if is_function && index > 0 && item.starts_with('%') {
+                self.write_label(item, index == 1, &locals, out)?;
+            } else {
+                match kind {
+                    EntityKind::MachineFunction | EntityKind::Assembly => out.push_str(item),
+                    _ => self.write_item(item, &locals, out)?,
+                }
+                out.push('\n');
+            }
+        }
+        Ok(limits::MODULE.check(out.len())?)
+    }
+
+    /// A label is stored as `%name:`, then a tab and its comment.
+    fn write_label(&mut self, item: &str, is_entry: bool, locals: &Slots, out: &mut String) -> Result<()> {
+        if is_entry && item.starts_with("%#") {
+            return Ok(());
+        }
+        let mut text = String::new();
+        self.write_item(item, locals, &mut text)?;
+        match text[1..].split_once('\t') {
+            Some((label, comment)) => writeln!(out, "\n{label:<0$} {comment}", PREDECESSOR_COLUMN - 1)?,
+            None => writeln!(out, "{}", &text[1..])?,
+        }
+        Ok(())
+    }
+
+    fn write_item(&mut self, item: &str, locals: &Slots, out: &mut String) -> Result<()> {
+        let mut written = 0;
+        for Reference { start, end, number } in references(item, "#") {
+            let slot = match item[..start].strip_suffix('%') {
+                Some(before) => match addressed_function(before) {
+                    Some(function) => self.foreign_slots(function)?.get(&number),
+                    None => locals.get(&number),
+                },
+                None if item[..start].ends_with('@') => self.global_slots()?.get(&number),
+                None => continue,
+            };
+            out.push_str(&item[written..start]);
+            match slot {
+                Some(slot) => write!(out, "{slot}")?,
+                None => out.push_str("<badref>"),
+            }
+            written = end;
+        }
+        out.push_str(&item[written..]);
+        Ok(())
+    }
+
+    fn global_slots(&mut self) -> Result<&Slots> {
+        if self.globals.is_none() {
+            let order = self.store.table(EntityKind::Order, self.moment)?;
+            let unnamed = order.iter().filter_map(|name| name.strip_prefix("@#")?.parse().ok());
+            self.globals = Some(unnamed.zip(0..).collect());
+        }
+        Ok(self.globals.get_or_insert_default())
+    }
+
+    fn foreign_slots(&mut self, function: &str) -> Result<&Slots> {
+        if !self.foreign.contains_key(function) {
+            let version = self
+                .store
+                .find(EntityKind::Function, function)
+                .and_then(|at| self.store.latest(at, self.moment));
+            let items = version.map(|version| self.store.items(version)).transpose()?;
+            self.foreign.insert(function.into(), local_slots(&items.unwrap_or_default()));
+        }
+        Ok(&self.foreign[function])
+    }
+}
+
+/// The function `f`, if `before` ends with `blockaddress(@f, `.
+fn addressed_function(before: &str) -> Option<&str> {
+    let (opening, name) = before.strip_suffix(", ")?.rsplit_once('@')?;
+    (opening.ends_with("blockaddress(") && !name.contains(')')).then(|| name.trim_matches('"'))
+}
+
+impl IrStore {
+    /// The entity once `moment` versions exist.
+    pub(super) fn text(&self, entity: u32, moment: u32) -> Result<Option<String>> {
+        let Some(version) = self.latest(entity, moment) else {
+            return Ok(None);
+        };
+        let mut text = String::new();
+        Numbering::new(self, moment).write(self.entity(entity).kind, &self.items(version)?, &mut text)?;
+        Ok(Some(text))
+    }
+
+    /// The items of an entity of which a module has only one.
+    pub(super) fn table(&self, kind: EntityKind, moment: u32) -> Result<super::history::Items> {
+        let version = self.find(kind, "").and_then(|entity| self.latest(entity, moment));
+        Ok(version.map(|version| self.items(version)).transpose()?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,188 @@
+//! What each step said and used: its remarks, and the analyses that it computed and invalidated.
+//! A large run has hundreds of thousands, so they lie in compressed pages on disk.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::{self, SeqAccess, Visitor};
+use serde::ser::{self, SerializeSeq};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::model::blob::{Blob, Spool};
+
+const PAGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct StepLog {
+    /// An index into the run's steps.
+    pub step: u32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
+    /// The classes of analyses.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub computed: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub invalidated: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Remark {
+    pub kind: RemarkKind,
+    /// As `-pass-remarks` names it.
+    pub pass: String,
+    pub name: String,
+    pub function: String,
+    /// `file:line:column`. Empty without debug information.
+    pub location: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum RemarkKind {
+    Passed,
+    Missed,
+    Analysis,
+}
+
+/// Entries in the order of their steps. A step that ran other passes may have several.
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    /// The lowest and highest step of each page, and its entries as lines of JSON.
+    pub pages: Vec<(u32, u32, Blob)>,
+}
+
+impl Log {
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    /// Empty if the step said and used nothing.
+    pub fn of(&self, step: usize) -> Result<StepLog> {
+        let mut all = StepLog { step: step as u32, ..StepLog::default() };
+        for (_, _, page) in self.pages.iter().filter(|(first, last, _)| (*first..=*last).contains(&all.step))
+        {
+            for entry in read_page(page)?.into_iter().filter(|entry| entry.step as usize == step) {
+                all.remarks.extend(entry.remarks);
+                all.computed.extend(entry.computed);
+                all.invalidated.extend(entry.invalidated);
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Result<StepLog>> + '_ {
+        self.pages.iter().flat_map(|(_, _, page)| match read_page(page) {
+            Ok(entries) => entries.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })
+    }
+}
+
+fn read_page(page: &Blob) -> Result<Vec<StepLog>> {
+    let bytes = page.read()?;
+    crate::base::limits::check_json(&bytes)?;
+    serde_json::Deserializer::from_slice(&bytes)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .context("the trace's remarks are damaged")
+}
+
+pub struct LogWriter {
+    log: Log,
+    current: Option<StepLog>,
+    page: Vec<u8>,
+    page_steps: Option<(u32, u32)>,
+    /// Without one, pages stay in memory.
+    spool: Option<Arc<Spool>>,
+}
+
+impl LogWriter {
+    pub fn new(spool: Option<Arc<Spool>>) -> Self {
+        Self { log: Log::default(), current: None, page: Vec::new(), page_steps: None, spool }
+    }
+
+    /// The entry to add to for this step.
+    pub fn at(&mut self, step: u32) -> Result<&mut StepLog> {
+        if self.current.as_ref().is_some_and(|current| current.step != step) {
+            self.close_entry()?;
+            if self.page.len() >= PAGE_BYTES {
+                self.close_page()?;
+            }
+        }
+        Ok(self.current.get_or_insert_with(|| StepLog { step, ..StepLog::default() }))
+    }
+
+    pub fn snapshot(&mut self) -> Result<Log> {
+        self.close_entry()?;
+        self.close_page()?;
+        Ok(self.log.clone())
+    }
+
+    fn close_entry(&mut self) -> Result<()> {
+        if let Some(entry) = self.current.take() {
+            serde_json::to_writer(&mut self.page, &entry)?;
+            self.page.push(b'\n');
+            let (first, last) = self.page_steps.unwrap_or((entry.step, entry.step));
+            self.page_steps = Some((first.min(entry.step), last.max(entry.step)));
+        }
+        Ok(())
+    }
+
+    fn close_page(&mut self) -> Result<()> {
+        if let Some((first, last)) = self.page_steps.take() {
+            self.log.pages.push((first, last, Blob::kept(&self.page, self.spool.as_deref())?));
+            self.page.clear();
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Log {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for entry in self.entries() {
+            list.serialize_element(&entry.map_err(ser::Error::custom)?)?;
+        }
+        list.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Log {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(LogWriter::new(None))
+    }
+}
+
+impl<'de> Visitor<'de> for LogWriter {
+    type Value = Log;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list of steps' remarks and analyses")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Log, A::Error> {
+        while let Some(entry) = list.next_element::<StepLog>()? {
+            self.close_entry().map_err(de::Error::custom)?;
+            if self.page.len() >= PAGE_BYTES {
+                self.close_page().map_err(de::Error::custom)?;
+            }
+            self.current = Some(entry);
+        }
+        self.snapshot().map_err(de::Error::custom)
+    }
+}
+
+impl JsonSchema for Log {
+    fn schema_name() -> Cow<'static, str> {
+        "Log".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Vec::<StepLog>::json_schema(generator)
+    }
+}

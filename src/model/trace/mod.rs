@@ -1,0 +1,181 @@
+//! What was observed: runs, steps, IR versions and objects. A trace is plain data.
+
+pub mod coverage;
+mod legacy;
+pub mod log;
+mod merge;
+pub mod notes;
+mod run;
+pub mod work;
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::blob::Blob;
+use crate::model::finding::Finding;
+use crate::model::object::Object;
+use crate::model::recipe::{Driver, Recipe};
+pub use run::{Outcome, Pass, Phase, Run, Step, StepRef, Unit};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Trace {
+    pub recipe: Recipe,
+    /// Absent when no LLVM took part, as when only objects were read.
+    pub llvm: Option<Llvm>,
+    pub status: Status,
+    /// The folder that the recipe's relative paths start from.
+    pub directory: PathBuf,
+    /// The name of the log that the trace was imported from. It then has no recipe, sites, origins or times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// The modules that the runs started from.
+    pub modules: Vec<Module>,
+    pub commands: Vec<Command>,
+    pub plugins: Vec<Plugin>,
+    pub runs: Vec<Run>,
+    pub objects: Vec<Object>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// A snapshot of a recording that goes on.
+    #[default]
+    Running,
+    Complete,
+    Cancelled,
+    /// A tool crashed, failed or ran out of time. The findings say which.
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Llvm {
+    /// In full: `22.1.8`.
+    pub version: String,
+    pub prefix: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Module {
+    pub name: String,
+    /// IR as text or bitcode.
+    pub contents: Blob,
+}
+
+/// A command that ran, without passlens's probe, which changes nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Command {
+    /// What it was for: `optimise loops.ll`.
+    pub purpose: String,
+    pub arguments: Vec<String>,
+    /// What it wrote to standard error, cut to its start and its end if long.
+    pub messages: String,
+    /// Absent in older traces, and for a command that only prepares or repeats work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<work::Work>,
+}
+
+impl Command {
+    /// Ready to paste into a shell.
+    pub fn line(&self) -> String {
+        crate::base::text::shell_line(&self.arguments)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Linkage {
+    Dynamic,
+    Static,
+    Autoload,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Plugin {
+    /// What the plugin calls itself. Its passes' origins have this name.
+    pub name: String,
+    pub version: String,
+    /// The library; for a static plugin, the file that it is linked into.
+    pub path: PathBuf,
+    pub linkage: Linkage,
+    /// Where it registered callbacks, whether or not this pipeline has a site there.
+    pub extension_points: Vec<String>,
+    /// The command-line options that it registers.
+    pub options: Vec<String>,
+    /// False for one that was left out. It is then named after its file, and a finding at it says why.
+    #[serde(default = "yes")]
+    pub loaded: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Trace {
+    /// Checks every index, so that a damaged file is an error and not a panic.
+    pub fn validate(&self) -> anyhow::Result<()> {
+        for run in &self.runs {
+            run.validate()?;
+            let valid = run.command.is_none_or(|at| at < self.commands.len())
+                && run.input.is_none_or(|at| at < self.modules.len());
+            anyhow::ensure!(valid, "the run of {} refers to a command or module that is missing", run.module);
+        }
+        Ok(())
+    }
+
+    /// 0 if no LLVM took part.
+    pub fn llvm_major(&self) -> u32 {
+        self.llvm.as_ref().and_then(|llvm| llvm.version.split('.').next()?.parse().ok()).unwrap_or_default()
+    }
+
+    pub fn loads_plugins(&self, driver: Driver) -> bool {
+        driver.loads_plugins(self.llvm_major())
+    }
+
+    /// Whether clang ran these passes, and not opt or a linker.
+    pub fn is_by_clang(&self, run: &Run) -> bool {
+        let work = run.command.and_then(|index| self.commands.get(index)?.work);
+        run.driver.is_none() && work.is_some_and(|work| work.front_end)
+    }
+
+    pub fn step_count(&self) -> u32 {
+        self.runs.iter().map(|run| run.steps.len() as u32).sum()
+    }
+
+    /// The number of the first step of the run with this index.
+    pub fn first_step_of(&self, run: usize) -> u32 {
+        1 + self.runs[..run].iter().map(|run| run.steps.len() as u32).sum::<u32>()
+    }
+
+    /// Numbers start at 1 and go through all runs.
+    pub fn step(&self, number: u32) -> Option<StepRef<'_>> {
+        let mut index = number.checked_sub(1)? as usize;
+        for (run_index, run) in self.runs.iter().enumerate() {
+            if index < run.steps.len() {
+                return Some(StepRef { number, run, run_index, index });
+            }
+            index -= run.steps.len();
+        }
+        None
+    }
+
+    /// The step that the user asked for.
+    pub fn numbered_step(&self, number: u32) -> anyhow::Result<StepRef<'_>> {
+        self.step(number).ok_or_else(|| match self.step_count() {
+            0 => anyhow::anyhow!("this trace has no steps"),
+            last => anyhow::anyhow!("there is no step {number}: this trace has steps 1 to {last}"),
+        })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = StepRef<'_>> {
+        (0..self.runs.len()).flat_map(|run| self.steps_of(run))
+    }
+
+    pub fn steps_of(&self, run_index: usize) -> impl DoubleEndedIterator<Item = StepRef<'_>> {
+        let (run, first) = (&self.runs[run_index], self.first_step_of(run_index));
+        (0..run.steps.len()).map(move |index| StepRef { number: first + index as u32, run, run_index, index })
+    }
+}

@@ -1,0 +1,96 @@
+//! What the probe saw of a run besides its steps.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::pipeline::NodeId;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Notes {
+    pub restraints: Restraints,
+    /// Of passes and of managers, in the order of their nodes.
+    pub skips: Vec<Skips>,
+    pub broken: Vec<Broken>,
+    /// Indices into the run's passes, of those whose class is none of LLVM's named passes.
+    pub foreign_passes: Vec<u32>,
+    /// For each plugin that parses pipeline text, the passes that it was seen to accept: `function(tally)`.
+    pub offers: BTreeMap<String, Vec<String>>,
+    /// The names of plugins that another program of the same command loaded, and this run's did not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent_plugins: Vec<String>,
+    /// For a run from a log: how much of the IR it shows around each step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<super::coverage::Coverage>,
+    /// Whether a function's edits say which old instruction or block each rewritten item is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exact_identity: bool,
+    /// The first errors that passes reported.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<PassError>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PassError {
+    /// An index into the run's steps.
+    pub step: usize,
+    pub message: String,
+}
+
+/// What came of comparing the stored module with LLVM's print of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Audit {
+    /// How many steps it followed.
+    pub steps: u32,
+    /// The first, after which nothing more was compared.
+    pub difference: Option<AuditDifference>,
+}
+
+/// A line of the module in both forms. It is empty where one has none.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AuditDifference {
+    /// An index into the run's steps.
+    pub step: usize,
+    pub stored: String,
+    pub printed: String,
+}
+
+/// Counts of the input's functions that have a body and are not alwaysinline.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Restraints {
+    pub functions: u32,
+    pub optnone: u32,
+    pub noinline: u32,
+}
+
+/// How often a node was skipped, by cause.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Skips {
+    pub node: NodeId,
+    pub optnone: u32,
+    /// By an option such as `-opt-bisect-limit`, or by a plugin's instrumentation.
+    pub requested: u32,
+}
+
+/// A plugin's pass was given valid IR, and left IR that the verifier rejects.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Broken {
+    /// An index into the run's steps.
+    pub step: usize,
+    pub complaints: String,
+}
+
+impl Notes {
+    pub fn count_skip(&mut self, node: NodeId, is_optnone: bool) {
+        let index = self.skips.binary_search_by_key(&node, |skips| skips.node).unwrap_or_else(|index| {
+            self.skips.insert(index, Skips { node, optnone: 0, requested: 0 });
+            index
+        });
+        let skips = &mut self.skips[index];
+        *(if is_optnone { &mut skips.optnone } else { &mut skips.requested }) += 1;
+    }
+}
