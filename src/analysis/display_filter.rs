@@ -2,24 +2,25 @@
 
 use anyhow::Result;
 
-use super::tables::{Tables, numbered};
-use crate::base::text::list;
+use super::tables::Tables;
+use crate::base::text::{self, list};
 use crate::ir::debug_info::{Sections, is_debug_instruction, without_debug_operands};
 use crate::ir::diff::Diff;
+use crate::ir::references::Sigil;
 use crate::ir::side::Side;
 use crate::ir::token::{Class, Token, tokens};
 use crate::model::trace::StepRef;
 
 /// The default shows LLVM's own text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lens {
+pub struct DisplayFilter {
     pub hide_debug_info: bool,
     pub hide_metadata: bool,
     /// `#3` becomes `#3{ nounwind }`.
     pub spell_attributes: bool,
 }
 
-impl Lens {
+impl DisplayFilter {
     /// Each line of `text` as it is shown, or `None` if it is hidden.
     pub fn lines(self, text: &str, tables: &mut Tables) -> Result<Vec<Option<String>>> {
         let line = |line| if self.hides_line(line) { Ok(None) } else { self.line(line, tables).map(Some) };
@@ -76,7 +77,7 @@ impl Lens {
             if let [space, node, others @ ..] = rest
                 && token.text.starts_with('!')
                 && space.is_space()
-                && numbered(node.text, '!').is_some()
+                && Sigil::Node.number_of(node.text).is_some()
                 && self.hides(matches!(token.text, "!dbg" | "!DIAssignID"))
             {
                 shown.truncate(shown.trim_end_matches([' ', ',']).len());
@@ -84,7 +85,7 @@ impl Lens {
                 continue;
             }
             shown += token.text;
-            if let Some(number) = numbered(token.text, '#').filter(|_| self.spell_attributes)
+            if let Some(number) = Sigil::Group.number_of(token.text).filter(|_| self.spell_attributes)
                 && let Some(group) = tables.group(number)?
             {
                 shown += &format!("{{ {group} }}");
@@ -94,12 +95,11 @@ impl Lens {
     }
 
     /// Says that the filters hide the changes to these entities, or all that there are.
-    pub fn confession(self, titles: &[String], is_all: bool) -> String {
+    pub fn hidden_note(self, titles: &[String], is_all: bool) -> String {
         let hidden =
             [(self.hide_debug_info, "debug info"), (self.hide_metadata, "metadata"), (true, "numbering")];
-        let hidden =
-            crate::base::text::list_with(hidden.iter().filter(|kind| kind.0).map(|kind| kind.1), "or");
-        let titles = crate::base::text::list_some(titles, 3);
+        let hidden = text::list_with(hidden.iter().filter(|kind| kind.0).map(|kind| kind.1), "or");
+        let titles = text::list_some(titles, 3);
         if is_all {
             format!(
                 "The IR changed, but the display filters hide all of it: only {hidden} differs, in {titles}."
@@ -112,7 +112,7 @@ impl Lens {
 
 /// A sentence for each group that gave way to another: `#3 → #7 adds nofree and nosync`.
 pub(super) fn attribute_changes(diff: &Diff, old: &mut Tables, new: &mut Tables) -> Result<Vec<String>> {
-    let group = |line: &str| tokens(line).find_map(|token| numbered(token.text, '#'));
+    let group = |line: &str| tokens(line).find_map(|token| Sigil::Group.number_of(token.text));
     let (mut seen, mut sentences) = (Vec::new(), Vec::new());
     for pair in diff.pairs().iter().filter(|pair| pair.changed) {
         let lines = Side::BOTH.map(|side| Some(diff.listing(side).line(pair.line(side)?)));

@@ -25,7 +25,7 @@ pub enum Event {
 
 /// A function, global or table gained its first line with the text, or lost its last.
 #[derive(Debug, Serialize)]
-pub struct Sighting {
+pub struct Occurrence {
     pub event: Event,
     pub run: usize,
     #[serde(flatten)]
@@ -36,7 +36,7 @@ pub struct Sighting {
     pub lines: usize,
 }
 
-impl Sighting {
+impl Occurrence {
     /// `appears in @parse (2 lines)`.
     pub fn describe(&self) -> String {
         let verb = match self.event {
@@ -49,7 +49,7 @@ impl Sighting {
 }
 
 /// In the order of the steps. With `functions`, only in those. This reads the store.
-pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Result<Vec<Sighting>> {
+pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Result<Vec<Occurrence>> {
     let text = text.trim();
     ensure!(!text.is_empty(), "there is no text to find");
     ensure!(!text.contains('\n'), "the text to find must be on one line");
@@ -59,7 +59,7 @@ pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Resul
         named => entity.is_code() && named.contains(&entity.name),
     };
     let has_text =
-        |store: &IrStore| store.entities().iter().any(|it| is_wanted(it) && !store.lacks_text_of(it));
+        |store: &IrStore| store.entities().iter().any(|it| is_wanted(it) && !store.history(it).lacks_text());
     ensure!(
         trace.runs.iter().any(|run| has_text(&run.ir)),
         "the IR to search was not recorded: see --no-ir and --only-function"
@@ -78,7 +78,7 @@ pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Resul
                 (lines, 0) => (Event::Disappears, lines),
                 _ => continue,
             };
-            sightings.push(Sighting { event, run, author, entity: change.entity.clone(), lines });
+            sightings.push(Occurrence { event, run, author, entity: change.entity.clone(), lines });
         }
     }
     Ok(sightings)
@@ -99,7 +99,7 @@ pub(super) fn count_changes<'a>(
     matches: impl Fn(&str) -> bool,
     job: &Job,
 ) -> Result<Vec<CountChange<'a>>> {
-    let start = |entity| (is_wanted(entity) && !store.lacks_text_of(entity)).then(Vec::new);
+    let start = |entity| (is_wanted(entity) && !store.history(entity).lacks_text()).then(Vec::new);
     let mut places: Vec<Option<Vec<u64>>> = store.entities().iter().map(start).collect();
     let mut changes = Vec::new();
     for (number, &version) in store.versions() {

@@ -93,7 +93,7 @@ pub fn history(trace: &Trace, function: &str, job: &Job) -> Result<Vec<Entry>> {
 
 fn own_changes(trace: &Trace, run: usize, function: &str) -> Vec<Entry> {
     let (entity, mut entries, mut size) = (Entity::function(function), Vec::new(), None);
-    for (number, version) in trace.runs[run].ir.versions_of(&entity) {
+    for (number, version) in trace.runs[run].ir.history(&entity).versions() {
         let (author, instructions) = (Author::of(trace, run, number, version), version.instructions);
         let event = match (version.effect, size) {
             (Effect::Deleted, _) => Event::Deleted,
@@ -115,7 +115,9 @@ fn own_changes(trace: &Trace, run: usize, function: &str) -> Vec<Entry> {
 fn machine_changes(trace: &Trace, run: usize, function: &str, mut size: u32) -> Vec<Entry> {
     let mut entries = Vec::new();
     for kind in [EntityKind::MachineFunction, EntityKind::Assembly] {
-        for (number, version) in trace.runs[run].ir.versions_of(&Entity { kind, name: function.into() }) {
+        for (number, version) in
+            trace.runs[run].ir.history(&Entity { kind, name: function.into() }).versions()
+        {
             let (event, instructions) = match kind {
                 EntityKind::Assembly => (Event::Emitted, size),
                 _ if entries.is_empty() => (Event::Lowered, version.instructions),
@@ -132,7 +134,7 @@ fn machine_changes(trace: &Trace, run: usize, function: &str, mut size: u32) -> 
 /// A log shows what a loop pass did without the rest of the function, and so without its new size.
 fn loop_changes(trace: &Trace, run: usize, function: &str, own: &[Entry]) -> Vec<Entry> {
     let entity = Entity { kind: EntityKind::Loop, name: function.into() };
-    let changes = trace.runs[run].ir.versions_of(&entity).filter(|(_, made)| made.step.is_some());
+    let changes = trace.runs[run].ir.history(&entity).versions().filter(|(_, made)| made.step.is_some());
     let entries = changes.map(|(version, made)| {
         let instructions = own
             .iter()
@@ -156,7 +158,7 @@ fn inlinings(trace: &Trace, run: usize, function: &str, own: &[Entry], job: &Job
     let by_inliner = |step: Option<u32>| step.is_some_and(|step| inliners.contains(&step));
     let is_caller = |entity: &Entity| {
         entity.kind == EntityKind::Function
-            && store.versions_of(entity).any(|(_, made)| by_inliner(made.step))
+            && store.history(entity).versions().any(|(_, made)| by_inliner(made.step))
     };
     let changes = count_changes(store, is_caller, |item| calls(item, function), job)?;
     let fewer = changes.into_iter().filter(|change| {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::model::pipeline::{NodeId, NodeKind, Origin, OriginKind, Pipeline};
@@ -163,9 +164,9 @@ impl Line {
 }
 
 fn lines(cells: &[Cell]) -> Vec<Line> {
-    let passes = distinct(cells.iter().flat_map(Cell::passes));
+    let passes = cells.iter().flat_map(Cell::passes).unique().collect_vec();
     let mut lines = Vec::new();
-    for origin in distinct(passes.iter().map(|pass| &pass.origin)) {
+    for origin in passes.iter().map(|pass| &pass.origin).unique() {
         let line = |label, is_meant: &dyn Fn(&Added) -> bool| {
             let counts = cells.iter().map(|cell| cell.passes().filter(|pass| is_meant(pass)).count());
             Line { label, origin: origin.clone(), counts: counts.collect() }
@@ -178,10 +179,4 @@ fn lines(cells: &[Cell]) -> Vec<Line> {
         }
     }
     lines
-}
-
-/// In the order of first appearance.
-fn distinct<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut seen = HashSet::new();
-    items.filter(|&item| seen.insert(item)).collect()
 }

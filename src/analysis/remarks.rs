@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
+use crate::base::text;
 use crate::model::trace::log::{Remark, RemarkKind, StepLog};
 use crate::model::trace::{StepRef, Trace};
 
@@ -76,7 +77,7 @@ pub fn counted(analyses: &[String]) -> Vec<String> {
     }
     let word = |(name, times): (&str, usize)| match times {
         1 => name.into(),
-        _ => format!("{name} ×{}", crate::base::text::number(times)),
+        _ => format!("{name} ×{}", text::number(times)),
     };
     counts.into_iter().map(word).collect()
 }

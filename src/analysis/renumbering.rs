@@ -5,9 +5,11 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::tables::{Tables, numbered};
+use super::tables::Tables;
 use crate::ir::diff::Renaming;
+use crate::ir::references::Sigil;
 use crate::ir::token::tokens;
 
 /// Debug info links everything to everything. Past this many nodes, two count as different.
@@ -24,12 +26,10 @@ pub struct Sides<'a, 'b> {
 
 impl Sides<'_, '_> {
     pub fn renaming(&mut self, before: &str, after: &str) -> Result<Renaming> {
-        let (before, after) = (references(before), references(after));
         let mut renaming = Renaming::new();
-        for sigil in ['#', '!', '@'] {
-            let numbers = |all: &[&str]| all.iter().filter_map(|token| numbered(token, sigil)).collect();
-            let (mut old, mut new): (Vec<u32>, Vec<u32>) = (numbers(&before), numbers(&after));
-            if self.is_one_run && sigil != '@' {
+        for sigil in [Sigil::Group, Sigil::Node, Sigil::Global] {
+            let (mut old, mut new) = (numbers(before, sigil), numbers(after, sigil));
+            if self.is_one_run && sigil != Sigil::Global {
                 let (in_old, in_new): (HashSet<u32>, HashSet<u32>) =
                     (old.iter().copied().collect(), new.iter().copied().collect());
                 old.retain(|number| !in_new.contains(number));
@@ -42,7 +42,7 @@ impl Sides<'_, '_> {
         Ok(renaming)
     }
 
-    fn pair(&mut self, sigil: char, old: &[u32], new: &[u32], renaming: &mut Renaming) -> Result<()> {
+    fn pair(&mut self, sigil: Sigil, old: &[u32], new: &[u32], renaming: &mut Renaming) -> Result<()> {
         let mut candidates: HashMap<String, VecDeque<u32>> = HashMap::new();
         for (key, &number) in keys(self.new, sigil, new, self.is_one_run)?.into_iter().zip(new) {
             key.into_iter().for_each(|key| candidates.entry(key).or_default().push_back(number));
@@ -54,11 +54,12 @@ impl Sides<'_, '_> {
             let alike = candidates.entry(key).or_default();
             let mut successor = None;
             for at in 0..alike.len().min(MAX_CANDIDATES) {
-                if sigil != '!' || self.are_equal_nodes((number, alike[at]), &mut proven)? {
+                if sigil != Sigil::Node || self.are_equal_nodes((number, alike[at]), &mut proven)? {
                     successor = alike.remove(at);
                     break;
                 }
             }
+            let sigil = sigil.text();
             let name = successor.map_or_else(|| format!("{sigil}{number}.gone"), |to| format!("{sigil}{to}"));
             renaming.insert(format!("{sigil}{number}"), name);
         }
@@ -84,33 +85,30 @@ impl Sides<'_, '_> {
 }
 
 /// What two numbers must share to be paired.
-fn keys(tables: &mut Tables, sigil: char, numbers: &[u32], is_one_run: bool) -> Result<Vec<Option<String>>> {
-    let globals = if sigil == '@' { tables.unnamed_globals()? } else { Vec::new() };
+fn keys(tables: &mut Tables, sigil: Sigil, numbers: &[u32], is_one_run: bool) -> Result<Vec<Option<String>>> {
+    let globals = if sigil == Sigil::Global { tables.unnamed_globals()? } else { Vec::new() };
     let key = |&number: &u32| match (sigil, globals.get(number as usize)) {
-        ('#', _) => tables.group(number),
-        ('!', _) => Ok(tables.node(number)?.as_deref().map(outline)),
+        (Sigil::Group, _) => tables.group(number),
+        (Sigil::Node, _) => Ok(tables.node(number)?.as_deref().map(outline)),
         (_, Some(name)) if !is_one_run => tables.global(name),
         (_, name) => Ok(name.cloned()),
     };
     numbers.iter().map(key).collect()
 }
 
-/// Each numbered reference once, in order.
-fn references(text: &str) -> Vec<&str> {
-    let mut seen = HashSet::new();
-    let all =
-        text.lines().filter(|line| line.contains(['#', '!', '@'])).flat_map(tokens).map(|token| token.text);
-    all.filter(|text| {
-        ['#', '!', '@'].iter().any(|&sigil| numbered(text, sigil).is_some()) && seen.insert(*text)
-    })
-    .collect()
+/// Each number once, in order.
+fn numbers(text: &str, sigil: Sigil) -> Vec<u32> {
+    let found = text.lines().flat_map(|line| sigil.find(line));
+    found.filter_map(|found| found.number.try_into().ok()).unique().collect()
 }
 
 fn operands(node: &str) -> impl Iterator<Item = u32> {
-    tokens(node).filter_map(|token| numbered(token.text, '!'))
+    tokens(node).filter_map(|token| Sigil::Node.number_of(token.text))
 }
 
 /// A node without the numbers of its operands.
 fn outline(node: &str) -> String {
-    tokens(node).map(|token| if numbered(token.text, '!').is_some() { "!_" } else { token.text }).collect()
+    tokens(node)
+        .map(|token| if Sigil::Node.number_of(token.text).is_some() { "!_" } else { token.text })
+        .collect()
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::display_filter::{Lens, attribute_changes};
+use super::display_filter::{DisplayFilter, attribute_changes};
 use super::renumbering::Sides;
 use super::step_diff::{EntityDiff, Fate, changed_entities};
 use super::tables::Tables;
@@ -67,22 +67,22 @@ impl<'a> Span<'a> {
     }
 
     /// This reads the store: call it off the window's thread.
-    pub fn diff(&self, entity: &Entity, mode: Mode, lens: Lens) -> Result<EntityDiff> {
+    pub fn diff(&self, entity: &Entity, mode: Mode, filter: DisplayFilter) -> Result<EntityDiff> {
         // A back end renumbers no registers, and assembly has no attributes or metadata.
         let mode = if entity.is_of_back_end() { Mode::Exact } else { mode };
         let is_assembly = entity.kind == EntityKind::Assembly;
-        let lens = if is_assembly {
-            Lens { hide_debug_info: lens.hide_debug_info, ..Lens::default() }
+        let filter = if is_assembly {
+            DisplayFilter { hide_debug_info: filter.hide_debug_info, ..DisplayFilter::default() }
         } else {
-            lens
+            filter
         };
         let ends =
             [(&self.first.run.ir, self.first.versions.start), (&self.last.run.ir, self.last.versions.end)];
-        if ends.iter().any(|(store, _)| store.lacks_text_of(entity)) {
+        if ends.iter().any(|(store, _)| store.history(entity).lacks_text()) {
             let diff = Diff::new(String::new(), String::new(), mode);
             return Ok(EntityDiff { entity: entity.clone(), fate: Fate::NotRecorded, diff });
         }
-        let [before, after] = ends.map(|(store, moment)| store.text_at(entity, moment));
+        let [before, after] = ends.map(|(store, moment)| store.history(entity).text(moment));
         let (fate, before, after) = match (before?, after?) {
             (None, after) => (Fate::Added, String::new(), after.unwrap_or_default()),
             (Some(before), None) => (Fate::Deleted, before, String::new()),
@@ -94,28 +94,28 @@ impl<'a> Span<'a> {
         } else {
             Renaming::new()
         };
-        let mut diff = if lens == Lens::default() && renaming.is_empty() {
+        let mut diff = if filter == DisplayFilter::default() && renaming.is_empty() {
             Diff::new(before, after, mode)
         } else {
             let lines = |text, tables| {
-                if is_assembly { Ok(lens.assembly_lines(text)) } else { lens.lines(text, tables) }
+                if is_assembly { Ok(filter.assembly_lines(text)) } else { filter.lines(text, tables) }
             };
             let (old_lines, new_lines) = (lines(&before, &mut old)?, lines(&after, &mut new)?);
             Diff::filtered((before, old_lines), (after, new_lines), &renaming, mode)
         };
-        if lens.spell_attributes && entity.is_symbol() {
+        if filter.spell_attributes && entity.is_symbol() {
             diff.notes = attribute_changes(&diff, &mut old, &mut new)?;
         }
         Ok(EntityDiff { entity: entity.clone(), fate, diff })
     }
 
     /// Why nothing is shown. `hidden` has the titles of what differs only in what is filtered out.
-    pub fn why_no_diff(&self, for_functions: bool, hidden: &[String], lens: Lens) -> String {
+    pub fn why_no_diff(&self, for_functions: bool, hidden: &[String], filter: DisplayFilter) -> String {
         match hidden {
             [] if self.is_one_step() => self.first.why_no_diff(for_functions).into(),
             [] if for_functions => "This function reads the same before and after these steps.".into(),
             [] => "The IR reads the same before and after these steps.".into(),
-            _ => lens.confession(hidden, true),
+            _ => filter.hidden_note(hidden, true),
         }
     }
 }

@@ -30,7 +30,7 @@ impl<'a> Tables<'a> {
     fn items(&mut self, kind: EntityKind, name: String) -> Result<&[Arc<str>]> {
         let entity = Entity { kind, name };
         if !self.read.contains_key(&entity) {
-            self.read.insert(entity.clone(), self.store.items_at(&entity, self.moment)?);
+            self.read.insert(entity.clone(), self.store.history(&entity).items(self.moment)?);
         }
         Ok(&self.read[&entity])
     }
@@ -62,9 +62,4 @@ impl<'a> Tables<'a> {
 
 fn definition(entry: &str) -> Option<&str> {
     Some(entry.split_once(" = ")?.1)
-}
-
-/// The number of a token such as `!12`, if it has this sigil.
-pub fn numbered(token: &str, sigil: char) -> Option<u32> {
-    token.strip_prefix(sigil)?.parse().ok()
 }

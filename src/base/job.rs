@@ -4,22 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::model::trace::Trace;
-
-pub enum Update {
-    Progress {
-        stage: String,
-        fraction: Option<f32>,
-    },
-    /// The trace so far.
-    Snapshot(Box<Trace>),
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub stage: String,
+    pub fraction: Option<f32>,
+    /// Whether it is slow work that later runs will not repeat.
+    pub is_first_use: bool,
 }
 
 #[derive(Clone)]
 pub struct Job {
-    report: Arc<dyn Fn(Update) + Send + Sync>,
+    report: Arc<dyn Fn(Progress) + Send + Sync>,
     cancelled: Arc<AtomicBool>,
-    snapshots: bool,
 }
 
 /// The error of work that was cancelled before it had anything to show.
@@ -35,23 +31,12 @@ impl fmt::Display for Cancelled {
 impl std::error::Error for Cancelled {}
 
 impl Job {
-    pub fn new(report: impl Fn(Update) + Send + Sync + 'static) -> Self {
-        Self { report: Arc::new(report), cancelled: Arc::default(), snapshots: false }
+    pub fn new(report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { report: Arc::new(report), cancelled: Arc::default() }
     }
 
     pub fn silent() -> Self {
         Self::new(|_| ())
-    }
-
-    /// Asks for the growing trace a few times a second.
-    #[cfg(feature = "gui")]
-    pub fn with_snapshots(self) -> Self {
-        Self { snapshots: true, ..self }
-    }
-
-    /// The same job, for work whose trace is not to be shown as it grows.
-    pub fn without_snapshots(&self) -> Self {
-        Self { snapshots: false, ..self.clone() }
     }
 
     /// The job's children are killed within milliseconds.
@@ -69,15 +54,11 @@ impl Job {
         self.cancelled.load(Ordering::Relaxed)
     }
 
-    pub fn wants_snapshots(&self) -> bool {
-        self.snapshots
-    }
-
     pub fn progress(&self, stage: impl Into<String>, fraction: Option<f32>) {
-        self.send(Update::Progress { stage: stage.into(), fraction });
+        (self.report)(Progress { stage: stage.into(), fraction, is_first_use: false });
     }
 
-    pub fn send(&self, update: Update) {
-        (self.report)(update);
+    pub fn first_use(&self, stage: String) {
+        (self.report)(Progress { stage, fraction: None, is_first_use: true });
     }
 }

@@ -5,7 +5,6 @@ pub mod draft;
 pub mod job;
 pub mod leftovers;
 pub mod limits;
-pub mod lists;
 pub mod place;
 pub mod scratch;
 pub mod signals;

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::history::{one_function, step_cell, with_pass};
 use super::output::{Terminal, Verdict, with_progress};
+use super::steps::open_at;
 use crate::analysis::author::Author;
 use crate::analysis::blame::{Line, blame, not_covered};
 use crate::ir::side::Side;
-use crate::model::file;
 use crate::model::trace::Trace;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
+    let trace = open_at(&args.trace, &[args.step], Some(&args.function))?;
     let place = (trace.numbered_step(args.step)?, if args.before { Side::Before } else { Side::After });
     let function = one_function(&trace, &args.function)?;
     let lines = with_progress(|job| blame(&trace, place, &function, args.line, job))?;

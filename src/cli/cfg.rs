@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use super::output::{Terminal, Verdict};
-use super::steps::{named_functions, step_json};
+use super::steps::{named_functions, open_at, step_json};
 use crate::analysis::cfg::{Graph, export, functions_of};
 use crate::base::text::list_some;
 use crate::ir::side::Side;
-use crate::model::file;
 use crate::model::trace::{StepRef, Trace};
 
 #[derive(clap::Args)]
@@ -44,7 +43,7 @@ enum Format {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
+    let trace = open_at(&args.trace, &[args.step], args.function.as_deref())?;
     let step = trace.numbered_step(args.step)?;
     let function = function(&trace, step, args.function.as_deref())?;
     let (side, when) = match (args.before, args.after) {

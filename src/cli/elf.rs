@@ -15,8 +15,8 @@ use crate::elf::abi::mismatch::Mismatch;
 use crate::elf::flags;
 use crate::elf::table::{Table, terminal};
 use crate::model::file;
+use crate::model::object::Object;
 use crate::model::object::abi::Linker;
-use crate::model::object::{Header, Object};
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
 use crate::record::Goal;
@@ -96,7 +96,7 @@ fn lone_trace(recipe: &Recipe) -> Result<Option<&Path>> {
 fn open(path: &Path, has_output: bool) -> Result<Trace> {
     let name = path.display();
     ensure!(!has_output, "{name} is a trace, which is shown as recorded: drop -o");
-    let trace = file::open(path)?;
+    let trace = file::open_with(path, |_| Ok(()))?;
     ensure!(!trace.objects.is_empty(), "{name} holds no objects; `passlens elf FILE -o TRACE` records some");
     Ok(trace)
 }
@@ -133,7 +133,7 @@ fn find_column(objects: &[Object], choice: &str) -> Result<usize> {
 
 fn describe(object: &Object) -> Value {
     let mut value = json!(object);
-    value["machine_name"] = json!(object.header.as_ref().map(Header::machine_name));
+    value["machine_name"] = json!(object.header.as_ref().map(|header| header.machine_name().text()));
     value["flag_names"] = json!(object.flag_names());
     value["flag_fields"] = json!(object.header.as_ref().map(flags::fields).unwrap_or_default());
     value["causes"] = json!(causes(object));

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::history::with_pass;
 use super::output::{Terminal, Verdict, note, with_progress};
 use super::steps::named_functions;
-use crate::analysis::find::{Event, Sighting, find};
+use crate::analysis::find::{Event, Occurrence, find};
 use crate::base::text::number;
 use crate::model::file;
 
@@ -34,12 +34,12 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let functions: Vec<String> = functions.into_iter().flatten().collect();
     let sightings = with_progress(|job| find(&trace, &args.text, &functions, job))?;
     let mut seen = Vec::new();
-    let is_listed = |sighting: &&Sighting| {
+    let is_listed = |sighting: &&Occurrence| {
         let is_first = !seen.contains(&sighting.event);
         seen.extend(is_first.then_some::<Event>(sighting.event));
         args.all || is_first
     };
-    let listed: Vec<&Sighting> = sightings.iter().filter(is_listed).collect();
+    let listed: Vec<&Occurrence> = sightings.iter().filter(is_listed).collect();
     let more = sightings.len() - listed.len();
     if args.json {
         let listed: Vec<_> = listed.iter().map(|found| with_pass(&trace, found.author, found)).collect();

@@ -43,7 +43,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::base::signals;
+use crate::llvm::plugin::child;
 use crate::llvm::toolchain::process::Ending;
+use crate::model::file;
 use output::{Terminal, Verdict};
 
 /// Shows what a real LLVM does: the pass pipeline, its plugins, every step, and the ELF headers
@@ -114,7 +117,7 @@ enum Command {
     /// Add passlens to your desktop's menu of applications, with its icon
     #[cfg(feature = "gui")]
     InstallDesktop(desktop::Args),
-    #[command(name = crate::llvm::plugin::child::COMMAND, hide = true)]
+    #[command(name = child::COMMAND, hide = true)]
     OpenLibrary,
     #[cfg(feature = "gui")]
     #[command(hide = true)]
@@ -158,13 +161,13 @@ fn is_reader_gone(error: &anyhow::Error) -> bool {
 
 /// Runs a command in this process, whatever comes of it.
 #[cfg(test)]
-pub fn run_unseen(arguments: impl Iterator<Item = String>) {
+pub fn run_unseen(arguments: impl Iterator<Item = String>) -> Result<()> {
     let cli = Cli::try_parse_from(["passlens".into()].into_iter().chain(arguments)).unwrap();
-    let _ = run(cli, &mut Terminal::unseen());
+    run(cli, &mut Terminal::unseen()).map(drop)
 }
 
 fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
-    crate::base::signals::survive_size_limit()?;
+    signals::survive_size_limit()?;
     let Some(command) = cli.command else {
         return window::run(cli.window);
     };
@@ -186,7 +189,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Cfg(args) => cfg::run(args, out),
         Command::Compare(args) => compare::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
-        Command::OpenLibrary => crate::llvm::plugin::child::serve().map(|()| Verdict::Fine),
+        Command::OpenLibrary => child::serve().map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),
         Command::Elf(args) => elf::run(args, out),
         Command::Export(args) => export::run(args),
@@ -197,6 +200,6 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::InstallDesktop(args) => desktop::run(args, out),
         #[cfg(feature = "gui")]
         Command::TimeFrames(args) => time_frames::run(args, out),
-        Command::Schema => out.json(&crate::model::file::schema()).map(|()| Verdict::Fine),
+        Command::Schema => out.json(&file::schema()).map(|()| Verdict::Fine),
     }
 }

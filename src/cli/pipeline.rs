@@ -55,7 +55,7 @@ fn assemble(recipe: Recipe) -> Result<Trace> {
         [path] if matches!(FileKind::of(path)?, FileKind::Trace) => {
             let is_plain = recipe == Recipe { inputs: vec![path.clone()], ..Recipe::default() };
             ensure!(is_plain, "{} is a trace, whose pipeline no option can change", path.display());
-            let trace = file::open(path)?;
+            let trace = file::open_with(path, |_| Ok(()))?;
             ensure!(!trace.runs.is_empty(), "{} holds no pipeline", path.display());
             Ok(trace)
         }

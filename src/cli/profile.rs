@@ -10,7 +10,7 @@ use super::output::{self, Terminal, Verdict};
 use crate::analysis::profile::{Grouping, Order, Profile, Row};
 use crate::base::text::{count, number, signed};
 use crate::model::file;
-use crate::model::trace::Trace;
+use crate::model::trace::{Trace, coverage};
 
 /// A longer name pushes the rest of its own row aside, and widens no other.
 const MAX_NAME_WIDTH: usize = 40;
@@ -41,7 +41,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         runs = run - 1..run;
     }
     if trace.log.is_some() {
-        output::note(crate::model::trace::coverage::LOG_LIMITS);
+        output::note(coverage::LOG_LIMITS);
     }
     let profile = Profile::new(&trace, runs, args.by, args.sort);
     if args.json {

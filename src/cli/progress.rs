@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
-use crate::base::job::{Cancelled, Job, Update};
-use crate::base::signals;
+use crate::base::job::{Cancelled, Job, Progress};
 use crate::base::text::one_line;
+use crate::base::{draft, signals};
 
 const STEPS: u64 = 1000;
 const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
@@ -24,8 +24,7 @@ pub fn with_progress<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
         bar.enable_steady_tick(Duration::from_millis(120));
     }
     let shown = bar.clone();
-    let job = Job::new(move |update| {
-        let Update::Progress { stage, fraction } = update else { return };
+    let job = Job::new(move |Progress { stage, fraction, .. }| {
         shown.set_style(if fraction.is_some() { measured.clone() } else { unmeasured.clone() });
         shown.set_message(one_line(&stage).into_owned());
         shown.set_position((fraction.unwrap_or_default() * STEPS as f32) as u64);
@@ -41,10 +40,10 @@ pub fn with_progress<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     // A bar would be drawn into a file that is the terminal itself.
     if path.metadata().is_ok_and(|old| !old.is_file()) {
-        return crate::base::draft::write_atomically(path, write);
+        return draft::write_atomically(path, write);
     }
     with_progress(|job| {
-        crate::base::draft::write_atomically(path, |out| {
+        draft::write_atomically(path, |out| {
             let mut out = BufWriter::with_capacity(BYTES_BETWEEN_REPORTS, Meter { out, path, job, bytes: 0 });
             write(&mut out)?;
             Ok(out.flush()?)

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::output::{self, Terminal, Verdict};
 use crate::base::text::{count, duration};
 use crate::model::finding::Severity;
-use crate::project::{Career, Group, Project, Summary};
+use crate::project::{Group, PluginSummary, Project, Summary};
 
 pub fn explain(folder: &Path, as_json: bool, out: &mut Terminal) -> Result<Verdict> {
     let project = output::with_progress(|job| Project::read(folder, job))?;
@@ -37,10 +37,10 @@ fn print(project: &Project, out: &mut Terminal) -> Result<()> {
             .iter()
             .try_for_each(|why| out.line(&format!("  Cannot read {}: {why}", trace.file.display())))?;
     }
-    for career in &project.plugins {
-        out.raw(&format!("\nPlugin {}: ", out.paint(&career.plugin.name, Style::new().bold())))?;
-        out.line(&format!("{}.", career.summary()))?;
-        for absence in &career.absences {
+    for summary in &project.plugins {
+        out.raw(&format!("\nPlugin {}: ", out.paint(&summary.plugin.name, Style::new().bold())))?;
+        out.line(&format!("{}.", summary.summary()))?;
+        for absence in &summary.absences {
             out.line(&format!("  {}: {}.", project.outputs(&absence.traces), absence.reason))?;
         }
     }
@@ -64,14 +64,14 @@ fn to_json(project: &Project) -> Value {
     let files = |indices: &[usize]| -> Vec<_> {
         indices.iter().map(|&index| project.traces[index].file.to_string_lossy()).collect()
     };
-    let plugin = |career: &Career| {
-        let absences = career.absences.iter();
+    let plugin = |summary: &PluginSummary| {
+        let absences = summary.absences.iter();
         let absences =
             absences.map(|absence| json!({"reason": absence.reason, "traces": files(&absence.traces)}));
-        let mut value = json!(career.plugin);
-        value["fate"] = json!(career.summary());
-        value["compiles"] = json!(career.compiles);
-        value["links"] = json!(career.links);
+        let mut value = json!(summary.plugin);
+        value["fate"] = json!(summary.summary());
+        value["compiles"] = json!(summary.compiles);
+        value["links"] = json!(summary.links);
         value["did_not_run"] = absences.collect();
         value
     };
@@ -99,7 +99,7 @@ fn trace_json(trace: &Summary) -> Value {
         "steps": trace.steps,
         "nanoseconds": trace.nanoseconds,
         "plugins": plugins.collect::<Value>(),
-        "findings": trace.findings.iter().map(|finding| finding.code.as_str()).collect::<Value>(),
+        "findings": trace.findings.iter().map(|finding| finding.code.to_string()).collect::<Value>(),
         "error": trace.error,
     })
 }

@@ -13,7 +13,7 @@ use super::recipe_flags::RecipeFlags;
 use super::wrap::{self, Request};
 use crate::analysis::phases::flows;
 use crate::base::place::is_same_place;
-use crate::base::text::count;
+use crate::base::text::{self, count};
 use crate::llvm::toolchain::build::on_path;
 use crate::model::file::check_not_source;
 use crate::model::recipe::Recipe;
@@ -73,7 +73,7 @@ pub fn run(mut args: Args, out: &mut Terminal) -> Result<Verdict> {
         check_not_source(path)?;
         ensure!(!is_same_place(path, &args.output), "-o and --emit-ir name the same file");
     }
-    let trace = output::record(&recipe, Goal { steps: true, objects: false, emit_ir: args.emit_ir })?;
+    let trace = output::record(&recipe, Goal { steps: true, emit_ir: args.emit_ir, ..Goal::default() })?;
     // A run that was cancelled at once must not replace an older trace with an empty one.
     let has_content = !trace.runs.is_empty() || trace.status == Status::Failed;
     let saved = has_content.then(|| output::save(&trace, &args.output)).transpose()?;
@@ -117,11 +117,7 @@ pub fn report_json(trace: &Trace, out: &mut Terminal) -> Result<()> {
 pub fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
     let changed = trace.steps().filter(|step| step.outcome == Outcome::Changed).count();
     let steps = count(trace.step_count(), "step");
-    out.line(&format!(
-        "Recorded {steps} in {}; {} changed the IR.",
-        path.display(),
-        crate::base::text::number(changed)
-    ))?;
+    out.line(&format!("Recorded {steps} in {}; {} changed the IR.", path.display(), text::number(changed)))?;
     explain::plugins(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
     super::phases::summary(&flows(trace), out)?;
     out.findings(&trace.findings)

@@ -49,6 +49,9 @@ fn kind_parser() -> impl TypedValueParser<Value = RemarkKind> {
     PossibleValuesParser::new(RemarkKind::ALL.map(RemarkKind::name)).try_map(named)
 }
 
+const UNASKED_REMARKS: &str = "Not covered: remarks that a pass makes only when it is asked to, since asking can \
+    change the code. So loop-vectorize gives only its first reason. --mllvm=-pass-remarks-analysis=PASS asks.";
+
 type Logs<'a> = Box<dyn Iterator<Item = Result<(StepRef<'a>, StepLog)>> + 'a>;
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
@@ -84,6 +87,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     }
     if printed > 0 && trace.log.is_some() {
         output::note(LOGGED_REMARKS);
+    } else if printed > 0 && !args.analyses && !args.json {
+        output::note(UNASKED_REMARKS);
     }
     Ok(Verdict::Fine)
 }

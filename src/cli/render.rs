@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 
+use crate::base::draft;
 use crate::gui::{self, Picture, Tab};
 use crate::model::file::{self, Contents};
 
@@ -70,7 +71,7 @@ pub fn run(args: Args) -> Result<()> {
     super::output::check_output(&output, &against.iter().chain([&trace]).collect::<Vec<_>>())?;
     let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
-    crate::base::draft::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;
+    draft::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;
     super::output::warn_of_name(&output, Contents::Picture);
     Ok(())
 }

@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::output::{Terminal, Verdict};
 use super::patch::Printer;
-use super::steps::{named_functions, step_json};
-use crate::analysis::display_filter::Lens;
+use super::steps::{named_functions, open_at, step_json};
+use crate::analysis::display_filter::DisplayFilter;
 use crate::analysis::span::Span;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff, Fate, title};
-use crate::base::cores::Cores;
+use crate::base::cores;
 use crate::ir::diff::Mode;
 use crate::ir::side::Side;
 use crate::model::file;
@@ -70,8 +70,8 @@ pub struct Args {
 }
 
 impl Args {
-    fn lens(&self) -> Lens {
-        Lens {
+    fn filter(&self) -> DisplayFilter {
+        DisplayFilter {
             hide_debug_info: self.hide_debug_info,
             hide_metadata: self.hide_metadata,
             spell_attributes: self.attributes,
@@ -80,7 +80,10 @@ impl Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
+    let trace = match args.step.filter(|_| !args.assembly) {
+        Some(step) => open_at(&args.trace, &[step, args.to.unwrap_or(step)], args.function.as_deref())?,
+        None => file::open(&args.trace)?,
+    };
     let step = args.step.map(|number| trace.numbered_step(number)).transpose()?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
     let functions: Vec<String> = functions.into_iter().flatten().collect();
@@ -94,7 +97,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             "there is no assembly for {}",
             args.function.as_ref().unwrap_or(&run.module)
         );
-        let text = printer.listing(&args.lens().assembly(&text));
+        let text = printer.listing(&args.filter().assembly(&text));
         if args.json { out.json(&json!({"run": run.title(), "text": text})) } else { out.raw(&text) }?;
         return Ok(Verdict::Fine);
     };
@@ -121,7 +124,7 @@ fn show_side(
     let when = side.name();
     let subject = args.function.clone().unwrap_or_else(|| step.unit_name());
     ensure!(!text.is_empty(), "{subject} does not exist {when} step {}", step.number);
-    let text = args.lens().text(text, step, side)?;
+    let text = args.filter().text(text, step, side)?;
     if args.json {
         return out.json(&json!({"step": step_json(step), "side": when, "text": printer.listing(&text)}));
     }
@@ -163,11 +166,11 @@ fn show_diff(
         out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
     }
     let (mut fates, mut changes, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
-    let (entities, cores) = (span.entities(functions), Cores::all());
+    let entities = span.entities(functions);
     let print = |_, entity: &&Entity| {
-        span.diff(entity, mode, args.lens()).map(|change| Printed::new(change, printer))
+        span.diff(entity, mode, args.filter()).map(|change| Printed::new(change, printer))
     };
-    let batches = entities.chunks(BATCH).flat_map(|batch| cores.map(batch, Result::is_err, print));
+    let batches = entities.chunks(BATCH).flat_map(|batch| cores::map(batch, Result::is_err, print));
     for (entity, printed) in entities.iter().zip(batches) {
         let (title, fate, notes, patch) = match printed? {
             Printed::Same => continue,
@@ -197,11 +200,11 @@ fn show_diff(
         let (step, to) = (step_json(span.first), args.to.map(|_| step_json(span.last)));
         out.json(&json!({"step": step, "to": to, "changes": changes, "hidden": hidden}))
     } else if fates.is_empty() {
-        out.line(&span.why_no_diff(!functions.is_empty(), &hidden, args.lens()))
+        out.line(&span.why_no_diff(!functions.is_empty(), &hidden, args.filter()))
     } else if hidden.is_empty() {
         Ok(())
     } else {
-        out.line(&args.lens().confession(&hidden, false))
+        out.line(&args.filter().hidden_note(&hidden, false))
     }
 }
 

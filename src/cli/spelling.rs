@@ -5,6 +5,8 @@ use std::ffi::OsString;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
+use crate::base::text;
+
 /// `-passes` becomes `--passes`, `--O2` becomes `-O2`, and `-passes-ep-NAME TEXT` becomes
 /// `--passes-ep=NAME=TEXT`. An option's value, and all after `--`, stays as it is.
 pub fn normalise(arguments: Vec<OsString>, command: &clap::Command) -> Vec<OsString> {
@@ -61,7 +63,7 @@ pub fn with_advice(mut error: clap::Error) -> clap::Error {
     {
         let advice = format!(
             "to give an option to LLVM or to a plugin, write '--mllvm={}'",
-            crate::base::text::printable(&option[1..])
+            text::printable(&option[1..])
         );
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![advice.into()]));
     }

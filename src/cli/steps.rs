@@ -1,7 +1,7 @@
 //! `passlens steps`
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow};
 use clap::builder::styling::{AnsiColor, Style};
@@ -131,6 +131,15 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
 }
 
 /// The symbols that the user's `--function` names: overloads share a name.
+/// Decodes the runs of these steps. It takes all runs to look up a function that is not one of their symbols.
+pub fn open_at(path: &Path, steps: &[u32], function: Option<&str>) -> Result<Trace> {
+    file::open_with(path, |trace| {
+        steps.iter().try_for_each(|&number| trace.decode_step(number))?;
+        let is_known = function.is_none_or(|name| function_symbols(trace).contains(name));
+        if is_known { Ok(()) } else { trace.decode_all() }
+    })
+}
+
 pub fn named_functions(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
     let found = find_functions(trace, name, Search::Whole);
     if found.is_empty() {

@@ -7,6 +7,7 @@ use clap::CommandFactory;
 
 use super::output::Verdict;
 use super::recipe_flags::RecipeFlags;
+use crate::base::text;
 #[cfg(feature = "gui")]
 use crate::gui::run as open;
 
@@ -22,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Verdict> {
     if let Some(missing) = args.files.iter().find(|file| !file.exists()) {
         let (name, commands) = (missing.to_string_lossy(), super::Cli::command());
-        match crate::base::text::closest(&name, commands.get_subcommands().map(clap::Command::get_name)) {
+        match text::closest(&name, commands.get_subcommands().map(clap::Command::get_name)) {
             Some(command) if missing.extension().is_none() => {
                 bail!("'{name}' is no file and no command; did you mean '{command}'?")
             }
@@ -33,7 +34,7 @@ pub fn run(args: Args) -> Result<Verdict> {
 }
 
 #[cfg(not(feature = "gui"))]
-fn open(_: Vec<PathBuf>, _: crate::model::recipe::Recipe) -> Result<()> {
+fn open(_: Vec<PathBuf>, _: Recipe) -> Result<()> {
     bail!(
         "this passlens has no window, as it was built with --no-default-features; \
          `passlens --help` lists its commands"

@@ -11,8 +11,10 @@ use serde_json::json;
 
 use super::output::{self, Reserved, Terminal, Verdict, check_not_named};
 use super::record::{report_json, summarise};
-use crate::base::job::{Job, Update};
+use crate::base::draft;
+use crate::base::job::Job;
 use crate::llvm::toolchain::process::Console;
+use crate::model::code::Code;
 use crate::model::file::{self, Contents, Form};
 use crate::model::finding::{Finding, Severity};
 use crate::model::recipe::{BuildCommand, Recipe};
@@ -41,11 +43,10 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
     };
     let command = BuildCommand { directory, arguments };
     let recipe = Recipe { command: Some(command.clone()), ..request.recipe.clone() };
-    let job = Job::new(|update| match update {
-        Update::Progress { stage, .. } if stage.starts_with("Building") && io::stderr().is_terminal() => {
-            output::note(&stage)
+    let job = Job::new(|progress| {
+        if progress.is_first_use && io::stderr().is_terminal() {
+            output::note(&progress.stage);
         }
-        _ => {}
     });
     let wrapped = match Wrapped::prepare(&recipe, &command, &job) {
         Ok(Some(wrapped)) => wrapped,
@@ -62,7 +63,7 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
         wrapped.words().chain(command.arguments[1..].iter().map(String::as_str)),
     )?;
     file::check_replaceable(&path)?;
-    if let Err(error) = crate::base::draft::check_writable(&path) {
+    if let Err(error) = draft::check_writable(&path) {
         // Its temporary folders would outlast this process.
         drop(wrapped);
         return request.run_unsaved(&format!("{error:#}"), out);
@@ -135,7 +136,7 @@ impl Request<'_> {
                 "passlens: nothing was recorded: {reason}. The command runs unchanged.\n{advice}"
             ));
             Finding::new(
-                "command-not-recorded",
+                Code::CommandNotRecorded,
                 Severity::Note,
                 format!("Nothing was recorded: {reason}."),
                 advice,

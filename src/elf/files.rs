@@ -15,6 +15,7 @@ use super::read::{self, Unreadable};
 use super::script;
 use crate::base::limits::{self, Budget};
 use crate::base::text;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::object::Object;
 
@@ -133,7 +134,7 @@ pub fn find_library(name: &str, folders: &[PathBuf], is_static: bool) -> impl It
 
 fn unreadable(name: &str, cause: &str) -> Finding {
     let message = format!("{name} is truncated or corrupt: {cause}.");
-    Finding::new("object-unreadable", Severity::Error, message, "Build or copy the file again.")
+    Finding::new(Code::ObjectUnreadable, Severity::Error, message, "Build or copy the file again.")
 }
 
 /// A damaged member list ends the archive; the members before the damage stay.

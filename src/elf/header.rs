@@ -57,13 +57,32 @@ const OPERATING_SYSTEMS: &[(u8, &str)] = &[
     (255, "standalone"),
 ];
 
+/// What a field's value is called.
+#[derive(Clone, Copy)]
+pub enum Name {
+    Own(&'static str),
+    /// Other values have this name too.
+    Shared(&'static str),
+}
+
+impl Name {
+    fn or_unknown(name: Option<&'static str>) -> Self {
+        name.map_or(Self::Shared("unknown"), Self::Own)
+    }
+
+    pub fn text(self) -> &'static str {
+        let (Self::Own(text) | Self::Shared(text)) = self;
+        text
+    }
+}
+
 impl Header {
     pub(super) fn machine(&self) -> elf::Machine {
         elf::Machine(self.machine)
     }
 
-    pub fn machine_name(&self) -> &'static str {
-        name_in(MACHINES, self.machine()).or(self.machine().name()).unwrap_or("unknown")
+    pub fn machine_name(&self) -> Name {
+        Name::or_unknown(name_in(MACHINES, self.machine()).or(self.machine().name()))
     }
 
     pub fn byte_order_name(&self) -> &'static str {
@@ -73,13 +92,13 @@ impl Header {
         }
     }
 
-    pub fn osabi_name(&self) -> &'static str {
+    pub fn osabi_name(&self) -> Name {
         match (self.machine(), self.osabi) {
-            (elf::EM_AMDGPU, 64) => "AMD HSA",
-            (elf::EM_AMDGPU, 65) => "AMD PAL",
-            (elf::EM_AMDGPU, 66) => "AMD Mesa3D",
-            (elf::EM_ARM, 65) => "ARM FDPIC",
-            (_, osabi) => name_in(OPERATING_SYSTEMS, osabi).unwrap_or("unknown"),
+            (elf::EM_AMDGPU, 64) => Name::Own("AMD HSA"),
+            (elf::EM_AMDGPU, 65) => Name::Own("AMD PAL"),
+            (elf::EM_AMDGPU, 66) => Name::Own("AMD Mesa3D"),
+            (elf::EM_ARM, 65) => Name::Own("ARM FDPIC"),
+            (_, osabi) => Name::or_unknown(name_in(OPERATING_SYSTEMS, osabi)),
         }
     }
 
@@ -89,16 +108,16 @@ impl Header {
         is_hsa.then(|| format!("code object v{}", u32::from(self.abi_version) + 2))
     }
 
-    pub fn type_name(&self) -> &'static str {
+    pub fn type_name(&self) -> Name {
         match self.file_type {
-            0 => "none",
-            1 => "relocatable",
-            2 => "executable",
-            3 => "shared or PIE",
-            4 => "core dump",
-            0xfe00..=0xfeff => "OS-specific",
-            0xff00.. => "processor-specific",
-            _ => "unknown",
+            0 => Name::Own("none"),
+            1 => Name::Own("relocatable"),
+            2 => Name::Own("executable"),
+            3 => Name::Own("shared or PIE"),
+            4 => Name::Own("core dump"),
+            0xfe00..=0xfeff => Name::Shared("OS-specific"),
+            0xff00.. => Name::Shared("processor-specific"),
+            _ => Name::Shared("unknown"),
         }
     }
 }

@@ -12,8 +12,8 @@ mod read;
 pub mod script;
 pub mod table;
 
-
 use crate::model::object::Object;
+use crate::model::object::abi::Attribute;
 pub use files::{Entry, find_library, read_file, read_input};
 
 impl Object {
@@ -105,7 +105,7 @@ impl Object {
         self.archive.as_deref().or(self.is_shared().then_some(&self.name))
     }
 
-    fn attribute(&self, tag: u64) -> Option<&crate::model::object::abi::Attribute> {
+    fn attribute(&self, tag: u64) -> Option<&Attribute> {
         self.attributes.iter().rfind(|attribute| attribute.tag == tag)
     }
 

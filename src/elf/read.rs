@@ -8,6 +8,7 @@ use object::{Endianness, elf};
 
 use super::{attributes, mips, pauth};
 use crate::base::limits::Budget;
+use crate::model::object::abi::AbiFlags;
 use crate::model::object::{ByteOrder, Header, Object, Section, Symbol};
 
 #[derive(Debug)]
@@ -93,8 +94,9 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Obj
     for (section, Section { name, .. }) in table.iter().skip(1).zip(&object.sections) {
         let data = section.data(endian, bytes)?;
         let outcome = match (header.machine(), section.sh_type(endian).0) {
-            (elf::EM_MIPS, mips::SECTION_TYPE) => crate::model::object::abi::AbiFlags::parse(data, endian)
-                .map(|flags| object.mips_abi = Some(flags)),
+            (elf::EM_MIPS, mips::SECTION_TYPE) => {
+                AbiFlags::parse(data, endian).map(|flags| object.mips_abi = Some(flags))
+            }
             (elf::EM_AARCH64, attributes::SECTION_TYPE) => {
                 names.spend(data.len())?;
                 pauth::from_attributes(data, endian).map(|(abi, unread)| {

@@ -92,7 +92,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
         ..Recipe::default()
     };
     *recipe.plugins_mut(step.run.is_legacy()) = trust::libraries(trace);
-    let again = record::record(&recipe, Goal { steps: true, ..Goal::default() }, &job.without_snapshots())?;
+    let again = record::record(&recipe, Goal { steps: true, ..Goal::default() }, job)?;
     let same = again
         .step(step.index as u32 + 1)
         .filter(|same| same.pass() == step.pass() && same.unit() == step.unit());

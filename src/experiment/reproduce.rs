@@ -85,7 +85,8 @@ pub fn back_end_command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extr
         format!("-{}", of_clang.map_or(trace.recipe.effective_level(), |(_, level)| level).speed().name());
     let command = Invocation::new(llc).target(target(trace, step.run).as_ref()).arg(level);
     let command = command.path(module).args(["-o", "-"]);
-    let note = "This runs the whole back end. Add any LLVM options that the recording had.";
+    let note = "This runs the whole back end. Add any LLVM options that the recording had. \
+        Text does not keep the order of each value's uses, so the code may differ slightly from the recording's.";
     Extracted { command: shell_line(&command.arguments), note: Some(note.into()) }
 }
 

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use crate::model::file;
+
 /// What the parsers look for, and characters that are wider than a byte or that they do not expect.
 const PIECES: &str = "\"|%|%#|%#1|@|@#|@\"|#|!|!0|!dbg !| #0|:|;|,| |\t|\n|\r|(|)|<|>|[|]|{|}|=|\\|\\0|é|語|\u{202e}|\x1b|\0|\
     0|99999999999999999999999|4294967295|label %|blockaddress(@f, |bb.|%bb.|$|*** |_ZN1aE|_R|distinct !DILocation(";
@@ -141,7 +143,7 @@ static CHOICES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
             variants.flat_map(|one| one["enum"].as_array().into_iter().flatten().chain([&one["const"]]));
         words.filter_map(|word| word.as_str().map(String::from)).collect()
     };
-    crate::model::file::schema()["$defs"].as_object().unwrap().values().map(words).collect()
+    file::schema()["$defs"].as_object().unwrap().values().map(words).collect()
 });
 
 /// The pointers to all values, by their paths without indices.

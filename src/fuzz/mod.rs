@@ -11,7 +11,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::analysis::blame::blame;
 use crate::analysis::cfg::{Graph, export};
-use crate::analysis::display_filter::Lens;
+use crate::analysis::display_filter::DisplayFilter;
+use crate::analysis::find;
 use crate::analysis::span::Span;
 use crate::base::job::Job;
 use crate::ir::diff::Mode;
@@ -32,15 +33,15 @@ pub fn test_file(path: &str) -> PathBuf {
 pub fn read_all_ir(trace: &Trace) {
     trace.validate().unwrap();
     trace.steps().filter(|step| step.outcome != Outcome::Unchanged).for_each(|step| read_step(trace, step));
-    let _ = crate::analysis::find::find(trace, "%1 = ", &[], &Job::silent());
+    let _ = find::find(trace, "%1 = ", &[], &Job::silent());
 }
 
 fn read_step(trace: &Trace, step: StepRef<'_>) {
     let span = Span::new(step, step);
-    let filters = Lens { hide_debug_info: true, hide_metadata: true, spell_attributes: true };
+    let filters = DisplayFilter { hide_debug_info: true, hide_metadata: true, spell_attributes: true };
     for entity in span.entities(&[]) {
-        for (mode, lens) in [(Mode::Exact, Lens::default()), (Mode::Quiet, filters)] {
-            let Ok(change) = span.diff(entity, mode, lens) else { continue };
+        for (mode, filter) in [(Mode::Exact, DisplayFilter::default()), (Mode::Quiet, filters)] {
+            let Ok(change) = span.diff(entity, mode, filter) else { continue };
             for &pair in change.diff.pairs() {
                 let sides = Side::BOTH.map(|side| change.diff.segments(pair, side));
                 sides.iter().flatten().for_each(|segment| drop(segment.demangled()));

@@ -8,6 +8,8 @@ use object::{Object, ObjectSection};
 use proptest::prelude::*;
 
 use super::{config, damage};
+use crate::analysis::diagnose::abi;
+use crate::base::text;
 use crate::elf::table::{Table, terminal};
 
 const TRIPLES: [&str; 6] = ["armv7-none-eabihf", "riscv32", "hexagon", "msp430", "mips", "powerpc64"];
@@ -53,9 +55,9 @@ proptest! {
             objects.extend(crate::elf::read_file(&path, 0).unwrap().0);
         }
         prop_assert!(objects.len() > 1 && objects.iter().all(|it| it.header.is_some() != it.error.is_some()));
-        crate::analysis::diagnose::abi::findings(&objects);
+        abi::findings(&objects);
         let options = terminal::Options { width: 100, hide_equal: false, all_rows: true, highlight: Default::default() };
         let table = terminal::render(&Table::new(&objects, None), options);
-        prop_assert_eq!(crate::base::text::printable(&table), &*table);
+        prop_assert_eq!(text::printable(&table), &*table);
     }
 }

@@ -1,6 +1,7 @@
 //! Damaged traces: each is refused, or survives every command.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 
 use proptest::prelude::*;
@@ -12,8 +13,13 @@ use super::{config, read_all_ir, test_file};
 use crate::model::file::{self, Form};
 use crate::model::trace::{Outcome, StepRef, Trace};
 
+pub const FIXTURES: [&str; 4] = ["v1", "v1-command", "v1-codegen", "v1-log"];
+/// They need only the directory and the steps, which are checked as a trace opens.
+const NEVER_REFUSING: [&str; 5] =
+    ["steps TRACE [", "explain", "profile", "export TRACE -o FOLDER/out --format=json", "remarks"];
+
 pub fn fixture() -> impl Strategy<Value = &'static str> {
-    proptest::sample::select(&["v1", "v1-command", "v1-codegen", "v1-log"][..])
+    proptest::sample::select(&FIXTURES[..])
 }
 
 fn bytes_of(fixture: &str, extension: &str) -> Vec<u8> {
@@ -40,7 +46,8 @@ pub fn some_step(trace: &Trace, choice: usize) -> Option<StepRef<'_>> {
     choice.checked_rem(changed.len()).map(|at| changed[at]).or(trace.step(1))
 }
 
-fn run_every_command(trace: &Trace, fixture: &str, choice: usize) {
+/// Returns the lines that were refused, each with its error.
+fn run_every_command(trace: &Trace, fixture: &str, choice: usize) -> Vec<(String, String)> {
     let folder = tempfile::tempdir().unwrap();
     let (path, original) =
         (folder.path().join("t.passlens"), test_file(&format!("fixtures/{fixture}.passlens")));
@@ -54,10 +61,12 @@ fn run_every_command(trace: &Trace, fixture: &str, choice: usize) {
         let values = values.into_iter().chain([("STEP", &*number), ("SYMBOL", symbol)]);
         values.fold(word.to_owned(), |word, (name, value)| word.replace(name, value))
     };
-    for line in fs::read_to_string(test_file("inputs/trace-commands.txt")).unwrap().lines() {
-        let line = line.replace("[--json]", if choice.is_multiple_of(3) { "--json" } else { "" });
-        crate::cli::run_unseen(line.split_whitespace().map(fill));
-    }
+    let refusal = |line: &str| {
+        let chosen = line.replace("[--json]", if choice.is_multiple_of(3) { "--json" } else { "" });
+        let error = crate::cli::run_unseen(chosen.split_whitespace().map(fill)).err()?;
+        Some((line.to_owned(), format!("{error:#}")))
+    };
+    fs::read_to_string(test_file("inputs/trace-commands.txt")).unwrap().lines().filter_map(refusal).collect()
 }
 
 /// The same file, with damage inside one of its zstd frames.
@@ -86,9 +95,46 @@ fn with_damaged_frame(bytes: &[u8], choice: usize, damage: &[Damage]) -> Vec<u8>
 fn open_and_read(bytes: &[u8]) {
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     fs::write(&path, bytes).unwrap();
-    if let Ok(trace) = file::open(&path) {
-        read_all_ir(&trace);
-        let _ = file::save(&trace, Path::new("/dev/null"), Form::Json);
+    match file::open(&path) {
+        Ok(trace) => {
+            read_all_ir(&trace);
+            let _ = file::save(&trace, Path::new("/dev/null"), Form::Json);
+        }
+        Err(error) => {
+            let causes = ["damaged", "not a passlens trace", "format version", "limit", "is missing"];
+            assert!(causes.iter().any(|cause| format!("{error:#}").contains(cause)), "{error:#}");
+        }
+    }
+}
+
+/// Without this, damage could pass unnoticed behind commands that always fail.
+#[test]
+fn a_sound_trace_is_refused_only_for_what_it_lacks() {
+    let lacks = [
+        ("v1: show TRACE --assembly", "no back end"),
+        ("v1-command: show TRACE --assembly", "no back end"),
+        ("v1-command: elf TRACE --all-rows", "no objects"),
+        ("v1-command: elf TRACE TRACE", "no objects"),
+        ("v1-codegen: blame", "machine IR"),
+        ("v1-codegen: extract", "in the back end"),
+        ("v1-log: show TRACE --assembly", "no back end"),
+        ("v1-log: elf TRACE --all-rows", "no objects"),
+        ("v1-log: elf TRACE TRACE", "no objects"),
+        ("v1-log: extract", "lacks the whole module"),
+        ("v1-log: bisect", "lacks the whole module"),
+    ];
+    let mut refusals = Vec::new();
+    for fixture in FIXTURES {
+        let refused = run_every_command(&damaged(fixture, &[]), fixture, 1);
+        refusals.extend(refused.into_iter().map(|(line, error)| format!("{fixture}: {line}: {error}")));
+        let compact = with_damaged_frame(&bytes_of(fixture, "passlens"), 0, &[]);
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&compact).unwrap();
+        file::read(file, Trace::decode_all).unwrap();
+    }
+    assert_eq!(refusals.len(), lacks.len(), "{refusals:#?}");
+    for (refusal, (command, lack)) in refusals.iter().zip(lacks) {
+        assert!(refusal.starts_with(command) && refusal.contains(lack), "{refusal}");
     }
 }
 
@@ -97,7 +143,9 @@ proptest! {
 
     #[test]
     fn a_trace_that_opens_survives_every_command(fixture in fixture(), damage in damage::some(24), choice: usize) {
-        run_every_command(&damaged(fixture, &damage), fixture, choice);
+        for (line, error) in run_every_command(&damaged(fixture, &damage), fixture, choice) {
+            prop_assert!(!NEVER_REFUSING.iter().any(|start| line.starts_with(start)), "{line}: {error}");
+        }
     }
 }
 

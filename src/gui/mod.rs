@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 
 use crate::model::recipe::Recipe;
-use shell::app::{App, Host};
+use shell::app::{App, Environment};
 pub use shell::frame_times::{FrameTimes, frame_times};
 pub use shell::render::{Picture, render};
 pub use state::Tab;
@@ -37,13 +37,15 @@ pub fn run(files: Vec<PathBuf>, recipe: Recipe) -> Result<()> {
         .with_inner_size([1600.0, 1000.0])
         .with_min_inner_size(MIN_SIZE.map(|side| side as f32));
     let create = |creation: &eframe::CreationContext| {
-        let mut app = App::new(creation, Host::desktop());
+        let mut app = App::new(creation, Environment::desktop());
         app.start(files, recipe);
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     eframe::run_native("passlens", options, Box::new(create)).map_err(|error| match error {
-        eframe::Error::Wgpu(error) => anyhow!("cannot open the window: {error}\n{}", shell::render::DRIVER_ADVICE),
+        eframe::Error::Wgpu(error) => {
+            anyhow!("cannot open the window: {error}\n{}", shell::render::DRIVER_ADVICE)
+        }
         error => anyhow!("cannot open the window: {error}"),
     })
 }

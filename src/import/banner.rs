@@ -17,7 +17,7 @@ const NOT_STEPS: [&str; 9] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Says {
+pub enum BannerKind {
     Start,
     Before,
     After,
@@ -34,7 +34,7 @@ pub enum Says {
 
 #[derive(Clone, Debug)]
 pub struct Banner {
-    pub says: Says,
+    pub kind: BannerKind,
     pub pass: Pass,
     /// The legacy pass manager's banners mostly name none.
     pub unit: Option<Unit>,
@@ -58,36 +58,36 @@ impl Banner {
         // A function's name may hold the closing stars too.
         let is_closed = line.trim_end_matches(':').ends_with(" ***");
         let (body, rest) = if is_closed { line.rsplit_once(" ***") } else { line.split_once(" ***") }?;
-        let (says, subject) = sentence(body)?;
+        let (kind, subject) = sentence(body)?;
         let (pass, unit) = split_subject(subject);
         let (pass, is_legacy) = pass_of(pass);
         let unit_text = unit.unwrap_or_default().into();
         let unit = unit.map(unit_of).or_else(|| scoped_unit(rest));
         let is_comment = prefix.ends_with("; ") || prefix.ends_with("# ");
         let is_of_scc = rest.starts_with([';', 'd']);
-        Some((Self { says, pass, unit, unit_text, is_legacy, is_comment, is_of_scc }, rest))
+        Some((Self { kind, pass, unit, unit_text, is_legacy, is_comment, is_of_scc }, rest))
     }
 
     pub fn is_step(&self) -> bool {
-        !matches!(self.says, Says::Start | Says::Ignored | Says::Diff)
+        !matches!(self.kind, BannerKind::Start | BannerKind::Ignored | BannerKind::Diff)
             && !NOT_STEPS.iter().any(|part| self.pass.class.contains(part))
     }
 }
 
-fn sentence(body: &str) -> Option<(Says, &str)> {
-    const FORMS: [(&str, &str, Says); 10] = [
-        ("Dump After ", " omitted because no change", Says::Unchanged),
-        ("Dump After ", " filtered out", Says::Filtered),
-        ("Dump After ", " (invalidated)", Says::Invalidated),
-        ("Dump After ", "", Says::After),
-        ("Dump Before ", "", Says::Before),
-        ("Dump At Start", "", Says::Start),
-        ("Deleted After ", "", Says::Deleted),
-        ("Pass ", " invalidated", Says::Invalidated),
-        ("Pass ", " ignored", Says::Ignored),
-        ("for function ", "", Says::Diff),
+fn sentence(body: &str) -> Option<(BannerKind, &str)> {
+    const FORMS: [(&str, &str, BannerKind); 10] = [
+        ("Dump After ", " omitted because no change", BannerKind::Unchanged),
+        ("Dump After ", " filtered out", BannerKind::Filtered),
+        ("Dump After ", " (invalidated)", BannerKind::Invalidated),
+        ("Dump After ", "", BannerKind::After),
+        ("Dump Before ", "", BannerKind::Before),
+        ("Dump At Start", "", BannerKind::Start),
+        ("Deleted After ", "", BannerKind::Deleted),
+        ("Pass ", " invalidated", BannerKind::Invalidated),
+        ("Pass ", " ignored", BannerKind::Ignored),
+        ("for function ", "", BannerKind::Diff),
     ];
-    FORMS.iter().find_map(|&(start, end, says)| Some((says, body.strip_prefix(start)?.strip_suffix(end)?)))
+    FORMS.iter().find_map(|&(start, end, kind)| Some((kind, body.strip_prefix(start)?.strip_suffix(end)?)))
 }
 
 /// The pass and its unit. A legacy pass's description may hold ` on `, and so may a function's name.

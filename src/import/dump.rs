@@ -6,8 +6,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::diagnostic::is_detail;
-use super::line::{is_label, numbers, symbol};
+use super::line::{is_label, symbol};
 use crate::base::limits::LOG_DUMP;
+use crate::ir::references::{Sigil, references};
 use crate::model::store::{Entity, EntityKind};
 
 /// The metadata nodes in one entity of the store.
@@ -67,14 +68,14 @@ impl Dump {
     /// Whether all that a module refers to by number or by name is there. It reads all the text.
     pub fn is_closed(&self) -> bool {
         let of = |kind| self.pieces().filter(move |(entity, _)| entity.kind == kind);
-        let groups = of(EntityKind::Attributes).map(|(_, text)| text.lines().count()).sum();
+        let groups: usize = of(EntityKind::Attributes).map(|(_, text)| text.lines().count()).sum();
         let symbols = self.pieces().filter(|(entity, _)| entity.is_symbol());
         let names: HashSet<&str> = symbols.map(|(entity, _)| entity.name.as_str()).collect();
         let calls = self.text.lines().filter(|line| line.starts_with("  ") && !line.contains('"'));
         calls.filter_map(symbol).all(|name| names.contains(name.as_str()))
-            && self.text.lines().flat_map(numbers).all(|found| match found.sigil {
-                b'#' => found.value < groups,
-                b'!' => found.value < self.nodes,
+            && self.text.lines().flat_map(references).all(|found| match found.sigil {
+                Sigil::Group => found.number < groups as u64,
+                Sigil::Node => found.number < self.nodes as u64,
                 _ => true,
             })
     }

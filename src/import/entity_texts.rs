@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::items::Items;
-use super::line::{Print, count_instructions};
+use super::line::{Hashes, count_instructions};
 use crate::model::store::{Edit, Effect, Entity, EntityKind, IrStore, StoreWriter, Version};
 
 #[derive(Default)]
-pub struct Known {
+pub struct StoredText {
     pub text: String,
-    pub print: Print,
+    pub print: Hashes,
     pub instructions: u32,
     /// Whether a pass may have changed it since, unseen.
     pub is_stale: bool,
@@ -27,29 +27,29 @@ pub enum Author {
     Unseen,
 }
 
-pub struct Ledger {
+pub struct EntityTexts {
     store: StoreWriter,
-    known: HashMap<Entity, Known>,
+    known: HashMap<Entity, StoredText>,
     /// The step's own versions, which have to follow all others that its dump brings.
     held: Vec<(Version, Vec<Edit>)>,
     pub module_instructions: u32,
 }
 
-impl Ledger {
+impl EntityTexts {
     pub fn new(store: StoreWriter) -> Self {
         Self { store, known: HashMap::new(), held: Vec::new(), module_instructions: 0 }
     }
 
-    pub fn get(&self, entity: &Entity) -> Option<&Known> {
+    pub fn get(&self, entity: &Entity) -> Option<&StoredText> {
         self.known.get(entity)
     }
 
     /// Unless a pass may have changed it unseen.
-    pub fn fresh(&self, entity: &Entity) -> Option<&Known> {
+    pub fn fresh(&self, entity: &Entity) -> Option<&StoredText> {
         self.get(entity).filter(|known| !known.is_stale)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (&Entity, &Known)> {
+    pub fn all(&self) -> impl Iterator<Item = (&Entity, &StoredText)> {
         self.known.iter()
     }
 
@@ -65,12 +65,12 @@ impl Ledger {
         self.known.get_mut(entity).into_iter().for_each(|known| known.is_stale = is_stale);
     }
 
-    pub fn doubt(&mut self, is_doubted: impl Fn(&Known) -> bool) {
+    pub fn doubt(&mut self, is_doubted: impl Fn(&StoredText) -> bool) {
         self.known.values_mut().for_each(|known| known.is_stale |= is_doubted(known));
     }
 
     /// Notes another printing of the same IR, which the store has no need of.
-    pub fn confirm(&mut self, entity: &Entity, print: Print) {
+    pub fn confirm(&mut self, entity: &Entity, print: Hashes) {
         self.known
             .get_mut(entity)
             .into_iter()
@@ -104,8 +104,8 @@ impl Ledger {
             self.module_instructions =
                 (self.module_instructions + instructions).saturating_sub(old.instructions);
         }
-        let (print, items) = (Print::of(text.lines()), successor.items);
-        *old = Known { text: text.into(), print, instructions, is_stale: false, items };
+        let (print, items) = (Hashes::of(text.lines()), successor.items);
+        *old = StoredText { text: text.into(), print, instructions, is_stale: false, items };
         self.add(Version { entity: number, step: None, effect, instructions }, edits, by)
     }
 

@@ -1,8 +1,8 @@
 //! What the user has to know about a log.
 
 use super::crash::Report;
-use crate::analysis::diagnose::crash;
 use crate::base::text::{count, number};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::trace::coverage::LOGGED_REMARKS;
 use crate::model::trace::{Outcome, StepRef, Trace};
@@ -43,14 +43,14 @@ pub fn limits(trace: &Trace) -> Finding {
     let message = not_covered(trace).join(" ");
     let fix = "`passlens record` sees all of that. The most exact log comes from -print-before-all, \
         -print-after-all and -print-module-scope together.";
-    Finding::new("log-imported", Severity::Note, message, fix)
+    Finding::new(Code::LogImported, Severity::Note, message, fix)
 }
 
 pub fn cut_off(lines: u64) -> Finding {
     let message =
         format!("The log is cut off at line {}. The trace has the steps before that.", number(lines));
     let fix = "Let the compiler finish, or shorten the log with -print-changed or -filter-print-funcs.";
-    Finding::new("log-cut-off", Severity::Note, message, fix)
+    Finding::new(Code::LogCutOff, Severity::Note, message, fix)
 }
 
 pub fn torn(dumps: usize, first_line: u64) -> Finding {
@@ -60,7 +60,7 @@ pub fn torn(dumps: usize, first_line: u64) -> Finding {
         number(first_line)
     );
     let fix = "Let one thread write the log: make -j1, rustc -Ccodegen-units=1, lld --thinlto-jobs=1.";
-    Finding::new("log-interleaved", Severity::Warning, message, fix)
+    Finding::new(Code::LogInterleaved, Severity::Warning, message, fix)
 }
 
 pub fn crashed(report: Report, step: Option<StepRef>) -> Finding {
@@ -68,12 +68,12 @@ pub fn crashed(report: Report, step: Option<StepRef>) -> Finding {
         Some(step) => {
             let message = format!("The compiler died in {}.", step.title());
             let fix = "`passlens show --before` prints the IR that the pass was given, if the log has it.";
-            Finding::new(crash::CODE, Severity::Error, message, fix).at(Place::Step(step.number))
+            Finding::new(Code::PassCrashed, Severity::Error, message, fix).at(Place::Step(step.number))
         }
         None => {
             let message = "The compiler died, and the log does not show in which pass.";
             let fix = "Make the log with both -print-before-all and -print-after-all.";
-            Finding::new(crash::OUTSIDE_PASS, Severity::Error, message, fix)
+            Finding::new(Code::ToolFailed, Severity::Error, message, fix)
         }
     };
     finding.with_evidence(report.evidence)

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffOp};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::line::{hash_without, is_continuation, numbers, shape, split_label};
+use super::line::{hash_without, is_continuation, shape, split_label};
+use crate::ir::references::Sigil;
 use crate::model::store::Edit;
 
 /// After this the pairing gets coarser. The text stays exact.
@@ -102,7 +103,7 @@ impl Items {
 
 /// An item's hash without `#N` and `!N`, but with its lasting numbers.
 fn loose(item: &str) -> u64 {
-    hash_without(&item.replace("%#", "%"), b"#!")
+    hash_without(&item.replace("%#", "%"), &[Sigil::Group, Sigil::Node])
 }
 
 fn edits(texts: &[String], kept: impl Iterator<Item = Option<usize>>) -> Vec<Edit> {
@@ -145,14 +146,13 @@ fn split_function(text: &str) -> Vec<&str> {
     parts
 }
 
-/// Where their digits start. An unnamed type looks the same, but no comma or bracket follows it.
+/// Where they start. An unnamed type looks the same, but no comma or bracket follows it.
 fn unnamed_arguments(header: &str) -> Vec<usize> {
     let mut starts = Vec::new();
-    for number in numbers(header).filter(|number| number.sigil == b'%' && header.ends_with('{')) {
-        let is_argument =
-            header[..number.start].ends_with(" %") && header[number.end..].starts_with([',', ')']);
-        if is_argument && number.value == starts.len() {
-            starts.push(number.start);
+    for local in Sigil::Local.find(header).filter(|_| header.ends_with('{')) {
+        let is_argument = header[..local.start].ends_with(' ') && header[local.end..].starts_with([',', ')']);
+        if is_argument && local.number == starts.len() as u64 {
+            starts.push(local.start);
         }
     }
     starts
@@ -163,14 +163,14 @@ fn defined_number(part: &str) -> Option<usize> {
     name?.0.parse().ok()
 }
 
-/// `is_local` is asked with the place of a number's digits.
+/// `is_local` is asked with the place of a reference.
 fn with_lasting(text: &str, lasting: &[usize], is_local: impl Fn(usize) -> bool) -> String {
     let (mut item, mut done) = (String::with_capacity(text.len() + 8), 0);
-    for number in numbers(text).filter(|number| number.sigil == b'%' && is_local(number.start)) {
-        if let Some(lasting) = lasting.get(number.value) {
-            item.push_str(&text[done..number.start]);
-            write!(item, "#{lasting}").ok();
-            done = number.end;
+    for local in Sigil::Local.find(text).filter(|local| is_local(local.start)) {
+        if let Some(lasting) = lasting.get(local.number as usize) {
+            item.push_str(&text[done..local.start]);
+            write!(item, "%#{lasting}").ok();
+            done = local.end;
         }
     }
     item + &text[done..]

@@ -1,45 +1,15 @@
-//! The little that the importer has to know of a line of IR: its numbers, its label and its symbol.
+//! The little that the importer has to know of a line of IR: its shape, its label and its symbol.
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::ir::debug_info::is_debug_instruction;
-
-/// `%12`, `#3` or `!7`. The range is that of the digits.
-pub struct Number {
-    pub sigil: u8,
-    pub start: usize,
-    pub end: usize,
-    pub value: usize,
-}
-
-/// Those outside strings. LLVM escapes a quote in a string, so quotes pair up.
-pub fn numbers(line: &str) -> impl Iterator<Item = Number> {
-    let (bytes, mut at, mut is_quoted) = (line.as_bytes(), 0, false);
-    std::iter::from_fn(move || {
-        while at < bytes.len() {
-            let sigil = bytes[at];
-            at += 1;
-            is_quoted ^= sigil == b'"';
-            if matches!(sigil, b'%' | b'#' | b'!') && !is_quoted {
-                let (start, mut value) = (at, 0usize);
-                while at < bytes.len() && bytes[at].is_ascii_digit() {
-                    value = value.saturating_mul(10).saturating_add(usize::from(bytes[at] - b'0'));
-                    at += 1;
-                }
-                if at > start {
-                    return Some(Number { sigil, start, end: at, value });
-                }
-            }
-        }
-        None
-    })
-}
+use crate::ir::references::{Sigil, references};
 
 /// A hash of the text without the numbers that follow these sigils.
-pub fn hash_without(text: &str, sigils: &[u8]) -> u64 {
+pub fn hash_without(text: &str, sigils: &[Sigil]) -> u64 {
     let (mut hash, mut done) = (0, 0);
-    for number in numbers(text).filter(|number| sigils.contains(&number.sigil)) {
-        hash = xxh3_64_with_seed(&text.as_bytes()[done..number.start], hash);
+    for number in references(text).filter(|number| sigils.contains(&number.sigil)) {
+        hash = xxh3_64_with_seed(&text.as_bytes()[done..number.digits_start()], hash);
         done = number.end;
     }
     xxh3_64_with_seed(&text.as_bytes()[done..], hash)
@@ -49,25 +19,28 @@ pub fn hash_without(text: &str, sigils: &[u8]) -> u64 {
 pub fn shape(line: &str) -> u64 {
     match split_label(line) {
         Some((name, _)) => xxh3_64(name.trim_start_matches(|c: char| c.is_ascii_digit()).as_bytes()),
-        None => hash_without(line, b"%#!"),
+        None => hash_without(line, &[Sigil::Local, Sigil::Group, Sigil::Node]),
     }
 }
 
 /// Two hashes of some IR. Neither sees the lists of predecessors, whose order means nothing.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Print {
+pub struct Hashes {
     pub exact: u64,
     /// Without `#N` and `!N`, which depend on the rest of the module and on the kind of dump.
     pub loose: u64,
 }
 
-impl Print {
+impl Hashes {
     pub fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
         lines.into_iter().fold(Self::default(), |Self { exact, loose }, line| {
             let line = split_label(line).map_or(line, |(name, _)| name);
             Self {
                 exact: xxh3_64_with_seed(line.as_bytes(), exact),
-                loose: xxh3_64_with_seed(&hash_without(line, b"#!").to_le_bytes(), loose),
+                loose: xxh3_64_with_seed(
+                    &hash_without(line, &[Sigil::Group, Sigil::Node]).to_le_bytes(),
+                    loose,
+                ),
             }
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::line::{Print, is_label, shape, split_label};
+use super::line::{Hashes, is_label, shape, split_label};
 
 /// How far from its old place a block is looked for.
 const REACH: usize = 24;
@@ -24,7 +24,7 @@ fn blocks(text: &str) -> Vec<Vec<&str>> {
 }
 
 pub fn block_prints(text: &str) -> impl Iterator<Item = u64> {
-    blocks(text).into_iter().filter(|block| !is_caption(block[0])).map(|block| Print::of(block).loose)
+    blocks(text).into_iter().filter(|block| !is_caption(block[0])).map(|block| Hashes::of(block).loose)
 }
 
 /// The label of the loop's header.
@@ -34,7 +34,7 @@ pub fn header(dump: &str) -> Option<&str> {
 }
 
 /// How many of the dump's lines the function has, but for their numbers.
-pub fn likeness(dump: &str, function: &str) -> usize {
+pub fn equality(dump: &str, function: &str) -> usize {
     let shapes: HashSet<u64> = function.lines().map(shape).collect();
     dump.lines().filter(|line| is_caption(line) || shapes.contains(&shape(line))).count()
 }

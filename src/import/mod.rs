@@ -4,6 +4,7 @@ mod attribution;
 mod banner;
 mod crash;
 mod diagnostic;
+mod diagnostic_filter;
 mod dump;
 mod entity_texts;
 mod findings;
@@ -15,7 +16,6 @@ mod outline;
 mod reader;
 mod remarks;
 mod units;
-mod untangle;
 
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -30,15 +30,15 @@ use crate::base::text::count;
 use crate::model::blob::Spool;
 use crate::model::store::EntityKind;
 use crate::model::trace::{Status, Trace};
-use banner::{Banner, Says};
+use banner::{Banner, BannerKind};
 use crash::Report;
+use diagnostic_filter::{DiagnosticFilter, Entry};
 use dump::Dump;
 pub(crate) use findings::not_covered;
 pub(crate) use line::symbol;
 use lines::Lines;
 use reader::Reader;
-use remarks::Heard;
-use untangle::{Entry, Untangler};
+use remarks::LoggedRemark;
 
 const BUFFER_BYTES: usize = 256 << 10;
 const LINES_BETWEEN_REPORTS: u64 = 1 << 13;
@@ -68,7 +68,7 @@ pub fn is_log(start: &[u8]) -> bool {
 }
 
 fn read(source: impl Read, name: &str, size: Option<u64>, is_partial: bool, job: &Job) -> Result<Trace> {
-    let mut log = Untangler::new(Lines::new(BufReader::with_capacity(BUFFER_BYTES, source)));
+    let mut log = DiagnosticFilter::new(Lines::new(BufReader::with_capacity(BUFFER_BYTES, source)));
     let mut importer = Importer::new(name, is_partial)?;
     let mut reported = 0;
     while !job.is_cancelled() {
@@ -104,8 +104,8 @@ struct Importer {
     banner: Option<Banner>,
     dump: Dump,
     /// The remarks since that banner, and those before it.
-    heard: Vec<Heard>,
-    heard_before: Vec<Heard>,
+    heard: Vec<LoggedRemark>,
+    heard_before: Vec<LoggedRemark>,
     report: Option<Report>,
     /// How many dumps were interrupted, and the line of the first.
     torn: Option<(usize, u64)>,
@@ -136,7 +136,7 @@ impl Importer {
 
     fn take_line(&mut self, mut line: &str, number: u64) -> Result<()> {
         if let Some((banner, rest)) = Banner::parse(line) {
-            ensure!(banner.says != Says::Diff, findings::DIFF_MODE);
+            ensure!(banner.kind != BannerKind::Diff, findings::DIFF_MODE);
             if (self.dump.is_torn() || self.dump.is_tangled) && self.report.is_none() {
                 self.torn.get_or_insert((0, number)).0 += 1;
             }
@@ -144,8 +144,9 @@ impl Importer {
             self.heard_before.append(&mut self.heard);
             (self.banner, line) = (Some(banner), rest);
         }
-        let has_dump =
-            |banner: &Banner| !matches!(banner.says, Says::Unchanged | Says::Filtered | Says::Ignored);
+        let has_dump = |banner: &Banner| {
+            !matches!(banner.kind, BannerKind::Unchanged | BannerKind::Filtered | BannerKind::Ignored)
+        };
         if let Some(report) = &mut self.report {
             report.take(line);
         } else if self.banner.as_ref().is_some_and(has_dump) && self.dump.take(line)? || line.is_empty() {
@@ -213,8 +214,8 @@ impl Importer {
                 .modules
                 .is_some_and(|(first, latest)| first != latest && self.module_hash() == Some(first));
         // A legacy pass with a name of one word cannot be told from a new one.
-        let is_ambiguous = *is_legacy && self.dump.module.is_none() && banner.says != Says::Before;
-        banner.says == Says::Start
+        let is_ambiguous = *is_legacy && self.dump.module.is_none() && banner.kind != BannerKind::Before;
+        banner.kind == BannerKind::Start
             || is_other
             || is_again
             || (banner.is_legacy != *is_legacy && !is_ambiguous)
@@ -238,10 +239,9 @@ impl Importer {
     fn is_last_dump_cut(&self) -> bool {
         let last_word = self.dump.text().lines().last().and_then(|line| line.split_whitespace().next());
         match self.dump.kind() {
-            None => self
-                .banner
-                .as_ref()
-                .is_some_and(|last| matches!(last.says, Says::Before | Says::After | Says::Start)),
+            None => self.banner.as_ref().is_some_and(|last| {
+                matches!(last.kind, BannerKind::Before | BannerKind::After | BannerKind::Start)
+            }),
             Some(EntityKind::Header) => self.dump.is_torn() || !self.dump.is_closed(),
             Some(EntityKind::Loop) => {
                 !matches!(last_word, Some("br" | "ret" | "unreachable" | "resume" | "]" | "to"))

@@ -12,7 +12,7 @@ use crate::model::trace::{Pass, Unit};
 /// How many steps a remark from another thread may lag behind.
 const LAG: usize = 200;
 
-pub struct Heard {
+pub struct LoggedRemark {
     pub remark: Remark,
     /// Whether another thread printed it, maybe after the banners of later steps.
     pub is_late: bool,
@@ -28,7 +28,7 @@ struct Ended {
 
 pub struct Remarks {
     writer: LogWriter,
-    waiting: Vec<Heard>,
+    waiting: Vec<LoggedRemark>,
     /// The latest first.
     steps: VecDeque<Ended>,
 }
@@ -56,7 +56,7 @@ impl Remarks {
         Self { writer: LogWriter::new(Some(spool)), waiting: Vec::new(), steps: VecDeque::new() }
     }
 
-    pub fn hear(&mut self, heard: Vec<Heard>) {
+    pub fn hear(&mut self, heard: Vec<LoggedRemark>) {
         self.waiting.extend(heard);
     }
 
@@ -70,7 +70,7 @@ impl Remarks {
 
     fn place(&mut self, follows_directly: bool) -> Result<()> {
         let Some(latest) = self.steps.front() else { return Ok(()) };
-        for Heard { mut remark, is_late } in self.waiting.drain(..) {
+        for LoggedRemark { mut remark, is_late } in self.waiting.drain(..) {
             let named =
                 self.steps.iter().take(if is_late { LAG } else { 1 }).find(|step| step.is_named_by(&remark));
             let author = named.or((follows_directly && !is_late).then_some(latest));

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::banner::{Banner, Says, unit};
+use super::banner::{Banner, BannerKind, unit};
 use super::dump::Dump;
-use super::entity_texts::Ledger;
+use super::entity_texts::EntityTexts;
 use super::loops;
 use crate::model::pipeline::UnitKind;
 use crate::model::store::{Entity, EntityKind};
@@ -28,12 +28,18 @@ pub struct Units {
 
 impl Units {
     /// `None` for a banner about nothing, such as the legacy call graph's node for unknown callers.
-    pub fn resolve(&mut self, banner: &Banner, dump: &Dump, ledger: &Ledger, has_gaps: bool) -> Option<Unit> {
+    pub fn resolve(
+        &mut self,
+        banner: &Banner,
+        dump: &Dump,
+        texts: &EntityTexts,
+        has_gaps: bool,
+    ) -> Option<Unit> {
         let shown = || dump.pieces().map(|(entity, _)| entity.name.as_str());
-        let mut found = match (named_unit(banner, dump, ledger), dump.kind()) {
+        let mut found = match (named_unit(banner, dump, texts), dump.kind()) {
             (Some(named), _) if named.kind == UnitKind::Loop => named,
             (_, Some(EntityKind::MachineFunction)) => unit(UnitKind::MachineFunction, shown()),
-            (Some(named), None) if banner.is_legacy && is_lowered(&named, ledger) => {
+            (Some(named), None) if banner.is_legacy && is_lowered(&named, texts) => {
                 Unit { kind: UnitKind::MachineFunction, ..named }
             }
             (named, Some(EntityKind::Loop)) => headed_loop(named),
@@ -42,16 +48,16 @@ impl Units {
             }
             // A banner leaves an unnamed function without its number.
             (Some(named), Some(EntityKind::Function)) if named.functions == [""] => unit(named.kind, shown()),
-            (Some(named), _) if self.is_loop_header(&named, ledger) => headed_loop(Some(named)),
+            (Some(named), _) if self.is_loop_header(&named, texts) => headed_loop(Some(named)),
             (Some(named), _) => named,
             (None, Some(EntityKind::Header)) => unit(UnitKind::Module, None::<&str>),
             (None, Some(_)) if banner.is_of_scc || shown().count() > 1 => unit(UnitKind::Cgscc, shown()),
             (None, Some(_)) => unit(UnitKind::Function, shown()),
-            (None, None) if banner.says == Says::Invalidated => self.invalidated(&banner.pass.class),
+            (None, None) if banner.kind == BannerKind::Invalidated => self.invalidated(&banner.pass.class),
             (None, None) => return None,
         };
         if found.kind == UnitKind::Loop && found.functions.is_empty() {
-            let guess = (has_gaps && dump.module.is_none()).then(|| self.most_alike(dump.text(), ledger));
+            let guess = (has_gaps && dump.module.is_none()).then(|| self.most_alike(dump.text(), texts));
             found.functions.extend(guess.unwrap_or_else(|| self.function.clone()));
         }
         if let [function] = &found.functions[..] {
@@ -65,13 +71,13 @@ impl Units {
     }
 
     /// LLVM 15 and 16 name a loop by its header.
-    fn is_loop_header(&self, named: &Unit, ledger: &Ledger) -> bool {
+    fn is_loop_header(&self, named: &Unit, texts: &EntityTexts) -> bool {
         let ([name], Some(function)) = (&named.functions[..], &self.function) else { return false };
         named.kind == UnitKind::Function
             && name != function
-            && ledger.get(&Entity::function(name)).is_none()
+            && texts.get(&Entity::function(name)).is_none()
             && (self.first_loop_pass.is_some() && self.header.as_ref() == Some(name)
-                || ledger
+                || texts
                     .get(&Entity::function(function))
                     .is_some_and(|f| f.text.contains(&format!("\n{name}:"))))
     }
@@ -86,15 +92,15 @@ impl Units {
     }
 
     /// Before LLVM 17 a quiet log does not tell a loop's function, but the text does.
-    fn most_alike(&self, dump: &str, ledger: &Ledger) -> Option<String> {
-        let likeness =
-            |name: &str| ledger.get(&Entity::function(name)).map_or(0, |f| loops::likeness(dump, &f.text));
+    fn most_alike(&self, dump: &str, texts: &EntityTexts) -> Option<String> {
+        let equality =
+            |name: &str| texts.get(&Entity::function(name)).map_or(0, |f| loops::equality(dump, &f.text));
         let current = self.function.as_deref();
-        if current.is_some_and(|name| likeness(name) * 10 >= dump.lines().count() * 9) {
+        if current.is_some_and(|name| equality(name) * 10 >= dump.lines().count() * 9) {
             return self.function.clone();
         }
-        let names = ledger.all().filter(|(_, known)| known.instructions > 0).map(|(entity, _)| &*entity.name);
-        names.max_by_key(|&name| (likeness(name), Some(name) == current, name)).map(Into::into)
+        let names = texts.all().filter(|(_, known)| known.instructions > 0).map(|(entity, _)| &*entity.name);
+        names.max_by_key(|&name| (equality(name), Some(name) == current, name)).map(Into::into)
     }
 
     fn follow_loops(&mut self, found: &Unit, banner: &Banner) {
@@ -104,12 +110,12 @@ impl Units {
         }
         let is_first =
             self.first_loop_pass.get_or_insert_with(|| banner.pass.class.clone()) == &banner.pass.class;
-        self.is_next_loop |= is_first || banner.says == Says::Invalidated;
+        self.is_next_loop |= is_first || banner.kind == BannerKind::Invalidated;
     }
 
     /// Whether the dump before this one was of the same unit, and in the same form.
     pub fn repeats(&mut self, found: &Unit, banner: &Banner, dump: &Dump, has_gaps: bool) -> bool {
-        let is_next_loop = std::mem::replace(&mut self.is_next_loop, banner.says == Says::Invalidated);
+        let is_next_loop = std::mem::replace(&mut self.is_next_loop, banner.kind == BannerKind::Invalidated);
         let is_same = self.latest.replace((found.clone(), dump.kind())).is_some_and(|(latest, form)| {
             form == dump.kind()
                 && (dump.module.is_some()
@@ -135,11 +141,11 @@ impl Units {
 }
 
 /// The banner's unit, read again with what is known of the functions' names.
-fn named_unit(banner: &Banner, dump: &Dump, ledger: &Ledger) -> Option<Unit> {
+fn named_unit(banner: &Banner, dump: &Dump, texts: &EntityTexts) -> Option<Unit> {
     let mut named = banner.unit.clone()?;
     let is_known = |name: &str| {
         let function = Entity::function(name);
-        ledger.get(&function).is_some() || dump.pieces().any(|(entity, _)| *entity == function)
+        texts.get(&function).is_some() || dump.pieces().any(|(entity, _)| *entity == function)
     };
     if named.kind == UnitKind::Function {
         return Some(named);
@@ -175,8 +181,8 @@ fn rejoined(mut parts: &[String], is_known: impl Fn(&str) -> bool) -> Vec<String
     members
 }
 
-fn is_lowered(named: &Unit, ledger: &Ledger) -> bool {
-    ledger.get(&Entity { kind: EntityKind::MachineFunction, name: named.functions.concat() }).is_some()
+fn is_lowered(named: &Unit, texts: &EntityTexts) -> bool {
+    texts.get(&Entity { kind: EntityKind::MachineFunction, name: named.functions.concat() }).is_some()
 }
 
 fn headed_loop(header: Option<Unit>) -> Unit {

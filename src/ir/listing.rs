@@ -1,5 +1,7 @@
 //! Text whose lines can be reached by index.
 
+use crate::analysis::display_filter;
+
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     text: String,
@@ -34,7 +36,7 @@ impl Listing {
         let mut earlier = (0..=index).rev().take_while(|&at| at == index || self.line(at) != "}");
         let header = earlier.find(|&at| self.line(at).starts_with("define "))?;
         let comments = (0..header).rev().take_while(|&at| self.line(at).starts_with(';')).count();
-        let symbol = crate::analysis::display_filter::first_symbol(self.line(header))?;
+        let symbol = display_filter::first_symbol(self.line(header))?;
         Some((symbol[1..].trim_matches('"'), index - header + comments))
     }
 

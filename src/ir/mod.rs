@@ -5,6 +5,7 @@ pub mod demangle;
 pub mod diff;
 pub mod highlight;
 mod listing;
+pub mod references;
 pub mod side;
 pub mod token;
 

@@ -4,17 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::base::lists::distinct;
 use crate::base::text::one_line;
 use crate::llvm::toolchain::cache::cache_folder;
 use crate::llvm::toolchain::is_version;
 use crate::model::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
 use crate::model::trace::{Linkage, Phase, Trace};
-
-const PLUGINS: &str = "Plugins";
-const OPTIONS: &str = "LLVM options";
 
 /// One kind of thing that needs consent.
 #[derive(Clone, Serialize)]
@@ -40,9 +37,9 @@ pub fn risks(recipe: &Recipe) -> Vec<Risk> {
     let kinds: [(&str, Vec<String>); _] = [
         ("Command", command.clone().map(|command| command.line()).collect()),
         ("Folder", command.map(|command| command.directory.display().to_string()).collect()),
-        (PLUGINS, recipe.libraries().map(|path| path.display().to_string()).collect()),
+        ("Plugins", recipe.libraries().map(|path| path.display().to_string()).collect()),
         ("LLVM installation", prefixes.cloned().collect()),
-        (OPTIONS, recipe.mllvm.clone()),
+        ("LLVM options", recipe.mllvm.clone()),
         ("Compiler flags", recipe.cflags.clone()),
         ("Link arguments", recipe.link_args.clone()),
         ("Passes", texts.cloned().collect()),
@@ -80,7 +77,7 @@ pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
 pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
     let replayable = trace.runs.iter().filter(|run| run.input.is_some() && run.phase != Phase::Link);
     let by_clang = replayable.clone().any(|run| trace.is_by_clang(run));
-    let texts = distinct(replayable.map(|run| run.passes_text()).filter(|text| !is_stock(text)));
+    let texts = replayable.map(|run| run.passes_text()).filter(|text| !is_stock(text)).unique().collect_vec();
     risks(&Recipe {
         plugins: libraries(trace),
         mllvm: trace.recipe.mllvm.clone(),
@@ -104,18 +101,12 @@ pub fn remember(trace: &Trace) {
 }
 
 pub fn is_trusted(risks: &[Risk]) -> bool {
-    // The first release noted plugins and options in one list.
-    let is_flat = risks.iter().all(|risk| [PLUGINS, OPTIONS].contains(&risk.title));
-    let flat: Vec<&String> = risks.iter().flat_map(|risk| &risk.items).collect();
-    risks.is_empty() || has_receipt(risks) || is_flat && has_receipt(&flat)
-}
-
-fn has_receipt(risks: &[impl Serialize]) -> bool {
     // The name is only a hash, so the contents have to match.
-    receipt(risks).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
+    risks.is_empty()
+        || receipt(risks).is_ok_and(|(path, contents)| fs::read(path).is_ok_and(|kept| kept == contents))
 }
 
-fn receipt(risks: &[impl Serialize]) -> Result<(PathBuf, Vec<u8>)> {
+fn receipt(risks: &[Risk]) -> Result<(PathBuf, Vec<u8>)> {
     let contents = serde_json::to_vec(risks)?;
     Ok((cache_folder()?.join(format!("recorded/{:016x}", xxhash_rust::xxh3::xxh3_64(&contents))), contents))
 }

@@ -1,6 +1,7 @@
 //! The data that the rest shares: recipes, pipelines, traces, findings and objects, and their files.
 
 pub mod blob;
+pub mod code;
 pub mod file;
 pub mod finding;
 pub mod object;

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::{output_of, resolve};
-use crate::base::limits::{self, Shallow};
+use super::resolve;
+use crate::base::limits;
 use crate::base::text::{closest, count, list_some, without_bom};
 use crate::model::recipe::BuildCommand;
+use crate::record::command::Words;
 
 pub const FILE_NAME: &str = "compile_commands.json";
 
@@ -40,9 +41,9 @@ pub(super) fn is_one(path: &Path) -> bool {
         || (path.extension().is_some_and(|end| end == "json") && is_list().unwrap_or(false))
 }
 
-fn open(path: &Path) -> Result<BufReader<Shallow<File>>> {
+fn open(path: &Path) -> Result<BufReader<File>> {
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
-    let mut text = BufReader::new(Shallow::new(File::open(path)?));
+    let mut text = BufReader::new(File::open(path)?);
     let start = text.fill_buf()?;
     let mark = start.len() - without_bom(start).len();
     text.consume(mark);
@@ -120,7 +121,7 @@ impl Entry {
     /// The object, as the command names it.
     pub fn output(&self) -> Option<String> {
         let of_command =
-            self.command().ok().and_then(|command| output_of(&command.arguments).map(String::from));
+            self.command().ok().and_then(|command| Words(command.arguments).output().map(String::from));
         of_command.or_else(|| self.output.clone())
     }
 

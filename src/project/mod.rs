@@ -11,12 +11,12 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::base::cores::Cores;
+use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
-use crate::base::text::{count, list, number};
+use crate::base::text::{self, count, list, number};
 use crate::model::finding::Finding;
 pub use findings::Group;
-pub use plugins::Career;
+pub use plugins::PluginSummary;
 pub use summary::{Kind, Summary};
 
 /// A folder of traces, summed up. It holds none of their steps or IR.
@@ -24,7 +24,7 @@ pub struct Project {
     pub folder: PathBuf,
     /// In the order of their outputs.
     pub traces: Vec<Summary>,
-    pub plugins: Vec<Career>,
+    pub plugins: Vec<PluginSummary>,
     /// The gravest first.
     pub findings: Vec<Group>,
 }
@@ -73,7 +73,7 @@ impl Project {
         summary::shorten_outputs(&mut traces);
         traces.sort_by(|a, b| (&a.output, &a.file).cmp(&(&b.output, &b.file)));
         plugins::share_names(&mut traces);
-        let plugins = plugins::careers(&traces);
+        let plugins = plugins::summaries(&traces);
         let mut findings = findings::grouped(&traces);
         findings.extend(across::findings(&traces, &plugins));
         findings.extend(twice::findings(folder, &traces));
@@ -109,7 +109,7 @@ impl Project {
     /// `a.o, b.o and 40 more`, of the traces with these indices.
     pub fn outputs(&self, indices: &[usize]) -> String {
         let outputs: Vec<_> = indices.iter().map(|&index| &self.traces[index].output).collect();
-        crate::base::text::list_some(&outputs, 4)
+        text::list_some(&outputs, 4)
     }
 }
 
@@ -132,7 +132,7 @@ fn summarise(files: &[PathBuf], job: &Job) -> Result<Vec<Summary>> {
         job.progress(stage, Some(index as f32 / files.len() as f32));
         Summary::read(file)
     };
-    let summaries = Cores::all().map(files, |_| job.is_cancelled(), read);
+    let summaries = cores::map(files, |_| job.is_cancelled(), read);
     if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(summaries) }
 }
 
@@ -147,17 +147,4 @@ fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
         }
     }
     resolved
-}
-
-/// What follows a command's last `-o`.
-fn output_of(arguments: &[String]) -> Option<&str> {
-    let separate = arguments.windows(2).rfind(|pair| pair[0] == "-o" || pair[0] == "--output");
-    let joined = || {
-        let prefixes = ["--output=", "-o="];
-        arguments.iter().rev().find_map(|word| prefixes.iter().find_map(|prefix| word.strip_prefix(prefix)))
-    };
-    // Other options start with -o too.
-    let glued =
-        || arguments.iter().rev().find_map(|word| word.strip_prefix("-o").filter(|_| word.ends_with(".o")));
-    separate.map(|pair| pair[1].as_str()).or_else(joined).or_else(glued)
 }

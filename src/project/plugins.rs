@@ -8,7 +8,7 @@ use super::summary::{Kind, Part, Summary};
 use crate::base::text::{count, list, number};
 use crate::model::trace::Plugin;
 
-pub struct Career {
+pub struct PluginSummary {
     /// As the first trace that has it describes it.
     pub plugin: Plugin,
     pub compiles: Coverage,
@@ -48,7 +48,7 @@ pub(super) fn share_names(traces: &mut [Summary]) {
     }
 }
 
-pub(super) fn careers(traces: &[Summary]) -> Vec<Career> {
+pub(super) fn summaries(traces: &[Summary]) -> Vec<PluginSummary> {
     let mut plugins = BTreeMap::new();
     for part in traces.iter().flat_map(|trace| &trace.plugins) {
         let known = plugins.entry(&part.plugin.name).or_insert(&part.plugin);
@@ -56,10 +56,10 @@ pub(super) fn careers(traces: &[Summary]) -> Vec<Career> {
             *known = &part.plugin;
         }
     }
-    plugins.into_values().map(|plugin| Career::of(plugin, traces)).collect()
+    plugins.into_values().map(|plugin| PluginSummary::of(plugin, traces)).collect()
 }
 
-impl Career {
+impl PluginSummary {
     fn of(plugin: &Plugin, traces: &[Summary]) -> Self {
         let parts = || traces.iter().filter_map(|trace| trace.part(&plugin.name));
         let coverage = |is_of_kind: fn(Kind) -> bool, runs: fn(&Part) -> usize| Coverage {

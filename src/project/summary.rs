@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde::Serialize;
 
+use super::resolve;
 use super::twice::Stage;
-use super::{output_of, resolve};
 use crate::analysis::diagnose::fate::{Fate, fates};
-use crate::analysis::diagnose::presence::Presence;
-use crate::analysis::diagnose::totals::Totals;
+use crate::analysis::diagnose::presence::{Presence, passes_in};
 use crate::model::file;
-use crate::model::finding::Finding;
+use crate::model::finding::{Finding, Place};
 use crate::model::recipe::BuildCommand;
 use crate::model::trace::{Linkage, Outcome, Phase, Plugin, Trace};
+use crate::record::command::Words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -111,7 +112,10 @@ impl Summary {
         let file = PathBuf::from(path.file_name().unwrap_or_default());
         let output = output_in_name(&file.file_stem().unwrap_or_default().to_string_lossy()).into();
         let named = Self { file, output, ..Self::default() };
-        match std::fs::File::open(path).map_err(Into::into).and_then(file::read) {
+        match std::fs::File::open(path)
+            .map_err(Into::into)
+            .and_then(|file| file::read(file, decode_plugins_runs))
+        {
             Ok(trace) => named.of(trace),
             Err(error) => Self { error: Some(format!("{error:#}")), ..named },
         }
@@ -125,10 +129,11 @@ impl Summary {
         Self {
             kind: Kind::of(&trace),
             steps: trace.step_count(),
-            nanoseconds: Totals::of(trace.runs.iter().flat_map(|run| &run.steps)).nanoseconds,
+            nanoseconds: trace.runs.iter().fold(0, |sum, run| run.totals().nanoseconds.saturating_add(sum)),
             plugins: parts.map(|(presence, fate)| Part::of(presence, fate)).collect(),
             llvm_major: trace.llvm_major(),
-            made: command.and_then(|ran| Some(resolve(&ran.directory, output_of(&ran.arguments)?))),
+            made: command
+                .and_then(|ran| Some(resolve(&ran.directory, Words(ran.arguments.clone()).output()?))),
             stages: Stage::all(&trace, &presences),
             command: trace.recipe.command,
             findings: trace.findings,
@@ -148,6 +153,21 @@ impl Part {
         let (compile_runs, changed) = (presence.totals.runs() - link_runs, presence.totals.changed);
         Self { plugin: presence.plugin.clone(), fate, compile_runs, link_runs, changed }
     }
+}
+
+/// A summary needs steps only to tell what plugins did.
+fn decode_plugins_runs(trace: &mut Trace) -> Result<()> {
+    for run in &mut trace.runs {
+        if trace.plugins.iter().any(|plugin| !passes_in(&run.pipeline, plugin).is_empty()) {
+            run.decode()?;
+        }
+    }
+    for index in 0..trace.findings.len() {
+        if let Some(Place::Step(number)) = trace.findings[index].place {
+            trace.decode_step(number)?;
+        }
+    }
+    Ok(())
 }
 
 /// `a.o` from `a.o-0123abcd`, for a command whose output is in a response file or is left to the tool.

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::{Group, Kind, Summary, resolve};
 use crate::analysis::diagnose::phases::{EVIDENCE_LINES, Twice, point_of, points_of};
 use crate::analysis::diagnose::presence::Presence;
-use crate::base::lists::distinct;
 use crate::ir::demangle::short_name;
 use crate::model::file;
 use crate::model::recipe::LtoMode;
@@ -21,11 +22,11 @@ pub struct Stage {
     points: Vec<String>,
     functions: HashSet<u64>,
     /// For each of the plugins' passes, its first step on each function.
-    visits: BTreeMap<Visitor, BTreeMap<u64, u32>>,
+    visits: BTreeMap<PluginPass, BTreeMap<u64, u32>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Visitor {
+struct PluginPass {
     plugin: String,
     point: String,
     class: String,
@@ -48,9 +49,9 @@ impl Stage {
                     continue;
                 };
                 let (class, pass) = (step.pass().class.clone(), step.pass().name.clone());
-                let visitor =
-                    Visitor { plugin: presence.plugin.name.clone(), point: point.into(), class, pass };
-                let steps = stage.visits.entry(visitor).or_default();
+                let plugin_pass =
+                    PluginPass { plugin: presence.plugin.name.clone(), point: point.into(), class, pass };
+                let steps = stage.visits.entry(plugin_pass).or_default();
                 for function in step.given_functions() {
                     steps.entry(key(function)).or_insert(step.number);
                 }
@@ -123,8 +124,8 @@ impl<'a> Compiles<'a> {
         let namesakes = self.by_name.get(name).into_iter().flatten().copied();
         let fits = |placed: &Placed| made(placed).zip(path.as_ref()).is_none_or(|(made, path)| made == path);
         // An archive keeps only its members' names, so their functions have to tell them apart.
-        let likeness = |(_, stage): &Placed| stage.functions.intersection(&task.functions).count();
-        Vec::from_iter(namesakes.filter(|placed| placed.1.is_thin && fits(placed)).max_by_key(likeness))
+        let equality = |(_, stage): &Placed| stage.functions.intersection(&task.functions).count();
+        Vec::from_iter(namesakes.filter(|placed| placed.1.is_thin && fits(placed)).max_by_key(equality))
     }
 }
 
@@ -143,13 +144,13 @@ pub(super) fn findings(folder: &Path, traces: &[Summary]) -> Vec<Group> {
         for task in link.stages.iter().filter(|stage| stage.phase == Phase::Link && !stage.visits.is_empty())
         {
             for compile in compiles.feeding(link, task) {
-                for (visitor, earlier) in &compile.1.visits {
-                    let Some(later) = task.visits.get(visitor) else { continue };
+                for (plugin_pass, earlier) in &compile.1.visits {
+                    let Some(later) = task.visits.get(plugin_pass) else { continue };
                     let repeats = earlier.iter().filter_map(|(&function, &first)| {
                         let sides = [(compile, first), ((index, task), *later.get(&function)?)];
-                        Some(Repeat { pass: &visitor.pass, function, sides })
+                        Some(Repeat { pass: &plugin_pass.pass, function, sides })
                     });
-                    found.entry((&visitor.plugin, &visitor.point)).or_default().extend(repeats);
+                    found.entry((&plugin_pass.plugin, &plugin_pass.point)).or_default().extend(repeats);
                 }
             }
         }
@@ -167,9 +168,9 @@ fn group(
 ) -> Option<Group> {
     repeats.sort_by_key(|repeat| repeat.sides.map(|((trace, _), step)| (trace, step)));
     let involved: BTreeSet<_> = repeats.iter().flat_map(|repeat| repeat.sides.map(|side| side.0.0)).collect();
-    let passes = distinct(repeats.iter().map(|repeat| repeat.pass));
+    let passes = repeats.iter().map(|repeat| repeat.pass).unique().collect_vec();
     let mode = |repeat: &Repeat| if repeat.sides[1].0.1.is_thin { LtoMode::Thin } else { LtoMode::Full };
-    let modes = distinct(repeats.iter().map(mode));
+    let modes = repeats.iter().map(mode).unique().collect_vec();
     // A library's function is one function, however many programs link it.
     let mut seen = HashSet::new();
     repeats.retain(|repeat| seen.insert((repeat.sides[0].0.0, repeat.function)));

@@ -8,6 +8,7 @@ use super::{Goal, record_alone};
 use crate::base::job::{Cancelled, Job};
 use crate::base::text::{list, option_name};
 use crate::llvm::toolchain;
+use crate::model::code::Code;
 use crate::model::file;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::object::Object;
@@ -46,7 +47,7 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
 }
 
 fn objects_of_trace(path: &Path) -> Result<Trace> {
-    let mut trace = file::open(path)?;
+    let mut trace = file::open_with(path, |_| Ok(()))?;
     let name = path.display().to_string();
     ensure!(!trace.objects.is_empty(), "{name} holds no objects; `passlens elf FILE -o TRACE` records some");
     label_objects(&mut trace);
@@ -77,7 +78,7 @@ fn with_every_llvm(recipe: &Recipe, modules: Vec<PathBuf>, goal: Goal, job: &Job
         }
         let recipe = Recipe { llvm: Some(toolchain.prefix.display().to_string()), ..plain.clone() };
         let goal = Goal { objects: true, ..Goal::default() };
-        let mut part = match record_alone(&recipe, goal, &job.without_snapshots()) {
+        let mut part = match record_alone(&recipe, goal, job) {
             Ok(part) => part,
             Err(error) if error.is::<Cancelled>() => Trace { status: Status::Cancelled, ..Trace::default() },
             Err(error) => refused(&recipe, &toolchain.version, &error),
@@ -116,7 +117,7 @@ fn plugins_left_out(recorded: &Trace, version: &str) -> Option<Finding> {
     let message = format!("LLVM {version} made its objects without {names}: a plugin suits only one LLVM.");
     let fix =
         "To compare with plugins, record a trace with each LLVM, and name the traces to `passlens elf`.";
-    Some(Finding::new("plugin-not-compared", Severity::Note, message, fix))
+    Some(Finding::new(Code::PluginNotCompared, Severity::Note, message, fix))
 }
 
 /// One column, with the reason why this LLVM made no object.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::optimise::Stage;
 use super::source::flags;
 use super::task::Task;
-use super::{Goal, Workshop};
+use super::{Goal, RecordContext};
 use crate::base::draft::write_atomically;
 use crate::llvm::toolchain::invocation::{ClangRequest, Output};
 use crate::model::object::Object;
@@ -18,7 +18,7 @@ use crate::record::file_kind::FileKind;
 
 impl Task<'_> {
     pub fn compile(&mut self) -> Result<()> {
-        let Workshop { goal, recipe, .. } = self.workshop;
+        let RecordContext { goal, recipe, .. } = self.context;
         let optimised =
             self.scratch.file(&self.file_name(if goal.emit_ir.is_some() { "opt.ll" } else { "opt.bc" }));
         let output = match goal {
@@ -65,15 +65,15 @@ impl Task<'_> {
     /// IR does not carry all that clang was told, so only clang's own object shows what a build
     /// gets. It cannot run a pipeline of the user's, though.
     fn generate_object(&mut self, optimised: &Path, facts: ModuleFacts, by_clang: bool) -> Result<()> {
-        let Workshop { recipe, toolchain, job, goal, .. } = self.workshop;
+        let RecordContext { recipe, toolchain, goal, .. } = self.context;
         let name = self.file_name("o");
         let object = self.scratch.file(&name);
-        let records = self.workshop.records_back_end();
+        let records = self.context.records_back_end();
         let is_stock = recipe.passes.is_none()
             && recipe.legacy_plugins.is_empty()
             && recipe.site_passes.is_empty()
             && !recipe.strip_optnone;
-        let has_skips = !self.workshop.skips.is_empty();
+        let has_skips = !self.context.skips.is_empty();
         let request = |input, is_ir| ClangRequest { input, is_ir, target: self.target, lto: None };
         let (tool, command) = match self.input.filter(|input| input.kind == FileKind::Source) {
             Some(_) if by_clang && has_skips => {
@@ -91,8 +91,8 @@ impl Task<'_> {
                 ("llc", self.llc(optimised, &object)?)
             }
         };
-        if job.wants_snapshots() && goal.steps {
-            self.slot.show(self.part.clone());
+        if goal.snapshots.is_some() && goal.steps {
+            self.handle.show(self.part.clone());
         }
         let purpose = format!("Generating {name}");
         let outcome = match records {

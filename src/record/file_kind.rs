@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::base::limits;
+use crate::base::{limits, text};
 use crate::elf::script;
 use crate::model::file::Form;
 
@@ -102,7 +102,7 @@ fn is_shared_library(start: &[u8]) -> bool {
 
 /// `clang -S -emit-llvm -o x.o` writes text under an object's name.
 fn looks_like_ir(start: &[u8]) -> bool {
-    let text = crate::base::text::without_bom(start).trim_ascii_start();
+    let text = text::without_bom(start).trim_ascii_start();
     [&b";"[..], b"source_filename", b"target ", b"define ", b"declare "]
         .iter()
         .any(|word| text.starts_with(word))

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::lto::BitcodeKind;
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::Watch;
-use super::{Workshop, refusal};
-use crate::base::cores::Cores;
+use super::{RecordContext, refusal};
+use crate::base::cores;
 use crate::base::job::Cancelled;
 use crate::base::scratch::Scratch;
 use crate::base::text::without_bom;
@@ -38,7 +38,7 @@ pub struct Input {
 pub fn open_all(
     files: &[(&PathBuf, FileKind)],
     scratch: &Scratch,
-    workshop: &Workshop<'_>,
+    context: &RecordContext<'_>,
 ) -> Result<Vec<Input>> {
     let mut stems: Vec<String> = Vec::new();
     for (path, _) in files {
@@ -50,16 +50,16 @@ pub fn open_all(
         }
         stems.push(stem);
     }
-    let opened = Cores::all().map(files, Result::is_err, |index, &(path, kind)| {
-        Input::open(path, kind, stems[index].clone(), scratch, workshop)
+    let opened = cores::map(files, Result::is_err, |index, &(path, kind)| {
+        Input::open(path, kind, stems[index].clone(), scratch, context)
     });
     let mut inputs: Vec<Input> = opened.into_iter().collect::<Result<_>>()?;
-    let lto = &workshop.recipe.lto;
+    let lto = &context.recipe.lto;
     if files.is_empty() && !lto.is_empty() {
         for stem in ["first", "second"].into_iter().take(1 + usize::from(lto.contains(&LtoMode::Mixed))) {
             let path = scratch.file(&format!("{stem}.ll"));
             fs::write(&path, format!("define void @{stem}() {{\n  ret void\n}}\n"))?;
-            let input = Input::open(&path, FileKind::Ir, stem.into(), scratch, workshop)?;
+            let input = Input::open(&path, FileKind::Ir, stem.into(), scratch, context)?;
             inputs.push(Input { named: input.name().into(), ..input });
         }
     }
@@ -72,9 +72,9 @@ impl Input {
         kind: FileKind,
         stem: String,
         scratch: &Scratch,
-        workshop: &Workshop<'_>,
+        context: &RecordContext<'_>,
     ) -> Result<Self> {
-        let Workshop { recipe, toolchain, job, .. } = workshop;
+        let RecordContext { recipe, toolchain, job, .. } = context;
         let copy = scratch.file(&format!("{stem}.copy"));
         let mut input =
             Self { named: named.into(), kind, path: named.into(), stem, facts: None, bitcode_kind: None };
@@ -86,7 +86,7 @@ impl Input {
             }
         } else if kind == FileKind::Bitcode && !recipe.lto.is_empty() {
             input.bitcode_kind =
-                Some(BitcodeKind::of(named, &workshop.toolchain, workshop.recipe, workshop.job)?);
+                Some(BitcodeKind::of(named, &context.toolchain, context.recipe, context.job)?);
             if input.bitcode_kind == Some(BitcodeKind::Split) {
                 let extract =
                     Invocation::new(toolchain.tool("llvm-modextract")?).args(["-b", "-n=0"]).path(named);
@@ -97,7 +97,7 @@ impl Input {
         if kind != FileKind::Source && !(recipe.targets.is_empty() && recipe.lto.is_empty()) {
             job.progress(format!("Reading {}", input.name()), None);
             let facts =
-                read_facts(&input.path, workshop)?.map_err(|finished| input.refusal(&finished, workshop))?;
+                read_facts(&input.path, context)?.map_err(|finished| input.refusal(&finished, context))?;
             input.facts = Some(ModuleFacts { name: input.name(), ..facts });
         }
         Ok(input)
@@ -113,24 +113,23 @@ impl Input {
     }
 
     /// The error for a module that opt did not accept.
-    pub fn refusal(&self, finished: &Finished, workshop: &Workshop<'_>) -> anyhow::Error {
+    pub fn refusal(&self, finished: &Finished, context: &RecordContext<'_>) -> anyhow::Error {
         let failure = self.as_named(&finished.failure());
         match finished.ending {
             Ending::TimedOut(_) => anyhow!("cannot read {}: {failure}", self.named.display()),
-            _ => refusal::of_module(&self.named, &self.path, failure, workshop),
+            _ => refusal::of_module(&self.named, &self.path, failure, context),
         }
     }
 }
 
 /// The inner error is the opt that refused the module.
-pub fn read_facts(module: &Path, workshop: &Workshop<'_>) -> Result<Result<ModuleFacts, Finished>> {
-    let recipe =
-        Recipe { no_ir: true, timeout_seconds: workshop.recipe.timeout_seconds, ..Recipe::default() };
+pub fn read_facts(module: &Path, context: &RecordContext<'_>) -> Result<Result<ModuleFacts, Finished>> {
+    let recipe = Recipe { no_ir: true, timeout_seconds: context.recipe.timeout_seconds, ..Recipe::default() };
     let request =
         OptRequest { input: module, target: None, passes: PLACEHOLDER_PASS, output: Output::Nothing };
-    let command = workshop.toolchain.opt(&recipe, request, Some(&workshop.probe))?;
+    let command = context.toolchain.opt(&recipe, request, Some(&context.probe))?;
     let watch = Watch { command, recipe: &recipe, shapes: &[], labels: Run::default(), shape_only: true };
-    let mut watched = watch.run(workshop, |_, _| Ok(()))?;
+    let mut watched = watch.run(context, |_, _| Ok(()))?;
     match (watched.runs.pop().and_then(|run| run.module), watched.finished.ending) {
         (_, Ending::Cancelled) => Err(Cancelled.into()),
         (Some(facts), _) => Ok(Ok(facts)),

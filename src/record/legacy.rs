@@ -1,15 +1,17 @@
-//! What a roster does besides for legacy plugins.
+//! What resolving plugins takes besides for legacy ones.
 
 use anyhow::{Result, ensure};
 
-use super::plugins::Roster;
+use super::plugins::ResolvedPlugins;
 use crate::base::job::{Cancelled, Job};
 use crate::llvm::plugin::check::Checker;
 use crate::llvm::plugin::fault::Fault;
 use crate::llvm::plugin::library::Library;
+use crate::llvm::plugin::porting;
 use crate::llvm::probe::event::Role;
 use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::legacy::{LAST_AT_LINK, LAST_WITH_POINTS};
+use crate::model::code::Code;
 use crate::model::finding::Place;
 use crate::model::recipe::Recipe;
 use crate::record::plugin_report::register;
@@ -21,7 +23,7 @@ pub fn shortfall(recipe: &Recipe, toolchain: &Toolchain) -> usize {
     lacks.into_iter().filter(|&lacks| lacks && !recipe.legacy_plugins.is_empty()).count()
 }
 
-impl Roster {
+impl ResolvedPlugins {
     /// Refuses what the legacy pass manager cannot do.
     pub(super) fn fit_to_legacy(mut self) -> Result<Self> {
         if !self.is_legacy() {
@@ -42,18 +44,14 @@ impl Roster {
         );
         if self.toolchain.major > LAST_WITH_POINTS && recipe.passes.is_none() && recipe.lto.is_empty() {
             recipe.passes = Some("verify".into());
-            self.findings.push(crate::llvm::plugin::porting::no_levels(&self.toolchain));
+            self.findings.push(porting::no_levels(&self.toolchain));
         }
         Ok(self)
     }
 
     /// Tells what to port in each legacy plugin that this LLVM is too new for. An older one shows what it uses.
     pub(super) fn advise_on_porting(&mut self, checker: &Checker<'_>, job: &Job) -> Result<()> {
-        for finding in self
-            .findings
-            .iter_mut()
-            .filter(|finding| finding.code == crate::llvm::plugin::porting::UNSUPPORTED)
-        {
+        for finding in self.findings.iter_mut().filter(|finding| finding.code == Code::PluginLegacy) {
             let Some(Place::Plugin(index)) = finding.place else { continue };
             let path = &self.left_out[index].path;
             let library = Library::read(path).unwrap_or_default();
@@ -66,7 +64,7 @@ impl Roster {
                 _ => Some(Vec::new()),
             };
             ensure!(!job.is_cancelled(), Cancelled);
-            crate::llvm::plugin::porting::add_ports(finding, points.as_deref(), library.has_legacy_names());
+            porting::add_ports(finding, points.as_deref(), library.has_legacy_names());
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ mod compare;
 mod compile;
 mod cursor;
 pub mod file_kind;
+mod finish;
 #[cfg(test)]
 mod fuzz;
 mod input;
@@ -36,11 +37,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::analysis::diagnose::recording;
+use crate::analysis::diagnose::abi;
 use crate::base::job::Job;
-use crate::base::lists::distinct;
 use crate::base::scratch::Scratch;
-use crate::llvm::probe::Loss;
+use crate::llvm::probe::{self, Loss};
 use crate::llvm::toolchain::{self, Toolchain, build};
 use crate::model::blob::Spool;
 use crate::model::recipe::{Recipe, Target};
@@ -50,22 +50,26 @@ pub use source::flags::flags_without_plugins;
 pub use watch::plugins as plugins_of;
 
 /// What a recording is for. With nothing set it gives the pipelines, and runs none of their passes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Goal {
     pub steps: bool,
     pub objects: bool,
     /// Where to write the optimised module as text.
     pub emit_ir: Option<PathBuf>,
+    pub snapshots: Option<Snapshots>,
 }
+
+/// Takes the trace so far, a few times a second.
+pub type Snapshots = Arc<dyn Fn(Trace) + Send + Sync>;
 
 /// What all the tasks of one recording share.
 #[derive(Clone)]
-struct Workshop<'a> {
+struct RecordContext<'a> {
     /// Its plugins are those that load, autoloaded ones too. Every tool is to be given these.
     recipe: &'a Recipe,
     /// The recipe's. Tasks are told apart by where theirs stands in this list.
     targets: &'a [Target],
-    roster: &'a plugins::Roster,
+    resolved: &'a plugins::ResolvedPlugins,
     skips: &'a skip::Skips,
     goal: &'a Goal,
     job: &'a Job,
@@ -80,11 +84,11 @@ struct Workshop<'a> {
 /// An error means that the job could not be done at all.
 pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     if let Some(build) = &recipe.command {
-        return command::record(recipe, build, job);
+        return command::record(recipe, build, goal.snapshots, job);
     }
     let mut trace =
         if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }?;
-    trace.findings.extend(crate::analysis::diagnose::abi::findings(&trace.objects));
+    trace.findings.extend(abi::findings(&trace.objects));
     Ok(trace)
 }
 
@@ -93,12 +97,12 @@ fn record_alone(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     record_then(recipe, goal, job, |_, _| Ok(()))
 }
 
-/// `then` gets the workshop once the modules have been through it, if any were.
+/// `then` is called once the modules have been recorded, if there were any.
 fn record_then(
     recipe: &Recipe,
     mut goal: Goal,
     job: &Job,
-    mut then: impl FnMut(&Workshop<'_>, &Trace) -> Result<()>,
+    mut then: impl FnMut(&RecordContext<'_>, &Trace) -> Result<()>,
 ) -> Result<Trace> {
     let mut trace = Trace { recipe: recipe.clone(), directory: current_folder()?, ..Trace::default() };
     // A link or a back end makes its objects whether or not they are asked for.
@@ -125,16 +129,16 @@ fn record_then(
         ensure!(!modules.is_empty() || !(goal.steps || goal.objects), "there is no input: name IR, C or C++");
         let needs_clang = recipe.resumes_clang || modules.iter().any(|(_, kind)| *kind == FileKind::Source);
         refusal::check_recipe(recipe)?;
-        trace = plugins::with_roster(&trace, needs_clang, job, |roster, base| {
-            let (recipe, toolchain) = (&roster.recipe, roster.toolchain.clone());
-            let probe = build::library(&crate::llvm::probe::SOURCE, &toolchain, job)?;
+        trace = plugins::with_plugins(&trace, needs_clang, job, |resolved, base| {
+            let (recipe, toolchain) = (&resolved.recipe, resolved.toolchain.clone());
+            let probe = build::library(&probe::SOURCE, &toolchain, job)?;
             self_test::check(&probe, &toolchain, job)?;
             let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);
             let (skips, losses) = (&skip::Skips::default(), &Mutex::default());
-            let workshop = Workshop {
+            let context = RecordContext {
                 recipe,
                 targets,
-                roster,
+                resolved,
                 skips,
                 goal: &goal,
                 job,
@@ -143,17 +147,14 @@ fn record_then(
                 spool,
                 losses,
             };
-            let inputs = input::open_all(&modules, &copies, &workshop)?;
-            let skips = &skip::Skips::resolve(&workshop, &inputs)?;
-            let mut trace = Workshop { skips, ..workshop.clone() }.run_tasks(base, &inputs)?;
+            let inputs = input::open_all(&modules, &copies, &context)?;
+            let skips = &skip::Skips::resolve(&context, &inputs)?;
+            let mut trace = RecordContext { skips, ..context.clone() }.run_tasks(base, &inputs)?;
             trace.findings.extend(skips.findings(&trace));
-            let losses = distinct(losses.lock().unwrap_or_else(PoisonError::into_inner).drain(..));
-            trace.findings.extend(losses.iter().map(recording::lost));
-            trace.findings.extend(recording::newer_llvm(&workshop.toolchain));
             trace.findings.extend(source::flags::unused(recipe, needs_clang).filter(|_| !modules.is_empty()));
-            crate::llvm::trust::remember(&trace);
-            crate::analysis::diagnose::review::review(&mut trace, |target| workshop.survey(target).ok());
-            then(&workshop, &trace).map(|()| trace)
+            let losses = std::mem::take(&mut *losses.lock().unwrap_or_else(PoisonError::into_inner));
+            finish::finish(&mut trace, losses, [&context.toolchain], |target| context.survey(target).ok());
+            then(&context, &trace).map(|()| trace)
         })?;
     }
     // The objects that the user brought follow those that were compiled.

@@ -10,7 +10,7 @@ use super::input::Input;
 use super::run_builder::{PLACEHOLDER_PASS, RunBuilder};
 use super::task::{Crashed, Task};
 use super::watch::{self, Watch, Watched};
-use super::{Workshop, refusal};
+use super::{RecordContext, refusal};
 use crate::analysis::diagnose;
 use crate::base::job::Cancelled;
 use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output};
@@ -43,7 +43,7 @@ pub struct Seen {
 impl Task<'_> {
     /// Adds opt's run to the trace, and returns what the module says of its target.
     pub fn optimise(&mut self, stage: Stage<'_>) -> Result<ModuleFacts> {
-        let Workshop { recipe, goal, toolchain, probe, spool, .. } = self.workshop;
+        let RecordContext { recipe, goal, toolchain, probe, spool, .. } = self.context;
         let (name, purpose) = (self.input.map_or("no input".into(), Input::name), self.purpose(stage));
         let request = OptRequest {
             input: stage.module,
@@ -101,10 +101,10 @@ impl Task<'_> {
 
     /// Runs the command that was noted last.
     pub fn watch_optimiser(&mut self, watch: Watch<'_>, purpose: &str, stage: Stage<'_>) -> Result<Seen> {
-        let Workshop { goal, job, .. } = self.workshop;
-        self.slot.progress(purpose, 0.0);
+        let RecordContext { goal, .. } = self.context;
+        self.handle.progress(purpose, 0.0);
         let mut target = None;
-        let Watched { finished, runs } = watch.run(self.workshop, |runs, messages| {
+        let Watched { finished, runs } = watch.run(self.context, |runs, messages| {
             let Some(builder) = runs.first_mut().filter(|builder| builder.module.is_some()) else {
                 return Ok(());
             };
@@ -112,11 +112,11 @@ impl Task<'_> {
                 target = Some(self.accept(builder, messages)?);
             }
             let share = if goal.objects && stage.lto.is_none() { OPTIMISER_SHARE } else { 1.0 };
-            self.slot.progress(purpose, share * builder.fraction().unwrap_or_default());
-            if job.wants_snapshots() && goal.steps {
+            self.handle.progress(purpose, share * builder.fraction().unwrap_or_default());
+            if goal.snapshots.is_some() && goal.steps {
                 let mut trace: Trace = self.part.clone();
                 trace.runs.push(labelled(builder.snapshot()?, target.clone().unwrap_or_default()));
-                self.slot.show(trace);
+                self.handle.show(trace);
             }
             Ok(())
         })?;
@@ -139,7 +139,7 @@ impl Task<'_> {
     }
 
     pub fn with_skips(&self, command: Invocation, labels: &Run) -> Invocation {
-        self.workshop.skips.apply(command, labels, |module| (module == labels.module).then(String::new))
+        self.context.skips.apply(command, labels, |module| (module == labels.module).then(String::new))
     }
 
     pub fn check_ending(&mut self, finished: &Finished) -> Result<()> {
@@ -161,15 +161,15 @@ impl Task<'_> {
     fn accept(&mut self, builder: &RunBuilder, messages: &str) -> Result<String> {
         let triple = builder.module.as_ref().map_or("", |facts| &facts.triple);
         if let Some(registry) = &builder.registry {
-            refusal::check_run(registry, &builder.shapes, messages, self.workshop)?;
-            self.part.plugins = watch::plugins(registry, self.workshop.roster);
+            refusal::check_run(registry, &builder.shapes, messages, self.context)?;
+            self.part.plugins = watch::plugins(registry, self.context.resolved);
             if !registry.has_target && !triple.is_empty() {
                 if self.chosen_target().is_some() {
-                    return Err(refusal::unknown_target(triple, self.workshop).into());
+                    return Err(refusal::unknown_target(triple, self.context).into());
                 }
                 self.part
                     .findings
-                    .push(diagnose::input::target_missing(triple, &self.workshop.toolchain.name()));
+                    .push(diagnose::input::target_missing(triple, &self.context.toolchain.name()));
             }
         }
         if builder.shapes.is_empty() {
@@ -190,12 +190,12 @@ impl Task<'_> {
             _ if finished.ending == Ending::Cancelled => Cancelled.into(),
             _ if finished.ending.is_success() => anyhow!(refusal::SILENT_PROBE),
             (Some(input), _) if names_module && input.path == module && input.facts.is_none() => {
-                input.refusal(finished, self.workshop)
+                input.refusal(finished, self.context)
             }
             (_, Some(target)) if names_module || refusal::is_about_target(&failure) => {
-                refusal::of_target(&target.triple, &failure, self.workshop).into()
+                refusal::of_target(&target.triple, &failure, self.context).into()
             }
-            _ => refusal::of_options(&failure, self.workshop),
+            _ => refusal::of_options(&failure, self.context),
         }
     }
 }

@@ -5,9 +5,8 @@ use anyhow::{Result, ensure};
 use super::input::Input;
 use super::lto::BitcodeKind;
 use super::task::Task;
-use super::task_progress::Board;
-use super::{Goal, Workshop, refusal};
-use crate::base::cores::Cores;
+use super::task_progress::TaskProgress;
+use super::{Goal, RecordContext, refusal};
 use crate::model::object::Object;
 use crate::model::object::provenance::Provenance;
 use crate::model::recipe::{LtoMode, Recipe, Target};
@@ -20,7 +19,7 @@ enum Work<'a> {
     Lto(LtoMode),
 }
 
-impl Workshop<'_> {
+impl RecordContext<'_> {
     pub(super) fn run_tasks(&self, base: Trace, inputs: &[Input]) -> Result<Trace> {
         let work = self.work(inputs);
         let targets: Vec<Option<&Target>> = or_default(self.targets);
@@ -42,35 +41,38 @@ impl Workshop<'_> {
             mllvm: if self.recipe.lto.is_empty() { Vec::new() } else { refusal::known_to_llc(self)? },
             ..self.recipe.clone()
         };
-        let plain = Workshop {
+        let plain = RecordContext {
             recipe: &recipe,
             skips: &Default::default(),
             goal: &Goal { objects: true, ..Goal::default() },
             ..self.clone()
         };
-        Board::new(base, self.job, &Cores::all()).run(&tasks, |&(target, work), slot| match *work {
-            Work::Compile(input) => {
-                Task::new(self, input, target, slot)?.run(vec![Object::default()], Task::compile)
-            }
-            Work::Baseline(input) => {
-                let mut part = Task::new(&plain, Some(input), target, slot)?
-                    .run(vec![Object::default()], Task::compile)?;
-                part.findings.iter_mut().for_each(|finding| finding.place = None);
-                Ok(Trace { runs: Vec::new(), plugins: Vec::new(), ..part })
-            }
-            Work::Lto(mode) => {
-                let modules = inputs.iter().filter_map(|input| input.facts.clone()).collect();
-                let provenance = Some(Provenance { modules, ..Provenance::default() });
-                let column = |driver| Object {
-                    lto: Some(mode),
-                    driver: Some(driver),
-                    provenance: provenance.clone(),
-                    ..Object::default()
-                };
-                let columns = self.recipe.drivers().into_iter().map(column).collect();
-                Task::new(self, None, target, slot)?.run(columns, |task| task.lto(mode, inputs))
-            }
-        })
+        TaskProgress::new(base, self.job, self.goal.snapshots.as_ref()).run(
+            &tasks,
+            |&(target, work), handle| match *work {
+                Work::Compile(input) => {
+                    Task::new(self, input, target, handle)?.run(vec![Object::default()], Task::compile)
+                }
+                Work::Baseline(input) => {
+                    let mut part = Task::new(&plain, Some(input), target, handle)?
+                        .run(vec![Object::default()], Task::compile)?;
+                    part.findings.iter_mut().for_each(|finding| finding.place = None);
+                    Ok(Trace { runs: Vec::new(), plugins: Vec::new(), ..part })
+                }
+                Work::Lto(mode) => {
+                    let modules = inputs.iter().filter_map(|input| input.facts.clone()).collect();
+                    let provenance = Some(Provenance { modules, ..Provenance::default() });
+                    let column = |driver| Object {
+                        lto: Some(mode),
+                        driver: Some(driver),
+                        provenance: provenance.clone(),
+                        ..Object::default()
+                    };
+                    let columns = self.recipe.drivers().into_iter().map(column).collect();
+                    Task::new(self, None, target, handle)?.run(columns, |task| task.lto(mode, inputs))
+                }
+            },
+        )
     }
 
     fn work<'a>(&self, inputs: &'a [Input]) -> Vec<Work<'a>> {

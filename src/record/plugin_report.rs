@@ -10,14 +10,14 @@ use crate::base::job::Job;
 use crate::llvm::plugin::commands::{Lines, Usage};
 use crate::llvm::plugin::findings;
 use crate::llvm::plugin::library::Library;
-use crate::llvm::probe::Streams;
 use crate::llvm::probe::event::{Event, Registry, Role};
+use crate::llvm::probe::{self, Streams};
 use crate::llvm::toolchain::invocation::{OptRequest, Output};
 use crate::llvm::toolchain::{Toolchain, build};
 use crate::model::finding::Finding;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Llvm, Plugin};
-use crate::record::plugins::Roster;
+use crate::record::plugins::ResolvedPlugins;
 
 /// Stands in command lines for a name that the plugin does not disclose.
 const SOME_PASS: &str = "PASS-NAME";
@@ -44,36 +44,40 @@ pub struct Report {
 /// `recipe` has the library as its only plugin.
 pub fn inspect(recipe: &Recipe, job: &Job) -> Result<Report> {
     let path = recipe.libraries().next().context("name a library")?;
-    let roster = Roster::choose(recipe, false, false, job)?;
+    let resolved = ResolvedPlugins::choose(recipe, false, false, job)?;
     let mut report = Report {
         plugin: None,
-        llvm: Llvm { version: roster.toolchain.version.clone(), prefix: roster.toolchain.prefix.clone() },
+        llvm: Llvm { version: resolved.toolchain.version.clone(), prefix: resolved.toolchain.prefix.clone() },
         file: Library::read(path).ok(),
-        legacy: roster.is_legacy(),
+        legacy: resolved.is_legacy(),
         api_version: None,
         parses_names: false,
         pass_names: Vec::new(),
         option_help: BTreeMap::new(),
         commands: Vec::new(),
-        findings: roster.findings.iter().map(|finding| Finding { place: None, ..finding.clone() }).collect(),
+        findings: resolved
+            .findings
+            .iter()
+            .map(|finding| Finding { place: None, ..finding.clone() })
+            .collect(),
     };
-    let Some(member) = roster.members.first() else { return Ok(report) };
+    let Some(member) = resolved.members.first() else { return Ok(report) };
     let (identity, unbound) = (member.loadable.identity.as_ref(), &member.loadable.unbound);
     report.api_version = identity.map(|identity| identity.api_version);
     report.findings.extend((!unbound.is_empty()).then(|| findings::unbound(path, unbound, false)));
 
-    let (registry, offers) = register(&roster.toolchain, &roster.recipe, job)?;
+    let (registry, offers) = register(&resolved.toolchain, &resolved.recipe, job)?;
     let Some(own) = registry.registrants.iter().find(|registrant| registrant.role == Role::Plugin) else {
         bail!("opt did not register {}", path.display())
     };
     report.parses_names = own.parses_names;
     report.option_help = own.options.iter().cloned().collect();
-    report.plugin = crate::record::plugins_of(&registry, &roster).into_iter().next();
+    report.plugin = crate::record::plugins_of(&registry, &resolved).into_iter().next();
     let text = offers.first().map_or(SOME_PASS.into(), |(unit, name)| as_pipeline(unit, name));
     let passes = (own.parses_names && own.extension_points.is_empty()).then_some(text.as_str());
     report.pass_names = offers.into_iter().map(|(_, name)| name).collect();
     if let Some(plugin) = &report.plugin {
-        let lines = Lines { toolchain: &roster.toolchain, plugin, options: &recipe.mllvm, passes };
+        let lines = Lines { toolchain: &resolved.toolchain, plugin, options: &recipe.mllvm, passes };
         report.commands = if report.legacy { lines.legacy() } else { lines.all() };
     }
     Ok(report)
@@ -94,7 +98,7 @@ pub fn register(
     recipe: &Recipe,
     job: &Job,
 ) -> Result<(Registry, Vec<(String, String)>)> {
-    let probe = build::library(&crate::llvm::probe::SOURCE, toolchain, job)?;
+    let probe = build::library(&probe::SOURCE, toolchain, job)?;
     let request =
         OptRequest { input: Path::new("/dev/null"), target: None, passes: "verify", output: Output::Nothing };
     let mut streams = Streams::new()?;

@@ -9,21 +9,21 @@ use crate::base::job::{Cancelled, Job};
 use crate::llvm::autoload::Autoload;
 use crate::llvm::plugin::check::{Checker, Loadable};
 use crate::llvm::plugin::fault::{Fault, undefined_symbol};
-use crate::llvm::plugin::manager::Division;
-use crate::llvm::plugin::{findings, is_same_file};
+use crate::llvm::plugin::manager::ByManager;
+use crate::llvm::plugin::{findings, is_same_file, porting};
 use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::invocation::loadable;
 use crate::model::finding::{Finding, Place};
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Linkage, Llvm, Plugin, Status, Trace};
 
-pub struct Roster {
+pub struct ResolvedPlugins {
     pub toolchain: Toolchain,
     /// The user's recipe as the tools get it: with the plugins that load, named or autoloaded,
     /// and without the options of those that do not.
     pub recipe: Recipe,
     /// In the order of the recipe's plugins.
-    pub members: Vec<Member>,
+    pub members: Vec<NamedPlugin>,
     pub(super) left_out: Vec<Plugin>,
     /// Their places count in `left_out`.
     pub findings: Vec<Finding>,
@@ -31,32 +31,32 @@ pub struct Roster {
     alternatives: Vec<PathBuf>,
 }
 
-pub struct Member {
+pub struct NamedPlugin {
     pub path: PathBuf,
     linkage: Linkage,
     pub loadable: Loadable,
 }
 
 /// Does `work` with the plugins that load. It gets a trace that lists the others, with their findings.
-pub fn with_roster(
+pub fn with_plugins(
     base: &Trace,
     needs_clang: bool,
     job: &Job,
-    mut work: impl FnMut(&Roster, Trace) -> Result<Trace>,
+    mut work: impl FnMut(&ResolvedPlugins, Trace) -> Result<Trace>,
 ) -> Result<Trace> {
-    let choose = |recalls| Roster::choose(&base.recipe, needs_clang, recalls, job)?.fit_to_legacy();
-    let roster = choose(true)?;
-    match roster.attempt(base, &mut work) {
+    let choose = |recalls| ResolvedPlugins::choose(&base.recipe, needs_clang, recalls, job)?.fit_to_legacy();
+    let resolved = choose(true)?;
+    match resolved.attempt(base, &mut work) {
         // A remembered verdict no longer holds if, say, one of the plugin's own libraries has gone.
-        Err(error) if !error.is::<Cancelled>() && !roster.members.is_empty() => {
+        Err(error) if !error.is::<Cancelled>() && !resolved.members.is_empty() => {
             let fresh = choose(false)?;
-            if fresh.recipe == roster.recipe { Err(error) } else { fresh.attempt(base, work) }
+            if fresh.recipe == resolved.recipe { Err(error) } else { fresh.attempt(base, work) }
         }
         result => result,
     }
 }
 
-impl Roster {
+impl ResolvedPlugins {
     /// With the toolchain that the recipe names, else the newest that loads most of its plugins.
     /// Autoloaded plugins have no say in that.
     pub fn choose(recipe: &Recipe, needs_clang: bool, recalls: bool, job: &Job) -> Result<Self> {
@@ -101,8 +101,8 @@ impl Roster {
     }
 
     fn named(recipe: &Recipe, toolchain: Toolchain, checker: &Checker<'_>) -> Result<Self> {
-        let Division { legacy, new, misnamed } = Division::of(recipe, &toolchain);
-        let mut roster = Self {
+        let ByManager { legacy, new, misnamed } = ByManager::of(recipe, &toolchain);
+        let mut resolved = Self {
             toolchain,
             recipe: Recipe { plugins: Vec::new(), legacy_plugins: Vec::new(), ..recipe.clone() },
             members: Vec::new(),
@@ -111,11 +111,11 @@ impl Roster {
             alternatives: Vec::new(),
         };
         let for_legacy = checker.for_legacy();
-        legacy.iter().try_for_each(|path| roster.admit(path, None, &for_legacy))?;
-        new.iter().try_for_each(|path| roster.admit(path, None, checker))?;
-        let has_loaded = misnamed.iter().filter(|path| roster.recipe.plugins.contains(path));
-        roster.findings.extend(has_loaded.map(|path| crate::llvm::plugin::porting::misnamed(path)));
-        Ok(roster)
+        legacy.iter().try_for_each(|path| resolved.admit(path, None, &for_legacy))?;
+        new.iter().try_for_each(|path| resolved.admit(path, None, checker))?;
+        let has_loaded = misnamed.iter().filter(|path| resolved.recipe.plugins.contains(path));
+        resolved.findings.extend(has_loaded.map(|path| porting::misnamed(path)));
+        Ok(resolved)
     }
 
     /// `source` is what autoloads it.
@@ -132,8 +132,7 @@ impl Roster {
         if let Some(first) =
             self.recipe.legacy_plugins.first().filter(|_| !checker.is_legacy && path.exists())
         {
-            self.findings
-                .push(crate::llvm::plugin::porting::other_manager(path, first, source.is_some()).at(place));
+            self.findings.push(porting::other_manager(path, first, source.is_some()).at(place));
             self.left_out.push(left_out(path, linkage));
             return Ok(());
         }
@@ -141,7 +140,7 @@ impl Roster {
         match checker.check(path, earlier, &self.toolchain)? {
             Ok(loadable) => {
                 earlier.push(path.into());
-                self.members.push(Member { path: path.into(), linkage, loadable });
+                self.members.push(NamedPlugin { path: path.into(), linkage, loadable });
             }
             Err(fault) => {
                 let finding = findings::finding(path, &fault, &self.toolchain).at(place);
@@ -193,7 +192,7 @@ impl Roster {
     }
 }
 
-impl Member {
+impl NamedPlugin {
     fn is(&self, plugin: &Plugin) -> bool {
         plugin.loaded && plugin.path == Path::new(&loadable(&self.path))
     }

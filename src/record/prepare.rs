@@ -30,7 +30,7 @@ impl Task<'_> {
         let own = input.facts.as_ref().map_or("", |facts| &facts.triple);
         let module = match self.chosen_target() {
             _ if input.kind == FileKind::Source => self.compile_source(input, None)?,
-            Some(target) if own != target.triple && (!own.is_empty() || self.workshop.goal.objects) => {
+            Some(target) if own != target.triple && (!own.is_empty() || self.context.goal.objects) => {
                 self.retarget(input, own, target)?
             }
             _ => input.path.clone(),
@@ -44,7 +44,7 @@ impl Task<'_> {
             Some(facts) => (input.path.clone(), facts.clone()),
             None => {
                 let module = self.compile_source(input, Some(is_thin))?;
-                let facts = input::read_facts(&module, self.workshop)?;
+                let facts = input::read_facts(&module, self.context)?;
                 (module, facts.map_err(|finished| TargetProblem(self.shorten(&finished.failure())))?)
             }
         };
@@ -69,13 +69,8 @@ impl Task<'_> {
     pub fn compile_source(&mut self, input: &Input, lto: Option<bool>) -> Result<PathBuf> {
         // Text, since clang would split a unit that it writes as ThinLTO's bitcode.
         let made = self.scratch.file(&self.file_name(if lto.is_some() { "ll" } else { "bc" }));
-        let command = self.workshop.toolchain.clang_to_ir(
-            self.workshop.recipe,
-            self.target,
-            lto,
-            &input.path,
-            &made,
-        )?;
+        let command =
+            self.context.toolchain.clang_to_ir(self.context.recipe, self.target, lto, &input.path, &made)?;
         self.run_front_end(input, &command)?;
         if !made.exists() {
             bail!(
@@ -104,7 +99,7 @@ impl Task<'_> {
         // The module is valid for neither target until the pass has run. The next run verifies it.
         let command = self.preparation(passes, &input.path, Some(target), &made)?.arg("-disable-verify");
         self.run_tool(format!("Retargeting {} to {}", input.name(), target.triple), &command)?
-            .map_err(|failure| refusal::of_target(&target.triple, &failure, self.workshop))?;
+            .map_err(|failure| refusal::of_target(&target.triple, &failure, self.context))?;
         if !keeps_cpu {
             self.part.findings.push(diagnose::input::retargeted(&input.name(), own));
         }
@@ -112,7 +107,7 @@ impl Task<'_> {
     }
 
     fn without_optnone(&mut self, module: PathBuf) -> Result<PathBuf> {
-        let Some(input) = self.input.filter(|_| self.workshop.recipe.strip_optnone) else {
+        let Some(input) = self.input.filter(|_| self.context.recipe.strip_optnone) else {
             return Ok(module);
         };
         let made = self.scratch.file(&self.file_name("stripped.bc"));
@@ -131,6 +126,6 @@ impl Task<'_> {
         made: &Path,
     ) -> Result<Invocation> {
         let request = OptRequest { input, target, passes, output: Output::Bitcode(made) };
-        self.workshop.toolchain.opt(&Recipe::default(), request, Some(&self.workshop.probe))
+        self.context.toolchain.opt(&Recipe::default(), request, Some(&self.context.probe))
     }
 }

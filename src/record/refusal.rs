@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::Workshop;
+use super::RecordContext;
 use crate::base::job::Cancelled;
 use crate::base::limits::PIPELINE_TEXT_DEPTH;
 use crate::base::text::{closest, option_name};
@@ -61,13 +61,13 @@ pub fn check_run(
     registry: &Registry,
     shapes: &[(String, Result<Pipeline, String>)],
     messages: &str,
-    workshop: &Workshop<'_>,
+    context: &RecordContext<'_>,
 ) -> Result<()> {
     let with_role = |role| registry.registrants.iter().filter(move |registrant| registrant.role == role);
     if let Some(plugin) = with_role(Role::Plugin).find(|plugin| plugin.name.is_empty()) {
         bail!("opt did not load the plugin {}:\n{}", plugin.path, messages.trim_end());
     }
-    for (point, text) in workshop.recipe.site_texts() {
+    for (point, text) in context.recipe.site_texts() {
         if with_role(Role::Host).any(|host| host.extension_points.iter().any(|taken| taken == point)) {
             continue;
         }
@@ -79,7 +79,7 @@ pub fn check_run(
             .and_then(|line| line.split_once("pipeline: "))
             .map_or("opt cannot parse it", |(_, why)| why);
         let reason = reason.split("...").next().unwrap_or(reason);
-        let mut advice = advice_on_pass(reason, workshop);
+        let mut advice = advice_on_pass(reason, context);
         if with_role(Role::Plugin).any(|plugin| plugin.parses_names) {
             advice += " opt reads this option before plugins register, so a plugin's own pass cannot be named here; \
                        name it in --passes.";
@@ -87,20 +87,20 @@ pub fn check_run(
         bail!("--passes-ep-{point}={text}: {reason}.{advice}");
     }
     match shapes.iter().find_map(|(_, shape)| shape.as_ref().err()) {
-        Some(problem) => Err(of_options(problem, workshop)),
+        Some(problem) => Err(of_options(problem, context)),
         None => Ok(()),
     }
 }
 
 /// opt refused its command line.
-pub fn of_options(failure: &str, workshop: &Workshop<'_>) -> anyhow::Error {
+pub fn of_options(failure: &str, context: &RecordContext<'_>) -> anyhow::Error {
     let unknown_point = failure.split_once("Unknown command line argument '-passes-ep-");
     if let Some(point) = unknown_point.and_then(|(_, rest)| rest.split(['=', '\'']).next()) {
-        let help = ask(workshop, "opt", "--help-hidden");
+        let help = ask(context, "opt", "--help-hidden");
         let points: Vec<&str> =
             option_names(&help).filter_map(|name| name.strip_prefix("passes-ep-")).collect();
         let guess = closest(point, points.iter().copied()).map(|near| format!(" Did you mean '{near}'?"));
-        let name = workshop.toolchain.name();
+        let name = context.toolchain.name();
         return anyhow!(
             "{name} has no extension point '{point}'.{} It has {}",
             guess.unwrap_or_default(),
@@ -111,7 +111,7 @@ pub fn of_options(failure: &str, workshop: &Workshop<'_>) -> anyhow::Error {
         return anyhow!(
             "the pipeline is not valid: {}.{}",
             failure.trim_end_matches('.'),
-            advice_on_pass(failure, workshop)
+            advice_on_pass(failure, context)
         );
     }
     anyhow!("opt refused to run:\n{failure}")
@@ -123,12 +123,12 @@ pub fn is_unknown_pass(error: &anyhow::Error) -> bool {
 }
 
 /// A sentence, with a space before it, on the pass name that `reason` quotes.
-fn advice_on_pass(reason: &str, workshop: &Workshop<'_>) -> String {
+fn advice_on_pass(reason: &str, context: &RecordContext<'_>) -> String {
     let Some(name) = quoted(reason).filter(|_| reason.starts_with("unknown ")) else {
         return " Pipeline text looks like 'function(sroa,instcombine)' or 'default<O2>'.".into();
     };
     let name = name.split('<').next().unwrap_or(name);
-    let listing = ask(workshop, "opt", "--print-passes");
+    let listing = ask(context, "opt", "--print-passes");
     let mut heading = "";
     let mut known: Vec<(&str, &str)> = Vec::new();
     for line in listing.lines() {
@@ -154,8 +154,8 @@ fn advice_on_pass(reason: &str, workshop: &Workshop<'_>) -> String {
 }
 
 /// opt could not read a module. A newer LLVM that can shows that the IR is too new, not wrong.
-pub fn of_module(named: &Path, path: &Path, failure: String, workshop: &Workshop<'_>) -> anyhow::Error {
-    let Workshop { toolchain: own, recipe, job, .. } = workshop;
+pub fn of_module(named: &Path, path: &Path, failure: String, context: &RecordContext<'_>) -> anyhow::Error {
+    let RecordContext { toolchain: own, recipe, job, .. } = context;
     let reads = |other: &Toolchain| {
         let check = other
             .tool("opt")
@@ -193,13 +193,13 @@ pub fn is_about_target(failure: &str) -> bool {
         .any(|sign| failure.contains(sign))
 }
 
-pub fn of_target(triple: &str, failure: &str, workshop: &Workshop<'_>) -> TargetProblem {
-    if is_about_target(failure) { unknown_target(triple, workshop) } else { TargetProblem(failure.into()) }
+pub fn of_target(triple: &str, failure: &str, context: &RecordContext<'_>) -> TargetProblem {
+    if is_about_target(failure) { unknown_target(triple, context) } else { TargetProblem(failure.into()) }
 }
 
-pub fn unknown_target(triple: &str, workshop: &Workshop<'_>) -> TargetProblem {
+pub fn unknown_target(triple: &str, context: &RecordContext<'_>) -> TargetProblem {
     // llc's names for its targets are architectures, but for these two.
-    let listing = ask(workshop, "llc", "--version").replace("x86-64 ", "x86_64 ").replace("x86 ", "i386 ");
+    let listing = ask(context, "llc", "--version").replace("x86-64 ", "x86_64 ").replace("x86 ", "i386 ");
     let known =
         listing.lines().filter(|line| line.contains(" - ")).filter_map(|line| line.split_whitespace().next());
     let architecture = triple.replace("x86-64", "x86_64");
@@ -211,14 +211,14 @@ pub fn unknown_target(triple: &str, workshop: &Workshop<'_>) -> TargetProblem {
     };
     let advice = guess
         .map_or("`llc --version` lists those that it has".into(), |near| format!("did you mean '{near}'?"));
-    TargetProblem(format!("{} has no target for the triple '{triple}'; {advice}", workshop.toolchain.name()))
+    TargetProblem(format!("{} has no target for the triple '{triple}'; {advice}", context.toolchain.name()))
 }
 
 /// The `--mllvm` options that llc takes. It would refuse a plugin's, and opt's own.
-pub fn known_to_llc(workshop: &Workshop<'_>) -> Result<Vec<String>> {
-    let mut options = workshop.recipe.mllvm.clone();
+pub fn known_to_llc(context: &RecordContext<'_>) -> Result<Vec<String>> {
+    let mut options = context.recipe.mllvm.clone();
     if !options.is_empty() {
-        let help = ask(workshop, "llc", "--help-list-hidden");
+        let help = ask(context, "llc", "--help-list-hidden");
         options.retain(|option| option_names(&help).any(|known| option_name(option) == known));
     }
     Ok(options)
@@ -234,12 +234,7 @@ fn quoted(message: &str) -> Option<&str> {
 }
 
 /// What a tool prints for one option. Advice does without it if the tool fails.
-fn ask(workshop: &Workshop<'_>, tool: &str, option: &str) -> String {
-    let run = |tool| Invocation::new(tool).arg(option).run(workshop.recipe.timeout(), workshop.job);
-    workshop
-        .toolchain
-        .tool(tool)
-        .and_then(run)
-        .and_then(|finished| finished.into_output())
-        .unwrap_or_default()
+fn ask(context: &RecordContext<'_>, tool: &str, option: &str) -> String {
+    let run = |tool| Invocation::new(tool).arg(option).run(context.recipe.timeout(), context.job);
+    context.toolchain.tool(tool).and_then(run).and_then(|finished| finished.into_output()).unwrap_or_default()
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::input::Input;
-use super::{Goal, Workshop};
+use super::{Goal, RecordContext};
 use crate::base::text::closest;
 use crate::llvm::toolchain::invocation::Invocation;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::recipe::Recipe;
@@ -23,14 +24,13 @@ pub struct Skips {
 impl Skips {
     /// Both need a look at what runs: a name at the pipelines, and a step's number at the lengths of
     /// the runs before it, which the earlier skips may change.
-    pub fn resolve(workshop: &Workshop<'_>, inputs: &[Input]) -> Result<Self> {
-        let recipe = workshop.recipe;
+    pub fn resolve(context: &RecordContext<'_>, inputs: &[Input]) -> Result<Self> {
+        let recipe = context.recipe;
         let mut skips = Self::default();
         let look = |skips: &Self, steps: bool| {
             let (recipe, goal) =
                 (Recipe { no_ir: true, ..recipe.clone() }, Goal { steps, ..Goal::default() });
-            let job = workshop.job.without_snapshots();
-            Workshop { recipe: &recipe, goal: &goal, job: &job, skips, ..workshop.clone() }
+            RecordContext { recipe: &recipe, goal: &goal, skips, ..context.clone() }
                 .run_tasks(Trace::default(), inputs)
         };
         if !recipe.skip_passes.is_empty() {
@@ -40,7 +40,7 @@ impl Skips {
         for &number in recipe
             .skip_steps
             .iter()
-            .filter(|_| workshop.goal.steps || workshop.goal.objects)
+            .filter(|_| context.goal.steps || context.goal.objects)
             .collect::<BTreeSet<_>>()
         {
             if is_one_run {
@@ -91,7 +91,7 @@ impl Skips {
     pub fn findings(&self, trace: &Trace) -> Vec<Finding> {
         let ignored = |message: String| {
             let fix = "Only optional passes can be skipped. Leave a required one out of --passes, or unload its plugin.";
-            Finding::new("skip-ignored", Severity::Warning, message, fix)
+            Finding::new(Code::SkipIgnored, Severity::Warning, message, fix)
         };
         let mut findings = Vec::new();
         for class in &self.classes {

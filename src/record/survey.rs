@@ -1,14 +1,14 @@
 //! Builds every named pipeline at every level, in one run of opt, and runs none of them.
 
 use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 
 use super::run_builder::PLACEHOLDER_PASS;
 use super::watch::{Watch, Watched};
-use super::{Goal, Workshop, record_then};
+use super::{Goal, RecordContext, record_then};
 use crate::analysis::matrix::{Column, Matrix};
-use crate::base::cores::Cores;
+use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
-use crate::base::lists::distinct;
 use crate::base::scratch::Scratch;
 use crate::llvm::toolchain::invocation::{OptRequest, Output};
 use crate::llvm::toolchain::process::Ending;
@@ -27,9 +27,9 @@ pub struct Survey {
 /// The recipe is checked, and its plugins are loaded, as for any recording.
 pub fn survey(recipe: &Recipe, job: &Job) -> Result<Survey> {
     let mut matrices: Vec<Matrix> = Vec::new();
-    let trace = record_then(recipe, Goal::default(), job, |workshop, trace| {
-        let targets = distinct(trace.runs.iter().map(|run| &run.target));
-        let surveyed = Cores::all().map(&targets, Result::is_err, |_, target| workshop.survey(target));
+    let trace = record_then(recipe, Goal::default(), job, |context, trace| {
+        let targets = trace.runs.iter().map(|run| &run.target).unique().collect_vec();
+        let surveyed = cores::map(&targets, Result::is_err, |_, target| context.survey(target));
         matrices = surveyed.into_iter().collect::<Result<_>>()?;
         Ok(())
     })?;
@@ -37,7 +37,7 @@ pub fn survey(recipe: &Recipe, job: &Job) -> Result<Survey> {
     Ok(Survey { trace, matrices })
 }
 
-impl Workshop<'_> {
+impl RecordContext<'_> {
     /// `target` is a run's. The pipelines are built with the recipe's plugins and options.
     pub(super) fn survey(&self, target: &str) -> Result<Matrix> {
         ensure!(

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Workshop;
+use super::RecordContext;
 use super::input::Input;
 use super::refusal::{self, TargetProblem};
 use super::run_builder::RunBuilder;
-use super::task_progress::Slot;
+use super::task_progress::TaskHandle;
 use crate::base::job::Cancelled;
 use crate::base::scratch::Scratch;
 use crate::base::text::option_name;
@@ -21,11 +21,11 @@ use crate::model::trace::work::Work;
 use crate::model::trace::{Command, Status, Trace};
 
 pub struct Task<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub context: &'a RecordContext<'a>,
     /// The input being worked on. There is none in a link, or when only the pipeline is wanted.
     pub input: Option<&'a Input>,
     pub target: Option<&'a Target>,
-    pub slot: Slot<'a>,
+    pub handle: TaskHandle<'a>,
     /// The parts of a task share it.
     pub scratch: Arc<Scratch>,
     /// What this task adds to the trace.
@@ -46,18 +46,18 @@ impl std::error::Error for Crashed {}
 
 impl<'a> Task<'a> {
     pub fn new(
-        workshop: &'a Workshop<'a>,
+        context: &'a RecordContext<'a>,
         input: Option<&'a Input>,
         target: Option<&'a Target>,
-        slot: Slot<'a>,
+        handle: TaskHandle<'a>,
     ) -> Result<Self> {
-        Ok(Self { workshop, input, target, slot, scratch: Scratch::new()?.into(), part: Trace::default() })
+        Ok(Self { context, input, target, handle, scratch: Scratch::new()?.into(), part: Trace::default() })
     }
 
     /// A problem of this target alone becomes the reason in each of `columns`, if objects are wanted.
     pub fn run(mut self, columns: Vec<Object>, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Trace> {
-        let wants_objects = self.workshop.goal.objects;
-        match if self.workshop.job.is_cancelled() { Err(Cancelled.into()) } else { work(&mut self) } {
+        let wants_objects = self.context.goal.objects;
+        match if self.context.job.is_cancelled() { Err(Cancelled.into()) } else { work(&mut self) } {
             Err(error) if error.is::<Cancelled>() => self.part.status = Status::Cancelled,
             Err(error) if wants_objects && (error.is::<TargetProblem>() || error.is::<Crashed>()) => {
                 for Object { lto, driver, provenance, .. } in columns {
@@ -88,7 +88,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn is_shape_only(&self) -> bool {
-        !self.workshop.goal.steps && !self.workshop.goal.objects
+        !self.context.goal.steps && !self.context.goal.objects
     }
 
     /// The target, if it names a triple.
@@ -98,9 +98,9 @@ impl<'a> Task<'a> {
 
     /// The inner error is the tool's own account of its failure.
     pub fn run_tool(&mut self, purpose: String, command: &Invocation) -> Result<Result<(), String>> {
-        self.slot.progress(&purpose, 0.0);
+        self.handle.progress(&purpose, 0.0);
         self.note_command(&purpose, command);
-        let finished = command.run(self.workshop.recipe.timeout(), self.workshop.job)?;
+        let finished = command.run(self.context.recipe.timeout(), self.context.job)?;
         self.note_messages(&finished);
         match finished.ending {
             Ending::Exited(0) => Ok(Ok(())),
@@ -156,10 +156,10 @@ impl<'a> Task<'a> {
         let Some(target) = self.chosen_target() else {
             // A pasted command must not write over an input, such as bitcode named `a.o`.
             let name = format!("{stem}.{extension}");
-            let is_input = self.workshop.recipe.inputs.iter().any(|input| input.ends_with(&name));
+            let is_input = self.context.recipe.inputs.iter().any(|input| input.ends_with(&name));
             return if is_input { format!("{stem}.made.{extension}") } else { name };
         };
-        let alike = self.workshop.targets.iter().filter(|other| other.triple == target.triple);
+        let alike = self.context.targets.iter().filter(|other| other.triple == target.triple);
         let earlier = alike.take_while(|other| !std::ptr::eq(*other, target)).count();
         let ordinal = if earlier == 0 { String::new() } else { format!("-{}", earlier + 1) };
         format!("{stem}.{:.60}{ordinal}.{extension}", target.triple)
@@ -171,21 +171,21 @@ impl<'a> Task<'a> {
 
     /// The `--mllvm` options for a tool that loads the plugins: all but opt's own.
     pub fn options_with_plugins(&self) -> Result<Vec<String>> {
-        let for_llvm = refusal::known_to_llc(self.workshop)?;
+        let for_llvm = refusal::known_to_llc(self.context)?;
         let is_taken = |option: &&String| {
             let mut for_plugins = self.part.plugins.iter().flat_map(|plugin| &plugin.options);
             for_llvm.contains(option) || for_plugins.any(|known| known == option_name(option))
         };
-        Ok(self.workshop.recipe.mllvm.iter().filter(is_taken).cloned().collect())
+        Ok(self.context.recipe.mllvm.iter().filter(is_taken).cloned().collect())
     }
 
     /// The probe, if a printed command needs it to do what the recorded one did.
     pub fn skipping_probe(&self) -> Option<&'a std::path::Path> {
-        (!self.workshop.skips.is_empty()).then_some(&self.workshop.probe)
+        (!self.context.skips.is_empty()).then_some(&self.context.probe)
     }
 
     pub fn host_triple(&self) -> Result<String> {
-        let asked = Invocation::new(self.workshop.toolchain.tool("llvm-config")?).arg("--host-target");
-        Ok(asked.run(self.workshop.recipe.timeout(), self.workshop.job)?.into_output()?.trim().into())
+        let asked = Invocation::new(self.context.toolchain.tool("llvm-config")?).arg("--host-target");
+        Ok(asked.run(self.context.recipe.timeout(), self.context.job)?.into_output()?.trim().into())
     }
 }

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Workshop;
-use super::plugins::Roster;
+use super::RecordContext;
+use super::plugins::ResolvedPlugins;
 use super::run_builder::RunBuilder;
 use crate::llvm::probe::Streams;
 use crate::llvm::probe::event::{Event, Registry, Role};
 use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::toolchain::process::Finished;
+use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::blob::Spool;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Linkage, Plugin, Run};
@@ -41,13 +41,13 @@ impl Watch<'_> {
     /// a second. An error from it stops the tool.
     pub fn run(
         self,
-        workshop: &Workshop<'_>,
+        context: &RecordContext<'_>,
         mut update: impl FnMut(&mut [RunBuilder], &str) -> Result<()>,
     ) -> Result<Watched> {
-        let mut listener = Listener::new(self.labels, self.shape_only, workshop.spool.clone())?;
+        let mut listener = Listener::new(self.labels, self.shape_only, context.spool.clone())?;
         let (mut updated, mut begun) = (Instant::now(), 0);
         let child = listener.streams.attach(self.command, self.recipe, self.shapes).spawn()?;
-        let finished = child.wait(self.recipe.timeout(), workshop.job, |child| {
+        let finished = child.wait(self.recipe.timeout(), context.job, |child| {
             let is_busy = listener.poll()?;
             if std::mem::replace(&mut begun, listener.begun) < begun || updated.elapsed() >= UPDATE_INTERVAL {
                 update(&mut listener.runs, &child.messages()?)?;
@@ -57,7 +57,10 @@ impl Watch<'_> {
         })?;
         listener.poll()?;
         listener.streams.check_none_lost(&finished)?;
-        workshop.losses.lock().unwrap_or_else(PoisonError::into_inner).extend(listener.streams.losses());
+        // A tool that gave up has a finding of its own, and may be run again in another way.
+        if !matches!(finished.ending, Ending::Exited(1..)) {
+            context.losses.lock().unwrap_or_else(PoisonError::into_inner).extend(listener.streams.losses());
+        }
         Ok(Watched { finished, runs: listener.runs })
     }
 }
@@ -92,9 +95,9 @@ impl Listener {
 }
 
 /// The plugins that took part in a run, with the autoloaded ones marked.
-pub fn plugins(registry: &Registry, roster: &Roster) -> Vec<Plugin> {
+pub fn plugins(registry: &Registry, resolved: &ResolvedPlugins) -> Vec<Plugin> {
     let mut plugins: Vec<Plugin> = registered(registry).collect();
-    plugins.iter_mut().for_each(|plugin| roster.mark_if_autoloaded(plugin));
+    plugins.iter_mut().for_each(|plugin| resolved.mark_if_autoloaded(plugin));
     plugins
 }
 

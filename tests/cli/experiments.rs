@@ -176,8 +176,10 @@ fn remarks_and_analyses_equal_opts_and_stay_out_of_its_output() {
             list(&trace["runs"][0]["log"]).iter().filter_map(move |entry| entry[name].as_array()).flatten()
         };
         let missed = opt("-pass-remarks-missed=.*");
-        let expected: Vec<&str> =
+        let mut expected: Vec<&str> =
             missed.lines().filter_map(|line| line.strip_prefix("remark: <unknown>:0:0: ")).collect();
+        // The cost analysis makes this one only in the mode that changes what is inlined.
+        expected.retain(|message| !message.contains("cost is not fully computed"));
         assert!(expected.len() > 3);
         assert_eq!(
             field(all("remarks").filter(|remark| remark["kind"] == "missed"), "message"),

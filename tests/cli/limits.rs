@@ -76,9 +76,18 @@ fn nesting_is_bounded() {
     sandbox.write("deep.json", format!(r#"{{"format": "passlens-trace", "version": 1, "new": {brackets}"#));
     sandbox.write("deep.passlens", compact(&[], &zstd::bulk::compress(brackets.as_bytes(), 1).unwrap()));
     sandbox.write("compile_commands.json", format!(r#"[{{"new": {brackets}"#));
-    for command in ["steps deep.json", "steps deep.passlens", "record --compile-commands . a.c -o t"] {
-        capped(&sandbox, command).refuses(&["limit of 64 levels"]);
-    }
+    // The parser passes over an unknown field without recursion.
+    capped(&sandbox, "steps deep.json").refuses(&["damaged", "EOF while parsing"]);
+    capped(&sandbox, "steps deep.passlens").refuses(&["damaged"]);
+    capped(&sandbox, "record --compile-commands . a.c -o t").refuses(&["EOF while parsing"]);
+    // A node's fields are all read, and there the parser has a bound of its own.
+    let mut trace = fixture("v1");
+    trace["runs"][0]["pipeline"][0]["new"] = "NESTED".into();
+    sandbox.write(
+        "deep.json",
+        trace.to_string().replace("\"NESTED\"", &(brackets.clone() + &"]".repeat(1 << 20))),
+    );
+    capped(&sandbox, "steps deep.json").refuses(&["recursion limit"]);
 
     let mut trace = fixture("v1");
     let link = |id| {

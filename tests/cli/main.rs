@@ -15,6 +15,7 @@ mod history;
 mod import;
 mod install;
 mod interruptions;
+mod layers;
 mod legacy;
 mod limits;
 mod long_work;

@@ -112,7 +112,7 @@ pub fn not_covered(trace: &Trace, step: StepRef, function: &str, lines: &[Line])
             "A changed debug record is matched by its form and neighbours. Its authors are inferred.".into(),
         );
     }
-    let first = step.run.ir.versions_of(&Entity::function(function)).next();
+    let first = step.run.ir.history(&Entity::function(function)).versions().next();
     let maker = first.map(|(number, version)| Author::of(trace, step.run_index, number, version));
     if let Some(maker) = maker.filter(|&maker| maker != Author::Input) {
         gaps.push(format!(

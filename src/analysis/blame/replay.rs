@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{Authors, lineage};
 use crate::analysis::author::Author;
 use crate::base::job::{Cancelled, Job};
+use crate::base::limits;
 use crate::model::store::{Edit, Effect, Entity};
 use crate::model::trace::Trace;
 
@@ -23,7 +24,7 @@ pub fn replay(
     let (store, is_exact) = (&trace.runs[run].ir, trace.runs[run].notes.exact_identity);
     let (mut items, mut authors) = (Vec::<Item>::new(), Vec::<Authors>::new());
     let entity = Entity::function(function);
-    for (number, version) in store.versions_of(&entity).take_while(|&(number, _)| number < moment) {
+    for (number, version) in store.history(&entity).versions().take_while(|&(number, _)| number < moment) {
         ensure!(!job.is_cancelled(), Cancelled);
         let (next, mut parents) = apply(&items, store.edits_of(number)?)?;
         // Bookkeeping reads the same on both sides.
@@ -71,7 +72,7 @@ fn apply(items: &[Item], edits: Vec<Edit>) -> Result<(Vec<Item>, Vec<Option<usiz
                 parents.extend(kept.map(Some));
             }
         }
-        crate::base::limits::ENTITY_LINES.check(next.len())?;
+        limits::ENTITY_LINES.check(next.len())?;
     }
     Ok((next, parents))
 }

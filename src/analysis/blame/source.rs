@@ -5,7 +5,8 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::analysis::tables::{Tables, numbered};
+use crate::analysis::tables::Tables;
+use crate::ir::references::Sigil;
 use crate::ir::token::{Token, tokens};
 
 /// Ends the cycles that damaged debug info may have.
@@ -54,7 +55,7 @@ fn attached(item: &str) -> Option<u32> {
     let is_record = item.trim_start().starts_with("#dbg_");
     let words = item.lines().flat_map(tokens).map(|token| token.text);
     let mut nodes =
-        words.skip_while(|&word| !is_record && word != "!dbg").filter_map(|word| numbered(word, '!'));
+        words.skip_while(|&word| !is_record && word != "!dbg").filter_map(|word| Sigil::Node.number_of(word));
     if is_record { nodes.last() } else { nodes.next() }
 }
 
@@ -82,7 +83,7 @@ fn field<'a>(node: &'a str, name: &str) -> Option<&'a str> {
 }
 
 fn link(node: &str, name: &str) -> Option<u32> {
-    numbered(field(node, name)?, '!')
+    Sigil::Node.number_of(field(node, name)?)
 }
 
 /// LLVM writes a backslash twice, and other awkward bytes as `\C3`.

@@ -7,34 +7,23 @@ use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::ir::diff::mix;
-use crate::model::store::{Edit, EntityKind};
+use crate::ir::references::{Sigil, references};
+use crate::model::store::{Edit, Entity, EntityKind};
 use crate::model::trace::Run;
 
 /// Metadata has cycles, so a node's content is followed through this many references.
 const DEPTH: usize = 16;
 
-/// `#` or `!`, and a number.
-type Name = (char, u64);
+/// An attribute group or a metadata node.
+type Name = (Sigil, u64);
 
 /// Cuts a line into stretches of text, each with the reference that follows it.
 fn pieces(line: &str) -> impl Iterator<Item = (&str, Option<Name>)> {
-    let mut rest = Some(line);
-    std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let (bytes, mut quoted, mut at) = (text.as_bytes(), false, 0);
-        while at < bytes.len() {
-            let sigil = bytes[at];
-            quoted ^= sigil == b'"';
-            if !quoted && (sigil == b'!' || (sigil == b'#' && at > 0 && bytes[at - 1] == b' ')) {
-                let end = at + 1 + bytes[at + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-                if let Ok(number) = text[at + 1..end].parse() {
-                    rest = Some(&text[end..]);
-                    return Some((&text[..at], Some((sigil.into(), number))));
-                }
-            }
-            at += 1;
-        }
-        Some((text, None))
+    let found = references(line).filter(|found| matches!(found.sigil, Sigil::Group | Sigil::Node));
+    let mut done = 0;
+    found.map(Some).chain([None]).map(move |found| {
+        let (start, end) = found.map_or((line.len(), line.len()), |found| (found.start, found.end));
+        (&line[std::mem::replace(&mut done, end)..start], found.map(|found| (found.sigil, found.number)))
     })
 }
 
@@ -53,11 +42,11 @@ pub struct Contents {
 impl Contents {
     pub fn read(run: &Run) -> Result<Self> {
         let mut contents = Self::default();
-        for table in run.ir.lineages() {
-            if matches!(table.entity().kind, EntityKind::Attributes | EntityKind::Metadata) {
-                for &number in table.numbers(u32::MAX) {
-                    table.edits(number)?.into_iter().flatten().for_each(|edit| contents.define(edit));
-                }
+        let is_table =
+            |entity: &&Entity| matches!(entity.kind, EntityKind::Attributes | EntityKind::Metadata);
+        for table in run.ir.entities().iter().filter(is_table).map(|entity| run.ir.history(entity)) {
+            for (number, _) in table.versions() {
+                table.edits(number)?.into_iter().for_each(|edit| contents.define(edit));
             }
         }
         contents.hash_definitions();
@@ -103,7 +92,7 @@ pub fn same_line(lines: [&str; 2], contents: [&Contents; 2]) -> bool {
 /// A line without its attribute groups and its metadata attachments.
 pub fn bare(line: &str) -> impl Iterator<Item = &str> {
     let stretches = pieces(line).map(|(text, name)| match (name, text.trim_end().rsplit_once(" !")) {
-        (Some(('!', _)), Some((before, _))) => before.trim_end_matches(','),
+        (Some((Sigil::Node, _)), Some((before, _))) => before.trim_end_matches(','),
         _ => text.trim_end(),
     });
     stretches.filter(|text| !text.is_empty())
@@ -111,14 +100,15 @@ pub fn bare(line: &str) -> impl Iterator<Item = &str> {
 
 /// Both texts with equal numbers for equal contents, each followed by the definitions that only it uses.
 pub fn renumber(texts: [&str; 2], contents: [&Contents; 2]) -> [String; 2] {
-    let mut numbers: HashMap<char, HashMap<u64, usize>> = HashMap::new();
+    let mut numbers: HashMap<Sigil, HashMap<u64, usize>> = HashMap::new();
     let mut write = |line: &str, side: usize, out: &mut String| {
         for (text, name) in pieces(line) {
             out.push_str(text);
             if let Some(name) = name {
                 let known = numbers.entry(name.0).or_default();
                 let next = known.len();
-                write!(out, "{}{}", name.0, known.entry(contents[side].hash(name)).or_insert(next)).ok();
+                write!(out, "{}{}", name.0.text(), known.entry(contents[side].hash(name)).or_insert(next))
+                    .ok();
             }
         }
         out.push('\n');

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::content::{Contents, bare, same_line};
-use crate::model::store::{Edit, Lineage};
+use crate::model::store::{Edit, History};
 
 /// What is compared. Where the inputs already differ, it is the most on which they agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -51,8 +51,8 @@ fn opcode(line: &str) -> &str {
 }
 
 /// Follows one entity through both runs. The moments that it is asked about never go back.
-pub struct Likeness<'a> {
-    lineages: [Option<Lineage<'a>>; 2],
+pub struct Equality<'a> {
+    histories: [History<'a>; 2],
     contents: [&'a Contents; 2],
     pub basis: Basis,
     /// How many versions both sides made with the same edits, while they made no others. Reading
@@ -60,21 +60,18 @@ pub struct Likeness<'a> {
     lockstep: Option<usize>,
 }
 
-impl<'a> Likeness<'a> {
-    pub fn new(lineages: [Option<Lineage<'a>>; 2], contents: [&'a Contents; 2], basis: Basis) -> Self {
-        Self { lineages, contents, basis, lockstep: Some(0) }
+impl<'a> Equality<'a> {
+    pub fn new(histories: [History<'a>; 2], contents: [&'a Contents; 2], basis: Basis) -> Self {
+        Self { histories, contents, basis, lockstep: Some(0) }
     }
 
     pub fn instructions(&self, moments: [u32; 2]) -> [Option<u32>; 2] {
-        [0, 1].map(|side| self.lineages[side]?.instructions(moments[side]))
+        [0, 1].map(|side| self.histories[side].instructions(moments[side]))
     }
 
     pub fn holds_at(&mut self, moments: [u32; 2]) -> Result<bool> {
-        let (sizes, lineages) = (self.instructions(moments), self.lineages);
-        let ([Some(left), Some(right)], [Some(_), Some(_)]) = (lineages, sizes) else {
-            return Ok(sizes[0] == sizes[1]);
-        };
-        if sizes[0] != sizes[1] || self.basis == Basis::Counts {
+        let (sizes, [left, right]) = (self.instructions(moments), self.histories);
+        if sizes[0] != sizes[1] || sizes[0].is_none() || self.basis == Basis::Counts {
             return Ok(sizes[0] == sizes[1]);
         }
         self.lockstep = self.follow([left, right], moments)?;
@@ -85,7 +82,7 @@ impl<'a> Likeness<'a> {
         Ok(self.same_text([&texts[0], &texts[1]]))
     }
 
-    fn follow(&self, [left, right]: [Lineage; 2], moments: [u32; 2]) -> Result<Option<usize>> {
+    fn follow(&self, [left, right]: [History; 2], moments: [u32; 2]) -> Result<Option<usize>> {
         let numbers = [left.numbers(moments[0]), right.numbers(moments[1])];
         let Some(done) = self.lockstep.filter(|_| numbers[0].len() == numbers[1].len()) else {
             return Ok(None);
@@ -95,7 +92,7 @@ impl<'a> Likeness<'a> {
             _ => old == new,
         };
         for (&old, &new) in numbers[0].iter().zip(numbers[1]).skip(done) {
-            let [old, new] = [left.edits(old)?, right.edits(new)?].map(Option::unwrap_or_default);
+            let [old, new] = [left.edits(old)?, right.edits(new)?];
             if old.len() != new.len() || !old.iter().zip(&new).all(is_same) {
                 return Ok(None);
             }

@@ -12,17 +12,18 @@ mod walk;
 use std::collections::HashSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::analysis::step_diff::{EntityDiff, Fate};
 use crate::ir::diff::{Diff, Mode};
-use crate::model::store::{Entity, EntityKind, Lineage};
+use crate::model::store::{Entity, EntityKind, History};
 use crate::model::trace::{Run, Trace};
 use content::Contents;
 pub use describe::{SIDES, entity_name, run_name};
 pub use equality::Basis;
-use equality::Likeness;
+use equality::Equality;
 use pipelines::Alignment;
-use walk::{Course, Walker};
+use walk::{IndexedRun, Walker};
 
 /// Where one function, global or table first differs.
 pub struct Difference {
@@ -55,23 +56,22 @@ pub struct Comparison {
 /// An entity that is to be followed.
 struct Subject<'a> {
     entity: &'a Entity,
-    lineages: [Option<Lineage<'a>>; 2],
+    histories: [History<'a>; 2],
     is_definition: bool,
     has_ir: bool,
 }
 
 fn subjects(runs: [&Run; 2]) -> Vec<Subject<'_>> {
-    let is_new = |lineage: &Lineage| runs[0].ir.lineage(lineage.entity()).is_none();
-    let entities = runs[0].ir.lineages().chain(runs[1].ir.lineages().filter(is_new)).map(Lineage::entity);
+    let entities = runs.into_iter().flat_map(|run| run.ir.entities()).unique();
     // Attribute groups and metadata nodes count where they are used.
     let is_followed = |entity: &&Entity| {
         !matches!(entity.kind, EntityKind::Attributes | EntityKind::Metadata | EntityKind::Order)
     };
     let subject = |entity| {
-        let lineages = runs.map(|run| run.ir.lineage(entity));
-        let present = || lineages.into_iter().flatten().filter(|lineage| lineage.versions().next().is_some());
-        let is_definition = present().flat_map(Lineage::versions).any(|version| version.instructions > 0);
-        Subject { entity, lineages, is_definition, has_ir: present().all(Lineage::is_recorded) }
+        let histories = runs.map(|run| run.ir.history(entity));
+        let mut versions = histories.into_iter().flat_map(History::versions);
+        let is_definition = versions.any(|(_, version)| version.instructions > 0);
+        Subject { entity, histories, is_definition, has_ir: !histories.into_iter().any(History::lacks_text) }
     };
     entities.filter(is_followed).map(subject).collect()
 }
@@ -83,20 +83,20 @@ fn count_names<'a>(entities: impl Iterator<Item = &'a Entity>) -> usize {
 
 impl<'a> Subject<'a> {
     /// The strictest comparison, from `strictest` on, that holds of the inputs.
-    fn likeness(
+    fn equality(
         &self,
         contents: [&'a Contents; 2],
         start: [u32; 2],
         strictest: Basis,
-    ) -> Result<Likeness<'a>> {
+    ) -> Result<Equality<'a>> {
         for basis in [Basis::Text, Basis::Instructions, Basis::Opcodes] {
-            let mut likeness = Likeness::new(self.lineages, contents, basis);
+            let mut equality = Equality::new(self.histories, contents, basis);
             let applies = self.has_ir && basis >= strictest && (self.is_definition || basis == Basis::Text);
-            if applies && likeness.holds_at(start)? {
-                return Ok(likeness);
+            if applies && equality.holds_at(start)? {
+                return Ok(equality);
             }
         }
-        Ok(Likeness::new(self.lineages, contents, Basis::Counts))
+        Ok(Equality::new(self.histories, contents, Basis::Counts))
     }
 }
 
@@ -107,37 +107,37 @@ impl Comparison {
         let pipelines = Alignment::new(runs.map(|run| &run.pipeline));
         let contents = [Contents::read(runs[0])?, Contents::read(runs[1])?];
         let mut walker = Walker::new(runs, &pipelines);
-        let (subjects, start) = (subjects(runs), walker.courses.each_ref().map(Course::start));
+        let (subjects, start) = (subjects(runs), walker.courses.each_ref().map(IndexedRun::start));
 
         let (mut inputs, mut followed) = (Vec::new(), Vec::new());
         for subject in &subjects {
-            let likeness = subject.likeness(contents.each_ref(), start, Basis::Text)?;
-            let sizes = likeness.instructions(start);
-            if sizes[0] != sizes[1] || (subject.has_ir && likeness.basis != Basis::Text) {
+            let equality = subject.equality(contents.each_ref(), start, Basis::Text)?;
+            let sizes = equality.instructions(start);
+            if sizes[0] != sizes[1] || (subject.has_ir && equality.basis != Basis::Text) {
                 inputs.push(subject.entity.clone());
             }
             if sizes[0].is_some() == sizes[1].is_some() {
-                followed.push((subject, likeness));
+                followed.push((subject, equality));
             }
         }
         // What sets the inputs apart would come back in declarations, globals and new functions.
         let bodies = || followed.iter().filter(|(subject, _)| subject.is_definition && subject.has_ir);
-        let loosest = bodies().map(|(_, likeness)| likeness.basis).max().unwrap_or(Basis::Text);
+        let loosest = bodies().map(|(_, equality)| equality.basis).max().unwrap_or(Basis::Text);
         followed.retain(|(subject, _)| subject.is_definition || loosest == Basis::Text);
 
         let mut partings = Vec::new();
-        for (subject, mut likeness) in followed {
-            let is_absent_at_first = likeness.instructions(start) == [None; 2];
+        for (subject, mut equality) in followed {
+            let is_absent_at_first = equality.instructions(start) == [None; 2];
             if is_absent_at_first {
-                likeness = subject.likeness(contents.each_ref(), start, loosest.min(Basis::Opcodes))?;
+                equality = subject.equality(contents.each_ref(), start, loosest.min(Basis::Opcodes))?;
             }
-            let parting = walker.walk(subject.entity, &mut likeness)?;
+            let parting = walker.walk(subject.entity, &mut equality)?;
             // A log may first show a function in a version that belongs to no step.
             let is_late = runs.iter().any(|run| run.is_imported()) && is_absent_at_first;
-            if is_late && parting.is_none() && subject.is_definition && !likeness.holds_at([u32::MAX; 2])? {
+            if is_late && parting.is_none() && subject.is_definition && !equality.holds_at([u32::MAX; 2])? {
                 inputs.push(subject.entity.clone());
             }
-            partings.extend(parting.map(|parting| (subject, likeness.basis, parting)));
+            partings.extend(parting.map(|parting| (subject, equality.basis, parting)));
         }
         partings
             .sort_by_cached_key(|(subject, _, parting)| (walker.time_of(parting), !subject.is_definition));
@@ -169,12 +169,12 @@ impl Comparison {
         let entity = difference.entity.clone();
         let mut texts = [None, None];
         for (side, text) in texts.iter_mut().enumerate() {
-            let Some(lineage) = traces[side].runs[self.runs[side]].ir.lineage(&entity) else { continue };
-            if !lineage.is_recorded() {
+            let history = traces[side].runs[self.runs[side]].ir.history(&entity);
+            if history.lacks_text() {
                 let diff = Diff::new(String::new(), String::new(), Mode::Quiet);
                 return Ok(EntityDiff { entity, fate: Fate::NotRecorded, diff });
             }
-            *text = lineage.text(difference.moments[side])?;
+            *text = history.text(difference.moments[side])?;
         }
         let fate = match &texts {
             [None, _] => Fate::Added,

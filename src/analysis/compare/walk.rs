@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::equality::{Basis, Likeness};
+use super::equality::{Basis, Equality};
 use super::pipelines::Alignment;
 use crate::model::pipeline::{NodeKind, UnitKind};
 use crate::model::store::{Effect, Entity, EntityKind};
 use crate::model::trace::{Outcome, Run};
 
 /// One run, indexed for walking.
-pub struct Course<'a> {
+pub struct IndexedRun<'a> {
     pub run: &'a Run,
     /// For each node, its row in the alignment.
     rows: Vec<usize>,
@@ -26,7 +26,7 @@ struct Visit {
     changed: bool,
 }
 
-impl<'a> Course<'a> {
+impl<'a> IndexedRun<'a> {
     pub fn new(run: &'a Run, alignment: &Alignment, side: usize) -> Self {
         let mut rows = vec![0; run.pipeline.node_count()];
         for (index, row) in alignment.rows.iter().enumerate() {
@@ -52,7 +52,7 @@ impl<'a> Course<'a> {
     }
 
     fn visits(&self, entity: &Entity) -> Vec<Visit> {
-        let versions = self.run.ir.lineage(entity).into_iter().flat_map(|lineage| lineage.versions());
+        let versions = self.run.ir.history(entity).versions().map(|(_, version)| version);
         let changes = versions.filter(|version| version.effect != Effect::Bookkeeping);
         let changes: BTreeSet<usize> = changes.filter_map(|version| Some(version.step? as usize)).collect();
         let own =
@@ -67,7 +67,7 @@ impl<'a> Course<'a> {
 }
 
 /// Where an entity's two histories part.
-pub struct Parting {
+pub struct Divergence {
     /// The indices of the steps after which it differs. One is absent for a step without a counterpart.
     pub steps: [Option<usize>; 2],
     /// Those steps, or else the nearest on the entity.
@@ -76,7 +76,7 @@ pub struct Parting {
 }
 
 pub struct Walker<'a> {
-    pub courses: [Course<'a>; 2],
+    pub courses: [IndexedRun<'a>; 2],
     alignment: &'a Alignment,
     /// For each right step, the left one that some walk has paired it with.
     twins: Vec<Option<usize>>,
@@ -84,13 +84,13 @@ pub struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     pub fn new(runs: [&'a Run; 2], alignment: &'a Alignment) -> Self {
-        let courses = [0, 1].map(|side| Course::new(runs[side], alignment, side));
+        let courses = [0, 1].map(|side| IndexedRun::new(runs[side], alignment, side));
         Self { courses, alignment, twins: vec![None; runs[1].steps.len()] }
     }
 
-    pub fn walk(&mut self, entity: &Entity, likeness: &mut Likeness) -> Result<Option<Parting>> {
+    pub fn walk(&mut self, entity: &Entity, equality: &mut Equality) -> Result<Option<Divergence>> {
         let visits = self.courses.each_ref().map(|course| course.visits(entity));
-        let (mut done, mut moments) = ([0; 2], self.courses.each_ref().map(Course::start));
+        let (mut done, mut moments) = ([0; 2], self.courses.each_ref().map(IndexedRun::start));
         while done[0] < visits[0].len() || done[1] < visits[1].len() {
             let taken = self.take([0, 1].map(|side| visits[side].get(done[side]).copied()));
             let earlier = moments;
@@ -103,10 +103,10 @@ impl<'a> Walker<'a> {
             if let [Some(left), Some(right)] = steps {
                 self.twins[right] = Some(left);
             }
-            if self.parts_at(taken, likeness, earlier, moments)? {
+            if self.parts_at(taken, equality, earlier, moments)? {
                 let nearest = [0, 1]
                     .map(|side| visits[side].get(done[side].saturating_sub(1)).map(|visit| visit.index));
-                return Ok(Some(Parting { steps, nearest, moments }));
+                return Ok(Some(Divergence { steps, nearest, moments }));
             }
         }
         Ok(None)
@@ -115,7 +115,7 @@ impl<'a> Walker<'a> {
     fn parts_at(
         &self,
         taken: [Option<Visit>; 2],
-        likeness: &mut Likeness,
+        equality: &mut Equality,
         earlier: [u32; 2],
         moments: [u32; 2],
     ) -> Result<bool> {
@@ -127,11 +127,11 @@ impl<'a> Walker<'a> {
         if crashed[0] != crashed[1] || changed == [false; 2] {
             return Ok(crashed[0] != crashed[1]);
         }
-        if likeness.basis != Basis::Counts {
-            return Ok(!likeness.holds_at(moments)?);
+        if equality.basis != Basis::Counts {
+            return Ok(!equality.holds_at(moments)?);
         }
         let [before, after] =
-            [earlier, moments].map(|at| likeness.instructions(at).map(|size| i64::from(size.unwrap_or(0))));
+            [earlier, moments].map(|at| equality.instructions(at).map(|size| i64::from(size.unwrap_or(0))));
         Ok(changed[0] != changed[1] || after[0] - before[0] != after[1] - before[1])
     }
 
@@ -160,7 +160,7 @@ impl<'a> Walker<'a> {
 
     /// Orders the partings of all entities, once all are walked. A step that only the right run has
     /// comes after the last that it shares with the left.
-    pub fn time_of(&self, parting: &Parting) -> (Option<usize>, Option<usize>) {
+    pub fn time_of(&self, parting: &Divergence) -> (Option<usize>, Option<usize>) {
         let [left, right] = parting.steps;
         (left.or_else(|| self.twins[..right?].iter().rev().find_map(|&twin| twin)), right)
     }

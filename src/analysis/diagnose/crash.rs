@@ -2,11 +2,9 @@
 
 use super::passes::pass_title;
 use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::trace::{Outcome, Trace};
-
-pub const CODE: &str = "pass-crashed";
-pub const OUTSIDE_PASS: &str = "tool-failed";
 
 const EVIDENCE_LINES: usize = 12;
 
@@ -19,7 +17,7 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
     let Some(step) = trace.steps().filter(|step| step.outcome == Outcome::Crashed).last() else {
         let message = format!("{program} {ending}, outside any pass.");
         return Finding::new(
-            OUTSIDE_PASS,
+            Code::ToolFailed,
             Severity::Error,
             message,
             "Run the command alone to see all that it prints.",
@@ -39,12 +37,16 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
             "The trace keeps every step before this one; `passlens show --before` prints the IR that the pass was given."
         }
     };
-    Finding::new(CODE, Severity::Error, message, fix).with_evidence(evidence).at(Place::Step(step.number))
+    Finding::new(Code::PassCrashed, Severity::Error, message, fix)
+        .with_evidence(evidence)
+        .at(Place::Step(step.number))
 }
 
 /// A pass that dies on invalid IR is not the one to mend.
 pub fn blame_broken_ir(finding: &mut Finding, trace: &Trace) {
-    let Some(Place::Step(number)) = finding.place.filter(|_| finding.code == CODE) else { return };
+    let Some(Place::Step(number)) = finding.place.filter(|_| finding.code == Code::PassCrashed) else {
+        return;
+    };
     let Some(died) = trace.step(number) else { return };
     let first = died.run.notes.broken.first().filter(|broken| broken.step < died.index);
     if let Some(culprit) = first.and_then(|broken| trace.step(number - (died.index - broken.step) as u32)) {
@@ -59,7 +61,7 @@ pub fn blame_broken_ir(finding: &mut Finding, trace: &Trace) {
 /// The probe's fork died before it had reported the pipeline.
 pub fn while_building(pipeline: &str) -> Finding {
     Finding::new(
-        OUTSIDE_PASS,
+        Code::ToolFailed,
         Severity::Error,
         format!(
             "LLVM died or hung while it built {pipeline} for the graph, so sites and origins are missing."
@@ -77,5 +79,5 @@ pub fn back_end_failed(tool: &str, target: Option<String>, reason: &str, has_ass
     };
     let mut lines = reason.lines().map(str::to_owned);
     let message = format!("{tool} made no object{target}: {}", lines.next().unwrap_or_default());
-    Finding::new("codegen-failed", severity, message, fix).with_evidence(lines.take(EVIDENCE_LINES))
+    Finding::new(Code::CodegenFailed, severity, message, fix).with_evidence(lines.take(EVIDENCE_LINES))
 }

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::ladder::{Climb, Rung, Stage, State};
+use super::ladder::{LadderBuilder, Rung, Stage, State};
+use super::passes;
 use super::presence::{Presence, owns};
-use super::totals::Totals;
-use super::{command, crash, passes, recording};
 use crate::base::text::{count, number};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
-use crate::model::trace::{Linkage, Plugin, Trace};
+use crate::model::trace::{Linkage, Plugin, Run, Totals, Trace};
 
 pub struct Tally {
     /// In the order of the trace's runs.
@@ -37,7 +37,7 @@ pub struct Fate {
 
 impl Tally {
     pub fn of(trace: &Trace) -> Self {
-        Self { runs: trace.runs.iter().map(|run| Totals::of(&run.steps)).collect(), plugins: fates(trace) }
+        Self { runs: trace.runs.iter().map(Run::totals).collect(), plugins: fates(trace) }
     }
 }
 
@@ -55,7 +55,7 @@ impl Fate {
         };
         let findings: Vec<_> = trace.findings.iter().enumerate().filter(is_about_it).collect();
         let presence = Presence::of(trace, plugin);
-        let ladder = Climb { presence: &presence, findings: &findings }.rungs();
+        let ladder = LadderBuilder { presence: &presence, findings: &findings }.rungs();
         let (label, summary) = ladder.last().map(|last| words(&presence, last)).unwrap_or_default();
         let failed = ladder.iter().any(|rung| rung.state == State::Failed).then_some(Severity::Warning);
         let severities =
@@ -78,34 +78,30 @@ impl Fate {
 /// The label and the summary of a plugin whose ladder ends at `last`.
 fn words(presence: &Presence, last: &Rung) -> (String, String) {
     let Presence { trace, plugin, totals, .. } = presence;
-    let code = last.finding.map_or("", |index| &trace.findings[index].code);
+    let code = last.finding.map(|index| &trace.findings[index].code);
     let ran = format!("ran {}", count(totals.runs(), "time"));
-    let (label, summary) = match last.stage {
-        _ if code == crate::llvm::plugin::porting::UNSUPPORTED => {
-            ("legacy", "not loaded: this LLVM cannot run it".into())
-        }
-        _ if code == crate::llvm::plugin::porting::OTHER_MANAGER => {
+    let (label, summary) = match (code, last.stage) {
+        (Some(Code::PluginLegacy), _) => ("legacy", "not loaded: this LLVM cannot run it".into()),
+        (Some(Code::PluginOtherManager), _) => {
             ("left out", "not loaded: it is for the new pass manager".into())
         }
-        _ if code == command::WRONG_FLAG => {
+        (Some(Code::PluginWrongFlag), _) => {
             ("wrong flag", "not loaded: the command never asks for its passes".into())
         }
-        _ if code == command::NOT_IN_LINK => {
-            ("not in link", "not loaded: the linker was not given it".into())
-        }
-        _ if [command::options::OF_PLUGIN, command::options::OTHER].contains(&code) => {
+        (Some(Code::PluginNotInLink), _) => ("not in link", "not loaded: the linker was not given it".into()),
+        (Some(Code::PluginOptionUnknown | Code::OptionUnknown), _) => {
             ("bad option", "never ran: the tool rejected an option first".into())
         }
-        _ if !plugin.loaded && [recording::INCOMPLETE, command::unseen::INDEX_ONLY].contains(&code) => {
+        (Some(Code::RecordingIncomplete | Code::LtoIndexOnly), _) if !plugin.loaded => {
             ("not loaded", "not loaded: in this mode the tool runs no plugins".into())
         }
-        Stage::FileFound => ("missing", "not loaded: the file is missing".into()),
-        Stage::LibraryLoads => ("not loaded", "not loaded: the library does not load".into()),
-        Stage::EntryPoint => ("not loaded", "not loaded: it has no entry point".into()),
-        Stage::RightLlvm => ("wrong LLVM", "not loaded: it was built for another LLVM".into()),
-        _ if code == passes::BROKE_IR => ("broke IR", format!("{ran}, and left invalid IR")),
-        _ if code == crash::CODE => ("stopped", "the process ended inside its pass".into()),
-        Stage::IrChanged => {
+        (_, Stage::FileFound) => ("missing", "not loaded: the file is missing".into()),
+        (_, Stage::LibraryLoads) => ("not loaded", "not loaded: the library does not load".into()),
+        (_, Stage::EntryPoint) => ("not loaded", "not loaded: it has no entry point".into()),
+        (_, Stage::RightLlvm) => ("wrong LLVM", "not loaded: it was built for another LLVM".into()),
+        (Some(Code::PassBrokeIr), _) => ("broke IR", format!("{ran}, and left invalid IR")),
+        (Some(Code::PassCrashed), _) => ("stopped", "the process ended inside its pass".into()),
+        (_, Stage::IrChanged) => {
             let changed = match (presence.first_change, totals.changed) {
                 (None, _) => "nothing".into(),
                 (_, 0) => "the IR".into(),
@@ -113,8 +109,10 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
             };
             return (format!("ran {}×", number(totals.runs())), format!("{ran}, and changed {changed}"));
         }
-        Stage::PassRan if last.state == State::Unknown => ("inserted", "in the pipeline, but not run".into()),
-        Stage::PassRan => match passes::skip_causes(presence.skips(None), trace) {
+        (_, Stage::PassRan) if last.state == State::Unknown => {
+            ("inserted", "in the pipeline, but not run".into())
+        }
+        (_, Stage::PassRan) => match passes::skip_causes(presence.skips(None), trace) {
             Some(causes) => ("skipped", format!("never ran: skipped {causes}")),
             None => ("did not run", "never ran: it had nothing to run on".into()),
         },
@@ -123,12 +121,12 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
         _ if last.state == State::Idle => {
             ("hook only", "loaded, with only a hook before code generation".into())
         }
-        Stage::CallbacksRegistered => ("no callback", "never ran: it registers no pass".into()),
-        Stage::SiteExists if presence.points().is_empty() => {
+        (_, Stage::CallbacksRegistered) => ("no callback", "never ran: it registers no pass".into()),
+        (_, Stage::SiteExists) if presence.points().is_empty() => {
             ("not named", "never ran: the pipeline names none of its passes".into())
         }
-        Stage::SiteExists => ("no site", "never ran: the pipeline has no site for it".into()),
-        Stage::PassInserted => ("no pass", "never ran: its callback added no pass".into()),
+        (_, Stage::SiteExists) => ("no site", "never ran: the pipeline has no site for it".into()),
+        (_, Stage::PassInserted) => ("no pass", "never ran: its callback added no pass".into()),
     };
     (label.into(), summary)
 }

@@ -1,15 +1,17 @@
 //! What the user should know of an input module.
 
-use crate::base::lists::distinct;
+use itertools::Itertools;
+
 use crate::base::text::{count, list};
-use crate::model::finding::{Finding, Severity};
+use crate::model::code::Code;
+use crate::model::finding::{Finding, Remedy, Severity};
 use crate::model::recipe::Level;
-use crate::model::trace::notes::Restraints;
+use crate::model::trace::notes::OptNoneCounts;
 use crate::model::trace::{Phase, Run, Trace};
 
 pub fn retargeted(module: &str, own_triple: &str) -> Finding {
     Finding::new(
-        "input-retargeted",
+        Code::InputRetargeted,
         Severity::Note,
         format!(
             "{module} was made for {own_triple}. For other architectures its triple and data layout are replaced \
@@ -21,7 +23,7 @@ pub fn retargeted(module: &str, own_triple: &str) -> Finding {
 
 pub fn target_missing(triple: &str, llvm: &str) -> Finding {
     Finding::new(
-        "target-missing",
+        Code::TargetMissing,
         Severity::Warning,
         format!("{llvm} has no target for the module's triple, {triple}, so opt used the generic pipeline."),
         "Choose an LLVM that has this target with --llvm, or another target with --target.",
@@ -55,8 +57,6 @@ impl std::fmt::Display for Obstacle {
     }
 }
 
-const FLAG_IGNORED: &str = "cflag-ignored";
-
 pub fn flags_miss_opt(flags: &[String], obstacle: &Obstacle) -> Finding {
     let message = format!(
         "{} had no effect on the passes: the steps are opt's and not clang's, since {obstacle}. Only clang's \
@@ -76,14 +76,14 @@ pub fn flags_miss_opt(flags: &[String], obstacle: &Obstacle) -> Finding {
             "Leave out the flag or the --mllvm option that stands in clang's way, or choose another LLVM."
         }
     };
-    Finding::new(FLAG_IGNORED, Severity::Warning, message, fix)
+    Finding::new(Code::CflagIgnored, Severity::Warning, message, fix)
 }
 
 pub fn flags_miss_llc(flags: &[String]) -> Finding {
     let message = format!("{} did not reach the back end: llc made the object, from opt's IR.", list(flags));
     let fix =
         "clang makes the object if clang can run the whole recipe. --mllvm gives llc options of its own.";
-    Finding::new(FLAG_IGNORED, Severity::Warning, message, fix)
+    Finding::new(Code::CflagIgnored, Severity::Warning, message, fix)
 }
 
 pub fn flags_against_lto(flags: &[String], has_lto: bool) -> Finding {
@@ -93,15 +93,18 @@ pub fn flags_against_lto(flags: &[String], has_lto: bool) -> Finding {
         true => "Record the build's own command to have them: `passlens record -o TRACE -- clang ...`.",
         false => "Add --lto full or --lto thin.",
     };
-    Finding::new(FLAG_IGNORED, Severity::Warning, message, fix)
+    Finding::new(Code::CflagIgnored, Severity::Warning, message, fix)
 }
 
 pub fn flags_without_source(flags: &[String]) -> Finding {
     let message = format!("{} had no effect: --cflag is for clang, and no input is C or C++.", list(flags));
-    Finding::new(FLAG_IGNORED, Severity::Warning, message, "Give the source file, or leave out --cflag.")
+    Finding::new(
+        Code::CflagIgnored,
+        Severity::Warning,
+        message,
+        "Give the source file, or leave out --cflag.",
+    )
 }
-
-const UNOPTIMISABLE: &str = "input-unoptimisable";
 
 /// One for each input that is -O0 output, unless the pipeline is -O0 too.
 pub fn unoptimisable(trace: &Trace) -> Vec<Finding> {
@@ -113,18 +116,20 @@ pub fn unoptimisable(trace: &Trace) -> Vec<Finding> {
         .runs
         .iter()
         .filter(|run| optimises(run) && matches!(run.phase, Phase::Compile | Phase::PreLink));
-    let fix = match trace.recipe.command {
-        Some(_) => "Compile its source with -O1 or more, and without -fno-inline.",
-        None => {
-            "Run with --strip-optnone, or make the IR with `clang -O2 -Xclang -disable-llvm-passes -emit-llvm`."
-        }
+    let (fix, remedy) = match trace.recipe.command {
+        Some(_) => ("Compile its source with -O1 or more, and without -fno-inline.", None),
+        None => (
+            "Run with --strip-optnone, or make the IR with `clang -O2 -Xclang -disable-llvm-passes -emit-llvm`.",
+            Some(Remedy::StripOptnone),
+        ),
     };
-    distinct(inputs.filter_map(|run| of_restraints(&run.module, run.notes.restraints, fix)))
+    let findings = inputs.filter_map(|run| of_counts(&run.module, run.notes.restraints, fix));
+    findings.map(|finding| Finding { remedy, ..finding }).unique().collect_vec()
 }
 
-fn of_restraints(
+fn of_counts(
     module: &str,
-    Restraints { functions, optnone, noinline }: Restraints,
+    OptNoneCounts { functions, optnone, noinline }: OptNoneCounts,
     fix: &str,
 ) -> Option<Finding> {
     // clang -O0 leaves optnone off a few of its own functions, such as C++ initialisers, but not noinline.
@@ -141,11 +146,5 @@ fn of_restraints(
         return None;
     };
     let evidence = format!("{}: {optnone} optnone, {noinline} noinline", count(functions, "function"));
-    Some(Finding::new(UNOPTIMISABLE, Severity::Warning, message, fix).with_evidence([evidence]))
-}
-
-/// Whether `--strip-optnone` would mend what this finding reports.
-pub fn is_mended_by_stripping(finding: &Finding) -> bool {
-    [UNOPTIMISABLE, super::passes::SKIPPED].contains(&finding.code.as_str())
-        && finding.fix.contains("--strip-optnone")
+    Some(Finding::new(Code::InputUnoptimisable, Severity::Warning, message, fix).with_evidence([evidence]))
 }

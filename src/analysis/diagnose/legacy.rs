@@ -1,12 +1,12 @@
 //! Legacy plugins: where they cannot run, and what to port.
 
+use itertools::Itertools;
 
-use super::no_site;
 use super::presence::Presence;
-use crate::base::lists::distinct;
 use crate::base::text::list;
 use crate::llvm::plugin::porting::EARLY;
 use crate::llvm::toolchain::legacy::LAST_AT_LINK;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::trace::{Phase, Plugin, Trace};
 
@@ -38,7 +38,7 @@ pub fn missed_link(presence: &Presence) -> Option<Finding> {
             format!("To run it at link time, build it for LLVM {LAST_AT_LINK}, or port it."),
         ),
     };
-    Some(Finding::new(no_site::CODE, Severity::Warning, cause + before, fix))
+    Some(Finding::new(Code::PluginNoSite, Severity::Warning, cause + before, fix))
 }
 
 fn registers_early(plugin: &Plugin) -> bool {
@@ -48,8 +48,12 @@ fn registers_early(plugin: &Plugin) -> bool {
 /// The first site of each kind of link in the trace.
 fn link_points(trace: &Trace) -> String {
     let links = trace.runs.iter().filter(|run| run.phase == Phase::Link);
-    list(distinct(links.filter_map(|run| {
-        let kind = if run.is_of_combined_module() { "full" } else { "thin" };
-        Some(format!("{} for {kind} LTO", super::phases::points_of(run).first()?))
-    })))
+    list(
+        links
+            .filter_map(|run| {
+                let kind = if run.is_of_combined_module() { "full" } else { "thin" };
+                Some(format!("{} for {kind} LTO", super::phases::points_of(run).first()?))
+            })
+            .unique(),
+    )
 }

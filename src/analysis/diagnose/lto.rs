@@ -1,6 +1,7 @@
 //! What the user should know of an LTO link itself.
 
 use crate::llvm::toolchain::process::Ending;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::recipe::{Driver, LtoMode, Recipe};
 
@@ -21,7 +22,7 @@ pub fn unwatched(driver: Driver, recipe: &Recipe) -> Finding {
     }
     let severity = if loses_work { Severity::Warning } else { Severity::Note };
     Finding::new(
-        "lto-link-unwatched",
+        Code::LtoLinkUnwatched,
         severity,
         message,
         "Use --lto-driver llvm-lto2, or a recent lld, to see inside the link.",
@@ -38,7 +39,7 @@ pub fn link_failed(driver: Driver, mode: LtoMode, ending: Ending, failure: &str)
         }
     };
     Finding::new(
-        "lto-link-failed",
+        Code::LtoLinkFailed,
         Severity::Error,
         format!("{} {ending} in the {} LTO link.", driver.name(), mode.name()),
         fix,
@@ -48,7 +49,7 @@ pub fn link_failed(driver: Driver, mode: LtoMode, ending: Ending, failure: &str)
 
 pub fn split_unit(input: &str) -> Finding {
     Finding::new(
-        "lto-split-unit",
+        Code::LtoSplitUnit,
         Severity::Note,
         format!(
             "{input} is a split LTO unit, which opt cannot read, so it is linked as it is: with no pre-link run \
@@ -60,7 +61,7 @@ pub fn split_unit(input: &str) -> Finding {
 
 pub fn site_passes_before_link() -> Finding {
     Finding::new(
-        "lto-site-passes-ignored",
+        Code::LtoSitePassesIgnored,
         Severity::Note,
         "--passes-ep-* is an option of opt alone, so its passes are in the pre-link runs and not in the link.",
         "To add passes at link time, use a plugin, or give the link's whole pipeline with --passes.",

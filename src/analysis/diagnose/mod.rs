@@ -15,17 +15,17 @@ pub mod phases;
 pub mod presence;
 pub mod recording;
 pub mod review;
-pub mod totals;
 
-
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 
 /// The findings with their indices: the gravest first, and a link's failure after what may have caused it.
 #[cfg(feature = "gui")]
 pub fn by_importance(findings: &[Finding]) -> Vec<(usize, &Finding)> {
     let mut order: Vec<_> = findings.iter().enumerate().collect();
-    order
-        .sort_by_key(|(_, finding)| (std::cmp::Reverse(finding.severity), finding.code == "lto-link-failed"));
+    order.sort_by_key(|(_, finding)| {
+        (std::cmp::Reverse(finding.severity), finding.code == Code::LtoLinkFailed)
+    });
     order
 }
 

@@ -1,16 +1,17 @@
 //! A plugin none of whose passes is in the pipeline: why, and what would run it.
 
+use itertools::Itertools;
+
 use super::phases;
 use super::presence::{Presence, is_loaded_in, passes_in};
 use crate::analysis::matrix::{Column, Matrix};
-use crate::base::lists::distinct;
 use crate::base::text::{count, list, list_with};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::recipe::{Level, NAMED_PIPELINES};
 use crate::model::trace::Phase;
 
-pub const CODE: &str = "plugin-no-site";
 const REGISTER: &str = "In the callback that llvmGetPassPluginInfo returns, register at an extension point or call \
                         registerPipelineParsingCallback.";
 const REGISTER_LEGACY: &str = "Define a static RegisterStandardPasses or RegisterPass.";
@@ -59,7 +60,7 @@ impl Cause {
             }
             Self::AddedNothing => format!(
                 "{name}'s callback was called at {} in {pipelines}, but added no pass.",
-                list(distinct(presence.sites.iter().map(|site| &site.node.name)))
+                list(presence.sites.iter().map(|site| &site.node.name).unique())
             ),
         }
     }
@@ -102,7 +103,7 @@ pub fn finding(presence: &Presence, matrix: Option<&Matrix>) -> Finding {
     let sites_of = |point: &str| presence.sites.iter().filter(|site| site.node.name == point).count();
     let evidence =
         presence.points().into_iter().map(|point| format!("{point}: {}", count(sites_of(point), "site")));
-    Finding::new(CODE, Severity::Warning, cause.sentence(presence), fix).with_evidence(evidence)
+    Finding::new(Code::PluginNoSite, Severity::Warning, cause.sentence(presence), fix).with_evidence(evidence)
 }
 
 fn by_name(presence: &Presence) -> Option<String> {
@@ -139,7 +140,9 @@ fn other_points(presence: &Presence) -> Option<String> {
     let sites = runs.filter(|run| run.target == *target && run.phase != Phase::Codegen).flat_map(|run| {
         run.pipeline.find(NodeId::ROOT, NodeKind::Site).into_iter().map(|site| &run.pipeline.node(site).name)
     });
-    Some(distinct(sites)).filter(|points| !points.is_empty()).map(|points| list_with(points, "or"))
+    Some(sites.unique().collect_vec())
+        .filter(|points| !points.is_empty())
+        .map(|points| list_with(points, "or"))
 }
 
 fn other_pipelines(presence: &Presence, matrix: &Matrix, cause: Cause) -> String {
@@ -172,8 +175,8 @@ fn summarise(columns: &[&Column]) -> String {
     let levels_of = |name: &str| -> Vec<&str> {
         columns.iter().filter(|column| column.name == name).map(|column| column.level.name()).collect()
     };
-    let names = distinct(columns.iter().map(|column| column.name));
-    let groups = distinct(names.iter().map(|name| levels_of(name))).into_iter().map(|levels| {
+    let names = columns.iter().map(|column| column.name).unique().collect_vec();
+    let groups = names.iter().map(|name| levels_of(name)).unique().map(|levels| {
         let alike = list(names.iter().filter(|name| levels_of(name) == levels));
         format!(
             "{alike} at {}",

@@ -1,14 +1,12 @@
 //! Errors that a pass reported through LLVM's diagnostics.
 
 use super::passes::pass_title;
-use super::{command, crash};
 use crate::base::text::shell_line;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::pipeline::OriginKind;
 use crate::model::recipe::LtoMode;
 use crate::model::trace::{Phase, StepRef, Trace};
-
-pub const CODE: &str = "pass-failed";
 
 const EVIDENCE_LINES: usize = 12;
 
@@ -29,9 +27,9 @@ pub fn findings(trace: &Trace) -> Vec<Finding> {
 
 /// Whether `other` only says that the tool failed, which `errors` explain.
 pub fn explain(errors: &[Finding], other: &Finding) -> bool {
-    match other.code.as_str() {
-        crash::CODE => errors.iter().any(|error| error.place == other.place),
-        command::FAILED => !errors.is_empty(),
+    match other.code {
+        Code::PassCrashed => errors.iter().any(|error| error.place == other.place),
+        Code::CommandFailed => !errors.is_empty(),
         _ => false,
     }
 }
@@ -62,7 +60,9 @@ fn finding(trace: &Trace, step: &StepRef, lines: &[&str]) -> Finding {
         _ => format!("Mend what the error names. {look}"),
     };
     let evidence = lines.iter().skip(1).take(EVIDENCE_LINES).map(|line| line.to_string());
-    Finding::new(CODE, Severity::Error, message, fix).with_evidence(evidence).at(Place::Step(step.number))
+    Finding::new(Code::PassFailed, Severity::Error, message, fix)
+        .with_evidence(evidence)
+        .at(Place::Step(step.number))
 }
 
 /// The user's command without the compiler's copy of the plugin, if its link loads the plugin and has a site for it.

@@ -1,14 +1,13 @@
 //! What a plugin's passes did wrong, or were kept from doing. Each pass gets a finding once.
 
+use itertools::Itertools;
+
 use super::presence::{Presence, SkipCounts};
-use crate::base::lists::distinct;
 use crate::base::text::{count, list, option_name};
-use crate::model::finding::{Finding, Place, Severity};
+use crate::model::code::Code;
+use crate::model::finding::{Finding, Place, Remedy, Severity};
 use crate::model::pipeline::OriginKind;
 use crate::model::trace::{Outcome, StepRef, Trace};
-
-pub const SKIPPED: &str = "plugin-skipped";
-pub const BROKE_IR: &str = "pass-broke-ir";
 
 const EVIDENCE_STEPS: usize = 5;
 const EVIDENCE_LINES: usize = 12;
@@ -59,9 +58,12 @@ pub fn skipped(presence: &Presence) -> Vec<Finding> {
                 "If the pass must always run, give it `static bool isRequired() { return true; }`.".into(),
             );
         }
-        Some(
-            Finding::new(SKIPPED, Severity::Warning, message, ways.join(" ")).with_evidence(listed(&skipped)),
-        )
+        let can_strip = skips.optnone > 0 && presence.trace.recipe.command.is_none();
+        let finding = Finding::new(Code::PluginSkipped, Severity::Warning, message, ways.join(" "));
+        Some(Finding {
+            remedy: can_strip.then_some(Remedy::StripOptnone),
+            ..finding.with_evidence(listed(&skipped))
+        })
     };
     presence.pass_names().into_iter().filter_map(of_pass).collect()
 }
@@ -83,7 +85,7 @@ fn skipping_options(trace: &Trace) -> Vec<&str> {
     let arguments = trace.commands.iter().flat_map(|command| &command.arguments).map(String::as_str);
     let skips =
         |argument: &&str| argument.starts_with('-') && SKIPPING_OPTIONS.contains(&option_name(argument));
-    distinct(arguments.filter(skips))
+    arguments.filter(skips).unique().collect_vec()
 }
 
 pub fn unreported_changes(presence: &Presence) -> Vec<Finding> {
@@ -107,7 +109,7 @@ pub fn unreported_changes(presence: &Presence) -> Vec<Finding> {
                 "After a change, return PreservedAnalyses::none(), or a set of only the analyses that still hold."
             }
         };
-        let finding = Finding::new("pass-unreported-change", Severity::Warning, message, fix);
+        let finding = Finding::new(Code::PassUnreportedChange, Severity::Warning, message, fix);
         Some(finding.with_evidence(listed(&steps)).at(Place::Step(first.number)))
     };
     presence.pass_names().into_iter().filter_map(of_pass).collect()
@@ -136,7 +138,8 @@ pub fn broken_ir(trace: &Trace) -> Vec<Finding> {
                  Nothing after that step can be trusted.",
                 step.number
             );
-            let finding = Finding::new(BROKE_IR, Severity::Error, message, fix).at(Place::Step(step.number));
+            let finding =
+                Finding::new(Code::PassBrokeIr, Severity::Error, message, fix).at(Place::Step(step.number));
             findings.push(finding.with_evidence(lines.take(EVIDENCE_LINES).map(String::from)));
             culprits.push(culprit);
         }

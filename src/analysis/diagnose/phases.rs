@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::presence::{Presence, passes_in};
 use crate::analysis::matrix::Matrix;
-use crate::base::lists::distinct;
 use crate::base::text::{count, list, list_some, list_with, shell_line};
 use crate::ir::demangle::short_name;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::recipe::{Driver, Level, LtoMode};
@@ -45,12 +47,15 @@ pub fn ran_twice(presence: &Presence) -> Vec<Finding> {
         let twice = Twice {
             plugin: &presence.plugin.name,
             point,
-            passes: distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())),
-            functions: distinct(
-                repeats.iter().take(1000).map(|repeat| short_name(repeat.function).to_string()),
-            ),
+            passes: repeats.iter().map(|repeat| repeat.first.pass().name.as_str()).unique().collect_vec(),
+            functions: repeats
+                .iter()
+                .take(1000)
+                .map(|repeat| short_name(repeat.function).to_string())
+                .unique()
+                .collect_vec(),
             total: repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len(),
-            modes: distinct(repeats.iter().filter_map(|repeat| repeat.first.run.lto)),
+            modes: repeats.iter().filter_map(|repeat| repeat.first.run.lto).unique().collect_vec(),
             llvm_major: presence.trace.llvm_major(),
             points: [first, second].map(|step| points_of(step.run)),
         };
@@ -93,12 +98,20 @@ fn ran_twice_for_fat_object(presence: &Presence, point: &str) -> Option<Finding>
             }
         }
     }
-    let functions = distinct(repeats.iter().take(1000).map(|repeat| short_name(repeat.function).to_string()));
+    let functions = repeats
+        .iter()
+        .take(1000)
+        .map(|repeat| short_name(repeat.function).to_string())
+        .unique()
+        .collect_vec();
     let total = repeats.iter().map(|repeat| repeat.function).collect::<HashSet<_>>().len();
     let message = format!(
         "{} (plugin {}), added at {point}, ran twice on {} in one compile: {FAT_FLAG} runs the pre-link \
          pipeline, embeds its bitcode, and then optimises the same code again for the native object.",
-        list_some(&distinct(repeats.iter().map(|repeat| repeat.first.pass().name.as_str())), NAMED),
+        list_some(
+            &repeats.iter().map(|repeat| repeat.first.pass().name.as_str()).unique().collect_vec(),
+            NAMED
+        ),
         presence.plugin.name,
         if total <= NAMED { list(&functions) } else { count(total, "function") },
     );
@@ -116,7 +129,7 @@ fn ran_twice_for_fat_object(presence: &Presence, point: &str) -> Option<Finding>
         format!("{}: step {} and step {}", short_name(function), first.number, second.number)
     });
     (total > 0)
-        .then(|| Finding::new("plugin-ran-twice", Severity::Warning, message, fix).with_evidence(evidence))
+        .then(|| Finding::new(Code::PluginRanTwice, Severity::Warning, message, fix).with_evidence(evidence))
 }
 
 /// How a plugin can keep a pass at this point from doing its work again.
@@ -170,7 +183,7 @@ impl Twice<'_> {
             if self.total <= NAMED { list(&self.functions) } else { count(self.total, "function") },
             list(self.modes.iter().map(|mode| mode.name())),
         );
-        Finding::new("plugin-ran-twice", Severity::Warning, message, self.once_only())
+        Finding::new(Code::PluginRanTwice, Severity::Warning, message, self.once_only())
     }
 
     fn once_only(&self) -> String {
@@ -191,7 +204,7 @@ impl Twice<'_> {
 
 pub fn points_of(run: &Run) -> Vec<&str> {
     let sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site);
-    distinct(sites.into_iter().map(|site| run.pipeline.node(site).name.as_str()))
+    sites.into_iter().map(|site| run.pipeline.node(site).name.as_str()).unique().collect_vec()
 }
 
 /// ` llvm-lto loads no plugins, so it took no part in that link.`, or nothing.

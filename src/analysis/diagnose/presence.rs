@@ -1,12 +1,12 @@
 //! Where a plugin stands in a trace's pipelines and what its passes did there, over all runs.
 
-use super::totals::Totals;
-use crate::base::lists::distinct;
+use itertools::Itertools;
+
 use crate::base::text;
 use crate::llvm::plugin::PRE_CODEGEN;
 use crate::model::finding::Place;
 use crate::model::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline};
-use crate::model::trace::{Outcome, Phase, Plugin, Run, StepRef, Trace};
+use crate::model::trace::{Outcome, Phase, Plugin, Run, StepRef, Totals, Trace};
 
 const STOCK_MANAGERS: [&str; 5] = [
     "PassManager<",
@@ -58,6 +58,9 @@ impl<'a> Presence<'a> {
             let all_sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site).into_iter().map(spot);
             sites.extend(all_sites.filter(|site| plugin.extension_points.contains(&site.node.name)));
             let own = passes_in(&run.pipeline, plugin);
+            if own.is_empty() {
+                continue;
+            }
             let mut is_own = vec![false; run.pipeline.node_count()];
             own.iter().for_each(|id| is_own[id.index()] = true);
             passes.extend(own.into_iter().map(spot));
@@ -92,7 +95,7 @@ impl<'a> Presence<'a> {
     }
 
     pub fn pass_names(&self) -> Vec<&'a str> {
-        distinct(self.passes.iter().map(|pass| pass.node.name.as_str()))
+        self.passes.iter().map(|pass| pass.node.name.as_str()).unique().collect_vec()
     }
 
     /// Of the pass with this name, or of all its passes.
@@ -122,7 +125,7 @@ impl<'a> Presence<'a> {
 
     /// `default<O2>`, or `thinlto-pre-link<O2> and thinlto<O2>`.
     pub fn pipelines(&self) -> String {
-        text::list(distinct(self.runs().map(|run| run.pipeline_text.as_str())))
+        text::list(self.runs().map(|run| run.pipeline_text.as_str()).unique())
     }
 }
 

@@ -4,14 +4,13 @@ use super::passes::pass_title;
 use crate::base::text::count;
 use crate::llvm::probe::Loss;
 use crate::llvm::toolchain::{SUPPORTED, Toolchain};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::trace::Trace;
 
-pub const INCOMPLETE: &str = "recording-incomplete";
-
 pub fn lost(Loss { missing, cause }: &Loss) -> Finding {
     Finding::new(
-        INCOMPLETE,
+        Code::RecordingIncomplete,
         Severity::Warning,
         format!("The trace lacks {missing}, because {cause}."),
         "The command's own output is not affected. Check the limits on processes and memory, and any sandbox \
@@ -35,7 +34,7 @@ pub fn audited(trace: &Trace) -> Vec<Finding> {
         let fix = "Take the IR from LLVM's -print-changed instead. If the pass changed code outside its unit, \
                    mend the pass; otherwise this is a fault in passlens.";
         let lines = [format!("stored: {}", difference.stored), format!("LLVM:   {}", difference.printed)];
-        Some(Finding::new("audit-failed", Severity::Error, message, fix).with_evidence(lines).at(Place::Step(step.number)))
+        Some(Finding::new(Code::AuditFailed, Severity::Error, message, fix).with_evidence(lines).at(Place::Step(step.number)))
     });
     let mut findings: Vec<Finding> = differences.collect();
     let steps: u32 = audits().map(|(_, audit)| audit.steps).sum();
@@ -44,7 +43,7 @@ pub fn audited(trace: &Trace) -> Vec<Finding> {
             "The stored IR is what LLVM prints, after each of the {} that can change it. Machine IR and assembly are not compared.",
             count(steps, "step")
         );
-        findings.push(Finding::new("audit-passed", Severity::Note, message, "Nothing needs mending."));
+        findings.push(Finding::new(Code::AuditPassed, Severity::Note, message, "Nothing needs mending."));
     }
     findings
 }
@@ -56,5 +55,5 @@ pub fn newer_llvm(toolchain: &Toolchain) -> Option<Finding> {
          Extension points that were added after LLVM {newest} are not shown."
     );
     let fix = format!("Add --audit to check this recording too, or use LLVM {newest}.");
-    toolchain.is_newer_than_tested().then(|| Finding::new("llvm-untested", Severity::Note, message, fix))
+    toolchain.is_newer_than_tested().then(|| Finding::new(Code::LlvmUntested, Severity::Note, message, fix))
 }

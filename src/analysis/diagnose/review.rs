@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use super::presence::Presence;
 use super::{crash, input, legacy, no_site, pass_error, passes, phases, recording};
 use crate::analysis::matrix::Matrix;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place};
 use crate::model::trace::{Linkage, Status, Trace};
 
@@ -17,7 +18,7 @@ pub fn review(trace: &mut Trace, survey: impl FnOnce(&str) -> Option<Matrix>) {
     findings.extend(errors);
     for mut finding in std::mem::take(&mut trace.findings) {
         crash::blame_broken_ir(&mut finding, trace);
-        let repeats = |known: &Finding| known.code == crash::CODE && known.message == finding.message;
+        let repeats = |known: &Finding| known.code == Code::PassCrashed && known.message == finding.message;
         if !findings.iter().any(repeats) {
             findings.push(finding);
         }
@@ -36,7 +37,7 @@ pub fn has_all_pipelines(trace: &Trace) -> bool {
         && !trace
             .findings
             .iter()
-            .any(|finding| [crash::OUTSIDE_PASS, recording::INCOMPLETE].contains(&finding.code.as_str()))
+            .any(|finding| [Code::ToolFailed, Code::RecordingIncomplete].contains(&finding.code))
 }
 
 fn of_plugins(trace: &Trace, survey: impl FnOnce(&str) -> Option<Matrix>) -> Vec<Finding> {

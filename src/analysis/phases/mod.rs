@@ -2,15 +2,14 @@
 
 mod words;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::analysis::diagnose::presence::{Presence, is_loaded_in};
-use crate::analysis::diagnose::totals::Totals;
-use crate::base::lists::distinct;
 use crate::model::object::Object;
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::recipe::{Driver, LtoMode};
-use crate::model::trace::{Linkage, Outcome, Phase, Run, Status, Trace};
+use crate::model::trace::{Linkage, Outcome, Phase, Run, Status, Totals, Trace};
 
 /// One kind of LTO for one target.
 #[derive(Serialize)]
@@ -94,7 +93,7 @@ pub fn flows(trace: &Trace) -> Vec<Flow> {
     let of_runs = trace.runs.iter().filter_map(|run| Some((run.target.as_str(), run.lto?)));
     let of_objects = own_objects(trace).filter_map(|(_, object)| object.target.as_deref().zip(object.lto));
     let mut flows: Vec<Flow> = Vec::new();
-    for (target, lto) in distinct(of_runs.chain(of_objects)) {
+    for (target, lto) in of_runs.chain(of_objects).unique() {
         if !flows.iter().any(|flow| flow.lto == lto && trace.is_one_target(&flow.target, target)) {
             flows.push(Builder { trace, plugins: &plugins, target, lto }.flow());
         }
@@ -139,7 +138,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn flow(&self) -> Flow {
         let of_objects = self.objects().filter_map(|(_, object)| object.driver);
-        let drivers = distinct(of_objects.chain(self.runs().filter_map(|(_, run)| run.driver)));
+        let drivers = of_objects.chain(self.runs().filter_map(|(_, run)| run.driver)).unique().collect_vec();
         let pre_link = self.runs().filter(|(_, run)| run.phase == Phase::PreLink);
         Flow {
             target: self.target.into(),
@@ -207,7 +206,7 @@ impl Builder<'_> {
             inputs: inputs.map(|(earlier, _)| earlier).collect(),
             steps: run.steps.len(),
             changed: run.steps.iter().filter(|step| step.outcome == Outcome::Changed).count(),
-            used_sites: distinct(used.map(|&site| run.pipeline.node(site).name.clone())),
+            used_sites: used.map(|&site| run.pipeline.node(site).name.clone()).unique().collect_vec(),
             sites: sites.len(),
             plugins: self.plugins.iter().map(|presence| Share::of(presence, index)).collect(),
         }
@@ -216,9 +215,7 @@ impl Builder<'_> {
 
 fn has_made(task: &Run, object: &Object) -> bool {
     match object.provenance.as_ref().map(|provenance| &provenance.modules[..]) {
-        _ if object.name.starts_with("combined.") && !object.name.ends_with(".thin.o") => {
-            task.is_of_combined_module()
-        }
+        _ if object.combined_module => task.is_of_combined_module(),
         Some([module]) => module.name == task.module,
         _ => false,
     }

@@ -1,7 +1,8 @@
 //! The phases in words, for the terminal and the window alike.
 
+use itertools::Itertools;
+
 use super::{Flow, Link, ObjectSummary, Reach, RunSummary, Share};
-use crate::base::lists::distinct;
 use crate::base::text::{count, list, number};
 use crate::model::recipe::LtoMode;
 
@@ -48,7 +49,7 @@ impl Flow {
                 true => over(&link.tasks, index),
                 false => Some(Reach::NotLoaded.words().into()),
             };
-            let links = distinct(self.links.iter().filter_map(outcome)).into_iter().map(|words| {
+            let links = self.links.iter().filter_map(outcome).unique().map(|words| {
                 let alike = self.links.iter().filter(|link| outcome(link).as_ref() == Some(&words));
                 format!("{words} in the link by {}", list(alike.map(|link| link.driver.name())))
             });

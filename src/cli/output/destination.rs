@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::base::draft;
 use crate::base::place::is_same_place;
 use crate::model::file;
 use crate::model::recipe::Recipe;
@@ -15,7 +16,7 @@ pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
     let is_read = read.iter().any(|input| is_same_place(path, input));
     ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
     check_not_redirected(path)?;
-    crate::base::draft::check_writable(path)
+    draft::check_writable(path)
 }
 
 /// As [`check_output`], for a trace.

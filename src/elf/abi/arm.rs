@@ -1,6 +1,6 @@
 //! The rules for 32-bit ARM. GNU ld merges every build attribute, and lld checks only `Tag_ABI_VFP_args`.
 
-use super::cause::Levers;
+use super::cause::Controls;
 use super::linker::{Check, Harm, Reaction};
 use super::{Reader, Rebuild, Rule, Setting, stated_tag, tag_or_default};
 use crate::elf::name_in;
@@ -54,13 +54,13 @@ pub(super) const RULES: &[Rule] = &[
             1 => Some("-mfloat-abi=hard".into()),
             _ => None,
         },
-        levers: Some(Levers {
+        controls: Some(Controls {
             abi: |name| match name {
                 "hard" | "aapcs-vfp" => Some(1),
                 "soft" | "softfp" => Some(0),
                 _ => None,
             },
-            ..Levers::NONE
+            ..Controls::NONE
         }),
         ..Rule::new("Tag_ABI_VFP_args", "-mfloat-abi")
     },

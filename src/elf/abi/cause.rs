@@ -7,7 +7,7 @@ use crate::model::object::Object;
 use crate::model::object::provenance::Provenance;
 
 /// What can choose a field's value.
-pub(super) struct Levers {
+pub(super) struct Controls {
     /// The value that an ABI's name asks for.
     pub abi: fn(&str) -> Option<u64>,
     /// Target features, and the value that each asks for.
@@ -18,7 +18,7 @@ pub(super) struct Levers {
     pub cpu: bool,
 }
 
-impl Levers {
+impl Controls {
     pub const NONE: Self = Self { abi: |_| None, features: &[], isa_flag: false, cpu: false };
     pub const CPU: Self = Self { cpu: true, ..Self::NONE };
 
@@ -48,6 +48,9 @@ pub struct Cause {
     pub kind: Kind,
     /// Reads after "from".
     pub text: String,
+    /// Whether the field is a flag that is not set.
+    #[serde(skip)]
+    pub is_off: bool,
 }
 
 /// Empty for an object that the user brought: nothing tells how it was made.
@@ -57,33 +60,33 @@ pub fn causes(object: &Object) -> Vec<Cause> {
 
 impl Rule {
     pub fn cause(&self, object: &Object) -> Option<Cause> {
-        let (made, levers, setting) =
-            (object.provenance.as_ref()?, self.levers.as_ref()?, self.read(object)?);
-        let search = Search { rule: self, levers, setting: &setting, made };
+        let (made, controls, setting) =
+            (object.provenance.as_ref()?, self.controls.as_ref()?, self.read(object)?);
+        let search = Search { rule: self, controls, setting: &setting, made };
         let (kind, text) = (search.abi_option().map(|text| (Kind::Option, text)))
             .or_else(|| search.abi_flag().map(|text| (Kind::ModuleFlag, text)))
             .or_else(|| search.feature_option().map(|text| (Kind::Option, text)))
             .or_else(|| search.isa_flag().map(|text| (Kind::ModuleFlag, text)))
             .or_else(|| search.function().map(|text| (Kind::FunctionFeatures, text)))
             .unwrap_or_else(|| search.default());
-        Some(Cause { field: self.field, value: setting.text, kind, text })
+        Some(Cause { field: self.field, value: setting.text, kind, text, is_off: setting.is_off })
     }
 
     /// The target feature that asks for this value.
     pub fn feature(&self, setting: &Setting) -> Option<&'static str> {
-        self.levers.as_ref()?.features.iter().find(|entry| entry.1 == setting.number).map(|entry| entry.0)
+        self.controls.as_ref()?.features.iter().find(|entry| entry.1 == setting.number).map(|entry| entry.0)
     }
 
     /// Whether the ABI with this name gives that value. Nothing if the name has no say in this field.
     pub fn fulfils(&self, abi: &str, setting: &Setting) -> Option<bool> {
         // The upper half holds no part of the value, only how firmly the object claims it.
-        (self.levers.as_ref()?.abi)(abi).map(|asked| asked as u32 == setting.number as u32)
+        (self.controls.as_ref()?.abi)(abi).map(|asked| asked as u32 == setting.number as u32)
     }
 }
 
 struct Search<'a> {
     rule: &'a Rule,
-    levers: &'a Levers,
+    controls: &'a Controls,
     setting: &'a Setting,
     made: &'a Provenance,
 }
@@ -105,14 +108,14 @@ impl Search<'_> {
     /// The feature in a list with commas that asks for the value.
     fn feature_in<'a>(&self, list: &'a str) -> Option<&'a str> {
         list.split(',').find(|&feature| {
-            self.levers.features.contains(&(feature, self.setting.number))
-                || self.levers.cpu && feature.strip_prefix('+') == Some(&self.setting.text)
+            self.controls.features.contains(&(feature, self.setting.number))
+                || self.controls.cpu && feature.strip_prefix('+') == Some(&self.setting.text)
         })
     }
 
     fn feature_option(&self) -> Option<String> {
         let feature = self.made.options_named("mattr").find_map(|list| self.feature_in(list));
-        let names = ["mcpu", "march", "mmcu"].into_iter().filter(|_| self.levers.cpu);
+        let names = ["mcpu", "march", "mmcu"].into_iter().filter(|_| self.controls.cpu);
         let mut cpus =
             names.filter_map(|name| Some(format!("the option -{name}={}", self.made.option(name)?)));
         feature.map(|feature| format!("the option -mattr={feature}")).or_else(|| cpus.next())
@@ -120,8 +123,8 @@ impl Search<'_> {
 
     fn isa_flag(&self) -> Option<String> {
         let mut extensions = self.made.flags("riscv-isa").flat_map(riscv::extensions);
-        let found =
-            extensions.find(|name| self.levers.isa_flag && self.feature_in(&format!("+{name}")).is_some())?;
+        let found = extensions
+            .find(|name| self.controls.isa_flag && self.feature_in(&format!("+{name}")).is_some())?;
         Some(format!("{found} in the riscv-isa module flag"))
     }
 

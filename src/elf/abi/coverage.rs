@@ -7,6 +7,7 @@ use object::elf;
 use super::{arm, machines, riscv};
 use crate::base::text;
 use crate::elf::attributes;
+use crate::model::object::abi::Attribute;
 use crate::model::object::{Header, Object};
 
 const NAME_LIMIT: usize = 3;
@@ -42,7 +43,7 @@ fn unjudged(object: &Object, link_has_pauth: bool) -> Option<String> {
     let vendor = attributes::vendors().iter().find(|vendor| vendor.covers(header));
     let is_arm = header.machine() == elf::EM_ARM;
     // Tag_compatibility ties an object to one toolchain, and Tag_also_compatible_with widens its architecture.
-    let has_no_rule = |attribute: &&crate::model::object::abi::Attribute| match attribute.tag {
+    let has_no_rule = |attribute: &&Attribute| match attribute.tag {
         32 if is_arm => attribute.number != Some(0),
         65 if is_arm => true,
         tag => vendor.is_some_and(|vendor| !vendor.knows(tag)),
@@ -81,7 +82,7 @@ fn unjudged(object: &Object, link_has_pauth: bool) -> Option<String> {
 /// What differs among one machine's objects and has no rule.
 fn differences(group: &[(&Object, &Header)]) -> Vec<String> {
     let first = group[0].1;
-    let (name, machine) = (first.machine_name(), machines::of(first));
+    let (name, machine) = (first.machine_name().text(), machines::of(first));
     let mut gaps = Vec::new();
     if group.len() > 1 && machine.linkers.is_empty() {
         gaps.push(format!("The checks that linkers make for {name} objects are not known."));

@@ -1,5 +1,6 @@
 //! Which objects are meant for one link, and which of them do not fit it.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::linker::Reaction;
@@ -88,7 +89,7 @@ impl Link<'_> {
 
 /// What the verdicts of all these links leave out.
 pub fn not_covered(links: &[Link<'_>]) -> Vec<String> {
-    crate::base::lists::distinct(links.iter().flat_map(|link| link.not_covered.clone()))
+    links.iter().flat_map(|link| link.not_covered.clone()).unique().collect_vec()
 }
 
 /// Each trace that objects were taken from keeps its own links.

@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use super::cause::Levers;
+use super::cause::Controls;
 use super::linker::{Check, Harm, Reaction};
 use super::{
     Reader, Rebuild, Rule, Setting, aarch64, abi_name, abi_suffix, arm, flag, mips, riscv, stated_tag,
@@ -59,7 +59,7 @@ pub(super) fn family(header: &Header) -> u16 {
 
 pub(super) static MACHINE: Rule = Rule {
     reader: Reader::Other(|_, header| {
-        let text = match header.machine_name() {
+        let text = match header.machine_name().text() {
             "unknown" => header.machine.to_string(),
             name => name.into(),
         };
@@ -117,11 +117,11 @@ const LOONGARCH: &[Rule] = &[
         harm: Harm::Certain,
         effect: CALLS_DIFFER,
         flag: |it| Some(format!("-mabi={}", abi_name(it.model)?)),
-        levers: Some(Levers {
+        controls: Some(Controls {
             abi: |name| {
                 ["s", "f", "d"].into_iter().zip(1..).find(|e| Some(e.0) == abi_suffix(name)).map(|e| e.1)
             },
-            ..Levers::NONE
+            ..Controls::NONE
         }),
         ..Rule::new("float ABI", "-mabi")
     },
@@ -143,17 +143,17 @@ const AMDGPU: &[Rule] = &[
         flag: |it| Some(format!("-mcode-object-version={}", it.wanted.number + 2)),
         ..Rule::new("ABI version", "-mcode-object-version")
     },
-    Rule { flag: |it| it.named("-mcpu"), levers: Some(Levers::CPU), ..Rule::new("processor", "-mcpu") },
+    Rule { flag: |it| it.named("-mcpu"), controls: Some(Controls::CPU), ..Rule::new("processor", "-mcpu") },
     // "any" suits "on" and "off", but not "unsupported".
     Rule {
         tolerates: |a, b| a == 0x100 && b > a,
-        levers: Some(Levers::features(&[("-xnack", 0x200), ("+xnack", 0x300)])),
+        controls: Some(Controls::features(&[("-xnack", 0x200), ("+xnack", 0x300)])),
         flag: |it| gpu_flag(it, &[(0x200, ":xnack-"), (0x300, ":xnack+")]),
         ..Rule::new("XNACK", "xnack setting in -mcpu")
     },
     Rule {
         tolerates: |a, b| a == 0x400 && b > a,
-        levers: Some(Levers::features(&[("-sramecc", 0x800), ("+sramecc", 0xc00)])),
+        controls: Some(Controls::features(&[("-sramecc", 0x800), ("+sramecc", 0xc00)])),
         flag: |it| gpu_flag(it, &[(0x800, ":sramecc-"), (0xc00, ":sramecc+")]),
         ..Rule::new("SRAM ECC", "sramecc setting in -mcpu")
     },
@@ -166,10 +166,13 @@ fn gpu_flag(it: &Rebuild<'_>, settings: &[(u64, &'static str)]) -> Option<String
 }
 
 /// The link takes the newest processor.
-const HEXAGON: &[Rule] = &[Rule::harmless("processor", "-mcpu", Levers::CPU)];
+const HEXAGON: &[Rule] = &[Rule::harmless("processor", "-mcpu", Controls::CPU)];
 
-const AVR: &[Rule] =
-    &[Rule { flag: |it| it.named("-mmcu"), levers: Some(Levers::CPU), ..Rule::new("architecture", "-mmcu") }];
+const AVR: &[Rule] = &[Rule {
+    flag: |it| it.named("-mmcu"),
+    controls: Some(Controls::CPU),
+    ..Rule::new("architecture", "-mmcu")
+}];
 
 const MSP430: &[Rule] = &[
     Rule {
@@ -231,7 +234,7 @@ const POWER: &[Rule] = &[
         harm: Harm::Certain,
         effect: "The two sides call functions differently.",
         flag: |it| Some(format!("-mabi=elfv{}", it.wanted.number as u32)),
-        levers: Some(Levers { abi: |name| name.strip_prefix("elfv")?.parse().ok(), ..Levers::NONE }),
+        controls: Some(Controls { abi: |name| name.strip_prefix("elfv")?.parse().ok(), ..Controls::NONE }),
         ..Rule::new("ABI", "-mabi")
     },
     Rule {

@@ -1,6 +1,6 @@
 //! The rules for MIPS, whose instruction sets form a tree.
 
-use super::cause::Levers;
+use super::cause::Controls;
 use super::linker::{Check, Harm, Reaction, is_dynamic};
 use super::machines::CALLS_DIFFER;
 use super::{Reader, Rule, Setting, flag};
@@ -32,12 +32,12 @@ const ABIS: &[(u32, &str)] =
 pub(super) const RULES: &[Rule] = &[
     Rule {
         reader: Reader::Other(abi),
-        levers: Some(Levers {
+        controls: Some(Controls {
             abi: |name| {
                 let name = name_in(&[("32", "o32"), ("64", "n64")], name).unwrap_or(name);
                 ABIS.iter().find(|abi| abi.1 == name).map(|abi| abi.0.into())
             },
-            ..Levers::NONE
+            ..Controls::NONE
         }),
         lld: Check { is_file_kind: |a, b| (a ^ b) & N32 != 0, ..Check::REFUSES },
         gnu: Check { is_file_kind: |a, b| (a ^ b) & N32 != 0, spares: |a, b| a == 0 && b >= 0x1000, ..GNU },
@@ -52,7 +52,7 @@ pub(super) const RULES: &[Rule] = &[
         gnu: GNU,
         effect: "Each side takes the other's quiet NaNs for signalling ones.",
         flag: |it| it.pick(&[(0, "-mnan=legacy"), (0x400, "-mnan=2008")]),
-        levers: Some(Levers::features(&[("+nan2008", 0x400)])),
+        controls: Some(Controls::features(&[("+nan2008", 0x400)])),
         ..Rule::new("NaN encoding", "-mnan")
     },
     Rule {
@@ -95,7 +95,7 @@ pub(super) const RULES: &[Rule] = &[
                 (7, "-mhard-float -mdouble-float -mfp64 -mno-odd-spreg"),
             ])
         },
-        levers: Some(Levers::features(&[
+        controls: Some(Controls::features(&[
             ("+single-float", 2),
             ("+soft-float", 3),
             ("+fpxx", 5),
@@ -112,7 +112,7 @@ pub(super) const RULES: &[Rule] = &[
         gnu: Check { spares: |a, b| [a, b].iter().all(|isa| matches!(isa, 0x808b | 0x808d | 0x808e)), ..GNU },
         effect: "Neither includes the other.",
         flag: |it| it.named("-march"),
-        levers: Some(Levers::CPU),
+        controls: Some(Controls::CPU),
         ..Rule::new("ISA", "-march")
     },
     Rule {

@@ -33,7 +33,7 @@ pub struct Side {
 type Seen = [bool; Linker::ALL.len()];
 
 /// Objects that have one value, and that the linkers treat alike.
-struct Party {
+struct ValueGroup {
     setting: Setting,
     seen: Seen,
     /// The most harm that they can do. Data calls no function.
@@ -60,14 +60,14 @@ pub(super) fn all(objects: &[Object], members: &[usize], result: Option<LinkResu
         let known = objects[group[0]].header.as_ref().map_or(&[][..], |header| machines::of(header).linkers);
         rules(&objects[group[0]]).enumerate().skip(1).filter_map(move |(place, rule)| {
             let linkers = if place <= machines::FORMAT.len() { &Linker::ALL[..] } else { known };
-            Judge { rule, objects, linkers, result }.mismatch(group)
+            RuleCheck { rule, objects, linkers, result }.mismatch(group)
         })
     });
-    let machine = Judge { rule: &machines::MACHINE, objects, linkers: &Linker::ALL, result };
+    let machine = RuleCheck { rule: &machines::MACHINE, objects, linkers: &Linker::ALL, result };
     machine.mismatch(members).into_iter().chain(within).collect()
 }
 
-struct Judge<'a> {
+struct RuleCheck<'a> {
     rule: &'static Rule,
     objects: &'a [Object],
     /// Those whose check is known.
@@ -75,7 +75,7 @@ struct Judge<'a> {
     result: Option<LinkResult>,
 }
 
-impl Judge<'_> {
+impl RuleCheck<'_> {
     fn mismatch(&self, members: &[usize]) -> Option<Mismatch> {
         let all: Vec<&Object> = members.iter().map(|&index| &self.objects[index]).collect();
         let settings = self.rule.read_all(&all);
@@ -84,27 +84,28 @@ impl Judge<'_> {
         if self.merges(settings.iter()) && !seen.as_flattened().contains(&true) {
             return None;
         }
-        let parties = self.parties(members, &settings, seen);
+        let groups = self.groups(members, &settings, seen);
         let (mut worst, mut sides) = (Clash::default(), Vec::<Side>::new());
-        let weights = weights(&parties, self.objects);
-        for party in &parties {
+        // What suits every side has no vote.
+        let contenders = groups.iter().filter(|a| groups.iter().any(|b| self.clash(a, b).is_some()));
+        let weights = weights(contenders, self.objects);
+        for group in &groups {
             let mut is_odd = None;
-            for (rival, clash) in parties.iter().filter_map(|rival| Some((rival, self.clash(party, rival)?)))
-            {
+            for (rival, clash) in groups.iter().filter_map(|rival| Some((rival, self.clash(group, rival)?))) {
                 worst.harm = worst.harm.max(clash.harm);
                 worst.reactions = [0, 1].map(|linker| worst.reactions[linker].max(clash.reactions[linker]));
                 is_odd =
-                    is_odd.max(Some(!weights[&*party.setting.text].exceeds(&weights[&*rival.setting.text])));
+                    is_odd.max(Some(!weights[&*group.setting.text].exceeds(&weights[&*rival.setting.text])));
             }
             let Some(is_odd) = is_odd else { continue };
             match sides
                 .iter_mut()
-                .find(|side| side.setting.text == party.setting.text && side.is_odd == is_odd)
+                .find(|side| side.setting.text == group.setting.text && side.is_odd == is_odd)
             {
-                Some(side) => side.objects.extend(&party.objects),
+                Some(side) => side.objects.extend(&group.objects),
                 None => sides.push(Side {
-                    setting: party.setting.clone(),
-                    objects: party.objects.clone(),
+                    setting: group.setting.clone(),
+                    objects: group.objects.clone(),
                     is_odd,
                 }),
             }
@@ -114,7 +115,7 @@ impl Judge<'_> {
         let severity = self.severity(&worst)?;
         let gnu = Linker::GnuLd as usize;
         let is_only_first = worst.reactions[gnu] == Reaction::Refuses && {
-            let later = self.parties(members, &settings, self.seen(&all, &settings, false));
+            let later = self.groups(members, &settings, self.seen(&all, &settings, false));
             let mut clashes = later.iter().flat_map(|a| later.iter().filter_map(|b| self.clash(a, b)));
             clashes.all(|clash| clash.reactions[gnu] != Reaction::Refuses)
         };
@@ -150,8 +151,8 @@ impl Judge<'_> {
         (0..all.len()).map(|place| by_linker.each_ref().map(|seen| seen[place])).collect()
     }
 
-    fn parties(&self, members: &[usize], settings: &[Option<Setting>], seen: Vec<Seen>) -> Vec<Party> {
-        let mut parties: Vec<Party> = Vec::new();
+    fn groups(&self, members: &[usize], settings: &[Option<Setting>], seen: Vec<Seen>) -> Vec<ValueGroup> {
+        let mut groups: Vec<ValueGroup> = Vec::new();
         for ((&index, setting), seen) in members.iter().zip(settings).zip(seen) {
             let (Some(setting), object) = (setting.clone(), &self.objects[index]) else { continue };
             let stake = match () {
@@ -159,18 +160,19 @@ impl Judge<'_> {
                 () if object.has_code() => Harm::Possible,
                 () => Harm::None,
             };
-            let is_alike =
-                |party: &&mut Party| (&party.setting, party.seen, party.stake) == (&setting, seen, stake);
-            match parties.iter_mut().find(is_alike) {
-                Some(party) => party.objects.push(index),
-                None => parties.push(Party { setting, seen, stake, objects: vec![index] }),
+            let is_alike = |group: &&mut ValueGroup| {
+                (&group.setting, group.seen, group.stake) == (&setting, seen, stake)
+            };
+            match groups.iter_mut().find(is_alike) {
+                Some(group) => group.objects.push(index),
+                None => groups.push(ValueGroup { setting, seen, stake, objects: vec![index] }),
             }
         }
-        parties
+        groups
     }
 
     /// Nothing if they may meet in this link.
-    fn clash(&self, a: &Party, b: &Party) -> Option<Clash> {
+    fn clash(&self, a: &ValueGroup, b: &ValueGroup) -> Option<Clash> {
         if self.rule.agree(&a.setting, &b.setting) {
             return None;
         }
@@ -223,12 +225,15 @@ impl Weight<'_> {
     }
 }
 
-fn weights<'a>(parties: &'a [Party], objects: &'a [Object]) -> BTreeMap<&'a str, Weight<'a>> {
+fn weights<'a>(
+    groups: impl Iterator<Item = &'a ValueGroup>,
+    objects: &'a [Object],
+) -> BTreeMap<&'a str, Weight<'a>> {
     let mut weights = BTreeMap::<&str, Weight<'_>>::new();
-    for party in parties {
-        let weight = weights.entry(&party.setting.text).or_default();
+    for group in groups {
+        let weight = weights.entry(&group.setting.text).or_default();
         // An object that holds only data follows the code.
-        for object in party.objects.iter().filter(|_| party.stake > Harm::None).map(|&index| &objects[index])
+        for object in group.objects.iter().filter(|_| group.stake > Harm::None).map(|&index| &objects[index])
         {
             match object.library() {
                 Some(library) => {

@@ -12,7 +12,7 @@ pub mod mismatch;
 mod riscv;
 
 use super::{attributes, flags};
-use crate::model::object::abi::Linker;
+use crate::model::object::abi::{Attribute, Linker};
 use crate::model::object::{Header, Object};
 use linker::{Check, Harm};
 
@@ -33,7 +33,7 @@ pub struct Rule {
     pub options: &'static str,
     /// Those options with their values.
     flag: fn(&Rebuild<'_>) -> Option<String>,
-    levers: Option<cause::Levers>,
+    controls: Option<cause::Controls>,
 }
 
 /// An object that is to be built again, so that it has the model's value.
@@ -75,6 +75,8 @@ enum Reader {
 pub struct Setting {
     number: u64,
     pub text: String,
+    /// Whether it is a flag that is not set.
+    is_off: bool,
 }
 
 /// The rules for the object's machine, after those for all machines.
@@ -97,13 +99,13 @@ impl Rule {
             effect: "",
             options,
             flag: |_| None,
-            levers: None,
+            controls: None,
         }
     }
 
     /// A field whose values all link, but whose cause is worth showing.
-    const fn harmless(field: &'static str, options: &'static str, levers: cause::Levers) -> Self {
-        Self { tolerates: |_, _| true, levers: Some(levers), ..Self::new(field, options) }
+    const fn harmless(field: &'static str, options: &'static str, controls: cause::Controls) -> Self {
+        Self { tolerates: |_, _| true, controls: Some(controls), ..Self::new(field, options) }
     }
 
     /// Nothing for an object that makes no claim, and so suits any other.
@@ -145,13 +147,13 @@ impl Rule {
 
 impl Setting {
     fn new(number: impl Into<u64>, text: impl Into<String>) -> Self {
-        Self { number: number.into(), text: text.into() }
+        Self { number: number.into(), text: text.into(), is_off: false }
     }
 }
 
 fn flag(header: &Header, name: &str) -> Option<Setting> {
     let field = flags::fields(header).into_iter().find(|field| field.name == name)?;
-    Some(Setting::new(field.value, field.meaning))
+    Some(Setting { is_off: field.is_off, ..Setting::new(field.value, field.meaning) })
 }
 
 fn stated_tag(object: &Object, tag: u64) -> Option<Setting> {
@@ -159,11 +161,11 @@ fn stated_tag(object: &Object, tag: u64) -> Option<Setting> {
 }
 
 fn tag_or_default(object: &Object, tag: u64) -> Option<Setting> {
-    let default = crate::model::object::abi::Attribute { tag, number: Some(0), text: None };
+    let default = Attribute { tag, number: Some(0), text: None };
     describe_tag(object, object.attribute(tag).or((!object.attributes.is_empty()).then_some(&default))?)
 }
 
-fn describe_tag(object: &Object, attribute: &crate::model::object::abi::Attribute) -> Option<Setting> {
+fn describe_tag(object: &Object, attribute: &Attribute) -> Option<Setting> {
     let header = object.header.as_ref()?;
     let vendor = attributes::vendors().iter().find(|vendor| vendor.covers(header))?;
     Some(Setting::new(attribute.number?, vendor.meaning(attribute)))

@@ -1,6 +1,8 @@
 //! The rules for RISC-V. lld checks the union of all ISA strings, and GNU ld compares their base ISAs.
 
-use super::cause::Levers;
+use itertools::Itertools;
+
+use super::cause::Controls;
 use super::linker::{Check, Harm, Reaction};
 use super::machines::CALLS_DIFFER;
 use super::{Reader, Rebuild, Rule, Setting, abi_name, abi_suffix, stated_tag};
@@ -16,7 +18,7 @@ const GNU_LACKS_TAG: Check =
 
 pub(super) const RULES: &[Rule] = &[
     Rule {
-        levers: Some(Levers {
+        controls: Some(Controls {
             abi: |name| match abi_suffix(name)? {
                 "" | "e" => Some(0),
                 "f" => Some(2),
@@ -24,19 +26,19 @@ pub(super) const RULES: &[Rule] = &[
                 "q" => Some(6),
                 _ => None,
             },
-            ..Levers::features(&[("+f", 2), ("+d", 4)])
+            ..Controls::features(&[("+f", 2), ("+d", 4)])
         }),
         ..calling_convention("float ABI")
     },
     Rule {
-        levers: Some(Levers {
+        controls: Some(Controls {
             abi: |name| Some(if abi_suffix(name)? == "e" { 8 } else { 0 }),
-            ..Levers::features(&[("+e", 8)])
+            ..Controls::features(&[("+e", 8)])
         }),
         ..calling_convention("embedded ABI")
     },
-    Rule::harmless("compressed", "-march", Levers::extensions(&[("+c", 1), ("+zca", 1)])),
-    Rule::harmless("total store order", "-march", Levers::extensions(&[("+ztso", 0x10)])),
+    Rule::harmless("compressed", "-march", Controls::extensions(&[("+c", 1), ("+zca", 1)])),
+    Rule::harmless("total store order", "-march", Controls::extensions(&[("+ztso", 0x10)])),
     Rule {
         reader: Reader::Tag(4),
         gnu: Check { spares: |a, _| a == 0, ..Check::REFUSES },
@@ -160,19 +162,33 @@ fn abi_flags(it: &Rebuild<'_>) -> Option<String> {
         "" => !has(it.odd, "e"),
         extension => has(it.odd, extension),
     };
-    let march = march(it.model).filter(|_| !suits).map(|flag| format!(" {flag}"));
+    // An object lacks the extensions that only its functions have.
+    let needed: &[&str] = match abi_suffix(&abi)? {
+        "f" => &["f"],
+        "d" => &["f", "d"],
+        "q" => &["f", "d", "q"],
+        _ => &[],
+    };
+    let march = march_with(it.model, needed).filter(|_| !suits).map(|flag| format!(" {flag}"));
     Some(format!("-mabi={abi}{}", march.unwrap_or_default()))
 }
 
 /// The object's ISA, without versions, and without the parts of M, A and C, which older compilers do not know.
 fn march(object: &Object) -> Option<String> {
+    march_with(object, &[])
+}
+
+fn march_with(object: &Object, more: &[&str]) -> Option<String> {
+    /// Older compilers take the single letters only in this order.
+    const ORDER: &str = "iemafdqlcbkjtpvnh";
     const PARTS: [(&str, &str); 6] =
         [("zmmul", "m"), ("zaamo", "a"), ("zalrsc", "a"), ("zca", "c"), ("zcd", "c"), ("zcf", "c")];
     let mut flag = format!("-march=rv{}", object.header.as_ref()?.class);
     isa(object).next()?;
-    for name in
-        isa(object).filter(|name| !PARTS.iter().any(|(part, whole)| part == name && has(object, whole)))
-    {
+    let own =
+        isa(object).filter(|name| !PARTS.iter().any(|(part, whole)| part == name && has(object, whole)));
+    let rank = |name: &&str| ORDER.find(name).filter(|_| name.len() == 1).unwrap_or(ORDER.len());
+    for name in own.chain(more.iter().copied()).unique().sorted_by_key(rank) {
         flag += if name.len() > 1 { "_" } else { "" };
         flag += name;
     }

@@ -7,6 +7,7 @@ use object::elf;
 use object::read::elf::{AttributeReader, AttributesSection, FileHeader};
 
 use super::name_in;
+use crate::model::object::Header;
 use crate::model::object::abi::Attribute;
 
 /// The same for all four machines.
@@ -86,7 +87,7 @@ impl Vendor {
         Ok(Attribute { tag, number, text: text.map(|text| String::from_utf8_lossy(text).into_owned()) })
     }
 
-    pub fn covers(&self, header: &crate::model::object::Header) -> bool {
+    pub fn covers(&self, header: &Header) -> bool {
         self.machine == header.machine()
     }
 

@@ -17,6 +17,9 @@ pub struct Field {
     pub meaning: String,
     /// False for bits that no field covers, and for a value that its field does not define.
     pub known: bool,
+    /// Whether it is a single bit that is not set.
+    #[serde(skip)]
+    pub is_off: bool,
     /// What the field adds to the list of flag names.
     #[serde(skip)]
     word: Option<String>,
@@ -72,7 +75,16 @@ impl Layout {
             None if known => (String::new(), "not set".into()),
             None => (format!("unknown {} {number:#x}", self.name), format!("unknown ({number:#x})")),
         };
-        Field { name: self.name, mask: self.mask, value, meaning, known, word: (number != 0).then_some(word) }
+        let is_off = number == 0 && matches!(self.values, Values::Switch(_));
+        Field {
+            name: self.name,
+            mask: self.mask,
+            value,
+            meaning,
+            known,
+            is_off,
+            word: (number != 0).then_some(word),
+        }
     }
 }
 
@@ -82,6 +94,7 @@ pub fn fields(header: &Header) -> Vec<Field> {
     let rest = fields.iter().fold(header.flags, |rest, field| rest & !field.mask);
     if rest != 0 {
         fields.push(Field {
+            is_off: false,
             name: "unknown bits",
             mask: rest,
             value: rest,

@@ -1,6 +1,6 @@
 //! The rows that judge: each link's verdict, and the cause of each field that bears on the ABI.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Cell, Group, Row, Source, Topic};
 use crate::base::text;
@@ -13,22 +13,22 @@ use crate::model::object::abi::Linker;
 
 /// The marked cells are the odd ones, whichever column is the baseline.
 pub(super) fn verdicts(links: &[Link<'_>], objects: &[Object]) -> Group {
-    let mut cells = BTreeMap::<usize, (Standing, Cell)>::new();
+    let mut cells = BTreeMap::<usize, (ColumnVerdict, Cell)>::new();
     for (column, standing, cell) in links.iter().flat_map(|link| verdicts_in(link, objects)) {
         // An object that the user brought may be in several links, and shows its worst.
         if cells.get(&column).is_none_or(|(known, _)| *known < standing) {
             cells.insert(column, (standing, cell));
         }
     }
-    let differs = cells.values().any(|(standing, _)| *standing >= Standing::Doubtful);
-    let is_judged = cells.values().any(|(standing, _)| *standing != Standing::Alone);
+    let differs = cells.values().any(|(standing, _)| *standing >= ColumnVerdict::Doubtful);
+    let is_judged = cells.values().any(|(standing, _)| *standing != ColumnVerdict::Alone);
     let cells = cells.into_iter().map(|(column, (_, cell))| (column, cell)).collect();
     let row = Row { label: "Verdict".into(), differs, cells, ..Row::default() };
     Group { topic: Topic::Link, title: "Link", rows: is_judged.then_some(row).into_iter().collect() }
 }
 
 #[derive(PartialEq, PartialOrd)]
-enum Standing {
+enum ColumnVerdict {
     Alone,
     Compatible,
     Unchecked,
@@ -47,7 +47,7 @@ struct Oddness<'a> {
     is_error: bool,
 }
 
-fn verdicts_in(link: &Link<'_>, objects: &[Object]) -> Vec<(usize, Standing, Cell)> {
+fn verdicts_in(link: &Link<'_>, objects: &[Object]) -> Vec<(usize, ColumnVerdict, Cell)> {
     let columns: Vec<usize> = link.members.iter().copied().filter(|&i| objects[i].header.is_some()).collect();
     let mut odd = BTreeMap::<usize, Oddness<'_>>::new();
     for mismatch in &link.mismatches {
@@ -70,30 +70,34 @@ fn verdicts_in(link: &Link<'_>, objects: &[Object]) -> Vec<(usize, Standing, Cel
     let verdict = |column: usize| match odd.get(&column) {
         Some(Oddness { fields, rival, is_outvoted, is_error }) => {
             let (standing, text) = match (is_error, is_outvoted) {
-                (false, _) => (Standing::Doubtful, "doubtful"),
-                (true, true) => (Standing::Odd, "odd one out"),
-                (true, false) => (Standing::Odd, "incompatible"),
+                (false, _) => (ColumnVerdict::Doubtful, "doubtful"),
+                (true, true) => (ColumnVerdict::Odd, "odd one out"),
+                (true, false) => (ColumnVerdict::Odd, "incompatible"),
             };
             let cell = Cell::noted(text, fields.join(", "));
             (standing, Cell { differs_from: Some(*rival), is_warning: !is_error, ..cell })
         }
-        None if link.verdict() == Verdict::Unchecked => (Standing::Unchecked, Cell::new("unchecked")),
-        None if columns.len() == 1 => (Standing::Alone, Cell::new("alone in its link")),
-        None if odd.is_empty() => (Standing::Compatible, Cell::noted("compatible", &agreement)),
+        None if link.verdict() == Verdict::Unchecked => (ColumnVerdict::Unchecked, Cell::new("unchecked")),
+        None if columns.len() == 1 => (ColumnVerdict::Alone, Cell::new("alone in its link")),
+        None if odd.is_empty() => (ColumnVerdict::Compatible, Cell::noted("compatible", &agreement)),
         None => {
             let noun = if numbers.len() == 1 { "column" } else { "columns" };
             let text = if link.not_covered.is_empty() { "fits" } else { "unchecked" };
-            (Standing::Majority, Cell::noted(text, format!("odd: {noun} {}", text::list_some(&numbers, 3))))
+            (
+                ColumnVerdict::Majority,
+                Cell::noted(text, format!("odd: {noun} {}", text::list_some(&numbers, 3))),
+            )
         }
     };
     columns.iter().map(|&column| (column, verdict(column))).map(|(c, (s, cell))| (c, s, cell)).collect()
 }
 
 pub(super) fn field_causes(sources: &[Source]) -> Group {
-    let mut rows: Vec<Row> = Vec::new();
+    let (mut rows, mut set): (Vec<Row>, HashSet<String>) = Default::default();
     for source in sources {
         for cause in causes(source.object) {
             let label = format!("Cause of {}", cause.field);
+            set.extend((!cause.is_off).then(|| label.clone()));
             let index = rows.iter().position(|row| row.label == label).unwrap_or_else(|| {
                 rows.push(Row { label, ..Row::default() });
                 rows.len() - 1
@@ -103,6 +107,6 @@ pub(super) fn field_causes(sources: &[Source]) -> Group {
         }
     }
     // Most of a machine's flags are off everywhere, and would bury the few that are in question.
-    rows.retain(|row| row.cells.iter().any(|(_, cell)| cell.text != "no"));
+    rows.retain(|row| set.contains(&row.label));
     Group { topic: Topic::Causes, title: "Causes", rows }
 }

@@ -3,16 +3,17 @@
 use super::{Cell, Group, Header, Row, RowKind, Source, Topic};
 use crate::base::text;
 use crate::elf::flags::{self, Field};
+use crate::elf::header::Name;
 
 fn row(label: &str, note: &str, sources: &[Source], cell: impl Fn(&Header) -> Cell) -> Row {
     Row::new(label, note, sources, |source| Some(cell(source.header)))
 }
 
 /// A name that several numbers share keeps its number in the text, which is what gets compared.
-fn named(name: &str, number: impl std::fmt::Display) -> Cell {
-    match name == "unknown" || name.ends_with("-specific") {
-        true => Cell::new(format!("{name} ({number})")),
-        false => Cell::noted(name, number),
+fn named(name: Name, number: impl std::fmt::Display) -> Cell {
+    match name {
+        Name::Own(name) => Cell::noted(name, number),
+        Name::Shared(name) => Cell::new(format!("{name} ({number})")),
     }
 }
 

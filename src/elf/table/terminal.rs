@@ -48,9 +48,7 @@ pub fn render(table: &Table, mut options: Options) -> String {
         )),
         None => drop(lines.pop()),
     }
-    lines.extend(
-        table.not_covered.iter().map(|gap| format!("Not covered: {}", crate::base::text::one_line(gap))),
-    );
+    lines.extend(table.not_covered.iter().map(|gap| format!("Not covered: {}", text::one_line(gap))));
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
@@ -71,7 +69,7 @@ fn overview(table: &Table) -> Vec<String> {
     let describe = |column: &Column| match &column.header {
         Some(header) => format!(
             "{:<14}  {}-bit  {:<13}  {:<#10x}  {}",
-            header.machine_name(),
+            header.machine_name().text(),
             header.class,
             header.byte_order_name(),
             header.flags,
@@ -158,7 +156,7 @@ impl Band<'_> {
             }
             (text, cell.differs_from.is_some())
         };
-        let note = if row.note.is_empty() || row.note.starts_with('[') {
+        let note = if row.note.is_empty() || matches!(row.kind, RowKind::Field(_)) {
             row.note.clone()
         } else {
             format!("({})", row.note)

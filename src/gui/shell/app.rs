@@ -12,13 +12,14 @@ use super::sidebar::Sidebar;
 use super::tabs::Views;
 use super::toolbar::Toolbar;
 use crate::analysis::diagnose::fate::Tally;
+use crate::base::text;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::{self, Handled};
 use crate::gui::state::jobs::{Computed, Task};
 use crate::gui::state::preferences::{Part, Preferences};
 use crate::gui::state::session::{Session, Source, Watch};
 use crate::gui::state::toolchains::{Installed, Toolchains};
-use crate::gui::state::{Tab, theme};
+use crate::gui::state::{Tab, examples, theme};
 use crate::gui::views::project::ProjectView;
 use crate::gui::widgets::notices::Notices;
 use crate::llvm::toolchain::{self, Toolchain};
@@ -26,12 +27,12 @@ use crate::model::recipe::Recipe;
 
 /// What the window may use of the machine.
 #[derive(Clone, Copy)]
-pub struct Host {
+pub struct Environment {
     pub discover: fn() -> Vec<Toolchain>,
     pub has_file_chooser: bool,
 }
 
-impl Host {
+impl Environment {
     pub fn desktop() -> Self {
         Self { discover: toolchain::discover, has_file_chooser: true }
     }
@@ -43,7 +44,7 @@ impl Host {
 
 pub struct App {
     pub ctx: egui::Context,
-    pub host: Host,
+    pub environment: Environment,
     pub session: Session,
     pub project: Option<ProjectView>,
     pub tab: Tab,
@@ -63,14 +64,14 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(creation: &eframe::CreationContext, host: Host) -> Self {
+    pub fn new(creation: &eframe::CreationContext, environment: Environment) -> Self {
         let ctx = creation.egui_ctx.clone();
         theme::install(&ctx);
         let preferences = creation.storage.and_then(|storage| eframe::get_value(storage, eframe::APP_KEY));
         Self {
             session: Session::new(&ctx),
             ctx,
-            host,
+            environment,
             project: None,
             tab: Tab::default(),
             views: Views::default(),
@@ -99,7 +100,7 @@ impl App {
     }
 
     pub fn find_toolchains(&mut self) {
-        let discover = self.host.discover;
+        let discover = self.environment.discover;
         self.search = Some(Task::spawn(&self.ctx, move || {
             let describe = |toolchain: Toolchain| Installed { lacks: toolchain.lacks(), toolchain };
             let installed = discover().into_iter().map(describe).collect();
@@ -136,7 +137,7 @@ impl App {
             is_blank && self.project.is_none() && self.file_tasks.is_empty() && !self.notices.has_error();
         match self.missing_llvm() {
             Some(_) if is_idle => {
-                let load = || Ok(Handled::BundledTrace(crate::gui::state::examples::bundled_trace()?.into()));
+                let load = || Ok(Handled::BundledTrace(examples::bundled_trace()?.into()));
                 self.file_tasks.push(Task::spawn(&self.ctx, load));
             }
             None if is_idle || session.source == Source::Bundled => self.session.open_example(0),
@@ -163,7 +164,7 @@ impl App {
         self.session.poll();
         self.views.compare.other.update(&self.ctx, &self.session, self.tab == Tab::Compare);
         let lacks_llvm = self.missing_llvm().is_some();
-        self.views.matrix.surveyor.update(&self.ctx, &self.session, self.tab == Tab::Matrix, lacks_llvm);
+        self.views.matrix.loader.update(&self.ctx, &self.session, self.tab == Tab::Matrix, lacks_llvm);
         let trace = self.session.trace.clone();
         self.tally
             .get(&self.ctx, (self.session.generation, self.session.revision), move || Tally::of(&trace));
@@ -183,7 +184,7 @@ impl App {
         };
         let path = path.or(self.project.as_ref().map(|project| project.build.path()));
         let title = path.map_or("passlens".into(), |path| format!("{} – passlens", files::file_name(path)));
-        let title = crate::base::text::printable(&title).into_owned();
+        let title = text::printable(&title).into_owned();
         if self.title != title {
             self.title.clone_from(&title);
             self.ctx.send_viewport_cmd(egui::ViewportCommand::Title(title));
@@ -214,7 +215,7 @@ impl eframe::App for App {
         if let Some(recording) = self.session.recording.take() {
             recording.shut_down();
         }
-        self.views.matrix.surveyor.shut_down();
+        self.views.matrix.loader.shut_down();
         self.views.compare.other.shut_down();
         // A trace that is being saved would be lost.
         for task in &self.file_tasks {

@@ -41,7 +41,9 @@ impl App {
                 self.notices.fail(COMMAND_DECIDES.into())
             }
             Action::SetRecipe(recipe) => session.set_recipe(*recipe),
-            Action::Ask(purpose) => self.dialogs.ask(&self.ctx, purpose, session, self.host.has_file_chooser),
+            Action::Ask(purpose) => {
+                self.dialogs.ask(&self.ctx, purpose, session, self.environment.has_file_chooser)
+            }
             Action::UseFiles(purpose, paths) => self.use_files(purpose, paths),
             Action::OpenExample(index) => {
                 self.project = None;

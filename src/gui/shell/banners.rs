@@ -1,6 +1,5 @@
 //! What the window says about its own state: banners, confirmations, and the view without a trace.
 
-
 use egui::{Align2, Frame, Label, RichText, ScrollArea, Ui};
 
 use super::app::App;
@@ -9,8 +8,8 @@ use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::file_name;
 use crate::gui::state::session::{Focus, Source};
 use crate::gui::state::theme::{self, Palette};
-use crate::gui::widgets;
 use crate::gui::widgets::notices::banner;
+use crate::gui::widgets::{self, finding};
 use crate::model::finding::Severity;
 use crate::model::trace::Status;
 
@@ -98,12 +97,7 @@ fn failed(ui: &mut Ui, app: &App) {
             ui.add_space(6.0);
             match &app.session.failure {
                 Some(failure) => message(ui, failure),
-                None => app
-                    .session
-                    .trace
-                    .findings
-                    .iter()
-                    .for_each(|finding| crate::gui::widgets::finding::finding(ui, finding)),
+                None => app.session.trace.findings.iter().for_each(|finding| finding::finding(ui, finding)),
             }
             ui.add_space(10.0);
             if app.session.log().is_none() {

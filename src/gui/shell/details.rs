@@ -8,10 +8,11 @@ use crate::base::text;
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::state::session::Focus;
+use crate::gui::views::plugins;
 use crate::gui::widgets::finding::finding;
 use crate::gui::widgets::{self, fact};
 use crate::model::pipeline::{NodeId, NodeKind};
-use crate::model::trace::{Command, Run};
+use crate::model::trace::{Command, Run, coverage};
 
 pub fn show(
     ui: &mut Ui,
@@ -38,7 +39,7 @@ pub fn show(
         Some(Focus::Finding(index)) => {
             if let Some(found) = shown.trace.findings.get(index) {
                 finding(ui, found);
-                actions.extend(crate::gui::views::plugins::fix_button(ui, found, shown));
+                actions.extend(plugins::fix_button(ui, found, shown));
             }
         }
         _ => actions.extend((entry.details)(views, ui, shown)),
@@ -64,7 +65,7 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
         }
     }
     if shown.is_log() {
-        ui.weak(crate::model::trace::coverage::LOG_LIMITS);
+        ui.weak(coverage::LOG_LIMITS);
     }
     if !trace.objects.is_empty() {
         fact(ui, "Objects", text::number(trace.objects.len()));

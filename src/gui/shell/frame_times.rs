@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use egui::{Event, Modifiers, MouseWheelSource, MouseWheelUnit, Pos2, TouchPhase, pos2, vec2};
 use egui_kittest::Harness;
 
-use super::app::{App, Host};
+use super::app::{App, Environment};
 use super::tabs::TABS;
 use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
@@ -36,7 +36,7 @@ pub fn frame_times(trace: Trace, path: PathBuf) -> Result<Vec<FrameTimes>> {
     let (function, steps) = changes_to_largest_function(&trace).context("no step changed a function")?;
     let builder = Harness::builder().with_size([1600.0, 1000.0]).allow_missing_glyphs();
     let mut window = builder.with_accessibility_check(false).build_eframe(|creation| {
-        let mut app = App::new(creation, Host::headless());
+        let mut app = App::new(creation, Environment::headless());
         app.session.open(trace, Source::File(path));
         app
     });

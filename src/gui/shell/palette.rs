@@ -1,9 +1,12 @@
 //! The command palette: every command and tab, and jumps to a pass, a function or a step.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use egui::{Align, Align2, FontId, Id, Key, Modal, Modifiers, Role, Sense, Ui, WidgetInfo, vec2};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Matcher, Utf32Str};
 
 use super::app::App;
 use super::commands;
@@ -174,13 +177,16 @@ impl Index {
             note: "step".into(),
             action: go_to_step(step.number, self.tab),
         });
+        let (mut matcher, mut letters) = (Matcher::default(), Vec::new());
+        matcher.config.prefer_prefix = true;
+        let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+        let mut score = |text: &str| pattern.score(Utf32Str::new(text, &mut letters), &mut matcher);
         let scored = self.commands.iter().chain(&*self.jumps).filter_map(|entry| {
             let symbol = if let Action::ShowFunction(symbol) = &entry.action { Some(symbol) } else { None };
-            let by_symbol = symbol.and_then(|symbol| penalty(query, symbol));
-            Some((penalty(query, &entry.title).into_iter().chain(by_symbol).min()?, entry))
+            Some((score(&entry.title).max(symbol.and_then(|symbol| score(symbol)))?, entry))
         });
         let mut scored: Vec<_> = scored.collect();
-        scored.sort_by_key(|&(penalty, entry)| (penalty, entry.title.len()));
+        scored.sort_by_key(|&(score, entry)| (Reverse(score), entry.title.len()));
         step.into_iter().chain(scored.into_iter().take(MAX_FOUND).map(|(_, entry)| entry.clone())).collect()
     }
 }
@@ -214,41 +220,4 @@ fn jumps(trace: &Trace, selection: Selection, tab: Tab) -> Vec<Entry> {
         action: Action::ShowFunction(symbol.into()),
     });
     passes.chain(functions).collect()
-}
-
-/// How badly `text` matches, if it has the query's letters in order. Letters that follow one
-/// another, or that start words, cost least.
-fn penalty(query: &str, text: &str) -> Option<u32> {
-    const NO_MATCH: u32 = u32::MAX / 2;
-    let text: Vec<char> = text.chars().collect();
-    let starts_word = |at: usize| {
-        at == 0 || !text[at - 1].is_alphanumeric() || text[at - 1].is_lowercase() && text[at].is_uppercase()
-    };
-    // The least cost of the query so far, when its last letter is just before each position.
-    let mut costs = vec![NO_MATCH; text.len() + 1];
-    costs[0] = 0;
-    for letter in query.chars().filter(|letter| !letter.is_whitespace()) {
-        let (mut next, mut earlier) = (vec![NO_MATCH; text.len() + 1], NO_MATCH);
-        for at in 0..text.len() {
-            if text[at].eq_ignore_ascii_case(&letter) {
-                next[at + 1] = costs[at].min(earlier + if starts_word(at) { 1 } else { 4 });
-            }
-            earlier = earlier.min(costs[at]);
-        }
-        costs = next;
-        costs.iter().find(|&&cost| cost < NO_MATCH)?;
-    }
-    costs.into_iter().min()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::penalty;
-
-    #[test]
-    fn runs_and_initials_beat_scattered_letters() {
-        assert!(penalty("lv", "loop-vectorize").unwrap() < penalty("lv", "slp-vectorizer").unwrap());
-        assert!(penalty("INST", "instcombine").unwrap() < penalty("inst", "aggressive-instcombine").unwrap());
-        assert_eq!(penalty("vl", "loop-vectorize"), None);
-    }
 }

@@ -7,7 +7,7 @@ use eframe::egui_wgpu::{self, WgpuConfiguration};
 use egui_kittest::Harness;
 use egui_kittest::wgpu::{WgpuTestRenderer, default_wgpu_setup};
 
-use super::app::{App, Host};
+use super::app::{App, Environment};
 use crate::base::text;
 use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
@@ -55,7 +55,7 @@ pub fn render(trace: Trace, path: PathBuf, picture: &Picture) -> Result<Vec<u8>>
         .with_accessibility_check(false)
         .renderer(renderer()?)
         .build_eframe(|creation| {
-            let mut app = App::new(creation, Host::headless());
+            let mut app = App::new(creation, Environment::headless());
             app.session.open(trace, Source::File(path));
             app.tab = picture.tab;
             against.into_iter().for_each(|other| app.take_in(other));

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use crate::base::draft;
 use crate::base::job::Job;
 use crate::llvm::toolchain::build::{self, PluginSource};
 use crate::llvm::toolchain::cache;
@@ -100,7 +101,7 @@ impl Example {
         for (name, contents) in self.inputs {
             let path = folder.join(name);
             if !fs::read_to_string(&path).is_ok_and(|old| old == *contents) {
-                crate::base::draft::write_atomically(&path, |out| Ok(out.write_all(contents.as_bytes())?))?;
+                draft::write_atomically(&path, |out| Ok(out.write_all(contents.as_bytes())?))?;
             }
             recipe.inputs.push(path);
         }
@@ -122,5 +123,5 @@ impl Example {
 pub fn bundled_trace() -> Result<Trace> {
     let mut copy = tempfile::tempfile()?;
     copy.write_all(include_bytes!("../../../assets/examples/loops.passlens"))?;
-    file::read(copy)
+    file::read(copy, Trace::decode_all)
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::action::Purpose;
 use crate::analysis::graph::export::{Format, export};
+use crate::base::draft;
 use crate::llvm::plugin::manager::is_legacy_only;
 use crate::llvm::trust;
 use crate::model::file;
@@ -106,7 +107,7 @@ fn export_graph(trace: &Trace, run: usize, path: &Path) -> Result<()> {
         _ => bail!("cannot export to {}: end the name with .svg, .dot or .txt", path.display()),
     };
     let text = export(trace.runs.get(run..=run).unwrap_or_default(), format, false);
-    crate::base::draft::write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))
+    draft::write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))
 }
 
 pub fn file_name(path: &Path) -> String {

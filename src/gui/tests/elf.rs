@@ -4,7 +4,7 @@ use egui::{Key, Panel, Theme, Ui};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
-use super::support::{Bench, bench, settle, snapshot};
+use super::support::{ViewHarness, bench, settle, snapshot};
 use crate::base::job::Job;
 use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, Tab};
@@ -38,14 +38,14 @@ fn compiled(targets: &[&str]) -> Trace {
     trace
 }
 
-fn open(trace: Trace, theme: Theme, size: [f32; 2]) -> Harness<'static, Bench<ElfView>> {
+fn open(trace: Trace, theme: Theme, size: [f32; 2]) -> Harness<'static, ViewHarness<ElfView>> {
     bench(trace, Tab::Elf, theme, size, |view: &mut ElfView, ui: &mut Ui, shown: &Shown| {
         let details = Panel::right("details").exact_size(270.0).show(ui, |ui| view.details(ui, shown)).inner;
         view.show(ui, shown).or(details)
     })
 }
 
-fn click(harness: &mut Harness<'_, Bench<ElfView>>, label: &str) {
+fn click(harness: &mut Harness<'_, ViewHarness<ElfView>>, label: &str) {
     harness.get_by_label(label).click();
     settle(harness);
 }
@@ -89,7 +89,7 @@ fn a_single_column_offers_more_targets_and_keeps_its_own() {
     let mut trace = compiled(&["x86_64-linux-gnu"]);
     trace.recipe.targets.clear();
     let mut harness = open(trace, Theme::Light, [1000.0, 600.0]);
-    let requested = |harness: &Harness<'_, Bench<ElfView>>| match harness.state().actions.last() {
+    let requested = |harness: &Harness<'_, ViewHarness<ElfView>>| match harness.state().actions.last() {
         Some(Action::SetRecipe(recipe)) => recipe.targets.iter().map(Target::to_string).collect::<Vec<_>>(),
         other => panic!("expected a recipe, got {other:?}"),
     };

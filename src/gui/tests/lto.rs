@@ -5,10 +5,11 @@ use egui_kittest::kittest::Queryable;
 
 use super::support::settle;
 use super::window::{Window, click, enter, press, says, window};
-use crate::gui::shell::app::Host;
+use crate::gui::shell::app::Environment;
 use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
 use crate::gui::state::session::Source;
+use crate::model::code::Code;
 use crate::model::recipe::{Driver, LtoMode, Recipe};
 use crate::model::trace::Trace;
 
@@ -17,7 +18,7 @@ const LOST_ABI: usize = 2;
 const TWO_ABIS: usize = 3;
 
 fn example(index: usize) -> Window {
-    window(Host::headless(), Theme::Light, |app| {
+    window(Environment::headless(), Theme::Light, |app| {
         app.session.recipe.llvm = Some("22".into());
         app.apply(Action::OpenExample(index));
         app.find_toolchains();
@@ -39,8 +40,9 @@ fn the_menu_and_the_sidebar_edit_the_link_and_its_arguments_need_consent() {
     let link_args = vec!["--gc-sections".into()];
     let recipe = Recipe { passes: Some("thinlto<O3>".into()), link_args, ..Recipe::default() };
     let trace = Trace { recipe, ..Trace::default() };
-    let mut window =
-        window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("t.json".into())));
+    let mut window = window(Environment::headless(), Theme::Light, |app| {
+        app.session.open(trace, Source::File("t.json".into()))
+    });
     assert!(window.query_by_label("Phases").is_none());
     for label in ["LTO", "thin", "full", "gold"] {
         click(&mut window, label);
@@ -100,7 +102,7 @@ fn llvm_14_loses_the_examples_abi_and_the_finding_leads_to_its_column() {
 fn the_second_example_names_both_modules_and_takes_its_lto_with_it() {
     let mut window = example(TWO_ABIS);
     let findings = &window.state().session.trace.findings;
-    let conflict = findings.iter().find(|finding| finding.code == "abi-flag-conflict").unwrap();
+    let conflict = findings.iter().find(|finding| finding.code == Code::AbiFlagConflict).unwrap();
     assert!(conflict.message.contains("area.ll") && conflict.message.contains("square-soft.ll"));
     window.state_mut().session.clear_inputs();
     assert_eq!(window.state().session.recipe.lto, []);

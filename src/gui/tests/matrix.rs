@@ -5,7 +5,7 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::{settle, snapshot};
-use crate::gui::shell::app::{App, Host};
+use crate::gui::shell::app::{App, Environment};
 use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
 use crate::gui::state::examples::bundled_trace;
@@ -14,9 +14,9 @@ use crate::model::recipe::{Recipe, SitePasses};
 
 type Window = Harness<'static, App>;
 
-fn window(host: Host, theme: Theme, start: impl FnOnce(&mut App)) -> Window {
+fn window(environment: Environment, theme: Theme, start: impl FnOnce(&mut App)) -> Window {
     let builder = Harness::builder().with_size([1280.0, 800.0]).with_theme(theme);
-    let mut window = builder.build_eframe(|creation| App::new(creation, host));
+    let mut window = builder.build_eframe(|creation| App::new(creation, environment));
     start(window.state_mut());
     settle(&mut window);
     press(&mut window, Modifiers::COMMAND, Key::Num4);
@@ -31,7 +31,7 @@ fn with_targets(targets: &[&str], options: &[&str]) -> Window {
         mllvm: options.iter().map(|&option| option.into()).collect(),
         ..Recipe::default()
     };
-    window(Host::headless(), Theme::Light, |app| app.apply(Action::SetRecipe(Box::new(recipe))))
+    window(Environment::headless(), Theme::Light, |app| app.apply(Action::SetRecipe(Box::new(recipe))))
 }
 
 fn press(window: &mut Window, modifiers: Modifiers, key: Key) {
@@ -122,7 +122,7 @@ fn it_follows_the_recipe_and_says_why_it_failed() {
 fn a_trace_runs_nothing_without_consent() {
     let mut trace = bundled_trace().unwrap();
     trace.recipe = Recipe { llvm: Some("22".into()), mllvm: vec!["-polly".into()], ..Recipe::default() };
-    let mut window = window(Host::headless(), Theme::Light, |app| {
+    let mut window = window(Environment::headless(), Theme::Light, |app| {
         app.session.open(trace, Source::File("a.passlens".into()))
     });
     click(&mut window, "Run the recipe");
@@ -135,7 +135,7 @@ fn a_trace_runs_nothing_without_consent() {
 
 #[test]
 fn without_llvm_it_says_so() {
-    let host = Host { discover: Vec::new, ..Host::headless() };
-    let window = window(host, Theme::Light, |app| app.start(Vec::new(), Recipe::default()));
+    let environment = Environment { discover: Vec::new, ..Environment::headless() };
+    let window = window(environment, Theme::Light, |app| app.start(Vec::new(), Recipe::default()));
     window.get_by_label("The matrix needs an LLVM");
 }

@@ -4,7 +4,8 @@ use egui::{Key, Modifiers, Panel, Rect, Role, Theme};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
-use super::support::{Bench, bench, settle, snapshot};
+use super::support::{ViewHarness, bench, settle, snapshot};
+use crate::base::text;
 use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
 use crate::gui::state::examples::bundled_trace;
@@ -13,7 +14,7 @@ use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::recipe::SitePasses;
 use crate::model::trace::{Outcome, Trace};
 
-type Graph = Harness<'static, Bench<PipelineView>>;
+type Graph = Harness<'static, ViewHarness<PipelineView>>;
 
 /// The graph gets the room that it has in a 1600 by 1000 window.
 fn graph(mut trace: Trace, theme: Theme) -> Graph {
@@ -46,7 +47,7 @@ fn type_into(graph: &mut Graph, label: &str, text: &str) {
 }
 
 fn selected(graph: &Graph) -> &str {
-    let Bench { trace, selection, .. } = graph.state();
+    let ViewHarness { trace, selection, .. } = graph.state();
     &trace.runs[selection.run].pipeline.node(selection.node.unwrap()).name
 }
 
@@ -70,7 +71,7 @@ fn heat_colours_the_passes_and_has_a_legend() {
     snapshot(&mut graph, "pipeline-heat");
     click(&mut graph, "Heat");
     click(&mut graph, "Heat: time");
-    graph.get_by_label(&crate::base::text::duration(steps as u64 * 20_000));
+    graph.get_by_label(&text::duration(steps as u64 * 20_000));
 }
 
 #[test]
@@ -160,7 +161,7 @@ fn the_compact_graph_follows_the_step() {
     let tally = trace.steps().find(|step| step.pass().name == "tally").unwrap().number;
     let mut graph = bench(trace, Tab::Steps, Theme::Light, [300.0, 420.0], PipelineView::compact);
     assert!(graph.query_by_label("tally pass").is_none());
-    let Bench { trace, selection, .. } = graph.state_mut();
+    let ViewHarness { trace, selection, .. } = graph.state_mut();
     selection.select_step(trace, tally);
     settle(&mut graph);
     snapshot(&mut graph, "pipeline-compact");

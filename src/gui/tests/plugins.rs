@@ -6,7 +6,7 @@ use egui_kittest::kittest::Queryable;
 
 use super::support::settle;
 use crate::base::job::Job;
-use crate::gui::shell::app::{App, Host};
+use crate::gui::shell::app::{App, Environment};
 use crate::gui::state::Tab;
 use crate::gui::state::examples::EXAMPLES;
 use crate::model::recipe::Recipe;
@@ -19,7 +19,7 @@ fn open(edit: impl FnOnce(&mut Recipe)) -> Window {
     recipe.targets.clear();
     edit(&mut recipe);
     let builder = Harness::builder().with_size([1280.0, 800.0]).with_theme(Theme::Light);
-    let mut window = builder.build_eframe(|creation| App::new(creation, Host::headless()));
+    let mut window = builder.build_eframe(|creation| App::new(creation, Environment::headless()));
     window.state_mut().session.set_recipe(recipe);
     settle(&mut window);
     window

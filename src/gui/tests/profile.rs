@@ -4,7 +4,7 @@ use egui::{Panel, Role, Theme};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 
-use super::support::{Bench, bench, settle, snapshot};
+use super::support::{ViewHarness, bench, settle, snapshot};
 use crate::analysis::remarks::logs;
 use crate::gui::shell::tabs::Views;
 use crate::gui::state::Tab;
@@ -12,7 +12,7 @@ use crate::gui::state::action::Action;
 use crate::gui::state::examples::bundled_trace;
 use crate::model::trace::log::RemarkKind;
 
-type Table = Harness<'static, Bench<Views>>;
+type Table = Harness<'static, ViewHarness<Views>>;
 
 fn table(theme: Theme) -> Table {
     let mut trace = bundled_trace().unwrap();

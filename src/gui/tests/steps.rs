@@ -6,15 +6,16 @@ use egui::{Key, Modifiers, Panel, Theme, Ui};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
-use super::support::{Bench, bench, settle, snapshot};
+use super::support::{ViewHarness, bench, settle, snapshot};
+use crate::base::text;
 use crate::gui::state::action::Action;
-use crate::gui::state::{Shown, Tab};
+use crate::gui::state::{Shown, Tab, examples};
 use crate::gui::views::steps::StepsView;
 use crate::ir::side::Side;
 use crate::model::pipeline::UnitKind;
 use crate::model::trace::{Outcome, StepRef, Trace};
 
-type Window = Harness<'static, Bench<StepsView>>;
+type Window = Harness<'static, ViewHarness<StepsView>>;
 
 fn draw(view: &mut StepsView, ui: &mut Ui, shown: &Shown) -> Option<Action> {
     // A test stands in for a recording by changing the number of steps.
@@ -27,7 +28,7 @@ fn draw(view: &mut StepsView, ui: &mut Ui, shown: &Shown) -> Option<Action> {
 
 /// Times differ each time that the example is recorded, and pictures must not.
 fn example() -> Trace {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 25_000);
     trace
 }
@@ -42,7 +43,7 @@ fn current(window: &Window) -> StepRef<'_> {
 
 /// Selects the first step of this class, on this function, with this outcome.
 fn select(window: &mut Window, class: &str, function: &str, outcome: Outcome) {
-    let Bench { trace, selection, .. } = window.state_mut();
+    let ViewHarness { trace, selection, .. } = window.state_mut();
     let is_wanted = |step: &StepRef| step.pass().class == class && step.unit().functions == [function];
     let step = trace.steps().filter(is_wanted).find(|step| step.outcome == outcome).unwrap();
     selection.select_step(trace, step.number);
@@ -222,10 +223,7 @@ fn a_history_leads_into_the_caller_and_a_pin_spans_steps() {
     click(&mut window, "Pin");
     click(&mut window, "Size plot");
     assert!(current(&window).number > inliner);
-    window.get_by_label_contains(&format!(
-        "Steps {inliner} to {}",
-        crate::base::text::number(current(&window).number)
-    ));
+    window.get_by_label_contains(&format!("Steps {inliner} to {}", text::number(current(&window).number)));
     snapshot(&mut window, "steps-history");
 }
 

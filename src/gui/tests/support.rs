@@ -12,7 +12,7 @@ use crate::gui::state::{Selection, Shown, Tab};
 use crate::model::trace::Trace;
 
 /// One view without the window around it.
-pub struct Bench<View> {
+pub struct ViewHarness<View> {
     pub view: View,
     pub trace: Arc<Trace>,
     pub selection: Selection,
@@ -26,9 +26,9 @@ pub fn bench<View: Default + 'static>(
     theme: Theme,
     size: [f32; 2],
     mut show: impl FnMut(&mut View, &mut Ui, &Shown) -> Option<Action> + 'static,
-) -> Harness<'static, Bench<View>> {
-    let draw = move |ui: &mut Ui, bench: &mut Bench<View>| {
-        let Bench { view, trace, selection, actions } = bench;
+) -> Harness<'static, ViewHarness<View>> {
+    let draw = move |ui: &mut Ui, bench: &mut ViewHarness<View>| {
+        let ViewHarness { view, trace, selection, actions } = bench;
         let palette = Palette::of(ui);
         ui.painter().rect_filled(ui.ctx().content_rect(), 0, palette.canvas);
         let recipe = &trace.recipe;
@@ -52,7 +52,7 @@ pub fn bench<View: Default + 'static>(
         actions.extend(action);
     };
     let (view, trace) = (View::default(), Arc::new(trace));
-    let bench = Bench { view, trace, selection: Selection::default(), actions: Vec::new() };
+    let bench = ViewHarness { view, trace, selection: Selection::default(), actions: Vec::new() };
     let builder = Harness::builder().with_size(size).with_theme(theme).with_context_setup(theme::install);
     let mut harness = builder.build_ui_state(draw, bench);
     settle(&mut harness);

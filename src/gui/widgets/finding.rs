@@ -10,7 +10,7 @@ use crate::model::finding::Finding;
 pub fn finding(ui: &mut Ui, finding: &Finding) {
     ui.horizontal_wrapped(|ui| {
         widgets::badge(ui, finding.severity.name(), Palette::of(ui).severity(finding.severity));
-        ui.label(RichText::new(&finding.code).monospace().weak());
+        ui.label(RichText::new(finding.code.to_string()).monospace().weak());
     });
     ui.add(Label::new(&finding.message).wrap());
     if !finding.fix.is_empty() {

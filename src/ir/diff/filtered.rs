@@ -1,4 +1,4 @@
-//! A diff of lines as a lens shows them. It keeps LLVM's own text and line numbers beside them.
+//! A diff of lines as the display filters show them. It keeps LLVM's own text and line numbers beside them.
 
 use super::{Diff, Listing, Mode, Pair, Renaming};
 use crate::ir::side::Side;

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::check::Verdict;
-use super::fault::{Death, Fault, Mismatch, Stage};
-use super::host::Host;
-use super::load_check::Case;
+use super::fault::{Fault, LoadFailure, Mismatch, Stage};
+use super::load_check::LoadCheck;
+use super::opt_interface::OptInterface;
 use super::symbols::{Cause, readable};
 use crate::base::text::count;
 
 const SYMBOLS_SHOWN: usize = 3;
 
-impl Case<'_> {
+impl LoadCheck<'_> {
     /// The verdict, with the blame for a fault put where it belongs.
     pub fn judge(self) -> Result<Verdict> {
         let fault = match self.examine()? {
@@ -23,7 +23,7 @@ impl Case<'_> {
             Err(Fault::Legacy(found)) => {
                 return Ok(Err(Fault::Legacy(Mismatch { suits: self.suitable(false)?, ..found })));
             }
-            Err(Fault::Died(death)) if death.is_timeout => return Ok(Err(Fault::Died(death))),
+            Err(Fault::Died(failure)) if failure.is_timeout => return Ok(Err(Fault::Died(failure))),
             Err(fault @ (Fault::Undefined(_) | Fault::DuplicateOption { .. } | Fault::Died(_))) => fault,
             Ok(loadable) if !loadable.unbound.is_empty() => {
                 let mismatch =
@@ -60,9 +60,9 @@ impl Case<'_> {
                 let heading = format!("it needs {} that {name} lacks:", count(symbols.len(), "symbol"));
                 (suits, [heading].into_iter().chain(some).collect())
             }
-            Fault::Died(death @ Death { ending: Some(ending), .. }) => {
+            Fault::Died(failure @ LoadFailure { ending: Some(ending), .. }) => {
                 // A callback that is never called cannot crash, so that alone would prove nothing.
-                let suits = self.suitable(death.stage == Stage::Building)?;
+                let suits = self.suitable(failure.stage == Stage::Building)?;
                 if suits.is_empty() {
                     return Ok(None);
                 }
@@ -82,11 +82,11 @@ impl Case<'_> {
         for toolchain in
             self.checker.installed.iter().filter(|other| other.major != self.host.toolchain.major)
         {
-            let host = Host::new(toolchain);
-            let case = Case { earlier: &[], host: &host, ..self };
-            if case.mismatch_in_file().is_some()
+            let host = OptInterface::new(toolchain);
+            let check = LoadCheck { earlier: &[], host: &host, ..self };
+            if check.mismatch_in_file().is_some()
                 || !host.lacks(self.library).is_empty()
-                || case.examine()?.is_err()
+                || check.examine()?.is_err()
             {
                 continue;
             }

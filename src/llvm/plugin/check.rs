@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::child::Identity;
 use super::fault::Fault;
-use super::host::Host;
 use super::library::Library;
-use super::load_check::Case;
+use super::load_check::LoadCheck;
+use super::opt_interface::OptInterface;
 use super::trial::Trial;
-use super::verdict_cache::Memory;
+use super::verdict_cache::VerdictCache;
 use crate::base::job::Job;
 use crate::llvm::toolchain::{self, Toolchain};
 use crate::model::recipe::Recipe;
@@ -54,8 +54,8 @@ impl<'a> Checker<'a> {
     /// The verdict on `path`, when the toolchain has loaded the `earlier` plugins.
     pub fn check(&self, path: &Path, earlier: &[PathBuf], toolchain: &Toolchain) -> Result<Verdict> {
         let plugins = [earlier, &[path.into()]].concat();
-        let memory = Memory::of(toolchain, &plugins, self.is_legacy).ok();
-        if let Some(verdict) = memory.as_ref().filter(|_| self.recalls).and_then(Memory::recall) {
+        let memory = VerdictCache::of(toolchain, &plugins, self.is_legacy).ok();
+        if let Some(verdict) = memory.as_ref().filter(|_| self.recalls).and_then(VerdictCache::recall) {
             return Ok(verdict);
         }
         self.job.progress(format!("Checking {} with {}", path.display(), toolchain.name()), None);
@@ -63,8 +63,8 @@ impl<'a> Checker<'a> {
             (Err(error), _) if error.kind() != ErrorKind::PermissionDenied => Err(Fault::Missing),
             (_, Err(error)) => Err(Fault::NotLibrary(error.to_string())),
             (_, Ok(library)) => {
-                let host = Host::new(toolchain);
-                Case { checker: self, library: &library, path, earlier, host: &host }.judge()?
+                let host = OptInterface::new(toolchain);
+                LoadCheck { checker: self, library: &library, path, earlier, host: &host }.judge()?
             }
         };
         // Without the cache it is only slower.

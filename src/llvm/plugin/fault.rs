@@ -22,14 +22,14 @@ pub enum Fault {
     DuplicateOption {
         option: String,
         holds_llvm: bool,
-        death: Death,
+        failure: LoadFailure,
     },
     /// It loads alone, but not after this other plugin.
     Clash {
         other: PathBuf,
         fault: Box<Fault>,
     },
-    Died(Death),
+    Died(LoadFailure),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ pub enum Stage {
 
 /// A process that did not get through a stage.
 #[derive(Clone, Debug)]
-pub struct Death {
+pub struct LoadFailure {
     pub stage: Stage,
     /// `died of SIGSEGV`. Absent if the dynamic loader refused the library.
     pub ending: Option<String>,
@@ -59,7 +59,7 @@ pub struct Death {
     pub messages: String,
 }
 
-impl Death {
+impl LoadFailure {
     pub fn of(finished: &Finished, stage: Stage) -> Self {
         let ending = match finished.ending {
             Ending::TimedOut(limit) => format!("had not finished after {} s", limit.as_secs()),

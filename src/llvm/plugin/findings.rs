@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::fault::{Death, Fault, Mismatch, Stage};
+use super::fault::{Fault, LoadFailure, Mismatch, Stage};
 use super::library::{ENTRY_POINT, EntryPoint};
 use super::symbols::{Cause, readable};
 use crate::base::text::{closest, count, shell_line};
-use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::{Toolchain, invocation};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 
 const EVIDENCE_LINES: usize = 8;
@@ -14,9 +15,9 @@ const EVIDENCE_LINES: usize = 8;
 pub fn finding(path: &Path, fault: &Fault, toolchain: &Toolchain) -> Finding {
     let (name, llvm) = (path.display().to_string(), toolchain.name());
     match fault {
-        Fault::Missing => error("plugin-missing", format!("There is no file {name}."), find_file(path)),
+        Fault::Missing => error(Code::PluginMissing, format!("There is no file {name}."), find_file(path)),
         Fault::NotLibrary(reason) => error(
-            "plugin-load-failed",
+            Code::PluginLoadFailed,
             format!("{name} is no library that {llvm} can load: {reason}."),
             format!("Name a shared library, built like this: {}", build_line(toolchain)),
         ),
@@ -24,22 +25,22 @@ pub fn finding(path: &Path, fault: &Fault, toolchain: &Toolchain) -> Finding {
         Fault::Mismatch(found) => mismatch(&name, found, toolchain),
         Fault::Legacy(found) => super::porting::unsupported(&name, found, toolchain),
         Fault::Undefined(symbols) => undefined(&name, symbols, toolchain),
-        Fault::DuplicateOption { option, holds_llvm: true, death } => error(
-            "plugin-duplicate-option",
+        Fault::DuplicateOption { option, holds_llvm: true, failure } => error(
+            Code::PluginDuplicateOption,
             format!("{name} holds a second copy of LLVM, which registers the option -{option} again."),
             "Link none of LLVM's static libraries into it: the tool that loads it supplies their symbols. \
              In CMake, use add_llvm_pass_plugin, and take LLVM out of target_link_libraries.",
         )
-        .with_evidence(last_lines(death)),
-        Fault::DuplicateOption { option, death, .. } => error(
-            "plugin-duplicate-option",
+        .with_evidence(last_lines(failure)),
+        Fault::DuplicateOption { option, failure, .. } => error(
+            Code::PluginDuplicateOption,
             format!("{name} registers the option -{option}, which {llvm} already has."),
             "Give the cl::opt another name. If this plugin is built into the toolchain, as Polly often is, \
              it needs no loading.",
         )
-        .with_evidence(last_lines(death)),
+        .with_evidence(last_lines(failure)),
         Fault::Clash { other, fault } => clash(path, other, fault, toolchain),
-        Fault::Died(death) => died(&name, death, toolchain),
+        Fault::Died(failure) => died(&name, failure, toolchain),
     }
 }
 
@@ -51,7 +52,7 @@ pub fn unbound(path: &Path, symbols: &[String], was_called: bool) -> Finding {
     };
     let functions = count(symbols.len(), "function");
     let message = format!("{} refers to {functions} that nothing defines. {effect}.", path.display());
-    Finding::new("plugin-undefined-symbol", severity, message, DEFINE_IT)
+    Finding::new(Code::PluginUndefinedSymbol, severity, message, DEFINE_IT)
         .with_evidence(symbol_lines(symbols.iter()))
 }
 
@@ -60,26 +61,26 @@ pub fn named_twice(path: &Path) -> Finding {
         "{} is named twice, and was loaded once. LLVM's tools would add each of its passes twice.",
         path.display()
     );
-    Finding::new("plugin-named-twice", Severity::Note, message, "Name it once.")
+    Finding::new(Code::PluginNamedTwice, Severity::Note, message, "Name it once.")
 }
 
 pub fn options_dropped(options: &[String]) -> Finding {
     let message =
         format!("No plugin that loaded registers {}, so the run went without.", shell_line(options));
-    Finding::new("option-dropped", Severity::Note, message, "Mend the plugin that was left out.")
+    Finding::new(Code::OptionDropped, Severity::Note, message, "Mend the plugin that was left out.")
 }
 
 /// The pipeline names a pass that only a plugin that was left out could have offered.
 pub fn pipeline_needs_plugin(refusal: &str) -> Finding {
     let message = "Nothing ran: without the plugin that was left out, opt does not accept the pipeline.";
-    error("tool-failed", message, "Mend the plugin, or take its passes out of --passes.")
+    error(Code::ToolFailed, message, "Mend the plugin, or take its passes out of --passes.")
         .with_evidence(refusal.split(". ").next().map(String::from))
 }
 
 pub fn bad_autoload(problem: &str, source: &str) -> Finding {
     let fix = format!("Correct {source}, or give --no-autoload.");
     Finding::new(
-        "autoload-invalid",
+        Code::AutoloadInvalid,
         Severity::Warning,
         format!("Not autoloaded from {source}: {problem}"),
         fix,
@@ -90,15 +91,15 @@ pub fn bad_autoload(problem: &str, source: &str) -> Finding {
 pub fn as_autoloaded(mut finding: Finding, source: &str) -> Finding {
     finding.evidence.push(format!("it is autoloaded from {source}"));
     finding.fix += " --no-autoload runs without it.";
-    match finding.code.as_str() {
-        "plugin-missing" => finding.severity = Severity::Warning,
-        "plugin-llvm-mismatch" => finding.fix += " Its entry can also name the one LLVM that it is for.",
+    match finding.code {
+        Code::PluginMissing => finding.severity = Severity::Warning,
+        Code::PluginLlvmMismatch => finding.fix += " Its entry can also name the one LLVM that it is for.",
         _ => {}
     }
     finding
 }
 
-fn error(code: &str, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+fn error(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Finding {
     Finding::new(code, Severity::Error, message, fix)
 }
 
@@ -137,7 +138,7 @@ fn no_entry_point(name: &str, entry: EntryPoint) -> Finding {
         EntryPoint::Clang => ("it is a plugin for clang's front end", "Load it with clang -fplugin."),
         EntryPoint::Absent | EntryPoint::Exported => ("it is no pass plugin", DEFINE),
     };
-    error("plugin-no-entry-point", format!("{name} does not export {ENTRY_POINT}: {cause}."), fix)
+    error(Code::PluginNoEntryPoint, format!("{name} does not export {ENTRY_POINT}: {cause}."), fix)
         .with_evidence([format!("{ENTRY_POINT} is not among its dynamic symbols")])
 }
 
@@ -155,7 +156,7 @@ fn mismatch(name: &str, Mismatch { built_for, suits, evidence }: &Mismatch, own:
         (None, Some(major)) => format!("Use an LLVM {major} that loads it, or rebuild {rebuild}"),
         (None, None) => format!("Rebuild {rebuild}"),
     };
-    error("plugin-llvm-mismatch", message, fix).with_evidence(evidence.clone())
+    error(Code::PluginLlvmMismatch, message, fix).with_evidence(evidence.clone())
 }
 
 const DEFINE_IT: &str = "Link the source file or library that defines it into the plugin. If another plugin \
@@ -202,7 +203,7 @@ fn undefined(name: &str, symbols: &[(Cause, String)], toolchain: &Toolchain) -> 
         ),
         Cause::Own => ("neither the plugin, its libraries nor LLVM define that".into(), DEFINE_IT.into()),
     };
-    error("plugin-undefined-symbol", format!("{name} needs {}: {why}.", readable(first)), fix)
+    error(Code::PluginUndefinedSymbol, format!("{name} needs {}: {why}.", readable(first)), fix)
         .with_evidence(symbol_lines(symbols.iter().map(|(_, symbol)| symbol)))
 }
 
@@ -227,13 +228,13 @@ fn clash(path: &Path, other: &Path, fault: &Fault, toolchain: &Toolchain) -> Fin
     Finding { message, fix: fix.into(), ..finding(path, fault, toolchain) }
 }
 
-fn died(name: &str, death: &Death, toolchain: &Toolchain) -> Finding {
-    let (when, suspect) = match death.stage {
+fn died(name: &str, failure: &LoadFailure, toolchain: &Toolchain) -> Finding {
+    let (when, suspect) = match failure.stage {
         Stage::Opening => ("loaded", "its static initialisers and its entry point"),
         Stage::Registering => ("registered", "the callback that its entry point returns"),
         Stage::Building => ("built default<O2> with", "its extension-point callbacks"),
     };
-    let (message, fix) = match (&death.ending, death.missing_library()) {
+    let (message, fix) = match (&failure.ending, failure.missing_library()) {
         (None, Some(library)) => (
             format!("{name} needs the library {library}, which the dynamic loader cannot find."),
             "Install it, add its folder to LD_LIBRARY_PATH, or link the plugin with -Wl,-rpath,FOLDER."
@@ -243,16 +244,13 @@ fn died(name: &str, death: &Death, toolchain: &Toolchain) -> Finding {
             format!("The dynamic loader refuses {name}."),
             format!("Rebuild it on this system: {}", build_line(toolchain)),
         ),
-        (Some(ending), _) if death.is_timeout => (
+        (Some(ending), _) if failure.is_timeout => (
             format!("The process that {when} {name} {ending}."),
             format!("Raise --timeout if it is only slow. Otherwise look for what {suspect} may wait for."),
         ),
         (Some(ending), _) => {
             let opt = toolchain.prefix.join("bin/opt").to_string_lossy().into_owned();
-            let plugin = format!(
-                "-load-pass-plugin={}",
-                crate::llvm::toolchain::invocation::loadable(Path::new(name))
-            );
+            let plugin = format!("-load-pass-plugin={}", invocation::loadable(Path::new(name)));
             let line = shell_line(&[opt, plugin, "-O2".into(), "-disable-output".into(), "/dev/null".into()]);
             (
                 format!("The process that {when} {name} {ending}."),
@@ -260,11 +258,11 @@ fn died(name: &str, death: &Death, toolchain: &Toolchain) -> Finding {
             )
         }
     };
-    error("plugin-load-failed", message, fix).with_evidence(last_lines(death))
+    error(Code::PluginLoadFailed, message, fix).with_evidence(last_lines(failure))
 }
 
-fn last_lines(death: &Death) -> Vec<String> {
-    let lines: Vec<&str> = death.messages.lines().collect();
+fn last_lines(failure: &LoadFailure) -> Vec<String> {
+    let lines: Vec<&str> = failure.messages.lines().collect();
     let last = lines[lines.len().saturating_sub(EVIDENCE_LINES)..].iter();
     last.map(|line| line.trim_start_matches(": ").into()).collect()
 }

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::check::{Checker, Loadable, Verdict};
 use super::child::{self, Answer, Identity, Request};
-use super::fault::{Death, Fault, Mismatch, Stage, undefined_symbol};
-use super::host::Host;
+use super::fault::{Fault, LoadFailure, Mismatch, Stage, undefined_symbol};
 use super::library::Library;
+use super::opt_interface::OptInterface;
 use super::symbols::Cause;
 use super::trial::Trial;
 use crate::base::job::Cancelled;
@@ -17,15 +17,15 @@ use crate::llvm::toolchain::legacy::{LAST_BY_NAME, LAST_WITH_POINTS};
 use crate::llvm::toolchain::process::Ending;
 
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
+pub struct LoadCheck<'a> {
     pub checker: &'a Checker<'a>,
     pub library: &'a Library,
     pub path: &'a Path,
     pub earlier: &'a [PathBuf],
-    pub host: &'a Host<'a>,
+    pub host: &'a OptInterface<'a>,
 }
 
-impl Case<'_> {
+impl LoadCheck<'_> {
     /// What happens in this toolchain, whatever others would do.
     pub fn examine(self) -> Result<Verdict> {
         if let (Some(own), Some(hosts)) = (self.library.architecture, self.host.opt.architecture)
@@ -40,7 +40,7 @@ impl Case<'_> {
             return Ok(Err(Fault::Mismatch(mismatch)));
         }
         let opened = match self.open()? {
-            Err(Fault::Died(death)) if !death.is_timeout => Err(death),
+            Err(Fault::Died(failure)) if !failure.is_timeout => Err(failure),
             Err(fault) => return Ok(Err(fault)),
             Ok(loadable) => Ok(loadable),
         };
@@ -48,7 +48,7 @@ impl Case<'_> {
         let mut trial = self.checker.trial(&plugins, self.host.toolchain);
         let mut built = trial.build()?;
         let options;
-        if opened.is_ok() && built.as_ref().is_err_and(|death| !death.is_timeout) {
+        if opened.is_ok() && built.as_ref().is_err_and(|failure| !failure.is_timeout) {
             // A plugin may insist on its options.
             options = self.checker.known_options(&plugins, self.host.toolchain)?;
             if !options.is_empty() {
@@ -57,9 +57,9 @@ impl Case<'_> {
             }
         }
         Ok(match (opened, built) {
-            (Ok(loadable), Err(death)) if death.wants_option() => Ok(loadable),
-            (Ok(loadable), Err(death)) => Err(self.fault_of(death, loadable.unbound)),
-            (Err(death), Err(_)) => Err(self.fault_of(death, self.host.lacks(self.library))),
+            (Ok(loadable), Err(failure)) if failure.wants_option() => Ok(loadable),
+            (Ok(loadable), Err(failure)) => Err(self.fault_of(failure, loadable.unbound)),
+            (Err(failure), Err(_)) => Err(self.fault_of(failure, self.host.lacks(self.library))),
             // opt has symbols and library folders that the child has not.
             (Err(_), Ok(_)) => Ok(Loadable::default()),
             (Ok(loadable), Ok(_)) => self.weigh_unbound(loadable, trial)?,
@@ -110,8 +110,8 @@ impl Case<'_> {
         };
         Ok(match child::open(&request, self.checker.limit(), self.checker.job)? {
             (_, finished) if finished.ending == Ending::Cancelled => return Err(Cancelled.into()),
-            (None, finished) => Err(Fault::Died(Death::of(&finished, Stage::Opening))),
-            (Some(Answer::Refused(message)), _) => Err(Fault::Died(Death::refusal(message))),
+            (None, finished) => Err(Fault::Died(LoadFailure::of(&finished, Stage::Opening))),
+            (Some(Answer::Refused(message)), _) => Err(Fault::Died(LoadFailure::refusal(message))),
             (Some(Answer::Opened { mut unbound, .. }), _) if self.checker.is_legacy => {
                 unbound.retain(|symbol| !self.host.exports().contains(symbol));
                 Ok(Loadable { identity: None, unbound })
@@ -164,29 +164,30 @@ impl Case<'_> {
         Ok(if is_fatal { Err(Fault::Undefined(symbols)) } else { Ok(loadable) })
     }
 
-    fn fault_of(self, death: Death, mut missing: Vec<String>) -> Fault {
-        if let Some(option) = death.duplicate_option() {
+    fn fault_of(self, failure: LoadFailure, mut missing: Vec<String>) -> Fault {
+        if let Some(option) = failure.duplicate_option() {
             return Fault::DuplicateOption {
                 option: option.into(),
                 holds_llvm: self.library.holds_llvm,
-                death,
+                failure,
             };
         }
-        if death.messages.contains("entry point not found") {
+        if failure.messages.contains("entry point not found") {
             return Fault::NoEntryPoint(self.library.entry_point);
         }
-        if let Some(line) = death.messages.lines().find(|line| line.contains("Wrong API version")) {
+        if let Some(line) = failure.messages.lines().find(|line| line.contains("Wrong API version")) {
             return Fault::Mismatch(Mismatch { evidence: vec![line.into()], ..Mismatch::default() });
         }
-        let named = undefined_symbol(&death.messages);
+        let named = undefined_symbol(&failure.messages);
         missing.extend(named.map(String::from));
         let symbols = self.explained(missing);
         // Short of the loader's word, only a sign of another build of LLVM explains a crash.
         let explains = |(cause, _): &(Cause, String)| cause.is_setting() || *cause == Cause::OtherSignature;
-        if named.is_some() || death.ending.is_some() && !death.is_timeout && symbols.iter().any(explains) {
+        if named.is_some() || failure.ending.is_some() && !failure.is_timeout && symbols.iter().any(explains)
+        {
             Fault::Undefined(symbols)
         } else {
-            Fault::Died(death)
+            Fault::Died(failure)
         }
     }
 

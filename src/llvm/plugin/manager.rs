@@ -10,14 +10,14 @@ use crate::model::recipe::Recipe;
 
 /// A recipe's libraries, by the pass manager that is to get them.
 #[derive(Default)]
-pub struct Division {
+pub struct ByManager {
     pub legacy: Vec<PathBuf>,
     pub new: Vec<PathBuf>,
     /// Those of `new` that only `--load` named, although they have the new entry point.
     pub misnamed: Vec<PathBuf>,
 }
 
-impl Division {
+impl ByManager {
     pub fn of(recipe: &Recipe, toolchain: &Toolchain) -> Self {
         let read = |path| (path, Library::read(path).unwrap_or_default());
         let loaded: Vec<(&Path, Library)> =

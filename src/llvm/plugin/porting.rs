@@ -7,11 +7,8 @@ use super::library::ENTRY_POINT;
 use crate::base::text::list;
 use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::legacy::{LAST_AT_LINK, LAST_BY_NAME, LAST_WITH_POINTS};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
-
-pub const UNSUPPORTED: &str = "plugin-legacy";
-
-pub const OTHER_MANAGER: &str = "plugin-other-manager";
 
 pub const EARLY: &str = "early-as-possible";
 
@@ -52,7 +49,7 @@ pub fn unsupported(name: &str, found: &Mismatch, toolchain: &Toolchain) -> Findi
         "{way_back}, or port it: derive each pass from PassInfoMixin, define {ENTRY_POINT}, and load it with \
          --load-pass-plugin."
     );
-    Finding::new(UNSUPPORTED, Severity::Error, message, fix).with_evidence(found.evidence.clone())
+    Finding::new(Code::PluginLegacy, Severity::Error, message, fix).with_evidence(found.evidence.clone())
 }
 
 /// `points` are those at which it registers, if an installed LLVM could tell.
@@ -83,7 +80,7 @@ pub fn other_manager(path: &Path, legacy: &Path, is_autoloaded: bool) -> Finding
         true => (Severity::Note, "Record without --load to run it. --no-autoload silences this note."),
         false => (Severity::Error, "Record the two apart. `passlens compare` sets the traces side by side."),
     };
-    Finding::new(OTHER_MANAGER, severity, message, fix)
+    Finding::new(Code::PluginOtherManager, severity, message, fix)
 }
 
 /// A new-style plugin that only `--load` named.
@@ -93,7 +90,7 @@ pub fn misnamed(path: &Path) -> Finding {
          would run none of its passes, and not say so.",
         path.display()
     );
-    Finding::new("plugin-wrong-flag", Severity::Warning, message, "Name it with --load-pass-plugin.")
+    Finding::new(Code::PluginWrongFlag, Severity::Warning, message, "Name it with --load-pass-plugin.")
 }
 
 pub fn no_levels(toolchain: &Toolchain) -> Finding {
@@ -102,5 +99,5 @@ pub fn no_levels(toolchain: &Toolchain) -> Finding {
         toolchain.name()
     );
     let fix = format!("Name the passes with --passes, or build the plugin for LLVM {LAST_WITH_POINTS}.");
-    Finding::new("legacy-no-levels", Severity::Note, message, fix)
+    Finding::new(Code::LegacyNoLevels, Severity::Note, message, fix)
 }

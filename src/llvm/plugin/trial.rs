@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::fault::{Death, Stage};
+use super::fault::{LoadFailure, Stage};
 use crate::base::job::{Cancelled, Job};
 use crate::base::scratch::Scratch;
 use crate::llvm::toolchain::Toolchain;
@@ -33,16 +33,16 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     /// Builds the default pipeline, and runs none of it. Returns it as opt prints it.
-    pub fn build(self) -> Result<Result<String, Death>> {
+    pub fn build(self) -> Result<Result<String, LoadFailure>> {
         if self.is_legacy {
             return self.list_legacy();
         }
-        let death = match self.print(PIPELINE, "instcombine", Stage::Building)? {
-            Err(death) if !death.is_timeout => death,
+        let failure = match self.print(PIPELINE, "instcombine", Stage::Building)? {
+            Err(failure) if !failure.is_timeout => failure,
             other => return Ok(other),
         };
         // A pipeline without extension points calls nothing that the plugin registered.
-        Ok(Err(self.print("globaldce", "globaldce", Stage::Registering)?.err().unwrap_or(death)))
+        Ok(Err(self.print("globaldce", "globaldce", Stage::Registering)?.err().unwrap_or(failure)))
     }
 
     /// Optimises a small module. Returns opt's messages.
@@ -66,26 +66,26 @@ impl Trial<'_> {
 
     /// The legacy pass manager lists its passes only when it runs them. Should one of them die, that
     /// is for the recording to show.
-    fn list_legacy(self) -> Result<Result<String, Death>> {
+    fn list_legacy(self) -> Result<Result<String, LoadFailure>> {
         let finished = self.opt(self.pipeline(), &["-debug-pass=Arguments"])?;
         let lists: Vec<&str> =
             finished.messages.lines().filter(|line| line.starts_with("Pass Arguments:")).collect();
         Ok(match finished.messages.contains(IGNORED_LIBRARY) {
-            true => Err(Death::refusal(finished.plain_messages())),
-            false if lists.is_empty() => Err(Death::of(&finished, Stage::Building)),
+            true => Err(LoadFailure::refusal(finished.plain_messages())),
+            false if lists.is_empty() => Err(LoadFailure::of(&finished, Stage::Building)),
             false => Ok(lists.concat()),
         })
     }
 
-    fn print(self, passes: &str, sign: &str, stage: Stage) -> Result<Result<String, Death>> {
+    fn print(self, passes: &str, sign: &str, stage: Stage) -> Result<Result<String, LoadFailure>> {
         // opt would refuse to print a pass that has no name in pipeline text.
         let flags = ["-print-pipeline-passes", "-disable-pipeline-verification"];
         let finished = self.opt(passes, &flags[..if self.toolchain.major < 16 { 1 } else { 2 }])?;
-        let death = Death::of(&finished, stage);
+        let failure = LoadFailure::of(&finished, stage);
         let has_loaded = !finished.messages.contains(IGNORED_PLUGIN);
         let output = finished.into_output().unwrap_or_default();
         let pipeline = output.lines().rfind(|line| has_loaded && line.contains(sign));
-        Ok(pipeline.map(String::from).ok_or(death))
+        Ok(pipeline.map(String::from).ok_or(failure))
     }
 
     fn opt(self, passes: &str, flags: &[&str]) -> Result<Finished> {

@@ -23,9 +23,9 @@ enum Kept {
 }
 
 /// The place of the verdict on the last of some plugins.
-pub struct Memory(PathBuf);
+pub struct VerdictCache(PathBuf);
 
-impl Memory {
+impl VerdictCache {
     pub fn of(toolchain: &Toolchain, plugins: &[PathBuf], is_legacy: bool) -> Result<Self> {
         let mut hasher = Xxh3::new();
         (env!("CARGO_PKG_VERSION"), &toolchain.version, is_legacy, std::env::var_os("LD_LIBRARY_PATH"))

@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 
+use super::wire;
 use crate::model::object::provenance::ModuleFacts;
 use crate::model::pipeline::UnitKind;
 use crate::model::store::{Edit, Effect, Entity};
 use crate::model::trace::log::Remark;
-use crate::model::trace::notes::Restraints;
+use crate::model::trace::notes::OptNoneCounts;
 
 #[derive(Debug, Deserialize)]
 pub enum Event {
@@ -15,18 +16,20 @@ pub enum Event {
     PassNames(Vec<(String, String)>),
     Shape(Shape),
     /// The facts' name is the module's identifier.
-    Begin(ModuleFacts),
+    Begin(#[serde(with = "wire::ModuleFacts")] ModuleFacts),
     /// Introduces the next class number.
     Class {
         name: String,
         is_manager: bool,
     },
     /// Introduces the next entity number.
-    Entity(Entity),
+    Entity(#[serde(with = "wire::Entity")] Entity),
     Version {
         entity: u32,
+        #[serde(with = "wire::Effect")]
         effect: Effect,
         instructions: u32,
+        #[serde(deserialize_with = "wire::edits")]
         edits: Option<Vec<Edit>>,
     },
     Enter(PassEvent),
@@ -47,12 +50,12 @@ pub enum Event {
         registrant: usize,
         names: Vec<(String, String)>,
     },
-    Restraints(Restraints),
+    OptNoneCounts(#[serde(with = "wire::OptNoneCounts")] OptNoneCounts),
     /// What the verifier says of the IR that the running pass has left.
     Broken(String),
     /// The host is crashing, in this stream's thread.
     Died,
-    Remark(Remark),
+    Remark(#[serde(with = "wire::Remark")] Remark),
     /// Each names an analysis by its class number.
     Computed(u32),
     Invalidated(u32),
@@ -82,6 +85,7 @@ pub struct PassEvent {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct UnitEvent {
+    #[serde(with = "wire::UnitKind")]
     pub kind: UnitKind,
     /// Entity numbers.
     pub functions: Vec<u32>,
@@ -137,15 +141,18 @@ pub enum ShapeNode {
     Pass {
         class: String,
         text: String,
+        #[serde(with = "wire::UnitKind")]
         unit: UnitKind,
     },
     Manager {
         class: String,
         text: String,
+        #[serde(with = "wire::UnitKind")]
         unit: UnitKind,
     },
     Site {
         extension_point: String,
+        #[serde(with = "wire::UnitKind")]
         unit: UnitKind,
     },
     /// What follows was added by this registrant: at an extension point, or by name if that is empty.

@@ -3,6 +3,7 @@
 
 pub mod event;
 mod ring;
+mod wire;
 
 use std::path::{Path, PathBuf};
 

@@ -55,7 +55,7 @@ pub(super) fn library_in(
             toolchain.name(),
             toolchain.package_of("headers")
         );
-        job.progress(format!("Building the {} plugin for {}, once", source.name, toolchain.name()), None);
+        job.first_use(format!("Building the {} plugin for {}, once", source.name, toolchain.name()));
         entry.fill(job, |draft| compile(compiler(toolchain)?, source, toolchain, draft, job))?;
     }
     prune(cache);
@@ -137,7 +137,5 @@ fn system_compiler(toolchain: &Toolchain) -> Result<Invocation> {
 }
 
 pub fn on_path(program: &str) -> Option<String> {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    let found = env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file());
-    found.map(|path| path.to_string_lossy().into_owned())
+    which::which(program).ok().map(|path| path.to_string_lossy().into_owned())
 }

@@ -20,6 +20,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 
 use crate::base::job::Cancelled;
+use crate::base::scratch;
 pub use discover::{at as holding, discover};
 
 /// The versions that the tests run. A newer one is used if the probe passes its self-test there.
@@ -167,7 +168,7 @@ pub fn newest(suits: impl Fn(&Toolchain) -> bool) -> Result<Toolchain> {
 pub fn try_discover() -> Result<Vec<Toolchain>> {
     let found = discover();
     if found.is_empty() {
-        crate::base::scratch::check_room()?;
+        scratch::check_room()?;
     }
     Ok(found)
 }

@@ -15,20 +15,19 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, check_version};
+use super::{EncodedRun, FORMAT_VERSION, check_version, v1};
 use crate::base::limits::{self, Budget, Limit};
 use crate::model::blob::Blob;
-use crate::model::store::IrStore;
-use crate::model::trace::Trace;
+use crate::model::trace::{Totals, Trace};
 
 pub(super) const MAGIC: &[u8] = b"PASSLENS";
 const HEADER_BYTES: u64 = 12;
-const DAMAGED: &str = "it is damaged or cut short";
+pub(super) const DAMAGED: &str = "it is damaged or cut short";
 
 /// An offset and a length.
 type Frame = (u64, u64);
 
-/// JSON, so that it takes new fields as the JSON form does.
+/// JSON, so that it takes new fields. One that a later release adds is optional, and an earlier one ignores it.
 #[derive(Serialize, Deserialize)]
 struct Directory {
     /// The trace without the parts below.
@@ -39,13 +38,15 @@ struct Directory {
 
 #[derive(Serialize, Deserialize)]
 struct RunFrames {
-    /// The steps and the store's index, in postcard's encoding, which has no field names: a change
-    /// to those types needs a new format version.
+    /// The steps and the store's index. It and the blocks are as [`v1`] has them.
     index: Frame,
     blocks: Vec<Frame>,
     /// The log's pages, each with its first and last step.
     #[serde(default)]
     log: Vec<(u32, u32, Frame)>,
+    /// It stands in for the steps until they are decoded.
+    #[serde(default)]
+    totals: Option<Totals>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,6 +91,7 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
     };
 
     let mut trace = trace.clone();
+    trace.decode_all()?;
     let modules = trace
         .modules
         .iter_mut()
@@ -99,10 +101,8 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
     for run in &mut trace.runs {
         let (index, blocks) = take(&mut run.ir).into_parts();
         runs.push(RunFrames {
-            index: put(
-                Part::Index,
-                &Blob::in_memory(&postcard::to_stdvec(&(take(&mut run.steps), index))?)?,
-            )?,
+            totals: Some(run.totals()),
+            index: put(Part::Index, &Blob::in_memory(&v1::write_index(&take(&mut run.steps), &index)?)?)?,
             blocks: blocks.iter().map(|block| put(Part::Page, block)).collect::<Result<_>>()?,
             log: take(&mut run.log.pages)
                 .iter()
@@ -136,7 +136,6 @@ fn read_frames(file: Arc<File>) -> Result<Trace> {
     };
 
     let directory = blob(Part::Index, (offset, end.saturating_sub(offset)))?.read()?;
-    limits::check_json(&directory)?;
     let Directory { mut trace, modules, runs } = serde_json::from_slice(&directory)?;
     ensure!(
         modules.len() == trace.modules.len() && runs.len() == trace.runs.len(),
@@ -145,17 +144,16 @@ fn read_frames(file: Arc<File>) -> Result<Trace> {
     for (module, frame) in trace.modules.iter_mut().zip(modules) {
         module.contents = blob(Part::Module, frame)?;
     }
-    let indices = runs.iter().map(|frames| blob(Part::Index, frames.index)).collect::<Result<Vec<_>>>()?;
-    for ((run, frames), index) in trace.runs.iter_mut().zip(runs).zip(indices) {
-        let (steps, index) = postcard::from_bytes(&index.read()?)?;
-        run.steps = steps;
+    for (run, frames) in trace.runs.iter_mut().zip(runs) {
         run.log.pages = frames
             .log
             .into_iter()
             .map(|(first, last, page)| Ok((first, last, blob(Part::Page, page)?)))
             .collect::<Result<_>>()?;
         let blocks = frames.blocks.into_iter().map(|block| blob(Part::Page, block));
-        run.ir = IrStore::from_parts(index, blocks.collect::<Result<_>>()?)?;
+        let blocks = blocks.collect::<Result<_>>()?;
+        let index = blob(Part::Index, frames.index)?;
+        run.encoded = Some(EncodedRun { totals: frames.totals, index, blocks });
     }
     Ok(trace)
 }

@@ -12,7 +12,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::de::IoRead;
 
 use super::{FORMAT_VERSION, check_version};
-use crate::base::limits::Shallow;
 use crate::model::trace::Trace;
 
 const FORMAT_NAME: &str = "passlens-trace";
@@ -40,6 +39,7 @@ pub fn schema() -> serde_json::Value {
 }
 
 pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
+    ensure!(trace.runs.iter().all(|run| run.encoded.is_none()), "a run has not been decoded");
     let label = Label { format: FORMAT_NAME.into(), version: FORMAT_VERSION };
     serde_json::to_writer(&mut *out, &Document { label, trace: Cow::Borrowed(trace) })?;
     Ok(out.write_all(b"\n")?)
@@ -62,7 +62,7 @@ pub(super) fn read(mut file: &File, start: usize) -> Result<Trace> {
 }
 
 fn parser(file: &File) -> serde_json::Deserializer<IoRead<impl Read>> {
-    serde_json::Deserializer::from_reader(BufReader::new(Shallow::new(file)))
+    serde_json::Deserializer::from_reader(BufReader::new(file))
 }
 
 /// It stops as soon as it has the label, which the parser takes for an error.

@@ -3,8 +3,11 @@
 mod compact;
 mod json;
 mod naming;
+mod on_demand;
 #[cfg(test)]
 mod tests;
+mod upgrade;
+pub mod v1;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -14,9 +17,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::trace::Trace;
 use crate::base::draft::write_atomically;
-use crate::base::limits;
+use crate::base::{limits, text};
+use crate::model::trace::Run;
 pub use json::schema;
 pub use naming::{Contents, check_not_source, check_replaceable};
+pub use on_demand::EncodedRun;
 
 /// Raised only for a change that older releases cannot read past. New fields need no new version.
 pub const FORMAT_VERSION: u32 = 1;
@@ -41,32 +46,41 @@ impl Form {
         if start.starts_with(compact::MAGIC) {
             Some(Self::Compact)
         } else {
-            crate::base::text::without_bom(start).trim_ascii_start().starts_with(b"{").then_some(Self::Json)
+            text::without_bom(start).trim_ascii_start().starts_with(b"{").then_some(Self::Json)
         }
     }
 }
 
 /// Reads a trace of either form, whatever its name. It runs nothing and needs no LLVM.
 pub fn open(path: &Path) -> Result<Trace> {
+    open_with(path, Trace::decode_all)
+}
+
+/// As [`open`], but only the runs that `decode` decodes have their steps and their IR.
+pub fn open_with(path: &Path, decode: impl FnOnce(&mut Trace) -> Result<()>) -> Result<Trace> {
     let advice = "name one of the traces in it. `passlens explain FOLDER` sums them up";
     ensure!(!path.is_dir(), "{} is a folder: {advice}", path.display());
     File::open(path)
         .map_err(Into::into)
-        .and_then(read)
+        .and_then(|file| read(file, decode))
         .with_context(|| format!("cannot open the trace {}", path.display()))
 }
 
-pub fn read(mut file: File) -> Result<Trace> {
+pub fn read(mut file: File, decode: impl FnOnce(&mut Trace) -> Result<()>) -> Result<Trace> {
     limits::TRACE.check(file.metadata()?.len())?;
     let mut start = Vec::new();
     file.rewind()?;
     (&file).take(256).read_to_end(&mut start)?;
-    let trace = match Form::of_contents(&start) {
+    let mut trace = match Form::of_contents(&start) {
         Some(Form::Compact) => compact::read(file)?,
-        Some(Form::Json) => json::read(&file, start.len() - crate::base::text::without_bom(&start).len())?,
+        Some(Form::Json) => json::read(&file, start.len() - text::without_bom(&start).len())?,
         None => bail!("it is not a passlens trace; `passlens record` makes one"),
     };
+    upgrade::upgrade(&mut trace);
+    let lacks_totals = |run: &&mut Run| run.encoded.as_ref().is_some_and(|it| it.totals.is_none());
+    trace.runs.iter_mut().filter(lacks_totals).try_for_each(Run::decode)?;
     trace.validate()?;
+    decode(&mut trace)?;
     Ok(trace)
 }
 

@@ -30,6 +30,9 @@ pub struct Object {
     /// Whether it has no header and gives a link nothing to judge, like a text member of an archive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub inert: bool,
+    /// Whether it is LTO's object of the combined module, or of a partition of that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub combined_module: bool,
     /// Absent for an object that the user brought.
     pub provenance: Option<Provenance>,
     /// Why there is no header.

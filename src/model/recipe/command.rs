@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::text;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BuildCommand {
     /// Where it runs.
@@ -16,6 +18,6 @@ pub struct BuildCommand {
 impl BuildCommand {
     /// Ready to paste into a shell.
     pub fn line(&self) -> String {
-        crate::base::text::shell_line(&self.arguments)
+        text::shell_line(&self.arguments)
     }
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::numbering::references;
 use super::{EntityKind, IrStore};
+use crate::ir::references::Sigil;
 use crate::ir::side::Side;
 
 pub struct BodyLine {
@@ -41,7 +41,7 @@ impl IrStore {
             if let Some(label) = line.strip_prefix('%') {
                 // LLVM prints no label for an unnamed entry, whose number follows the arguments'.
                 let name = match blocks.is_empty() && label.starts_with('#') {
-                    true => format!("%{}", references(header, "%#").count()),
+                    true => format!("%{}", Sigil::LastingLocal.find(header).count()),
                     false => format!("%{}", label_name(printed.next().unwrap_or_default())),
                 };
                 blocks.push(BodyBlock { key: label_name(label).into(), name, lines: Vec::new() });
@@ -75,4 +75,13 @@ fn machine_blocks(text: &str) -> Vec<BodyBlock> {
 fn label_name(label: &str) -> &str {
     let closing_quote = label.strip_prefix('"').and_then(|inside| inside.find('"')).map_or(0, |at| at + 1);
     label[closing_quote..].find(':').map_or(label, |colon| &label[..closing_quote + colon])
+}
+
+/// How many lines of LLVM's text a function's item takes. All but the first label bring a blank line.
+pub fn line_count(index: usize, item: &str) -> usize {
+    match item.starts_with('%') {
+        true if index == 1 && item.starts_with("%#") => 0,
+        true if item.contains('\t') => 2,
+        _ => item.matches('\n').count() + 1,
+    }
 }

@@ -1,129 +1,89 @@
-//! Rebuilds an entity's items from its edits, with bounded caches.
+//! Reads the store by entity and by moment. A moment is a number of versions, such as either end of a step's.
 
-use std::fmt;
-use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
-use lru::LruCache;
 
-use super::{Edit, IrStore};
-use crate::base::limits::{Budget, ENTITY_BYTES, ENTITY_LINES};
-use crate::model::blob::Blob;
+use super::rebuild::Items;
+use super::{Edit, Effect, Entity, IrStore, Version};
 
-pub type Items = Arc<Vec<Arc<str>>>;
-
-const CACHED_BLOCKS: NonZeroUsize = NonZeroUsize::new(48).unwrap();
-/// A block is larger than the usual half a megabyte if one version is.
-const CACHED_BLOCK_BYTES: usize = 256 << 20;
-const CACHED_ITEMS: usize = 2_000_000;
-/// A rebuild caches every version this far apart, so that stepping back stays quick.
-const CHECKPOINT_SPACING: usize = 32;
-
-/// Shared by the snapshots of one recording: versions and blocks never change once written.
-pub(super) struct Cache(Mutex<Cached>);
-
-struct Cached {
-    blocks: LruCache<u32, Arc<Vec<u8>>>,
-    versions: LruCache<u32, Items>,
-    item_count: usize,
-}
-
-impl Default for Cache {
-    fn default() -> Self {
-        Self(Mutex::new(Cached {
-            blocks: LruCache::new(CACHED_BLOCKS),
-            versions: LruCache::unbounded(),
-            item_count: 0,
-        }))
-    }
-}
-
-impl fmt::Debug for Cache {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Cache")
-    }
-}
-
-impl Cache {
-    fn lock(&self) -> MutexGuard<'_, Cached> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn block(&self, number: u32, blob: &Blob) -> Result<Arc<Vec<u8>>> {
-        let blocks = &mut self.lock().blocks;
-        if !blocks.contains(&number) {
-            while blocks.iter().map(|(_, block)| block.len()).sum::<usize>() > CACHED_BLOCK_BYTES {
-                blocks.pop_lru();
-            }
-        }
-        blocks.try_get_or_insert(number, || blob.read().map(Arc::new)).cloned()
-    }
-
-    fn remember(&self, version: u32, items: &Items) {
-        let mut cached = self.lock();
-        if cached.versions.put(version, Arc::clone(items)).is_none() {
-            cached.item_count += items.len() + 1;
-        }
-        while cached.item_count > CACHED_ITEMS {
-            let Some((_, oldest)) = cached.versions.pop_lru() else { break };
-            cached.item_count -= oldest.len() + 1;
-        }
-    }
+/// One entity's versions. An entity that the run never had has none.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    store: &'a IrStore,
+    entity: Option<u32>,
 }
 
 impl IrStore {
-    /// `None` if the version's text was not recorded.
-    pub(super) fn edits(&self, version: u32) -> Result<Option<Vec<Edit>>> {
-        let Some(location) = self.index.versions[version as usize].1 else {
-            return Ok(None);
-        };
-        let block = self.cache.block(location.block, &self.blocks[location.block as usize])?;
-        let damaged = || format!("IR version {version} is damaged");
-        let bytes = block.get(location.offset as usize..).with_context(damaged)?;
-        // The list starts with its length, and an edit is much larger in memory.
-        ENTITY_LINES.check(postcard::from_bytes::<u64>(bytes).with_context(damaged)?)?;
-        postcard::from_bytes(bytes).with_context(damaged).map(Some)
+    /// In the order in which they appeared.
+    pub fn entities(&self) -> &[Entity] {
+        &self.index.entities
     }
 
-    pub(super) fn items(&self, version: u32) -> Result<Items> {
-        let history = &self.histories[self.version(version).entity as usize];
-        let wanted = history.partition_point(|&number| number <= version);
-        let cached = (0..wanted)
-            .rev()
-            .find_map(|at| Some((at + 1, Arc::clone(self.cache.lock().versions.get(&history[at])?))));
-        let (done, mut items) = cached.unwrap_or_default();
-        for (at, &number) in history.iter().enumerate().take(wanted).skip(done) {
-            let edits = self.edits(number)?.unwrap_or_default();
-            items = Arc::new(apply(&items, edits).with_context(|| format!("IR version {number}"))?);
-            if at + 2 >= wanted || (at + 1) % CHECKPOINT_SPACING == 0 {
-                self.cache.remember(number, &items);
-            }
-        }
-        Ok(items)
+    /// Every version with its number, in the order in which they were made.
+    pub fn versions(&self) -> impl Iterator<Item = (u32, &Version)> {
+        (0..).zip(self.index.versions.iter().map(|(version, _)| version))
+    }
+
+    /// What changed between two moments, functions first.
+    pub fn changed_between(&self, moments: Range<u32>) -> Vec<&Entity> {
+        let made =
+            moments.map(|number| self.version(number)).filter(|made| made.effect != Effect::Bookkeeping);
+        let mut entities: Vec<u32> = made.map(|made| made.entity).collect();
+        entities.sort_unstable_by_key(|&entity| (self.entity(entity).kind, entity));
+        entities.dedup();
+        entities.into_iter().map(|entity| self.entity(entity)).collect()
+    }
+
+    /// How a version is made from the one before. A deletion keeps and adds nothing.
+    pub fn edits_of(&self, version: u32) -> Result<Vec<Edit>> {
+        self.edits(version)?.context("the IR was not recorded: see --no-ir and --only-function")
+    }
+
+    pub fn history(&self, entity: &Entity) -> History<'_> {
+        History { store: self, entity: self.by_name.get(entity).copied() }
     }
 }
 
-/// A few edits can double an entity again and again, so it is measured before it is built.
-fn apply(previous: &[Arc<str>], edits: Vec<Edit>) -> Result<Vec<Arc<str>>> {
-    let lines = |edit: &Edit| if let Edit::Keep { count, .. } = edit { *count as usize } else { 1 };
-    let length = edits.iter().map(lines).sum();
-    ENTITY_LINES.check(length)?;
-    let (mut items, mut bytes) = (Vec::new(), Budget::new(ENTITY_BYTES));
-    items.try_reserve_exact(length)?;
-    for edit in edits {
-        match edit {
-            Edit::Add(text) => {
-                bytes.spend(text.len())?;
-                items.push(text.into());
-            }
-            Edit::Keep { start, count } => {
-                let kept = previous.get(start as usize..start as usize + count as usize);
-                let kept = kept.context("it is damaged, and keeps lines that do not exist")?;
-                bytes.spend(kept.iter().map(|item| item.len()).sum::<usize>())?;
-                items.extend_from_slice(kept);
-            }
-        }
+impl<'a> History<'a> {
+    /// The numbers of the versions made before `moment`.
+    pub fn numbers(self, moment: u32) -> &'a [u32] {
+        let all = self.entity.map_or(&[][..], |entity| &self.store.histories[entity as usize]);
+        &all[..all.partition_point(|&number| number < moment)]
     }
-    Ok(items)
+
+    pub fn versions(self) -> impl Iterator<Item = (u32, &'a Version)> {
+        self.numbers(u32::MAX).iter().map(move |&number| (number, self.store.version(number)))
+    }
+
+    /// Whether `--no-ir` or `--only-function` left its text out.
+    pub fn lacks_text(self) -> bool {
+        self.entity
+            .is_some_and(|entity| !self.numbers(u32::MAX).is_empty() && !self.store.is_recorded(entity))
+    }
+
+    /// The edits of one of its versions. A deletion has none.
+    pub fn edits(self, number: u32) -> Result<Vec<Edit>> {
+        let is_deletion = self.store.version(number).effect == Effect::Deleted;
+        Ok(if is_deletion { None } else { self.store.edits(number)? }.unwrap_or_default())
+    }
+
+    /// `None` where the entity does not exist.
+    pub fn instructions(self, moment: u32) -> Option<u32> {
+        self.latest(moment).map(|number| self.store.version(number).instructions)
+    }
+
+    /// `None` where the entity does not exist.
+    pub fn text(self, moment: u32) -> Result<Option<String>> {
+        self.entity.map_or(Ok(None), |entity| self.store.text(entity, moment))
+    }
+
+    /// Empty where the entity does not exist.
+    pub fn items(self, moment: u32) -> Result<Items> {
+        Ok(self.latest(moment).map(|number| self.store.items(number)).transpose()?.unwrap_or_default())
+    }
+
+    fn latest(self, moment: u32) -> Option<u32> {
+        self.store.latest(self.entity?, moment)
+    }
 }

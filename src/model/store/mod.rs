@@ -9,10 +9,9 @@ mod back_end;
 mod body;
 mod history;
 mod json;
-mod lineage;
 mod module_text;
 mod numbering;
-mod scan;
+mod rebuild;
 mod writer;
 
 use std::collections::HashMap;
@@ -25,10 +24,9 @@ use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
 use crate::ir::side::Side;
-pub use body::{BodyBlock, BodyLine};
-use history::Cache;
-pub use lineage::Lineage;
-pub use scan::line_count;
+pub use body::{BodyBlock, BodyLine, line_count};
+pub use history::History;
+use rebuild::Cache;
 pub use writer::StoreWriter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +61,25 @@ pub struct Entity {
     /// Without `@`. An unnamed function or global has `#` and its lasting number. A symbol that is really
     /// called so has `\23` for its `#`.
     pub name: String,
+}
+
+impl Entity {
+    pub fn function(symbol: &str) -> Self {
+        Self { kind: EntityKind::Function, name: symbol.into() }
+    }
+
+    pub fn is_symbol(&self) -> bool {
+        matches!(self.kind, EntityKind::Function | EntityKind::Global)
+    }
+
+    /// Whether it is a function in any of its forms.
+    pub fn is_code(&self) -> bool {
+        matches!(self.kind, EntityKind::Function | EntityKind::Loop) || self.is_of_back_end()
+    }
+
+    pub fn is_of_back_end(&self) -> bool {
+        matches!(self.kind, EntityKind::MachineFunction | EntityKind::Assembly)
+    }
 }
 
 /// What an index knows of a version without reading its edits.
@@ -101,18 +118,18 @@ pub enum Edit {
 }
 
 /// Where a version's edits are: a block, and an offset into it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Location {
-    block: u32,
-    offset: u32,
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub block: u32,
+    pub offset: u32,
 }
 
 /// The part of a store that stays in memory.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Index {
-    entities: Vec<Entity>,
+#[derive(Clone, Debug, Default)]
+pub struct Index {
+    pub entities: Vec<Entity>,
     /// In the order in which they were made.
-    versions: Vec<(Version, Option<Location>)>,
+    pub versions: Vec<(Version, Option<Location>)>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::numbering::{Numbering, references};
+use super::numbering::Numbering;
 use super::{EntityKind, IrStore};
 use crate::base::limits::ENTITY_LINES;
+use crate::ir::references::Sigil;
 use crate::ir::side::Side;
 
 impl IrStore {
@@ -38,10 +39,10 @@ impl IrStore {
                 section(kind, &self.items(version)?, &mut body)?;
             }
         }
-        let attributes = reachable(&body, &self.table(EntityKind::Attributes, moment)?, " #");
+        let attributes = reachable(&body, &self.table(EntityKind::Attributes, moment)?, Sigil::Group);
         section(EntityKind::Attributes, &attributes, &mut body)?;
         section(EntityKind::NamedMetadata, &self.table(EntityKind::NamedMetadata, moment)?, &mut body)?;
-        let metadata = reachable(&body, &self.metadata(moment)?, "!");
+        let metadata = reachable(&body, &self.metadata(moment)?, Sigil::Node);
         section(EntityKind::Metadata, &metadata, &mut body)?;
 
         let mut text = String::new();
@@ -67,16 +68,16 @@ impl IrStore {
 
 /// The definitions that `text` refers to, directly or through other definitions. A table keeps
 /// entries that are no longer used, and they may name globals that are gone.
-fn reachable(text: &str, definitions: &[Arc<str>], prefix: &str) -> Vec<Arc<str>> {
+fn reachable(text: &str, definitions: &[Arc<str>], sigil: Sigil) -> Vec<Arc<str>> {
     let numbered =
-        |definition: &Arc<str>| Some((references(definition, prefix).next()?.number, Arc::clone(definition)));
+        |definition: &Arc<str>| Some((sigil.find(definition).next()?.number, Arc::clone(definition)));
     let by_number: BTreeMap<u64, Arc<str>> = definitions.iter().filter_map(numbered).collect();
     let mut pending: Vec<u64> =
-        text.lines().flat_map(|line| references(line, prefix)).map(|found| found.number).collect();
+        text.lines().flat_map(|line| sigil.find(line)).map(|found| found.number).collect();
     let mut reached = BTreeSet::new();
     while let Some(number) = pending.pop() {
         if let Some(definition) = by_number.get(&number).filter(|_| reached.insert(number)) {
-            pending.extend(references(definition, prefix).map(|found| found.number));
+            pending.extend(sigil.find(definition).map(|found| found.number));
         }
     }
     reached.iter().map(|number| Arc::clone(&by_number[number])).collect()

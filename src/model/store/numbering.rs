@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::{EntityKind, IrStore};
 use crate::base::limits;
+use crate::ir::references::{Reference, Sigil, references};
 
 /// The column at which LLVM lists a block's predecessors.
 const PREDECESSOR_COLUMN: usize = 50;
@@ -15,35 +16,13 @@ const PREDECESSOR_COLUMN: usize = 50;
 /// From lasting numbers to LLVM's.
 type Slots = HashMap<u64, usize>;
 
-/// A reference by number, such as `%#12`, `#3` or `!7`.
-pub(super) struct Reference {
-    pub start: usize,
-    pub end: usize,
-    pub number: u64,
-}
-
-/// The references in `item` that start with `prefix`, outside strings. LLVM escapes a quote in a
-/// string as `\22`, so quotes always pair up.
-pub(super) fn references<'a>(item: &'a str, prefix: &'a str) -> impl Iterator<Item = Reference> + 'a {
-    let (mut quoted, mut scanned) = (false, 0);
-    let last = prefix.chars().last().unwrap_or_default();
-    item.match_indices(last).filter_map(move |(at, _)| {
-        quoted ^= item.as_bytes()[scanned..at].iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
-        scanned = at;
-        let digits = item[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
-        let end = at + 1 + digits;
-        let number = item[at + 1..end].parse().ok().filter(|_| !quoted && item[..=at].ends_with(prefix))?;
-        Some(Reference { start: at + 1 - prefix.len(), end, number })
-    })
-}
-
 /// LLVM numbers unnamed arguments, blocks and results in the order in which they are defined.
 fn local_slots(items: &[Arc<str>]) -> Slots {
     let mut slots = Slots::new();
     for (index, item) in items.iter().enumerate() {
         let is_definition =
             |reference: &Reference| index == 0 || item[..reference.start].trim_start().is_empty();
-        for reference in references(item, "%#").take_while(is_definition) {
+        for reference in Sigil::LastingLocal.find(item).take_while(is_definition) {
             let next = slots.len();
             slots.entry(reference.number).or_insert(next);
         }
@@ -99,16 +78,16 @@ impl<'a> Numbering<'a> {
 
     fn write_item(&mut self, item: &str, locals: &Slots, out: &mut String) -> Result<()> {
         let mut written = 0;
-        for Reference { start, end, number } in references(item, "#") {
-            let slot = match item[..start].strip_suffix('%') {
-                Some(before) => match addressed_function(before) {
+        for Reference { sigil, number, start, end } in references(item) {
+            let slot = match sigil {
+                Sigil::LastingLocal => match addressed_function(&item[..start]) {
                     Some(function) => self.foreign_slots(function)?.get(&number),
                     None => locals.get(&number),
                 },
-                None if item[..start].ends_with('@') => self.global_slots()?.get(&number),
-                None => continue,
+                Sigil::LastingGlobal => self.global_slots()?.get(&number),
+                Sigil::Local | Sigil::Global | Sigil::Group | Sigil::Node => continue,
             };
-            out.push_str(&item[written..start]);
+            out.push_str(&item[written..=start]);
             match slot {
                 Some(slot) => write!(out, "{slot}")?,
                 None => out.push_str("<badref>"),
@@ -159,7 +138,7 @@ impl IrStore {
     }
 
     /// The items of an entity of which a module has only one.
-    pub(super) fn table(&self, kind: EntityKind, moment: u32) -> Result<super::history::Items> {
+    pub(super) fn table(&self, kind: EntityKind, moment: u32) -> Result<super::rebuild::Items> {
         let version = self.find(kind, "").and_then(|entity| self.latest(entity, moment));
         Ok(version.map(|version| self.items(version)).transpose()?.unwrap_or_default())
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Edit, Effect, Entity, IrStore, Location, Version};
 use crate::model::blob::{Blob, Spool};
+use crate::model::file::v1;
 
 /// Large enough to compress well, small enough to read in a millisecond.
 const BLOCK_BYTES: usize = 512 << 10;
@@ -50,7 +51,7 @@ impl StoreWriter {
         self.store.histories[version.entity as usize].push(number);
         self.store.index.versions.push((version, edits.map(|_| location)));
         if let Some(edits) = edits {
-            postcard::to_io(edits, &mut self.open_block)?;
+            v1::write_edits(edits, &mut self.open_block)?;
         }
         if self.open_block.len() >= BLOCK_BYTES {
             self.close_block()?;

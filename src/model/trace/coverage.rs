@@ -132,7 +132,7 @@ impl StepRef<'_> {
             _ if self.sight(side) == Sight::Blocks
                 && (functions.is_empty() || functions == unit.functions) =>
             {
-                ir.text_at(&Entity { kind: EntityKind::Loop, name: unit.functions.concat() }, moment)
+                ir.history(&Entity { kind: EntityKind::Loop, name: unit.functions.concat() }).text(moment)
             }
             UnitKind::Module if functions.is_empty() => {
                 let names = ir.defined_functions(&self.versions, side);

@@ -85,7 +85,6 @@ impl Log {
 
 fn read_page(page: &Blob) -> Result<Vec<StepLog>> {
     let bytes = page.read()?;
-    crate::base::limits::check_json(&bytes)?;
     serde_json::Deserializer::from_slice(&bytes)
         .into_iter()
         .collect::<Result<_, _>>()

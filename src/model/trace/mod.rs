@@ -1,11 +1,11 @@
 //! What was observed: runs, steps, IR versions and objects. A trace is plain data.
 
 pub mod coverage;
-mod legacy;
 pub mod log;
 mod merge;
 pub mod notes;
 mod run;
+mod totals;
 pub mod work;
 
 use std::path::PathBuf;
@@ -14,10 +14,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
+use crate::base::text;
 use crate::model::finding::Finding;
 use crate::model::object::Object;
 use crate::model::recipe::{Driver, Recipe};
 pub use run::{Outcome, Pass, Phase, Run, Step, StepRef, Unit};
+pub use totals::Totals;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {
@@ -81,7 +83,7 @@ pub struct Command {
 impl Command {
     /// Ready to paste into a shell.
     pub fn line(&self) -> String {
-        crate::base::text::shell_line(&self.arguments)
+        text::shell_line(&self.arguments)
     }
 }
 
@@ -117,6 +119,8 @@ fn yes() -> bool {
 impl Trace {
     /// Checks every index, so that a damaged file is an error and not a panic.
     pub fn validate(&self) -> anyhow::Result<()> {
+        let steps = self.runs.iter().fold(0, |sum, run| run.step_count().saturating_add(sum));
+        anyhow::ensure!(steps < u32::MAX as usize, "it claims more steps than can be numbered");
         for run in &self.runs {
             run.validate()?;
             let valid = run.command.is_none_or(|at| at < self.commands.len())
@@ -135,6 +139,11 @@ impl Trace {
         driver.loads_plugins(self.llvm_major())
     }
 
+    /// Whether the plugins that it loaded are legacy ones.
+    pub fn is_legacy(&self) -> bool {
+        self.runs.iter().any(Run::is_legacy)
+    }
+
     /// Whether clang ran these passes, and not opt or a linker.
     pub fn is_by_clang(&self, run: &Run) -> bool {
         let work = run.command.and_then(|index| self.commands.get(index)?.work);
@@ -142,24 +151,36 @@ impl Trace {
     }
 
     pub fn step_count(&self) -> u32 {
-        self.runs.iter().map(|run| run.steps.len() as u32).sum()
+        self.runs.iter().map(|run| run.step_count() as u32).sum()
     }
 
     /// The number of the first step of the run with this index.
     pub fn first_step_of(&self, run: usize) -> u32 {
-        1 + self.runs[..run].iter().map(|run| run.steps.len() as u32).sum::<u32>()
+        1 + self.runs[..run].iter().map(|run| run.step_count() as u32).sum::<u32>()
+    }
+
+    /// The index of the run that has the step with this number, and the step's index in it.
+    pub fn locate(&self, number: u32) -> Option<(usize, usize)> {
+        let mut index = number.checked_sub(1)? as usize;
+        for (run_index, run) in self.runs.iter().enumerate() {
+            if index < run.step_count() {
+                return Some((run_index, index));
+            }
+            index -= run.step_count();
+        }
+        None
     }
 
     /// Numbers start at 1 and go through all runs.
     pub fn step(&self, number: u32) -> Option<StepRef<'_>> {
-        let mut index = number.checked_sub(1)? as usize;
-        for (run_index, run) in self.runs.iter().enumerate() {
-            if index < run.steps.len() {
-                return Some(StepRef { number, run, run_index, index });
-            }
-            index -= run.steps.len();
-        }
-        None
+        let (run_index, index) = self.locate(number)?;
+        Some(StepRef { number, run: self.decoded(run_index), run_index, index })
+    }
+
+    fn decoded(&self, index: usize) -> &Run {
+        let run = &self.runs[index];
+        assert!(run.encoded.is_none(), "an answer from a run that was not decoded would be wrong");
+        run
     }
 
     /// The step that the user asked for.
@@ -175,7 +196,7 @@ impl Trace {
     }
 
     pub fn steps_of(&self, run_index: usize) -> impl DoubleEndedIterator<Item = StepRef<'_>> {
-        let (run, first) = (&self.runs[run_index], self.first_step_of(run_index));
+        let (run, first) = (self.decoded(run_index), self.first_step_of(run_index));
         (0..run.steps.len()).map(move |index| StepRef { number: first + index as u32, run, run_index, index })
     }
 }

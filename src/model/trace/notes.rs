@@ -10,7 +10,7 @@ use crate::model::pipeline::NodeId;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Notes {
-    pub restraints: Restraints,
+    pub restraints: OptNoneCounts,
     /// Of passes and of managers, in the order of their nodes.
     pub skips: Vec<Skips>,
     pub broken: Vec<Broken>,
@@ -27,6 +27,12 @@ pub struct Notes {
     /// Whether a function's edits say which old instruction or block each rewritten item is.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exact_identity: bool,
+    /// For a run of the legacy pass manager: its pipeline, as `--passes` takes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub legacy_passes: Option<String>,
+    /// Whether its module is the one that full LTO merges its inputs into.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub combined_module: bool,
     /// The first errors that passes reported.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<PassError>,
@@ -61,7 +67,7 @@ pub struct AuditDifference {
 
 /// Counts of the input's functions that have a body and are not alwaysinline.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Restraints {
+pub struct OptNoneCounts {
     pub functions: u32,
     pub optnone: u32,
     pub noinline: u32,

@@ -7,8 +7,10 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Totals;
 use super::notes::Notes;
 use crate::ir::side::Side;
+use crate::model::file::EncodedRun;
 use crate::model::pipeline::{NodeId, Origin, Pipeline, UnitKind};
 use crate::model::recipe::{Driver, LtoMode};
 use crate::model::store::{Entity, IrStore};
@@ -63,6 +65,9 @@ pub struct Run {
     pub log: super::log::Log,
     #[serde(default)]
     pub notes: Notes,
+    /// While it has this, `steps` and `ir` are empty. Only a trace from `file::open_with` has such runs.
+    #[serde(skip)]
+    pub encoded: Option<EncodedRun>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -131,18 +136,40 @@ pub struct Step {
 }
 
 impl Run {
+    /// What ends the pipeline text of a run of the legacy pass manager.
+    pub const LEGACY_MARK: &str = " (legacy)";
     /// The name of the module that full LTO merges its inputs into.
     pub const COMBINED_MODULE: &str = "combined module";
 
     pub fn is_of_combined_module(&self) -> bool {
-        self.module == Self::COMBINED_MODULE
+        self.notes.combined_module
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.notes.legacy_passes.is_some()
+    }
+
+    /// The pipeline text as `--passes` takes it.
+    pub fn passes_text(&self) -> &str {
+        self.notes.legacy_passes.as_ref().unwrap_or(&self.pipeline_text)
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.encoded.as_ref().and_then(|encoded| encoded.totals).unwrap_or_else(|| Totals::of(&self.steps))
+    }
+
+    pub fn step_count(&self) -> usize {
+        self.encoded
+            .as_ref()
+            .and_then(|encoded| encoded.totals)
+            .map_or(self.steps.len(), |totals| totals.steps)
     }
 
     pub fn has_crashed(&self) -> bool {
         self.steps.iter().any(|step| step.outcome == Outcome::Crashed)
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {
             let valid = (step.pass as usize) < self.passes.len()
                 && (step.unit as usize) < self.units.len()
@@ -153,7 +180,7 @@ impl Run {
         let Notes { broken, errors, audit, .. } = &self.notes;
         let noted = broken.iter().map(|broken| broken.step).chain(errors.iter().map(|error| error.step));
         let differs = audit.iter().filter_map(|audit| Some(audit.difference.as_ref()?.step));
-        let has_steps = noted.chain(differs).all(|step| step < self.steps.len());
+        let has_steps = noted.chain(differs).all(|step| step < self.step_count());
         let has_nodes = self.notes.skips.iter().all(|skips| skips.node.index() < self.pipeline.node_count());
         ensure!(has_steps && has_nodes, "a note on {} refers to something that is missing", self.module);
         Ok(())

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::task::Task;
 use super::watch::{Watch, Watched};
-use super::{Workshop, refusal};
+use super::{RecordContext, refusal};
 use crate::analysis::diagnose;
 use crate::base::job::Cancelled;
 use crate::llvm::probe::Streams;
@@ -17,7 +17,7 @@ use crate::llvm::toolchain::invocation::{Invocation, loadable};
 use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::trace::{Run, Status};
 
-impl Workshop<'_> {
+impl RecordContext<'_> {
     /// Objects alone have no use for the back end's run.
     pub(super) fn records_back_end(&self) -> bool {
         self.recipe.codegen && (self.goal.steps || !self.goal.objects)
@@ -26,8 +26,8 @@ impl Workshop<'_> {
 
 impl Task<'_> {
     pub(super) fn llc(&self, module: &Path, object: &Path) -> Result<Invocation> {
-        let Workshop { recipe, toolchain, .. } = self.workshop;
-        let options = refusal::known_to_llc(self.workshop)?;
+        let RecordContext { recipe, toolchain, .. } = self.context;
+        let options = refusal::known_to_llc(self.context)?;
         toolchain.llc(&options, recipe.effective_level(), self.target, module, object)
     }
 
@@ -63,7 +63,7 @@ impl Task<'_> {
     }
 
     fn watch_back_end(&mut self, purpose: &str, tool: &str, command: &Invocation) -> Result<Finished> {
-        let Workshop { recipe, probe, job, .. } = self.workshop;
+        let RecordContext { recipe, probe, .. } = self.context;
         let optimised = self.part.runs.first().map(|run| (run.module.clone(), run.target.clone()));
         let (module, target) = optimised.unwrap_or_default();
         let labels =
@@ -73,18 +73,18 @@ impl Task<'_> {
         let command = command.clone().arg(format!("{flag}={}", loadable(probe)));
         let shape_only = self.is_shape_only();
         let command = if shape_only { Streams::asking_for_codegen_shape(command) } else { command };
-        self.slot.progress(purpose, 0.0);
+        self.handle.progress(purpose, 0.0);
         let watch = Watch { command, recipe, shapes: &[], labels, shape_only };
-        let Watched { finished, mut runs } = watch.run(self.workshop, |runs, _| {
+        let Watched { finished, mut runs } = watch.run(self.context, |runs, _| {
             let Some(builder) = runs.first_mut().filter(|builder| builder.module.is_some()) else {
                 return Ok(());
             };
             let share = super::optimise::OPTIMISER_SHARE;
-            self.slot.progress(purpose, share + (1.0 - share) * builder.fraction().unwrap_or_default());
-            if job.wants_snapshots() && !shape_only {
+            self.handle.progress(purpose, share + (1.0 - share) * builder.fraction().unwrap_or_default());
+            if self.context.goal.snapshots.is_some() && !shape_only {
                 let mut trace = self.part.clone();
                 trace.runs.push(builder.snapshot()?);
-                self.slot.show(trace);
+                self.handle.show(trace);
             }
             Ok(())
         })?;

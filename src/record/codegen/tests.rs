@@ -1,9 +1,12 @@
 //! The back end's run against llc: its passes, its machine IR after each, its assembly and its object.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
+use crate::analysis::tables::Tables;
 use crate::base::job::Job;
+use crate::ir::references::Sigil;
 use crate::ir::side::Side;
 use crate::llvm::probe::event::Event;
 use crate::llvm::probe::{SOURCE, Streams};
@@ -26,14 +29,39 @@ fn cases() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
     LLVMS.map(|llvm| (llvm, "x86_64", "-relocation-model=pic")).into_iter().chain(others)
 }
 
-/// Without what may differ: slot indexes, which only some dumps have, and the numbers of metadata.
+/// Without slot indexes, which only some dumps have. llc numbers metadata anew for each dump, so a
+/// node goes by the order of its first use.
 fn canonical(text: &str) -> Vec<String> {
-    let without_numbers = |line: &str| {
-        let pieces = line.split('!').map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit()));
-        pieces.collect::<Vec<_>>().join("!")
+    let mut ranks = HashMap::new();
+    let ranked = |line: &str| {
+        let (mut out, mut done) = (String::new(), 0);
+        for node in Sigil::Node.find(line) {
+            let next = ranks.len();
+            out += &format!("{}!{}", &line[done..node.start], ranks.entry(node.number).or_insert(next));
+            done = node.end;
+        }
+        out + &line[done..]
     };
     let lines = text.lines().map(|line| line.split_once('\t').map_or(line, |(_, rest)| rest));
-    lines.filter(|line| !line.trim().is_empty()).map(without_numbers).collect()
+    lines.filter(|line| !line.trim().is_empty()).map(ranked).collect()
+}
+
+/// LLVM's comment spells out the location that each number must stand for. Returns how many there are.
+fn check_locations(step: StepRef, text: &str) -> usize {
+    let mut tables = Tables::at(step, Side::After);
+    let locations = text.lines().filter_map(|line| line.split_once(" debug-location !"));
+    let check = |(_, rest): (&str, &str)| {
+        let number = rest.split([';', ' ']).next().unwrap().parse().ok()?;
+        let line = rest.split_once("; back-end.c:").unwrap().1.split([':', ' ']).next().unwrap();
+        let node = tables.node(number).unwrap().unwrap_or_default();
+        assert!(
+            node.contains(&format!("!DILocation(line: {line},")),
+            "step {}: {rest} is {node}",
+            step.number
+        );
+        Some(())
+    };
+    locations.filter_map(check).count()
 }
 
 /// Each dump's pass, function and text.
@@ -49,7 +77,7 @@ fn dumps(log: &str) -> impl Iterator<Item = (&str, &str, &str)> {
 
 fn check_machine_ir(trace: &Trace, log: &str, case: &str) {
     let mut steps = trace.steps_of(1);
-    let mut count = 0;
+    let (mut count, mut locations) = (0, 0);
     for (pass, function, expected) in dumps(log) {
         let is_it = |step: &StepRef| step.pass().class == pass && step.unit().functions == [function];
         let step = steps.find(is_it).unwrap_or_else(|| panic!("{case}: no step for {pass} on {function}"));
@@ -57,8 +85,9 @@ fn check_machine_ir(trace: &Trace, log: &str, case: &str) {
         let text = step.text(&[], Side::After).unwrap();
         assert_eq!(canonical(&text), canonical(expected), "{case}: {pass} on {function}");
         count += 1;
+        locations += check_locations(step, &text);
     }
-    assert!(count > 100, "{case}: {count} dumps");
+    assert!(count > 100 && locations > 100, "{case}: {count} dumps, {locations} locations");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::host::{Host, Tool};
+use super::host::HostCommand;
 use super::plan::Plan;
 use super::words::Words;
 use crate::base::text::shell_line;
@@ -27,38 +27,34 @@ impl<'a> Amended<'a> {
     }
 
     /// The arguments with which `host` opens a library before it reads its LLVM options.
-    pub fn early_load(&self, host: &Host, library: &str) -> Vec<String> {
+    pub fn early_load(&self, host: &HostCommand, library: &str) -> Vec<String> {
         let load = format!("-load={library}");
-        match host.tool {
-            Tool::Compiler => self.handed(host, &["-load", library]),
+        match host.tool.llvm_option_flag {
+            _ if host.is_compiler() => self.handed(host, &["-load", library]),
+            None => vec![load],
             // lld reads these before any -mllvm.
-            Tool::Lld if host.words.suffix(&["plugin-opt=-"]).is_some() => {
+            Some(_) if host.words.suffix(&["plugin-opt=-"]).is_some() => {
                 self.handed(host, &[&format!("--plugin-opt={load}")])
             }
-            Tool::Lld => self.handed(host, &["-mllvm", &load]),
-            _ => vec![load],
+            Some(flag) => self.handed(host, &[flag, &load]),
         }
     }
 
     /// Also makes it a pass plugin of the host.
-    pub fn load_early(&mut self, host: &Host, library: &str) {
+    pub fn load_early(&mut self, host: &HostCommand, library: &str) {
         self.put_first(self.early_load(host, library));
         self.add_plugin(host, library);
     }
 
-    pub fn add_plugin(&mut self, host: &Host, library: &str) {
-        let option = format!("{}{library}", host.plugin_option());
+    pub fn add_plugin(&mut self, host: &HostCommand, library: &str) {
+        let option = format!("{}{library}", host.tool.plugin_option);
         if !host.plugins().contains(&library) {
-            self.put_first(if host.tool == Tool::Compiler {
-                vec![option]
-            } else {
-                self.handed(host, &[&option])
-            });
+            self.put_first(if host.is_compiler() { vec![option] } else { self.handed(host, &[&option]) });
         }
     }
 
     /// Writes `./library` wherever an option loads it.
-    pub fn add_folder(&mut self, host: &Host, library: &str) {
+    pub fn add_folder(&mut self, host: &HostCommand, library: &str) {
         self.spell_out(host);
         let loads = |option: &str| option.ends_with("-load") || option.ends_with("plugin");
         let mut follows_option = false;
@@ -74,35 +70,36 @@ impl<'a> Amended<'a> {
         }
     }
 
-    pub fn add_llvm_option(&mut self, host: &Host, option: &str) {
-        self.last.extend(match host.tool {
-            Tool::Compiler => vec!["-mllvm".into(), option.into()],
-            Tool::Lld => self.handed(host, &["-mllvm", option]),
-            _ => vec![option.into()],
+    pub fn add_llvm_option(&mut self, host: &HostCommand, option: &str) {
+        self.last.extend(match host.tool.llvm_option_flag {
+            // The driver takes this flag itself.
+            Some(flag) if host.is_compiler() => vec![flag.into(), option.into()],
+            Some(flag) => self.handed(host, &[flag, option]),
+            None => vec![option.into()],
         });
     }
 
     /// clang takes none.
-    pub fn add_pipeline(&mut self, host: &Host, text: &str) {
-        if let Some(option) = host.pipeline_option() {
+    pub fn add_pipeline(&mut self, host: &HostCommand, text: &str) {
+        if let Some(option) = host.tool.pipeline_options.first() {
             self.last.extend(self.handed(host, &[&format!("{option}={text}")]));
         }
     }
 
-    pub fn remove_llvm_option(&mut self, host: &Host, option: &str) {
+    pub fn remove_llvm_option(&mut self, host: &HostCommand, option: &str) {
         self.spell_out(host);
-        let through_driver = self.plan.has_driver && host.tool == Tool::Lld;
+        let through_driver = self.plan.has_driver && host.driver().is_some();
         let joined =
             ["-mllvm=", "--mllvm=", "-plugin-opt=", "--plugin-opt="].map(|start| format!("{start}{option}"));
-        let mut forms: Vec<Vec<&str>> = match host.tool {
-            Tool::Compiler | Tool::Lld => {
+        let mut forms: Vec<Vec<&str>> = match host.tool.llvm_option_flag {
+            Some(_) => {
                 let apart =
                     ["-mllvm", "--mllvm", "-plugin-opt", "--plugin-opt"].map(|flag| vec![flag, option]);
                 apart.into_iter().chain(joined.iter().map(|word| vec![word.as_str()])).collect()
             }
-            _ => vec![vec![option]],
+            None => vec![vec![option]],
         };
-        let through = if through_driver { "-Xlinker" } else { "-Xclang" };
+        let through = host.tool.driver_flag;
         let handed = forms.iter().map(|form| form.iter().flat_map(|word| [through, word]).collect());
         let handed: Vec<Vec<&str>> = handed.collect();
         forms = if through_driver { handed } else { [handed, forms].concat() };
@@ -114,7 +111,7 @@ impl<'a> Amended<'a> {
     }
 
     /// Three commands, of which the second runs pipeline text on what clang's optimiser leaves.
-    pub fn through_opt(&self, host: &Host, text: &str, toolchain: &Toolchain) -> Option<String> {
+    pub fn through_opt(&self, host: &HostCommand, text: &str, toolchain: &Toolchain) -> Option<String> {
         let source = host
             .input()
             .filter(|name| self.plan.has_driver && self.plan.compiles.len() == 1 && *name != "-")?;
@@ -156,11 +153,11 @@ impl<'a> Amended<'a> {
     }
 
     /// Makes each of the host's arguments a word of the command.
-    fn spell_out(&mut self, host: &Host) {
+    fn spell_out(&mut self, host: &HostCommand) {
         if let Ok(words) = Words::expand(&self.own, &self.plan.command.directory) {
             self.own = words.0;
         }
-        if self.plan.has_driver && host.tool == Tool::Lld {
+        if self.plan.has_driver && host.driver().is_some() {
             self.own = self.own.drain(..).flat_map(spelled_apart).collect();
         }
     }
@@ -178,19 +175,19 @@ impl<'a> Amended<'a> {
     }
 
     /// `words` as the command's program passes them on to `host`.
-    fn handed(&self, host: &Host, words: &[&str]) -> Vec<String> {
-        let each = |through: &str| words.iter().flat_map(|word| [through.into(), word.to_string()]).collect();
-        match host.tool {
-            _ if !self.plan.has_driver => words.iter().map(|word| word.to_string()).collect(),
-            Tool::Compiler => each("-Xclang"),
-            _ if words.iter().any(|word| word.contains(',')) => each("-Xlinker"),
-            _ => vec![format!("-Wl,{}", words.join(","))],
+    fn handed(&self, host: &HostCommand, words: &[&str]) -> Vec<String> {
+        if !self.plan.has_driver {
+            words.iter().map(|word| word.to_string()).collect()
+        } else if host.driver().is_some() && !words.iter().any(|word| word.contains(',')) {
+            vec![format!("-Wl,{}", words.join(","))]
+        } else {
+            words.iter().flat_map(|word| [host.tool.driver_flag.into(), word.to_string()]).collect()
         }
     }
 }
 
 /// Whether the driver hands this word on as one of the linker's files.
-fn is_linked(link: &Host, word: &str) -> bool {
+fn is_linked(link: &HostCommand, word: &str) -> bool {
     [".o", ".a", ".so", ".bc"].iter().any(|end| word.ends_with(end))
         && !word.starts_with('-')
         && link.words.iter().any(|own| own == word)

@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::host::{Host, TUNED_PREFIX, Tool};
+use super::host::{HostCommand, TUNED_PREFIX};
 use super::link_inputs::{self, WarmCache, without_offset};
 use super::plan::Plan;
 use super::probing::Probed;
+use super::tool::Role;
 use crate::analysis::diagnose;
 use crate::analysis::matrix::{Column, Matrix};
 use crate::base::job::Job;
-use crate::base::lists::distinct;
 use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::finding::Finding;
 use crate::model::object::provenance::ModuleFacts;
@@ -19,11 +20,12 @@ use crate::model::recipe::{Level, LtoMode, NAMED_PIPELINES, Recipe};
 use crate::model::trace::work::Work;
 use crate::model::trace::{Command, Llvm, Phase, Run, Status, Trace};
 use crate::record::file_kind::FileKind;
+use crate::record::finish::finish;
 use crate::record::lto::BitcodeKind;
 use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, RunBuilder};
 use crate::record::timing::outside_runs;
 
-pub struct Assembly<'a> {
+pub struct TraceBuilder<'a> {
     pub recipe: &'a Recipe,
     pub plan: &'a Plan,
     pub compile: Option<&'a mut Probed>,
@@ -36,7 +38,7 @@ pub struct Assembly<'a> {
     pub job: &'a Job,
 }
 
-impl Assembly<'_> {
+impl TraceBuilder<'_> {
     pub fn so_far(&mut self) -> Result<Trace> {
         self.trace(RunBuilder::snapshot)
     }
@@ -61,12 +63,10 @@ impl Assembly<'_> {
         }
         self.review_plugins(&mut trace)?;
         trace.findings.extend(self.warm_cache(&trace));
-        let losses = distinct(self.probed().flat_map(|probed| probed.listener.streams.losses()));
-        trace.findings.extend(losses.iter().map(diagnose::recording::lost));
-        trace
-            .findings
-            .extend(self.probed().find_map(|probed| diagnose::recording::newer_llvm(&probed.toolchain)));
-        diagnose::review::review(&mut trace, |target| self.matrix(target));
+        let losses = self.probed().flat_map(|probed| probed.listener.streams.losses());
+        finish(&mut trace, losses, self.probed().map(|probed| &probed.toolchain), |target| {
+            self.matrix(target)
+        });
         trace.findings.extend(diagnose::abi::findings(&trace.objects));
         Ok(trace)
     }
@@ -77,7 +77,8 @@ impl Assembly<'_> {
 
     fn trace(&mut self, mut take: impl FnMut(&mut RunBuilder) -> Result<Run>) -> Result<Trace> {
         let (plan, mut runs) = (self.plan, Vec::new());
-        let all_plugins = distinct(self.probed().flat_map(Probed::plugins).map(|plugin| plugin.name));
+        let all_plugins =
+            self.probed().flat_map(Probed::plugins).map(|plugin| plugin.name).unique().collect_vec();
         for probed in self.compile.as_deref_mut().into_iter().chain(self.link.as_deref_mut()) {
             let mut absent = all_plugins.clone();
             absent.retain(|name| probed.plugins().all(|plugin| plugin.name != *name));
@@ -96,12 +97,12 @@ impl Assembly<'_> {
         }
         // Under -save-temps, one job of clang's only verifies the module.
         runs.retain(|run| !plan.has_driver || run.passes.iter().any(|pass| pass.class != "VerifierPass"));
-        if distinct(runs.iter().filter_map(|run| run.lto)).len() > 1 {
+        if runs.iter().filter_map(|run| run.lto).unique().count() > 1 {
             runs.iter_mut().for_each(|run| run.lto = run.lto.and(Some(LtoMode::Mixed)));
         }
         let toolchain = self.probed().next().map(|probed| probed.toolchain.clone());
-        let level = plan.hosts().next().map(Host::level).unwrap_or_default();
-        let passes = plan.hosts().find_map(Host::pipeline_text).map(String::from);
+        let level = plan.hosts().next().map(HostCommand::level).unwrap_or_default();
+        let passes = plan.hosts().find_map(HostCommand::pipeline_text).map(String::from);
         Ok(Trace {
             recipe: Recipe { level, passes, ..self.recipe.clone() },
             llvm: toolchain.map(|found| Llvm { version: found.version, prefix: found.prefix }),
@@ -120,8 +121,8 @@ impl Assembly<'_> {
     fn work(&self, trace: &Trace, finished: &Finished) -> Work {
         let Plan { compiles, link, .. } = self.plan;
         Work {
-            front_end: compiles.iter().any(|host| host.tool == Tool::Compiler),
-            back_end: compiles.iter().any(Host::generates_code)
+            front_end: compiles.iter().any(|host| host.is_compiler()),
+            back_end: compiles.iter().any(HostCommand::generates_code)
                 || link.is_some() && self.has_lto(trace)
                 // Under -save-temps, a job without passes generates the code.
                 || !trace.runs.is_empty() && self.plan.has_driver && self.plan.words.has("save-temps"),
@@ -180,14 +181,15 @@ impl Assembly<'_> {
     }
 }
 
-fn label(run: Run, facts: &ModuleFacts, host: &Host, plan: &Plan) -> Run {
+fn label(mut run: Run, facts: &ModuleFacts, host: &HostCommand, plan: &Plan) -> Run {
     let is_combined = facts.name == COMBINED_MODULE && host.driver().is_some();
-    let (phase, lto) = match host.tool {
+    let (phase, lto) = match host.tool.role {
         _ if is_combined && !facts.functions.is_empty() => (Phase::Link, Some(LtoMode::Full)),
         _ if host.driver().is_some() || host.is_thin_back_end() => (Phase::Link, Some(LtoMode::Thin)),
-        Tool::Compiler if host.lto().is_some() => (Phase::PreLink, host.lto()),
+        Role::Compiler if host.lto().is_some() => (Phase::PreLink, host.lto()),
         _ => (Phase::Compile, None),
     };
+    run.notes.combined_module = is_combined;
     Run {
         module: module_name(&facts.name, host, plan),
         target: facts.triple.clone(),
@@ -201,11 +203,11 @@ fn label(run: Run, facts: &ModuleFacts, host: &Host, plan: &Plan) -> Run {
 }
 
 /// A file that the driver made on the way, such as `/tmp/a-3f09c1.o`, goes by the name of its source.
-pub(super) fn module_name(identifier: &str, host: &Host, plan: &Plan) -> String {
+pub(super) fn module_name(identifier: &str, host: &HostCommand, plan: &Plan) -> String {
     if identifier == COMBINED_MODULE && host.driver().is_some() {
         return Run::COMBINED_MODULE.into();
     }
     let is_made_here = host.driver().is_some() && plan.words.iter().all(|word| word != identifier);
     let source = plan.compiles.iter().find(|compile| is_made_here && compile.writes_like(identifier));
-    source.and_then(Host::input).unwrap_or(identifier).into()
+    source.and_then(HostCommand::input).unwrap_or(identifier).into()
 }

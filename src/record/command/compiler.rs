@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::plan::Plan;
 use super::probing::check_exports;
 use crate::analysis::diagnose::command::named_twice;
-use crate::base::job::Job;
+use crate::base::job::{Cancelled, Job};
 use crate::llvm::plugin::is_same_file;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::model::finding::Finding;
@@ -40,7 +40,7 @@ impl Compiler {
             })
         };
         let found = Plan::of(&command, job).and_then(describe);
-        anyhow::ensure!(!job.is_cancelled(), crate::base::job::Cancelled);
+        anyhow::ensure!(!job.is_cancelled(), Cancelled);
         Ok(found.map_err(|error| format!("{error:#}")))
     }
 

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
+use super::tool::{Role, Tool};
 use super::words::Words;
-use crate::base::lists::distinct;
 use crate::model::recipe::{Driver, Level, LtoMode};
 use crate::record::run_builder::LINK_PREFIX;
 
@@ -13,70 +15,34 @@ pub const TUNED_PREFIX: &str = "passlens-tuned-";
 const PASS_ACTIONS: [&str; 6] =
     ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only", "-emit-codegen-only"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
-    /// `clang -cc1`.
-    Compiler,
-    Opt,
-    Lld,
-    LlvmLto2,
-    /// GNU ld, gold or mold. With LTO it runs LLVMgold, which loads no plugins.
-    OtherLinker,
-}
-
 #[derive(Clone, Debug)]
-pub struct Host {
-    pub tool: Tool,
+pub struct HostCommand {
+    pub tool: &'static Tool,
     /// With links followed.
     pub program: PathBuf,
     /// Without the program, and with response files read.
     pub words: Words,
 }
 
-impl Host {
+impl HostCommand {
     pub fn driver(&self) -> Option<Driver> {
-        match self.tool {
-            Tool::Compiler | Tool::Opt => None,
-            Tool::Lld => Some(Driver::Lld),
-            Tool::LlvmLto2 => Some(Driver::LlvmLto2),
-            Tool::OtherLinker => Some(Driver::Gold),
+        match self.tool.role {
+            Role::Linker(driver) => Some(driver),
+            Role::Compiler | Role::Optimiser => None,
         }
     }
 
-    pub fn name(&self) -> &'static str {
-        match self.tool {
-            Tool::Compiler => "clang",
-            Tool::Opt => "opt",
-            Tool::Lld => "lld",
-            Tool::LlvmLto2 => "llvm-lto2",
-            Tool::OtherLinker => "the linker",
-        }
+    pub fn is_compiler(&self) -> bool {
+        self.tool.role == Role::Compiler
     }
 
-    /// The option that loads a pass plugin, up to its value.
-    pub fn plugin_option(&self) -> &'static str {
-        match self.tool {
-            Tool::Compiler => "-fpass-plugin=",
-            Tool::Opt | Tool::LlvmLto2 => "-load-pass-plugin=",
-            Tool::Lld | Tool::OtherLinker => "--load-pass-plugin=",
-        }
-    }
-
-    /// The option that takes pipeline text.
-    pub fn pipeline_option(&self) -> Option<&'static str> {
-        match self.tool {
-            Tool::Opt => Some("-passes"),
-            Tool::Lld => Some("--lto-newpm-passes"),
-            Tool::LlvmLto2 => Some("-opt-pipeline"),
-            Tool::Compiler | Tool::OtherLinker => None,
-        }
+    pub fn is_lld(&self) -> bool {
+        self.driver() == Some(Driver::Lld)
     }
 
     /// Whether LLVM's own parser reads any of its arguments.
     pub fn has_llvm_options(&self) -> bool {
-        matches!(self.tool, Tool::Opt | Tool::LlvmLto2)
-            || self.words.has("mllvm")
-            || self.words.has("plugin-opt")
+        self.tool.llvm_option_flag.is_none() || self.words.has("mllvm") || self.words.has("plugin-opt")
     }
 
     /// Whether it turns IR into machine code.
@@ -84,12 +50,12 @@ impl Host {
         let has_action = ["-emit-obj", "-S", "-emit-codegen-only"]
             .iter()
             .any(|action| self.words.iter().any(|word| word == *action));
-        self.tool == Tool::Compiler && has_action
+        self.is_compiler() && has_action
     }
 
     /// In order, and as often as they are named.
     pub fn plugins(&self) -> Vec<&str> {
-        self.words.values(self.plugin_option().trim_matches(['-', '=']))
+        self.words.values(self.tool.plugin_option.trim_matches(['-', '=']))
     }
 
     /// The libraries that it only opens: those of `-load`, `-fplugin` and `-mllvm -load`.
@@ -97,11 +63,17 @@ impl Host {
         let handed_on = self.words.values("mllvm").into_iter().chain(self.words.values("plugin-opt"));
         let through = handed_on.filter_map(|option| option.trim_start_matches('-').strip_prefix("load="));
         // `-mllvm -load -mllvm P` would give an option as the value.
-        distinct(self.words.values("load").into_iter().filter(|name| !name.starts_with('-')).chain(through))
+        self.words
+            .values("load")
+            .into_iter()
+            .filter(|name| !name.starts_with('-'))
+            .chain(through)
+            .unique()
+            .collect_vec()
     }
 
     pub fn runs_passes(&self) -> bool {
-        self.tool != Tool::Compiler
+        !self.is_compiler()
             || self.words.iter().any(|word| PASS_ACTIONS.contains(&word))
                 && !["disable-llvm-passes", "disable-llvm-optzns"].iter().any(|name| self.words.has(name))
     }
@@ -112,13 +84,8 @@ impl Host {
     }
 
     pub fn level(&self) -> Level {
-        let (prefixes, default): (&[&str], _) = match self.tool {
-            Tool::Compiler | Tool::Opt => (&["O"], Level::O0),
-            Tool::LlvmLto2 => (&["O"], Level::O2),
-            Tool::Lld | Tool::OtherLinker => (&["lto-O", "plugin-opt=O"], Level::O2),
-        };
-        match self.words.suffix(prefixes).map(|level| level.trim_start_matches('=')) {
-            None => default,
+        match self.words.suffix(self.tool.level_prefixes).map(|level| level.trim_start_matches('=')) {
+            None => self.tool.default_level,
             Some("0") => Level::O0,
             Some("" | "1" | "g") => Level::O1,
             Some("2") => Level::O2,
@@ -130,33 +97,32 @@ impl Host {
 
     /// The kind of LTO that a compile prepares for.
     pub fn lto(&self) -> Option<LtoMode> {
-        let kind = self.words.suffix(&["flto="]).filter(|_| self.tool == Tool::Compiler);
+        let kind = self.words.suffix(&["flto="]).filter(|_| self.is_compiler());
         kind.map(|kind| if kind == "thin" { LtoMode::Thin } else { LtoMode::Full })
     }
 
     /// Whether this compile is one task of a distributed ThinLTO link.
     pub fn is_thin_back_end(&self) -> bool {
-        self.tool == Tool::Compiler && self.words.has("fthinlto-index")
+        self.is_compiler() && self.words.has("fthinlto-index")
     }
 
     /// The pipeline that the user spelled out.
     pub fn pipeline_text(&self) -> Option<&str> {
-        let short = || self.words.value("p").filter(|_| self.tool == Tool::Opt);
-        self.words.value(self.pipeline_option()?.trim_start_matches('-')).or_else(short)
+        self.tool.pipeline_options.iter().find_map(|option| self.words.value(option.trim_start_matches('-')))
     }
 
     /// The pipelines that it may run, as the probe takes them.
     pub fn shapes(&self) -> Vec<String> {
         let level = self.level().name();
         let at_link = |kind: &str| format!("{LINK_PREFIX}{kind}<{}>", self.level().speed().name());
-        match (self.tool, self.pipeline_text()) {
+        match (self.tool.role, self.pipeline_text()) {
             (_, Some(text)) => vec![text.into()],
-            (Tool::Opt, _) if self.words.suffix(&["O"]).is_some() => vec![format!("default<{level}>")],
+            (Role::Optimiser, _) if self.words.suffix(&["O"]).is_some() => vec![format!("default<{level}>")],
             // Passes named as options show as they run.
-            (Tool::Opt, _) => vec![String::new()],
-            (Tool::Compiler, _) if self.is_thin_back_end() => vec![at_link("thinlto")],
-            (Tool::Compiler, _) => vec![format!("{TUNED_PREFIX}{}<{level}>", self.compile_pipeline())],
-            _ => vec![at_link("lto"), at_link("thinlto")],
+            (Role::Optimiser, _) => vec![String::new()],
+            (Role::Compiler, _) if self.is_thin_back_end() => vec![at_link("thinlto")],
+            (Role::Compiler, _) => vec![format!("{TUNED_PREFIX}{}<{level}>", self.compile_pipeline())],
+            (Role::Linker(_), _) => vec![at_link("lto"), at_link("thinlto")],
         }
     }
 
@@ -174,25 +140,21 @@ impl Host {
 
     /// A compile's module has this name.
     pub fn input(&self) -> Option<&str> {
-        self.words.iter().next_back().filter(|_| self.tool == Tool::Compiler)
+        self.words.iter().next_back().filter(|_| self.is_compiler())
     }
 
     /// Whether `file` is its output, but for the random part of a temporary file's name.
     pub fn writes_like(&self, file: &str) -> bool {
         let before_random =
             |name: &str| name.rsplit_once('-').map(|(start, end)| (start.to_owned(), end.len()));
-        self.output().is_some_and(|own| {
+        self.words.output().is_some_and(|own| {
             own == file || before_random(own).is_some_and(|own| Some(own) == before_random(file))
         })
     }
 
-    /// The option that names a ThinLTO cache, up to its value, if it uses one.
+    /// The option that names a ThinLTO cache, if it uses one.
     pub fn cache_option(&self) -> Option<&'static str> {
-        (self.tool == Tool::Lld && self.words.has("thinlto-cache-dir")).then_some("--thinlto-cache-dir=")
-    }
-
-    pub fn output(&self) -> Option<&str> {
-        self.words.value("o").or(self.words.value("output"))
+        self.tool.cache_option.filter(|name| self.words.has(name))
     }
 
     /// Whether its output, or a file beside it, holds the command line, to which passlens adds an argument.

@@ -3,19 +3,19 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use object::read::archive::ArchiveFile;
 
-use super::host::{Host, Tool};
+use super::host::HostCommand;
 use super::plan::Plan;
 use crate::base::limits;
-use crate::base::lists::distinct;
 use crate::record::file_kind::{FileKind, is_bitcode};
 
 /// Options whose value is a file that the link writes.
 const WRITTEN: [&str; 4] = ["-o", "--output", "-Map", "--lto-obj-path"];
 
 /// The files of one kind that the link is sure to read, as its arguments name them.
-pub fn named<'a>(link: &'a Host, directory: &Path, kind: FileKind) -> Vec<&'a str> {
+pub fn named<'a>(link: &'a HostCommand, directory: &Path, kind: FileKind) -> Vec<&'a str> {
     let (mut files, mut is_lazy, mut words) = (Vec::new(), false, link.words.iter());
     while let Some(word) = words.next() {
         match word {
@@ -43,7 +43,7 @@ impl WarmCache {
         let folder = link.words.value("thinlto-cache-dir").or(link.words.value("cache-dir"))?;
         let mut entries = plan.command.directory.join(folder).read_dir().ok()?.flatten();
         let is_warm = entries.any(|entry| entry.file_name().to_string_lossy().starts_with("llvmcache-"));
-        let can_list = link.tool == Tool::Lld && !link.words.has("why-extract");
+        let can_list = link.tool.members_option.is_some_and(|option| !link.words.has(option));
         is_warm.then(|| Self { folder: folder.into(), members_file: can_list.then_some(members_file) })
     }
 
@@ -53,7 +53,9 @@ impl WarmCache {
             self.members_file.as_ref().and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
         let taken: Vec<&str> = list.lines().filter_map(|line| line.split('\t').nth(1)).collect();
         let archives = taken.iter().filter_map(|member| Some(member.rsplit_once('(')?.0));
-        let mut members: Vec<String> = distinct(archives)
+        let mut members: Vec<String> = archives
+            .unique()
+            .collect_vec()
             .into_iter()
             .flat_map(|archive| bitcode_in(archive, directory).unwrap_or_default())
             .collect();

@@ -10,6 +10,7 @@ mod options;
 mod plan;
 mod plugins;
 mod probing;
+mod tool;
 mod unseen;
 mod words;
 
@@ -18,22 +19,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::Snapshots;
 use super::watch::UPDATE_INTERVAL;
-use crate::base::job::{Job, Update};
+use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::{Child, Console, Ending, Finished};
 use crate::model::blob::Spool;
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::Trace;
-use assemble::Assembly;
+use assemble::TraceBuilder;
 pub(super) use compiler::Compiler;
 pub(super) use host::TUNED_PREFIX;
-use host::Tool;
 use link_inputs::WarmCache;
 use plan::Plan;
 use probing::Probed;
-pub(super) use words::Words;
+pub use words::Words;
 
 /// What makes any LLVM compiler write a log for `import`.
 pub const LOG_ADVICE: &str = "For a log of its passes, give it LLVM's option -print-changed or -print-after-all \
@@ -49,13 +50,19 @@ pub struct Wrapped<'a> {
     link: Result<Option<Probed>, String>,
     cache: Option<WarmCache>,
     scratch: Scratch,
+    snapshots: Option<Snapshots>,
     job: &'a Job,
 }
 
 /// Records the recipe's command in a rehearsal, which leaves the build's own files alone.
-pub fn record(recipe: &Recipe, command: &BuildCommand, job: &Job) -> Result<Trace> {
+pub fn record(
+    recipe: &Recipe,
+    command: &BuildCommand,
+    snapshots: Option<Snapshots>,
+    job: &Job,
+) -> Result<Trace> {
     let wrapped = Wrapped::prepare(recipe, command, job).context("this command cannot be recorded")?;
-    wrapped.context("this command runs none of LLVM's passes")?.rehearse()
+    Wrapped { snapshots, ..wrapped.context("this command runs none of LLVM's passes")? }.rehearse()
 }
 
 impl<'a> Wrapped<'a> {
@@ -73,13 +80,13 @@ impl<'a> Wrapped<'a> {
         );
         let (spool, scratch) = (Spool::new()?, Scratch::new()?);
         let compile = plan.compiles.first().map(|host| Probed::new(host, &spool, job)).transpose()?;
-        let linker = plan.link.as_ref().filter(|host| host.tool != Tool::OtherLinker);
+        let linker = plan.link.as_ref().filter(|host| host.tool.unwatched_because.is_none());
         let link = match linker.map(|host| Probed::new(host, &spool, job)).transpose() {
             Err(error) if compile.is_none() => return Err(error),
             link => link.map_err(|error| format!("{error:#}")),
         };
         let cache = WarmCache::of(&plan, scratch.file("members"));
-        Ok(Some(Self { recipe, plan, compile, link, cache, scratch, job }))
+        Ok(Some(Self { recipe, plan, compile, link, cache, scratch, snapshots: None, job }))
     }
 
     /// The name of its trace in a folder. Building the same file again replaces that trace.
@@ -124,8 +131,11 @@ impl<'a> Wrapped<'a> {
         if let Some((link, option)) =
             self.plan.link.as_ref().and_then(|link| Some((link, link.cache_option()?)))
         {
-            command =
-                self.plan.handing(command, link, format!("{option}{}", self.scratch.file("cache").display()));
+            command = self.plan.handing(
+                command,
+                link,
+                format!("--{option}={}", self.scratch.file("cache").display()),
+            );
             self.cache = None;
         }
         self.job.progress(self.plan.purpose(), None);
@@ -139,10 +149,11 @@ impl<'a> Wrapped<'a> {
         for probed in self.compile.iter().chain(self.link.iter().flatten()) {
             command = probed.attach(command, &self.plan, self.recipe, self.scratch.path())?;
         }
-        if let Some((link, file)) =
-            self.plan.link.as_ref().zip(self.cache.as_ref().and_then(|cache| cache.members_file.as_ref()))
+        if let Some(link) = &self.plan.link
+            && let Some(option) = link.tool.members_option
+            && let Some(file) = self.cache.as_ref().and_then(|cache| cache.members_file.as_ref())
         {
-            command = self.plan.handing(command, link, format!("--why-extract={}", file.display()));
+            command = self.plan.handing(command, link, format!("--{option}={}", file.display()));
         }
         Ok(command)
     }
@@ -151,7 +162,7 @@ impl<'a> Wrapped<'a> {
     fn listen(&mut self, child: Child, limit: Duration) -> Result<(Finished, Result<()>)> {
         let (mut failure, mut updated) = (None, Instant::now());
         let finished = child.wait(limit, self.job, |_| {
-            let is_due = self.job.wants_snapshots() && updated.elapsed() >= UPDATE_INTERVAL;
+            let is_due = self.snapshots.is_some() && updated.elapsed() >= UPDATE_INTERVAL;
             if is_due {
                 updated = Instant::now();
             }
@@ -169,9 +180,9 @@ impl<'a> Wrapped<'a> {
             is_busy |= probed.listener.poll()?;
         }
         if shows {
-            let trace = self.assembly().so_far()?;
-            if !trace.runs.is_empty() {
-                self.job.send(Update::Snapshot(Box::new(trace)));
+            let trace = self.trace_builder().so_far()?;
+            if let Some(take) = self.snapshots.as_ref().filter(|_| !trace.runs.is_empty()) {
+                take(trace);
             }
         }
         Ok(is_busy)
@@ -180,18 +191,16 @@ impl<'a> Wrapped<'a> {
     fn finish(&mut self, finished: &Finished) -> Result<Trace> {
         let mut probed = self.compile.iter().chain(self.link.iter().flatten());
         probed.try_for_each(|probed| probed.listener.streams.check_none_lost(finished))?;
-        let trace = self.assembly().finish(finished)?;
-        crate::llvm::trust::remember(&trace);
-        Ok(trace)
+        self.trace_builder().finish(finished)
     }
 
-    fn assembly(&mut self) -> Assembly<'_> {
+    fn trace_builder(&mut self) -> TraceBuilder<'_> {
         let (link, unwatched) = match &mut self.link {
             Ok(link) => (link.as_mut(), None),
             Err(reason) => (None, Some(reason.as_str())),
         };
         let (recipe, plan, job) = (self.recipe, &self.plan, self.job);
-        Assembly {
+        TraceBuilder {
             recipe,
             plan,
             compile: self.compile.as_mut(),

@@ -1,16 +1,16 @@
 //! The LLVM options that a failed command's hosts rejected, and the plugins that define them.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::amend::Amended;
-use super::assemble::Assembly;
-use super::host::{Host, Tool};
+use super::assemble::TraceBuilder;
+use super::host::HostCommand;
 use super::probing::Probed;
 use crate::analysis::diagnose::command::options;
 use crate::base::job::Cancelled;
-use crate::base::lists::distinct;
 use crate::base::scratch::Scratch;
-use crate::base::text::{closest, option_name};
+use crate::base::text::{self, closest, option_name};
 use crate::llvm::plugin::check::Checker;
 use crate::llvm::plugin::library::{EntryPoint, Library};
 use crate::llvm::probe::event::Role;
@@ -26,23 +26,23 @@ const REJECTION: &str = "Unknown command line argument '";
 struct Candidate<'a> {
     name: &'a str,
     /// The hosts that are given it as a pass plugin, or else those that open it.
-    hosts: Vec<&'a Host>,
+    hosts: Vec<&'a HostCommand>,
     options: Vec<String>,
     has_points: bool,
 }
 
 /// One option that a plugin defines, or nearly.
 struct Rejection<'a> {
-    host: &'a Host,
+    host: &'a HostCommand,
     option: &'a str,
     /// With the plugin's spelling.
     meant: String,
     plugin: &'a Candidate<'a>,
     /// The host that is to get it.
-    taker: &'a Host,
+    taker: &'a HostCommand,
 }
 
-impl Assembly<'_> {
+impl TraceBuilder<'_> {
     pub(super) fn review_options(&self, trace: &mut Trace) -> Result<()> {
         let mut rejected = Vec::new();
         for Probed { host, listener, .. } in self.probed().filter(|probed| probed.host.has_llvm_options()) {
@@ -84,23 +84,22 @@ impl Assembly<'_> {
 
     /// Asks the host again, since its messages may have gone to a terminal. It reads its options in
     /// order, and `--version` ends it before it opens any file.
-    fn rejected_by(&self, host: &Host) -> Result<Vec<String>> {
-        let through = matches!(host.tool, Tool::Compiler | Tool::Lld).then_some("-mllvm");
-        let flavor = (host.tool == Tool::Lld && !host.words.has("flavor")).then_some(["-flavor", "gnu"]);
+    fn rejected_by(&self, host: &HostCommand) -> Result<Vec<String>> {
+        let flavor = host.tool.flavor.filter(|_| !host.words.has("flavor")).map(|flavor| ["-flavor", flavor]);
         let scratch = Scratch::new()?;
         let asking = Invocation::new(host.program.to_string_lossy())
             .args(flavor.into_iter().flatten())
             .args(host.words.iter().take_while(|word| *word != "--"))
-            .args(through)
+            .args(host.tool.llvm_option_flag)
             .arg("--version")
             .in_folder(&self.plan.command.directory);
         let asking = asking.within_limits(&scratch.file("arguments"))?;
         let messages = asking.run(self.recipe.timeout(), self.job)?.whole_messages()?;
         let quoted = |line: &str| Some(line.split_once(REJECTION)?.1.rsplit_once("'.  Try: ")?.0.to_owned());
-        Ok(distinct(messages.lines().filter_map(quoted)))
+        Ok(messages.lines().filter_map(quoted).unique().collect_vec())
     }
 
-    fn candidates(&self, rejected: &[(&Host, String)], trace: &Trace) -> Result<Vec<Candidate<'_>>> {
+    fn candidates(&self, rejected: &[(&HostCommand, String)], trace: &Trace) -> Result<Vec<Candidate<'_>>> {
         let mut candidates: Vec<Candidate> = Vec::new();
         let given = self
             .probed()
@@ -142,8 +141,10 @@ impl Assembly<'_> {
             let Some(own) = registry.registrants.into_iter().find(|one| one.role == Role::Plugin) else {
                 continue;
             };
-            let has_it = |host: &&Host| host.plugins().iter().any(|other| self.is_one_file(other, name));
-            let mut hosts: Vec<&Host> = self.probed().map(|probed| &probed.host).filter(has_it).collect();
+            let has_it =
+                |host: &&HostCommand| host.plugins().iter().any(|other| self.is_one_file(other, name));
+            let mut hosts: Vec<&HostCommand> =
+                self.probed().map(|probed| &probed.host).filter(has_it).collect();
             if hosts.is_empty() {
                 hosts.push(&probed.host);
             }
@@ -161,7 +162,7 @@ impl Assembly<'_> {
 
     fn note_pipeline_text(
         &self,
-        host: &Host,
+        host: &HostCommand,
         option: &str,
         all: &[Candidate],
         amended: &Amended,
@@ -169,8 +170,8 @@ impl Assembly<'_> {
     ) {
         let own: Vec<&Candidate> =
             all.iter().filter(|one| one.hosts.iter().any(|own| own.tool == host.tool)).collect();
-        let finding = match host.pipeline_option() {
-            Some(spelling) => options::passes_in_linker(host.name(), option, spelling, &amended.line()),
+        let finding = match host.tool.pipeline_options.first() {
+            Some(spelling) => options::passes_in_linker(host.tool.name, option, spelling, &amended.line()),
             None => {
                 let idle: Vec<&str> = own.iter().filter(|one| !one.has_points).map(|one| one.name).collect();
                 // clang itself runs a plugin that has extension points.
@@ -200,7 +201,7 @@ impl Candidate<'_> {
 }
 
 impl<'a> Rejection<'a> {
-    fn of(host: &'a Host, option: &'a str, candidates: &'a [Candidate<'a>]) -> Option<Self> {
+    fn of(host: &'a HostCommand, option: &'a str, candidates: &'a [Candidate<'a>]) -> Option<Self> {
         let name = option_name(option);
         let all = || candidates.iter().flat_map(|one| &one.options).map(String::as_str);
         let meant = closest(name, all()).filter(|near| strsim::damerau_levenshtein(name, near) <= 2)?;
@@ -219,12 +220,12 @@ fn finding(group: &[Rejection], amended: &Amended) -> Finding {
     let Rejection { host, option, meant, plugin, taker } = &group[0];
     let (all, line): (Vec<&str>, _) = (group.iter().map(|one| one.option).collect(), amended.line());
     if option != meant {
-        options::misspelt(host.name(), option, plugin.name, &format!("-{}", option_name(meant)), &line)
+        options::misspelt(host.tool.name, option, plugin.name, &format!("-{}", option_name(meant)), &line)
     } else if host.tool != taker.tool {
-        options::for_other_host(host.name(), &all, plugin.name, taker.name(), &line)
+        options::for_other_host(host.tool.name, &all, plugin.name, taker.tool.name, &line)
     } else {
-        let added = crate::base::text::shell_line(&amended.early_load(host, plugin.name));
-        options::loaded_late(host.name(), &all, plugin.name, &added, &line)
+        let added = text::shell_line(&amended.early_load(host, plugin.name));
+        options::loaded_late(host.tool.name, &all, plugin.name, &added, &line)
     }
 }
 

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::host::{Host, Tool};
+use super::host::HostCommand;
+use super::tool;
 use super::words::{self, Words};
 use crate::base::job::Job;
+use crate::base::text;
 use crate::llvm::toolchain::build::on_path;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::model::recipe::BuildCommand;
@@ -26,8 +28,8 @@ pub struct Plan {
     /// Whether clang's driver starts the hosts.
     pub has_driver: bool,
     /// One for each source file, or the one opt.
-    pub compiles: Vec<Host>,
-    pub link: Option<Host>,
+    pub compiles: Vec<HostCommand>,
+    pub link: Option<HostCommand>,
     /// The name of a linker that runs LTO itself, and whose options passlens does not read.
     pub foreign_linker: Option<String>,
 }
@@ -47,24 +49,24 @@ impl Plan {
             link: None,
             foreign_linker: None,
         };
-        let host = |tool| Host { tool, program: path.clone(), words: plan.words.clone() };
+        let host = |tool| HostCommand { tool, program: path.clone(), words: plan.words.clone() };
         match (family(&path), family(Path::new(program))) {
             ("clang", "clang-cl") => bail!("passlens does not read clang-cl's options"),
             ("clang" | "clang++", _) if plan.words.iter().next() == Some("-cc1") => {
-                plan.compiles.push(host(Tool::Compiler));
+                plan.compiles.push(host(&tool::CLANG));
             }
             ("clang" | "clang++", _) => plan.ask_driver(job)?,
-            ("opt", _) => plan.compiles.push(host(Tool::Opt)),
+            ("opt", _) => plan.compiles.push(host(&tool::OPT)),
             ("llvm-lto2", _) if plan.words.iter().next() == Some("run") => {
-                plan.link = Some(host(Tool::LlvmLto2))
+                plan.link = Some(host(&tool::LLVM_LTO2))
             }
             ("llvm-lto2", _) => {}
-            _ if is_lld(program, &path, &plan.words) => plan.link = Some(host(Tool::Lld)),
+            _ if is_lld(program, &path, &plan.words) => plan.link = Some(host(&tool::LLD)),
             _ => bail!("{program} is none of clang, clang++, ld.lld, opt and llvm-lto2"),
         }
-        plan.compiles.retain(Host::runs_passes);
+        plan.compiles.retain(HostCommand::runs_passes);
         ensure!(
-            !plan.hosts().any(Host::uses_legacy_manager),
+            !plan.hosts().any(HostCommand::uses_legacy_manager),
             "it uses the legacy pass manager, which passlens records only as `passlens record FILE --load LIBRARY`"
         );
         if ["version", "help", "###"].iter().any(|name| plan.words.has(name)) {
@@ -89,11 +91,11 @@ impl Plan {
             let Some(path) = locate(program, &self.command.directory) else { continue };
             let words = Words::expand(arguments, &self.command.directory)?;
             if words.iter().next() == Some("-cc1") {
-                self.compiles.push(Host { tool: Tool::Compiler, program: path, words });
+                self.compiles.push(HostCommand { tool: &tool::CLANG, program: path, words });
             } else if is_lld(program, &path, &words) {
-                self.link = Some(Host { tool: Tool::Lld, program: path, words });
+                self.link = Some(HostCommand { tool: &tool::LLD, program: path, words });
             } else if OTHER_LINKERS.contains(&family(Path::new(program))) {
-                self.link = Some(Host { tool: Tool::OtherLinker, program: path, words });
+                self.link = Some(HostCommand { tool: &tool::OTHER_LINKER, program: path, words });
             } else if family(&path) == "lld" {
                 self.foreign_linker =
                     Path::new(program).file_name().map(|name| name.to_string_lossy().into());
@@ -102,18 +104,18 @@ impl Plan {
         Ok(())
     }
 
-    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+    pub fn hosts(&self) -> impl Iterator<Item = &HostCommand> {
         self.compiles.iter().chain(&self.link)
     }
 
     /// `Compiling a.c`, or `Linking main`.
     pub fn purpose(&self) -> String {
-        let sources: Vec<&str> = self.compiles.iter().filter_map(Host::input).collect();
+        let sources: Vec<&str> = self.compiles.iter().filter_map(HostCommand::input).collect();
         match (&self.link, &sources[..]) {
             (Some(_), []) => format!("Linking {}", self.output().unwrap_or("a.out")),
             (Some(_), _) => format!("Compiling and linking {}", self.output().unwrap_or("a.out")),
             (None, []) => "Optimising with opt".into(),
-            (None, _) => format!("Compiling {}", crate::base::text::list_some(&sources, 3)),
+            (None, _) => format!("Compiling {}", text::list_some(&sources, 3)),
         }
     }
 
@@ -124,9 +126,8 @@ impl Plan {
     }
 
     /// `command` with one more argument for `host`, after all of the user's.
-    pub fn handing(&self, mut command: Invocation, host: &Host, argument: String) -> Invocation {
-        let through = if host.tool == Tool::Compiler { "-Xclang" } else { "-Xlinker" };
-        let added = self.has_driver.then(|| through.to_owned()).into_iter().chain([argument]);
+    pub fn handing(&self, mut command: Invocation, host: &HostCommand, argument: String) -> Invocation {
+        let added = self.has_driver.then(|| host.tool.driver_flag.to_owned()).into_iter().chain([argument]);
         insert_option(&mut command, added);
         command
     }
@@ -150,8 +151,7 @@ impl Plan {
         // However the user spelled an option for a side file, the host has it, and heeds the last one.
         for host in self.hosts() {
             for name in SIDE_FILES.into_iter().filter(|name| host.words.has(name)) {
-                let dashes = if host.tool == Tool::Compiler { "-" } else { "--" };
-                command = self.handing(command, host, format!("{dashes}{name}"));
+                command = self.handing(command, host, format!("{}{name}", host.tool.dashes));
                 command = self.handing(command, host, file(name));
             }
         }
@@ -160,7 +160,7 @@ impl Plan {
 
     /// Such a command is recorded in a rehearsal, and then run as it is.
     pub fn records_its_arguments(&self) -> bool {
-        self.writes_database_entry() || self.hosts().any(Host::records_its_arguments)
+        self.writes_database_entry() || self.hosts().any(HostCommand::records_its_arguments)
     }
 
     /// The options with which the command has the driver itself write a file. It heeds the last of each.
@@ -175,7 +175,7 @@ impl Plan {
 
     /// The file that it makes, or the first of them.
     pub fn output(&self) -> Option<&str> {
-        let [linked, compiled] = [self.link.as_ref(), self.compiles.first()].map(|host| host?.output());
+        let [linked, compiled] = [self.link.as_ref(), self.compiles.first()].map(|host| host?.words.output());
         let named = linked.or(self.words.value("o")).or(compiled);
         named.filter(|name| !["-", "/dev/null"].contains(name))
     }

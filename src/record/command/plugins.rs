@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::amend::Amended;
-use super::assemble::Assembly;
-use super::host::{Host, Tool};
+use super::assemble::TraceBuilder;
+use super::host::HostCommand;
 use super::link_inputs;
 use super::probing::Probed;
 use crate::analysis::diagnose::command;
-use crate::base::lists::distinct;
 use crate::llvm::plugin::check::Checker;
-use crate::llvm::plugin::findings;
 use crate::llvm::plugin::library::{EntryPoint, Library};
+use crate::llvm::plugin::{self, findings};
 use crate::model::finding::{Finding, Place};
 use crate::model::trace::{Linkage, Phase, Plugin, Status, Trace};
 use crate::record::file_kind::FileKind;
@@ -28,13 +28,13 @@ impl Probed {
     }
 }
 
-impl Assembly<'_> {
+impl TraceBuilder<'_> {
     pub(super) fn review_plugins(&self, trace: &mut Trace) -> Result<()> {
         for plugin in self.probed().flat_map(Probed::plugins) {
             // A plugin that is named twice is listed twice, and one entry has all its callbacks.
             let index = trace.add_plugin(plugin.clone());
             let points = &mut trace.plugins[index].extension_points;
-            *points = distinct(points.iter().cloned().chain(plugin.extension_points));
+            *points = points.iter().cloned().chain(plugin.extension_points).unique().collect_vec();
         }
         for probed in self.probed() {
             self.review_loading(probed, trace)?;
@@ -55,11 +55,15 @@ impl Assembly<'_> {
             listener.runs.iter().filter_map(|run| run.registry.as_ref()).flat_map(|all| &all.registrants);
         let has_loaded = |name: &str| registrants.clone().any(|one| one.path == name && !one.name.is_empty());
         let (checker, mut earlier) = (Checker::new(self.recipe, true, self.job), Vec::new());
-        for name in distinct(named.iter().copied()) {
+        for name in named.iter().copied().unique() {
             let path = self.path_of(name);
             if has_loaded(name) {
                 let times = named.iter().filter(|other| self.is_one_file(other, name)).count();
-                self.note(trace, name, (times > 1).then(|| command::named_twice(name, host.name(), times)));
+                self.note(
+                    trace,
+                    name,
+                    (times > 1).then(|| command::named_twice(name, host.tool.name, times)),
+                );
             } else if trace.status != Status::Cancelled {
                 // The tool may have ended before it came to the plugin, which then has no fault.
                 let finding = match checker.check(&path, &earlier, toolchain)? {
@@ -93,9 +97,8 @@ impl Assembly<'_> {
             }
             let path = self.path_of(name);
             let entry_point = Library::read(&path).map(|library| library.entry_point).ok();
-            // opt and the linkers go on without a library that they cannot open.
             let may_have_failed =
-                has_stopped || host.tool != Tool::Compiler && trace.status != Status::Cancelled;
+                has_stopped || !host.tool.needs_every_library && trace.status != Status::Cancelled;
             let fault = match entry_point {
                 // The dynamic loader seeks a bare name in its own folders.
                 None if !name.contains('/') => None,
@@ -115,9 +118,14 @@ impl Assembly<'_> {
                 (None, Some(EntryPoint::Exported)) => {
                     let mut amended = Amended::new(self.plan);
                     amended.add_plugin(host, name);
-                    Some(command::wrong_flag(name, host.name(), &self.spelling(host, name), &amended.line()))
+                    Some(command::wrong_flag(
+                        name,
+                        host.tool.name,
+                        &self.spelling(host, name),
+                        &amended.line(),
+                    ))
                 }
-                (None, Some(EntryPoint::Legacy)) => Some(command::legacy_ignored(name, host.name())),
+                (None, Some(EntryPoint::Legacy)) => Some(command::legacy_ignored(name, host.tool.name)),
                 _ => None,
             };
             self.note(trace, name, finding);
@@ -125,7 +133,7 @@ impl Assembly<'_> {
         Ok(())
     }
 
-    fn bare_name(&self, host: &Host, name: &str) -> Finding {
+    fn bare_name(&self, host: &HostCommand, name: &str) -> Finding {
         let mut amended = Amended::new(self.plan);
         amended.add_folder(host, name);
         command::bare_name(name, &amended.line())
@@ -147,12 +155,10 @@ impl Assembly<'_> {
             }
             return;
         }
-        let reason =
-            (link.tool == Tool::OtherLinker).then_some("this linker runs LLVMgold, which loads no plugins");
-        trace.findings.extend(self.unwatched.or(reason).map(command::link_unwatched));
-        for name in distinct(self.plan.compiler_plugins()) {
+        trace.findings.extend(self.unwatched.or(link.tool.unwatched_because).map(command::link_unwatched));
+        for name in self.plan.compiler_plugins().into_iter().unique() {
             if !link.plugins().iter().any(|plugin| self.is_one_file(plugin, name)) {
-                self.note(trace, name, Some(command::not_in_link(name, link.tool == Tool::Lld)));
+                self.note(trace, name, Some(command::not_in_link(name, link.is_lld())));
             }
         }
     }
@@ -170,9 +176,9 @@ impl Assembly<'_> {
     }
 
     /// How this command would hand the host a pass plugin.
-    fn spelling(&self, host: &Host, name: &str) -> String {
-        let through = if self.plan.has_driver && host.tool != Tool::Compiler { "-Wl," } else { "" };
-        format!("{through}{}{name}", host.plugin_option())
+    fn spelling(&self, host: &HostCommand, name: &str) -> String {
+        let through = if self.plan.has_driver && host.driver().is_some() { "-Wl," } else { "" };
+        format!("{through}{}{name}", host.tool.plugin_option)
     }
 
     pub(super) fn path_of(&self, name: &str) -> PathBuf {
@@ -180,6 +186,6 @@ impl Assembly<'_> {
     }
 
     pub(super) fn is_one_file(&self, one: &str, other: &str) -> bool {
-        crate::llvm::plugin::is_same_file(&self.path_of(one), &self.path_of(other))
+        plugin::is_same_file(&self.path_of(one), &self.path_of(other))
     }
 }

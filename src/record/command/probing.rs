@@ -6,22 +6,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::host::{Host, Tool};
+use super::host::HostCommand;
 use super::plan::Plan;
 use crate::base::job::Job;
+use crate::base::text;
 use crate::llvm::plugin::library::{Library, Provider};
+use crate::llvm::probe;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::{self, Toolchain, build};
 use crate::model::blob::Spool;
 use crate::model::recipe::{Level, LtoMode, Recipe};
 use crate::model::trace::Run;
 use crate::record::run_builder::LINK_PREFIX;
+use crate::record::self_test;
 use crate::record::watch::Listener;
 
 /// A compiler and its linker need not come from one LLVM, so each has its own probe and streams.
 pub struct Probed {
     /// The first of the compiles stands for all, as they share their options.
-    pub host: Host,
+    pub host: HostCommand,
     pub toolchain: Toolchain,
     pub listener: Listener,
     probe: PathBuf,
@@ -29,14 +32,14 @@ pub struct Probed {
 
 impl Probed {
     /// An error completes "Nothing was recorded: ".
-    pub fn new(host: &Host, spool: &Arc<Spool>, job: &Job) -> Result<Self> {
+    pub fn new(host: &HostCommand, spool: &Arc<Spool>, job: &Job) -> Result<Self> {
         let toolchain = toolchain::holding(&host.program).with_context(|| {
             format!("{} is not part of an LLVM that passlens can use", host.program.display())
         })?;
         let loads_plugins = host.driver().is_none_or(|driver| toolchain.loads_plugins(driver));
         ensure!(loads_plugins, "the lld of {} loads no plugins", toolchain.name());
-        let probe = build::library_inside_build(&crate::llvm::probe::SOURCE, &toolchain, job)?;
-        crate::record::self_test::check(&probe, &toolchain, job)?;
+        let probe = build::library_inside_build(&probe::SOURCE, &toolchain, job)?;
+        self_test::check(&probe, &toolchain, job)?;
         check_exports(&host.program, &probe)?;
         let listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
         Ok(Self { host: host.clone(), toolchain, listener, probe })
@@ -59,7 +62,7 @@ impl Probed {
         let alias = is_linker.then(|| lasting.join("link-probe.so"));
         let (command, probe) =
             self.listener.streams.attach_last(command, &recipe, &shapes, &self.probe, alias)?;
-        Ok(plan.handing(command, &self.host, format!("{}{}", self.host.plugin_option(), probe.display())))
+        Ok(plan.handing(command, &self.host, format!("{}{}", self.host.tool.plugin_option, probe.display())))
     }
 
     /// Pipelines that it does not run, and that show where a plugin without a site here would have one.
@@ -69,7 +72,7 @@ impl Probed {
             let kind = if mode == LtoMode::Thin { "thinlto" } else { "lto" };
             format!("{LINK_PREFIX}{kind}<{}>", level.speed().name())
         });
-        let plain = self.host.tool != Tool::Compiler || at_link.is_some() || level != Level::O2;
+        let plain = !self.host.is_compiler() || at_link.is_some() || level != Level::O2;
         at_link.into_iter().chain(plain.then(|| "default<O2>".into()))
     }
 }
@@ -88,7 +91,7 @@ pub fn check_exports(program: &Path, probe: &Path) -> Result<()> {
         missing == 0,
         "{} has LLVM linked in, and does not export {} that the probe needs",
         program.display(),
-        crate::base::text::count(missing, "symbol")
+        text::count(missing, "symbol")
     );
     Ok(())
 }

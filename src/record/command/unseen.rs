@@ -1,20 +1,22 @@
 //! Finds the hosts that ran passes while the probe stayed silent.
 
-use super::assemble::Assembly;
-use super::host::{Host, Tool};
+use itertools::Itertools;
+
+use super::assemble::TraceBuilder;
+use super::host::HostCommand;
 use super::probing::Probed;
+use super::tool::Role;
 use crate::analysis::diagnose::command::unseen;
-use crate::base::lists::distinct;
 use crate::model::finding::Finding;
 use crate::model::trace::{Phase, Status, Trace};
 
-impl Assembly<'_> {
+impl TraceBuilder<'_> {
     pub(super) fn review_silence(&self, trace: &mut Trace) {
         if trace.status == Status::Cancelled {
             return;
         }
         for probed in self.probed() {
-            let plugins = distinct(probed.host.plugins());
+            let plugins = probed.host.plugins().into_iter().unique().collect_vec();
             let finding = match probed.host.driver() {
                 None => self.silent_compiles(probed, &plugins, trace),
                 Some(_) => self.silent_link(&probed.host, &plugins, trace),
@@ -41,27 +43,25 @@ impl Assembly<'_> {
             return None;
         }
         let thin = self.plan.compiles.iter().filter(|compile| compile.is_thin_back_end());
-        let modules: Vec<&str> = thin.filter_map(Host::input).collect();
-        match host.tool {
-            _ if !modules.is_empty() => Some(unseen::thin_back_end(&modules, plugins, &toolchain.name())),
-            Tool::Opt if host.words.has("print-passes") => None,
-            tool => Some(unseen::silent(
-                host.name(),
-                tool == Tool::Opt && host.pipeline_text().is_none(),
-                plugins,
-            )),
+        let modules: Vec<&str> = thin.filter_map(HostCommand::input).collect();
+        if !modules.is_empty() {
+            return Some(unseen::thin_back_end(&modules, plugins, &toolchain.name()));
         }
+        let is_opt = host.tool.role == Role::Optimiser;
+        let only_lists = is_opt && host.words.has("print-passes");
+        (!only_lists)
+            .then(|| unseen::silent(host.tool.name, is_opt && host.pipeline_text().is_none(), plugins))
     }
 
-    fn silent_link(&self, host: &Host, plugins: &[&str], trace: &Trace) -> Option<Finding> {
+    fn silent_link(&self, host: &HostCommand, plugins: &[&str], trace: &Trace) -> Option<Finding> {
         let has = |names: [&str; 2]| names.iter().any(|name| host.words.has(name));
         let only_indexes = has(["thinlto-index-only", "thinlto-distributed-indexes"])
             || host.words.suffix(&["plugin-opt=thinlto-index-only"]).is_some();
         let finding = match () {
             () if trace.status != Status::Complete => return None,
-            () if only_indexes => unseen::index_only(host.name()),
+            () if only_indexes => unseen::index_only(host.tool.name),
             () if has(["thinlto-distributor", "dtlto-distributor"]) => {
-                unseen::distributed(host.name(), plugins)
+                unseen::distributed(host.tool.name, plugins)
             }
             () => return None,
         };

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::base::limits::{self, Budget};
+use crate::base::text;
 
 struct Expansion<'a> {
     directory: &'a Path,
@@ -23,7 +24,7 @@ impl Expansion<'_> {
                     let bytes = limits::RESPONSE_BYTES.read(&path)?;
                     self.bytes.spend(bytes.len())?;
                     self.files.spend(1)?;
-                    let text = String::from_utf8_lossy(crate::base::text::without_bom(&bytes));
+                    let text = String::from_utf8_lossy(text::without_bom(&bytes));
                     self.add(&lines(&text).concat(), depth + 1)?;
                 }
                 None => self.words.push(word.clone()),
@@ -66,6 +67,13 @@ impl Words {
     /// The last one counts.
     pub fn value(&self, name: &str) -> Option<&str> {
         self.values(name).pop()
+    }
+
+    /// The file that `-o` names.
+    pub fn output(&self) -> Option<&str> {
+        // Other options start with -o too.
+        let glued = || self.suffix(&["o"]).filter(|name| name.ends_with(".o"));
+        self.value("o").or(self.value("output")).or_else(glued)
     }
 
     /// What follows the last option that starts with one of `prefixes`: `2` of `-O2`.

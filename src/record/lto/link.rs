@@ -17,7 +17,7 @@ use crate::model::object::provenance::Provenance;
 use crate::model::recipe::{Driver, LtoMode};
 use crate::model::trace::Status;
 use crate::model::trace::work::Work;
-use crate::record::Workshop;
+use crate::record::RecordContext;
 use crate::record::task::Task;
 
 /// One command of a link.
@@ -45,11 +45,11 @@ impl Link<'_> {
 
 impl Task<'_> {
     pub(super) fn link(&mut self, mode: LtoMode, driver: Driver, units: &[LinkUnit]) -> Result<()> {
-        let Workshop { recipe, toolchain, .. } = self.workshop;
+        let RecordContext { recipe, toolchain, .. } = self.context;
         let is_watched = toolchain.loads_plugins(driver);
         if !is_watched {
             self.part.findings.push(diagnose::lto::unwatched(driver, recipe));
-            if !self.workshop.goal.objects {
+            if !self.context.goal.objects {
                 return Ok(());
             }
         }
@@ -99,7 +99,7 @@ impl Task<'_> {
     }
 
     fn run_link(&mut self, link: &Link<'_>, prefix: &Path) -> Result<()> {
-        let Workshop { recipe, toolchain, job, goal, .. } = self.workshop;
+        let RecordContext { recipe, toolchain, job, goal, .. } = self.context;
         let thin = link.thin_units();
         let probe = self.skipping_probe().filter(|_| toolchain.loads_plugins(link.driver));
         let command = match toolchain.link(link.driver, !thin.is_empty(), link.request, probe) {
@@ -117,7 +117,7 @@ impl Task<'_> {
         };
         let noted = self.note_command(&link.purpose(), &command);
         self.note_work(Work { back_end: true, linker: true, ..Work::default() });
-        self.slot.progress(&link.purpose(), 0.0);
+        self.handle.progress(&link.purpose(), 0.0);
         let finished = match toolchain.loads_plugins(link.driver) {
             true => self.watch_link(link, noted)?,
             false => {
@@ -146,12 +146,18 @@ impl Task<'_> {
             // Several partitions of the combined module would come before the thin modules.
             let partitions =
                 written.keys().max().map_or(1, |last| (last + 1).saturating_sub(thin.len()).max(1));
-            let (name, units) = match task.checked_sub(partitions).and_then(|index| thin.get(index..=index)) {
+            let thin_unit = task.checked_sub(partitions).and_then(|index| thin.get(index..=index));
+            let (name, units) = match thin_unit {
                 Some(unit) => (format!("{}.thin.o", stem(&unit[0].facts.name)), unit),
                 None if task == 0 => ("combined.o".into(), &combined[..]),
                 None => (format!("combined.{task}.o"), &combined[..]),
             };
-            self.add_object(link, Object::read(name, None, &fs::read(path)?), made_from(units));
+            let object = Object::read(name, None, &fs::read(path)?);
+            self.add_object(
+                link,
+                Object { combined_module: thin_unit.is_none(), ..object },
+                made_from(units),
+            );
             // The old API's second command must not find the first one's objects.
             fs::remove_file(path)?;
         }

@@ -17,7 +17,7 @@ pub use pre_link::BitcodeKind;
 
 impl<'a> Task<'a> {
     pub fn lto(&mut self, mode: LtoMode, inputs: &'a [Input]) -> Result<()> {
-        let recipe = self.workshop.recipe;
+        let recipe = self.context.recipe;
         if !recipe.site_passes.is_empty() {
             self.part.findings.push(diagnose::lto::site_passes_before_link());
         }

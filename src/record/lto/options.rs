@@ -18,12 +18,12 @@ impl Task<'_> {
     /// on, so that what a real build loses is lost here too.
     pub(super) fn link_options(&self, units: &[LinkUnit], loads_plugins: bool) -> Result<LinkOptions> {
         let target = self.target.cloned().unwrap_or_default();
-        let recipe = self.workshop.recipe;
+        let recipe = self.context.recipe;
         let mut options = LinkOptions { cpu: None, llvm: Vec::new(), level: recipe.effective_level() };
         if let Some(source) = units.iter().find(|unit| unit.is_source) {
             let asked =
-                self.workshop.toolchain.clang_link_plan(self.workshop.recipe, self.target, source.path())?;
-            let plan = asked.run(self.workshop.recipe.timeout(), self.workshop.job)?.messages;
+                self.context.toolchain.clang_link_plan(self.context.recipe, self.target, source.path())?;
+            let plan = asked.run(self.context.recipe.timeout(), self.context.job)?.messages;
             let words = plan.lines().last().and_then(shlex::split).unwrap_or_default();
             for option in words.iter().filter_map(|word| word.strip_prefix("-plugin-opt=")) {
                 options.cpu = option.strip_prefix("mcpu=").map(str::to_owned).or(options.cpu);
@@ -43,7 +43,7 @@ impl Task<'_> {
         options.llvm.extend(if loads_plugins {
             self.options_with_plugins()?
         } else {
-            refusal::known_to_llc(self.workshop)?
+            refusal::known_to_llc(self.context)?
         });
         Ok(options)
     }

@@ -73,14 +73,14 @@ impl<'a> Task<'a> {
         };
         let parts: Vec<_> =
             inputs.iter().enumerate().map(|(at, input)| (input, kind_of(at, input))).collect();
-        self.slot.focus(0.0, PRE_LINK_SHARE);
-        let (part, units) = self.slot.divide(take(&mut self.part), &parts, |&(input, kind), slot| {
+        self.handle.focus(0.0, PRE_LINK_SHARE);
+        let (part, units) = self.handle.divide(take(&mut self.part), &parts, |&(input, kind), handle| {
             let (scratch, part) = (Arc::clone(&self.scratch), Trace::default());
             let mut task = Task {
-                workshop: self.workshop,
+                context: self.context,
                 input: Some(input),
                 target: self.target,
-                slot,
+                handle,
                 scratch,
                 part,
             };
@@ -88,7 +88,7 @@ impl<'a> Task<'a> {
             (task.part, unit)
         });
         self.part = part;
-        self.slot.focus(PRE_LINK_SHARE, 1.0);
+        self.handle.focus(PRE_LINK_SHARE, 1.0);
         units
     }
 
@@ -113,7 +113,7 @@ impl<'a> Task<'a> {
         is_thin: bool,
         bitcode: &Path,
     ) -> Result<ModuleFacts> {
-        let level = self.workshop.recipe.effective_level().name();
+        let level = self.context.recipe.effective_level().name();
         let passes = &format!("{}-pre-link<{level}>", if is_thin { "thinlto" } else { "lto" });
         let stage = Stage { lto: Some(mode), passes, module: &input.path, output: Output::Bitcode(bitcode) };
         if let Some(facts) = self.optimise_in_clang(input, stage)? {
@@ -122,7 +122,7 @@ impl<'a> Task<'a> {
         let (module, facts) = self.module_for_lto(input, is_thin)?;
         let asks_for_split = |flag: &String| flag == "-fsplit-lto-unit" || flag.starts_with("-fsanitize=cfi");
         let splits = match input.kind {
-            FileKind::Source => self.workshop.recipe.cflags.iter().any(asks_for_split),
+            FileKind::Source => self.context.recipe.cflags.iter().any(asks_for_split),
             _ => facts.flags.get("EnableSplitLTOUnit").is_some_and(|flag| flag == "1"),
         };
         let output = if is_thin { Output::Thin { path: bitcode, splits } } else { stage.output };
@@ -130,8 +130,8 @@ impl<'a> Task<'a> {
     }
 
     fn read_symbols(&self, name: String, path: PathBuf) -> Result<SymbolTable> {
-        let dump = Invocation::new(self.workshop.toolchain.tool("llvm-lto2")?).arg("dump-symtab").path(&path);
-        let listing = dump.run(self.workshop.recipe.timeout(), self.workshop.job)?.into_output();
+        let dump = Invocation::new(self.context.toolchain.tool("llvm-lto2")?).arg("dump-symtab").path(&path);
+        let listing = dump.run(self.context.recipe.timeout(), self.context.job)?.into_output();
         let listing = listing.with_context(|| format!("cannot list the symbols of {name}"))?;
         Ok(SymbolTable::parse(name, path, &listing))
     }

@@ -11,7 +11,7 @@ use crate::model::trace::{Phase, Run, Trace};
 use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, PLACEHOLDER_PASS, RunBuilder};
 use crate::record::task::Task;
 use crate::record::watch::{self, Watch, Watched};
-use crate::record::{Workshop, refusal};
+use crate::record::{RecordContext, refusal};
 
 impl Task<'_> {
     fn link_labels(&self, link: &Link<'_>) -> Run {
@@ -24,11 +24,11 @@ impl Task<'_> {
             Some(unit) => Some(unit.path().file_name()?.to_string_lossy().into_owned()),
             None => Some(COMBINED_MODULE.into()),
         };
-        self.workshop.skips.apply(command, &self.link_labels(link), identifier)
+        self.context.skips.apply(command, &self.link_labels(link), identifier)
     }
 
     pub(super) fn watch_link(&mut self, link: &Link<'_>, command: usize) -> Result<Finished> {
-        let Workshop { recipe, goal, toolchain, probe, job, .. } = self.workshop;
+        let RecordContext { recipe, goal, toolchain, probe, .. } = self.context;
         let level = link.request.level.speed().name();
         let custom = link.request.passes.or_else(|| own_pipeline(&recipe.link_args));
         let shapes = match custom {
@@ -51,7 +51,7 @@ impl Task<'_> {
                 .within_limits(&self.scratch.file("arguments"))?,
             recipe: &Recipe {
                 no_ir: recipe.no_ir || !goal.steps,
-                codegen: self.workshop.records_back_end(),
+                codegen: self.context.records_back_end(),
                 ..Recipe::clone(recipe)
             },
             shapes: &shapes,
@@ -60,13 +60,13 @@ impl Task<'_> {
         };
 
         let run_count = (1 + link.thin_units().len()) * (1 + usize::from(watch.recipe.codegen));
-        let Watched { finished, mut runs } = watch.run(self.workshop, |runs, _| {
+        let Watched { finished, mut runs } = watch.run(self.context, |runs, _| {
             let done: f32 = runs.iter().filter_map(RunBuilder::fraction).sum();
-            self.slot.progress(&link.purpose(), done / run_count as f32);
-            if job.wants_snapshots() {
+            self.handle.progress(&link.purpose(), done / run_count as f32);
+            if goal.snapshots.is_some() {
                 let mut trace: Trace = self.part.clone();
                 trace.runs.extend(in_order(link, runs, RunBuilder::snapshot)?);
-                self.slot.show(trace);
+                self.handle.show(trace);
             }
             Ok(())
         })?;
@@ -74,7 +74,7 @@ impl Task<'_> {
         if let Some(problem) =
             runs.iter().flat_map(|run| &run.shapes).find_map(|(_, shape)| shape.as_ref().err())
         {
-            return Err(refusal::of_options(problem, self.workshop));
+            return Err(refusal::of_options(problem, self.context));
         }
         if let Some((_, problem)) = finished.messages.split_once("unable to parse pass pipeline description")
         {
@@ -83,12 +83,12 @@ impl Task<'_> {
                 .next()
                 .and_then(|line| line.split_once("': "))
                 .map_or(problem, |(_, why)| why);
-            return Err(refusal::of_options(problem, self.workshop));
+            return Err(refusal::of_options(problem, self.context));
         }
         for plugin in runs
             .iter()
             .filter_map(|run| run.registry.as_ref())
-            .flat_map(|registry| watch::plugins(registry, self.workshop.roster))
+            .flat_map(|registry| watch::plugins(registry, self.context.resolved))
         {
             self.part.add_plugin(plugin);
         }
@@ -111,12 +111,14 @@ fn in_order(
     for builder in builders {
         let Some(module) = builder.module.as_ref().map(|facts| facts.name.clone()) else { continue };
         let unit = link.units.iter().position(|unit| module.starts_with(&*unit.path().to_string_lossy()));
-        let name = match unit {
+        let mut run = take(builder)?;
+        run.notes.combined_module = unit.is_none() && module == COMBINED_MODULE;
+        run.module = match unit {
             Some(index) => link.units[index].facts.name.clone(),
-            None if module == COMBINED_MODULE => Run::COMBINED_MODULE.into(),
+            None if run.is_of_combined_module() => Run::COMBINED_MODULE.into(),
             None => module,
         };
-        runs.push((unit, Run { module: name, ..take(builder)? }));
+        runs.push((unit, run));
     }
     runs.sort_by_key(|(unit, run)| (*unit, run.phase));
     Ok(runs.into_iter().map(|(_, run)| run).collect())

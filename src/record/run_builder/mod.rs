@@ -143,7 +143,7 @@ impl RunBuilder {
                 }
             }
             Event::Offers { registrant, names } => self.add_offers(registrant, names),
-            Event::Restraints(restraints) => self.run.notes.restraints = restraints,
+            Event::OptNoneCounts(restraints) => self.run.notes.restraints = restraints,
             Event::Broken(complaints) => {
                 let step = self.open.last().copied().flatten();
                 self.run.notes.broken.extend(step.map(|step| Broken { step, complaints }));
@@ -260,7 +260,8 @@ impl RunBuilder {
 
     fn add_shape(&mut self, Shape { mut pipeline_text, is_legacy, problem, nodes }: Shape) -> Result<()> {
         if is_legacy {
-            pipeline_text += " (legacy)";
+            self.run.notes.legacy_passes.get_or_insert_with(|| pipeline_text.clone());
+            pipeline_text += Run::LEGACY_MARK;
         }
         let registry = self.registry.clone().unwrap_or_default();
         let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };

@@ -6,7 +6,7 @@ use std::fs;
 
 use anyhow::{Result, bail};
 
-use super::Workshop;
+use super::RecordContext;
 use super::command::{Compiler, TUNED_PREFIX};
 use super::input::Input;
 use super::optimise::Stage;
@@ -27,7 +27,7 @@ impl Task<'_> {
     /// Adds clang's run to the trace. `None` leaves the input to opt, and a finding then names the flags
     /// that are lost. The stage's module is the source file.
     pub fn optimise_in_clang(&mut self, input: &Input, stage: Stage<'_>) -> Result<Option<ModuleFacts>> {
-        let recipe = self.workshop.recipe;
+        let recipe = self.context.recipe;
         if input.kind != FileKind::Source && !recipe.resumes_clang {
             return Ok(None);
         }
@@ -45,7 +45,7 @@ impl Task<'_> {
     }
 
     fn try_clang(&mut self, input: &Input, stage: Stage<'_>) -> Result<Result<ModuleFacts, Obstacle>> {
-        let Workshop { recipe, goal, toolchain, probe, job, .. } = self.workshop;
+        let RecordContext { recipe, goal, toolchain, probe, job, .. } = self.context;
         let (lto, level) = match self.in_clangs_terms(stage) {
             Ok(terms) => terms,
             Err(obstacle) => return Ok(Err(obstacle)),
@@ -123,7 +123,7 @@ impl Task<'_> {
 
     /// Whether the pipeline is ThinLTO's, if it is for LTO at all, and its level.
     fn in_clangs_terms(&self, stage: Stage<'_>) -> Result<(Option<bool>, Level), Obstacle> {
-        let recipe = self.workshop.recipe;
+        let recipe = self.context.recipe;
         let may_pre_link = stage.lto.is_some() || recipe.resumes_clang;
         match Level::split(stage.passes) {
             _ if !recipe.legacy_plugins.is_empty() => Err(Obstacle::Legacy),
@@ -143,7 +143,7 @@ impl Task<'_> {
         let empty = self.scratch.file(&self.file_name("empty")).with_added_extension(extension);
         fs::write(&empty, "")?;
         let request = ClangRequest { input: &empty, ..request };
-        let command = self.workshop.toolchain.clang_to_optimised(self.workshop.recipe, request, output)?;
+        let command = self.context.toolchain.clang_to_optimised(self.context.recipe, request, output)?;
         Ok(command.args(["-w", "-mllvm", "-print-pipeline-passes"]))
     }
 
@@ -152,7 +152,7 @@ impl Task<'_> {
         let noted = self.part.commands.len();
         let module = self.compile_source(input, lto);
         self.part.commands.truncate(noted);
-        let contents = self.workshop.spool.add(&fs::read(module?)?)?;
+        let contents = self.context.spool.add(&fs::read(module?)?)?;
         if let Some(run) = self.part.runs.last_mut() {
             run.input = Some(self.part.modules.len());
             self.part.modules.push(Module { name: input.name(), contents });

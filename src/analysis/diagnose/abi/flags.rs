@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::{header_line, inputs, subject};
-use crate::base::lists::distinct;
 use crate::elf::abi::cause::Kind;
 use crate::elf::abi::link::Link;
 use crate::elf::abi::{Rule, rules};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::object::Object;
 use crate::model::object::provenance::ModuleFacts;
 
-const CONFLICT: &str = "abi-flag-conflict";
 const TARGET_ABI: &str = "target-abi";
 
 /// The flags that describe the ABI, with the compiler option for each. Only LTO compares the last two.
@@ -48,7 +49,7 @@ fn between_modules(modules: &[(usize, &ModuleFacts)], flag: &str, option: &str) 
         claims(&sides)
     );
     let fix = format!("Compile every input of the link with the same {option}.");
-    Some(Finding::new(CONFLICT, Severity::Error, message, fix).at(Place::Object(*place)))
+    Some(Finding::new(Code::AbiFlagConflict, Severity::Error, message, fix).at(Place::Object(*place)))
 }
 
 fn against_option(modules: &[(usize, &ModuleFacts)], objects: &[Object]) -> Option<Finding> {
@@ -62,7 +63,7 @@ fn against_option(modules: &[(usize, &ModuleFacts)], objects: &[Object]) -> Opti
         claims(&sides)
     );
     let fix = format!("Drop the option, make it {flag}, or compile the inputs again with -mabi={option}.");
-    Some(Finding::new(CONFLICT, Severity::Error, message, fix).at(Place::Object(*place)))
+    Some(Finding::new(Code::AbiFlagConflict, Severity::Error, message, fix).at(Place::Object(*place)))
 }
 
 /// For each value of a flag, the first object that has it and the modules' names.
@@ -86,7 +87,7 @@ fn claims(sides: &Sides<'_>) -> String {
 }
 
 /// A header that lacks the ABI which its modules, or else its options, ask for.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 struct Shortfall<'a> {
     abi: &'a str,
     by_flag: bool,
@@ -120,17 +121,19 @@ pub fn ignored(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
         let message = format!(
             "{request}, but {subject} a header whose {field} is \"{value}\". Linkers judge by the header."
         );
-        Finding::new("abi-flag-ignored", Severity::Warning, message, fix)
+        Finding::new(Code::AbiFlagIgnored, Severity::Warning, message, fix)
             .with_evidence(members.iter().map(|&index| header_line(&objects[index])))
             .at(Place::Object(members[0]))
     };
-    distinct(found.iter().map(|(_, shortfall)| shortfall)).into_iter().map(finding).collect()
+    found.iter().map(|(_, shortfall)| shortfall).unique().map(finding).collect()
 }
 
 fn shortfall(object: &Object) -> Option<Shortfall<'_>> {
     let made = object.provenance.as_ref().filter(|made| !made.modules.is_empty())?;
     // Several wishes are a conflict, which has its own finding.
-    let [abi] = distinct(made.flags(TARGET_ABI).chain(made.option(TARGET_ABI)))[..] else { return None };
+    let [abi] = made.flags(TARGET_ABI).chain(made.option(TARGET_ABI)).unique().collect_vec()[..] else {
+        return None;
+    };
     rules(object).find_map(|rule| {
         let setting = rule.read(object)?;
         let by_flag = made.option(TARGET_ABI).is_none();
@@ -165,7 +168,7 @@ pub fn missing(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
     let fix = "Add the module flag, or give the ABI as an option: abi=lp64d or abi=ilp32d in --target.";
     let evidence = members.iter().map(|&index| header_line(&objects[index]));
     vec![
-        Finding::new("abi-flag-missing", Severity::Warning, message, fix)
+        Finding::new(Code::AbiFlagMissing, Severity::Warning, message, fix)
             .with_evidence(evidence)
             .at(Place::Object(first)),
     ]

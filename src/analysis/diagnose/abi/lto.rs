@@ -1,10 +1,12 @@
 //! Headers that LTO itself gets wrong.
 
+use itertools::Itertools;
+
 use super::{NAME_LIMIT, header_line};
-use crate::base::lists::distinct;
 use crate::base::text;
 use crate::elf::abi::link::Link;
 use crate::elf::abi::{Rule, abi_name, rules};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::object::Object;
 use crate::model::object::provenance::ModuleFacts;
@@ -42,7 +44,7 @@ pub fn empty_object(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
              {:#x}. No input is in that module, so it has no module flags and gets the target's defaults.",
             flags_of(other)?
         );
-        let finding = Finding::new("lto-empty-object", Severity::Warning, message, empty_object_fix(other));
+        let finding = Finding::new(Code::LtoEmptyObject, Severity::Warning, message, empty_object_fix(other));
         Some(finding.with_evidence([&objects[index], other].map(header_line)).at(Place::Object(index)))
     };
     empty.into_iter().filter_map(finding).collect()
@@ -63,16 +65,15 @@ pub fn drift(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
     let drifts: Vec<Drift<'_>> = linked.flat_map(|&index| drifts_of(index, objects)).collect();
     let finding = |change: &String| {
         let alike: Vec<&Drift<'_>> = drifts.iter().filter(|drift| drift.change == *change).collect();
-        let names = distinct(alike.iter().map(|drift| drift.module));
+        let names = alike.iter().map(|drift| drift.module).unique().collect_vec();
         let message = format!("LTO changes the header of {}: {change}.", text::list_some(&names, NAME_LIMIT));
-        Finding::new("lto-header-drift", Severity::Warning, message, alike[0].fix())
+        Finding::new(Code::LtoHeaderDrift, Severity::Warning, message, alike[0].fix())
             .with_evidence(
                 alike.iter().flat_map(|drift| [drift.baseline, &objects[drift.index]]).map(header_line),
             )
             .at(Place::Object(alike[0].index))
     };
-    let mut findings: Vec<Finding> =
-        distinct(drifts.iter().map(|drift| &drift.change)).into_iter().map(finding).collect();
+    let mut findings: Vec<Finding> = drifts.iter().map(|drift| &drift.change).unique().map(finding).collect();
     let is_reported = |index: usize| {
         drifts
             .iter()
@@ -94,12 +95,12 @@ impl Drift<'_> {
         };
         let options: Option<Vec<String>> = self.rules.iter().map(option).collect();
         let how = options.map_or("-mllvm -target-abi=ABI or -mllvm -mattr=FEATURES for lld".into(), |all| {
-            linker_options(&distinct(all))
+            linker_options(&all.into_iter().unique().collect_vec())
         });
         format!(
             "The link does not learn from the IR what the compiler was told ({}). Tell it too, with {how}, or \
              use a triple that implies the ABI.",
-            text::list(distinct(self.rules.iter().map(|rule| rule.options)))
+            text::list(self.rules.iter().map(|rule| rule.options).unique())
         )
     }
 }
@@ -122,7 +123,7 @@ fn lost_rvc(members: impl Iterator<Item = usize>, objects: &[Object]) -> Option<
         }
     }
     let &(first, _, function, feature) = lost.first()?;
-    let names = distinct(lost.iter().map(|(_, module, ..)| module.name.as_str()));
+    let names = lost.iter().map(|(_, module, ..)| module.name.as_str()).unique().collect_vec();
     let message = format!(
         "LTO loses RVC in the header of {}: {feature} is only in the features of functions such as {function}, and \
          no riscv-isa module flag has it. The code may be compressed, but e_flags and Tag_RISCV_arch do not say so.",
@@ -134,7 +135,7 @@ fn lost_rvc(members: impl Iterator<Item = usize>, objects: &[Object]) -> Option<
     );
     let evidence = lost.iter().map(|(index, ..)| header_line(&objects[*index]));
     Some(
-        Finding::new("lto-header-drift", Severity::Warning, message, fix)
+        Finding::new(Code::LtoHeaderDrift, Severity::Warning, message, fix)
             .with_evidence(evidence)
             .at(Place::Object(first)),
     )

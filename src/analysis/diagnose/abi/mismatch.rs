@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::{NAME_LIMIT, header_line, inputs, subject};
-use crate::base::lists::distinct;
 use crate::base::text;
 use crate::elf::abi::link::Link;
 use crate::elf::abi::linker::{Harm, Reaction};
 use crate::elf::abi::mismatch::{Mismatch, Side};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
 use crate::model::object::Object;
 use crate::model::object::abi::Linker;
@@ -27,8 +29,12 @@ impl Report<'_> {
         let (Mismatch { rule, sides, .. }, objects) = (self.mismatch, self.objects);
         let field = rule.field;
         let claim = |side: &Side| {
-            let causes =
-                distinct(side.objects.iter().map(|&i| rule.cause(&objects[i]).map(|cause| cause.text)));
+            let causes = side
+                .objects
+                .iter()
+                .map(|&i| rule.cause(&objects[i]).map(|cause| cause.text))
+                .unique()
+                .collect_vec();
             let cause = match &causes[..] {
                 [Some(cause)] => format!(" (from {cause})"),
                 _ => String::new(),
@@ -50,7 +56,7 @@ impl Report<'_> {
             .iter()
             .flat_map(|side| side.objects.iter().take(NAME_LIMIT).map(|&i| line(side, &objects[i])));
         let message = format!("{opening}: {claims}. {}", self.consequences().join(" "));
-        Finding::new("abi-mismatch", self.mismatch.severity, message, self.fix())
+        Finding::new(Code::AbiMismatch, self.mismatch.severity, message, self.fix())
             .with_evidence(evidence)
             .at(Place::Object(sides[0].objects[0]))
     }
@@ -176,7 +182,7 @@ pub fn unsupported(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
             Some(result) if result.succeeded => it.reaction == Reaction::Links,
             _ => it.reaction != Reaction::Warns,
         });
-        for (field, value) in distinct(found.iter().map(|it| (it.rule.field, &it.setting.text))) {
+        for (field, value) in found.iter().map(|it| (it.rule.field, &it.setting.text)).unique() {
             let alike = found.iter().filter(|it| (it.rule.field, &it.setting.text) == (field, value));
             let indices: Vec<usize> = alike.map(|it| it.object).collect();
             let names: Vec<&str> = indices.iter().flat_map(|&index| inputs(&objects[index])).collect();
@@ -189,7 +195,8 @@ pub fn unsupported(link: &Link<'_>, objects: &[Object]) -> Vec<Finding> {
                 _ => format!("Link with {}.", other.name()),
             };
             findings.push(
-                Finding::new("abi-unsupported", Severity::Note, message, fix).at(Place::Object(indices[0])),
+                Finding::new(Code::AbiUnsupported, Severity::Note, message, fix)
+                    .at(Place::Object(indices[0])),
             );
         }
     }

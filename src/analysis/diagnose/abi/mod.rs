@@ -4,7 +4,8 @@ mod flags;
 mod lto;
 mod mismatch;
 
-use crate::base::lists::distinct;
+use itertools::Itertools;
+
 use crate::base::text;
 use crate::elf::abi::link::links;
 use crate::model::finding::Finding;
@@ -44,7 +45,7 @@ pub fn findings(objects: &[Object]) -> Vec<Finding> {
         if links.len() > 1 {
             finding.message += &scope(&places, objects);
         }
-        finding.evidence = shortened(distinct(finding.evidence));
+        finding.evidence = shortened(finding.evidence.into_iter().unique().collect_vec());
         finding
     };
     merged.into_iter().map(finish).collect()
@@ -59,9 +60,9 @@ fn scope(places: &[&Object], objects: &[Object]) -> String {
     }
     // Modes that have the same drivers go together.
     let mut groups: Vec<(Vec<&str>, Vec<&str>)> = Vec::new();
-    for mode in distinct(places.iter().filter_map(|place| place.lto)) {
+    for mode in places.iter().filter_map(|place| place.lto).unique() {
         let of_mode = places.iter().filter(|place| place.lto == Some(mode));
-        let drivers = distinct(of_mode.filter_map(|place| Some(place.driver?.name())));
+        let drivers = of_mode.filter_map(|place| Some(place.driver?.name())).unique().collect_vec();
         match groups.iter_mut().find(|(_, known)| *known == drivers) {
             Some((modes, _)) => modes.push(mode.name()),
             None => groups.push((vec![mode.name()], drivers)),
@@ -69,11 +70,12 @@ fn scope(places: &[&Object], objects: &[Object]) -> String {
     }
     let describe = |(modes, drivers)| format!("in {} LTO through {}", text::list(modes), text::list(drivers));
     parts.extend(groups.into_iter().map(describe));
-    let targets = distinct(places.iter().filter_map(|place| place.target.as_deref()));
-    if !targets.is_empty() && distinct(objects.iter().filter_map(|object| object.target.as_ref())).len() > 1 {
+    let targets = places.iter().filter_map(|place| place.target.as_deref()).unique().collect_vec();
+    if !targets.is_empty() && objects.iter().filter_map(|object| object.target.as_ref()).unique().count() > 1
+    {
         parts.push(format!("for {}", text::list(targets)));
     }
-    let versions = distinct(places.iter().filter_map(|place| place.llvm.as_deref()));
+    let versions = places.iter().filter_map(|place| place.llvm.as_deref()).unique().collect_vec();
     parts.extend((!versions.is_empty()).then(|| format!("with LLVM {}", text::list(versions))));
     if parts.is_empty() { String::new() } else { format!(" Seen {}.", parts.join("; ")) }
 }

@@ -7,13 +7,9 @@ use super::presence::{Presence, passes_in};
 use crate::analysis::matrix::Matrix;
 use crate::base::text::{count, list_some};
 use crate::llvm::toolchain::process::Finished;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::trace::Phase;
-
-pub const FAILED: &str = "command-failed";
-pub const NOT_IN_LINK: &str = "plugin-not-in-link";
-pub const WRONG_FLAG: &str = "plugin-wrong-flag";
-pub const WARM_CACHE: &str = "lto-cache-warm";
 
 const EVIDENCE_LINES: usize = 12;
 const NAMED_MODULES: usize = 4;
@@ -22,7 +18,7 @@ pub fn failed(finished: &Finished) -> Finding {
     let messages = finished.plain_messages();
     let message = format!("{} {}, outside any pass.", finished.program, finished.ending);
     Finding::new(
-        FAILED,
+        Code::CommandFailed,
         Severity::Error,
         message,
         "Mend what its messages name. Other findings may give the cause.",
@@ -38,7 +34,7 @@ pub fn wrong_flag(library: &str, host: &str, spelling: &str, line: &str) -> Find
     let fix = format!(
         "Add {spelling}. The other flag is needed only if the plugin has options of its own. Run: {line}"
     );
-    Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
+    Finding::new(Code::PluginWrongFlag, Severity::Warning, message, fix)
 }
 
 pub fn legacy_ignored(library: &str, host: &str) -> Finding {
@@ -46,13 +42,13 @@ pub fn legacy_ignored(library: &str, host: &str) -> Finding {
         "{library} registers with the legacy pass manager, which {host} does not use to optimise here."
     );
     let fix = format!("`passlens plugin {library}` tells which LLVM still runs it, and what to port.");
-    Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
+    Finding::new(Code::PluginWrongFlag, Severity::Warning, message, fix)
 }
 
 pub fn nothing_to_optimise(library: &str) -> Finding {
     let message = format!("The linker was given {library}, but no bitcode, so it never loaded it.");
     let fix = format!("Compile with -flto or -flto=thin, or give the compiler -fpass-plugin={library}.");
-    Finding::new(WRONG_FLAG, Severity::Warning, message, fix)
+    Finding::new(Code::PluginWrongFlag, Severity::Warning, message, fix)
 }
 
 pub fn bare_name(library: &str, line: &str) -> Finding {
@@ -60,7 +56,7 @@ pub fn bare_name(library: &str, line: &str) -> Finding {
         "{library} is named without a folder, so the dynamic loader sought it among the system's libraries, and not here."
     );
     Finding::new(
-        "plugin-missing",
+        Code::PluginMissing,
         Severity::Error,
         message,
         format!("Write ./{library}, or its whole path. Run: {line}"),
@@ -72,7 +68,7 @@ pub fn named_twice(library: &str, host: &str, times: usize) -> Finding {
         "{host} was given {library} {times} times. It registers each time, so each of its passes runs {times} times on the same code."
     );
     Finding::new(
-        "plugin-ran-twice",
+        Code::PluginRanTwice,
         Severity::Warning,
         message,
         "Name it once: look in CFLAGS, toolchain files and response files.",
@@ -87,13 +83,13 @@ pub fn not_in_link(library: &str, is_lld: bool) -> Finding {
     let fix = format!(
         "If its passes belong in the link, add {lld}-Wl,--load-pass-plugin={library}. If they belong before it, nothing is wrong."
     );
-    Finding::new(NOT_IN_LINK, Severity::Warning, message, fix)
+    Finding::new(Code::PluginNotInLink, Severity::Warning, message, fix)
 }
 
 pub fn link_unwatched(reason: &str) -> Finding {
     let message = format!("The LTO link has no graph, sites or steps: {reason}.");
     Finding::new(
-        "lto-link-unwatched",
+        Code::LtoLinkUnwatched,
         Severity::Note,
         message,
         "Link with -fuse-ld=lld, from LLVM 15 or later and with its headers installed.",
@@ -109,7 +105,7 @@ pub fn warm_cache(folder: &str, modules: &[String], has_plugins: bool) -> Findin
     );
     let severity = if has_plugins { Severity::Warning } else { Severity::Note };
     Finding::new(
-        WARM_CACHE,
+        Code::LtoCacheWarm,
         severity,
         message,
         format!("Empty {folder} whenever a plugin is added or rebuilt, or link without the cache."),

@@ -1,10 +1,8 @@
 //! An LLVM option that a host rejected. Each fix ends with a command line.
 
 use crate::base::text::list;
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
-
-pub const OF_PLUGIN: &str = "plugin-option-unknown";
-pub const OTHER: &str = "option-unknown";
 
 /// `added` is what the command line `line` has more.
 pub fn loaded_late(host: &str, options: &[&str], library: &str, added: &str, line: &str) -> Finding {
@@ -13,7 +11,12 @@ pub fn loaded_late(host: &str, options: &[&str], library: &str, added: &str, lin
          the plugin.",
         list(options)
     );
-    Finding::new(OF_PLUGIN, Severity::Error, message, format!("Load it sooner, with {added}. Run: {line}"))
+    Finding::new(
+        Code::PluginOptionUnknown,
+        Severity::Error,
+        message,
+        format!("Load it sooner, with {added}. Run: {line}"),
+    )
 }
 
 pub fn for_other_host(host: &str, options: &[&str], library: &str, other: &str, line: &str) -> Finding {
@@ -22,19 +25,24 @@ pub fn for_other_host(host: &str, options: &[&str], library: &str, other: &str, 
         list(options)
     );
     let fix = format!("Give the option to {other}, and have it load the plugin first. Run: {line}");
-    Finding::new(OF_PLUGIN, Severity::Error, message, fix)
+    Finding::new(Code::PluginOptionUnknown, Severity::Error, message, fix)
 }
 
 pub fn misspelt(host: &str, option: &str, library: &str, meant: &str, line: &str) -> Finding {
     let message = format!("{host} rejected {option}, which neither LLVM nor a plugin defines.");
-    Finding::new(OTHER, Severity::Error, message, format!("{library} has the option {meant}. Run: {line}"))
+    Finding::new(
+        Code::OptionUnknown,
+        Severity::Error,
+        message,
+        format!("{library} has the option {meant}. Run: {line}"),
+    )
 }
 
 /// A linker was given opt's `-passes`.
 pub fn passes_in_linker(host: &str, option: &str, own: &str, line: &str) -> Finding {
     let message = format!("{host} has no -passes, so it rejected {option}. That option is opt's.");
     let fix = format!("{host} takes pipeline text as {own}, in place of its whole pipeline. Run: {line}");
-    Finding::new(OTHER, Severity::Error, message, fix)
+    Finding::new(Code::OptionUnknown, Severity::Error, message, fix)
 }
 
 /// `idle` are the plugins that register at no extension point. `through_opt` tells whether `line`
@@ -54,5 +62,5 @@ pub fn passes_in_clang(option: &str, idle: &[&str], through_opt: bool, line: &st
     };
     let way =
         if through_opt { "opt can run the text after clang's optimiser" } else { "Leave the option out" };
-    Finding::new(OTHER, Severity::Error, message, format!("{register}{way}. Run: {line}"))
+    Finding::new(Code::OptionUnknown, Severity::Error, message, format!("{register}{way}. Run: {line}"))
 }

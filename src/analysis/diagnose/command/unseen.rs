@@ -1,10 +1,8 @@
 //! Passes that a command ran where the probe could not be.
 
-use crate::analysis::diagnose::recording::INCOMPLETE;
 use crate::base::text::{list, list_some};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
-
-pub const INDEX_ONLY: &str = "lto-index-only";
 
 const NAMED_MODULES: usize = 4;
 const IN_PROCESS: &str =
@@ -23,7 +21,7 @@ pub fn thin_back_end(modules: &[&str], plugins: &[&str], llvm: &str) -> Finding 
         "To record them, or to run a plugin there, {IN_PROCESS}; name the plugin with --load-pass-plugin. For a \
          log of this command, {BY_LOG}."
     );
-    Finding::new(INCOMPLETE, Severity::Warning, message, fix)
+    Finding::new(Code::RecordingIncomplete, Severity::Warning, message, fix)
 }
 
 pub fn distributed(host: &str, plugins: &[&str]) -> Finding {
@@ -34,7 +32,7 @@ pub fn distributed(host: &str, plugins: &[&str]) -> Finding {
     );
     let fix =
         format!("To record them, or to run a plugin there, leave the distributor out, and {IN_PROCESS}.");
-    Finding::new(INCOMPLETE, Severity::Warning, message, fix)
+    Finding::new(Code::RecordingIncomplete, Severity::Warning, message, fix)
 }
 
 pub fn index_only(host: &str) -> Finding {
@@ -42,7 +40,7 @@ pub fn index_only(host: &str) -> Finding {
         "{host} only wrote ThinLTO's index files, so no pass and no plugin ran on the thin modules. Later \
          commands optimise them, with clang -fthinlto-index."
     );
-    Finding::new(INDEX_ONLY, Severity::Note, message, format!("To see their passes, {IN_PROCESS}."))
+    Finding::new(Code::LtoIndexOnly, Severity::Note, message, format!("To see their passes, {IN_PROCESS}."))
 }
 
 pub fn other_linker(program: &str) -> Finding {
@@ -50,7 +48,12 @@ pub fn other_linker(program: &str) -> Finding {
         "The trace lacks the passes of the LTO link: {program} ran them, and passlens loads its probe into no \
          linker but ld.lld for ELF."
     );
-    Finding::new(INCOMPLETE, Severity::Warning, message, format!("For a log of the link, {BY_LOG}."))
+    Finding::new(
+        Code::RecordingIncomplete,
+        Severity::Warning,
+        message,
+        format!("For a log of the link, {BY_LOG}."),
+    )
 }
 
 /// `legacy` tells whether the host may have chosen the legacy pass manager by itself.
@@ -65,7 +68,12 @@ pub fn silent(host: &str, legacy: bool, plugins: &[&str]) -> Finding {
         "{host} ended without calling passlens's probe, so the trace lacks the passes that it ran. {cause}.{}",
         nor_these(plugins)
     );
-    Finding::new(INCOMPLETE, Severity::Warning, message, format!("For a log of its passes, {BY_LOG}."))
+    Finding::new(
+        Code::RecordingIncomplete,
+        Severity::Warning,
+        message,
+        format!("For a log of its passes, {BY_LOG}."),
+    )
 }
 
 fn nor_these(plugins: &[&str]) -> String {

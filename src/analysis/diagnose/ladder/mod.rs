@@ -1,12 +1,12 @@
 //! The rungs that a plugin climbs, from its file to a change in the IR.
 
-mod climb;
+mod builder;
 mod running;
 
 use serde::Serialize;
 
 use super::presence::Presence;
-use super::{command, recording};
+use crate::model::code::Code;
 use crate::model::finding::{Finding, Place};
 
 const NAMED_PASSES: usize = 4;
@@ -53,17 +53,17 @@ impl Stage {
     }
 
     /// The rung at which a finding keeps a plugin from loading.
-    fn of_load_fault(code: &str) -> Self {
+    fn of_load_fault(code: &Code) -> Self {
         match code {
-            "plugin-missing" => Self::FileFound,
-            "plugin-no-entry-point" => Self::EntryPoint,
-            "plugin-llvm-mismatch" | crate::llvm::plugin::porting::UNSUPPORTED => Self::RightLlvm,
-            command::WRONG_FLAG
-            | command::NOT_IN_LINK
-            | command::options::OF_PLUGIN
-            | command::options::OTHER
-            | recording::INCOMPLETE
-            | command::unseen::INDEX_ONLY => Self::CallbacksRegistered,
+            Code::PluginMissing => Self::FileFound,
+            Code::PluginNoEntryPoint => Self::EntryPoint,
+            Code::PluginLlvmMismatch | Code::PluginLegacy => Self::RightLlvm,
+            Code::PluginWrongFlag
+            | Code::PluginNotInLink
+            | Code::PluginOptionUnknown
+            | Code::OptionUnknown
+            | Code::RecordingIncomplete
+            | Code::LtoIndexOnly => Self::CallbacksRegistered,
             _ => Self::LibraryLoads,
         }
     }
@@ -74,7 +74,7 @@ impl Stage {
 pub enum State {
     Passed,
     Failed,
-    /// The climb ends here, and nothing is wrong.
+    /// The ladder ends here, and nothing is wrong.
     Idle,
     /// The trace does not tell.
     Unknown,
@@ -107,7 +107,7 @@ impl Rung {
     }
 }
 
-pub struct Climb<'a> {
+pub struct LadderBuilder<'a> {
     pub presence: &'a Presence<'a>,
     /// The plugin's findings, with their indices in the trace.
     pub findings: &'a [(usize, &'a Finding)],

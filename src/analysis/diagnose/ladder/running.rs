@@ -1,25 +1,27 @@
 //! The last two rungs: whether the pass ran, and whether it changed the IR.
 
-use super::{Climb, NAMED_PASSES, Rung, Stage, State};
+use itertools::Itertools;
+
+use super::{LadderBuilder, NAMED_PASSES, Rung, Stage, State};
+use crate::analysis::diagnose::passes;
 use crate::analysis::diagnose::presence::{Presence, Spot};
-use crate::analysis::diagnose::{crash, passes};
-use crate::base::lists::distinct;
 use crate::base::text::{count, duration, list_some, number};
+use crate::model::code::Code;
 use crate::model::finding::Place;
 use crate::model::pipeline::UnitKind;
 use crate::model::trace::{Outcome, Phase, Status};
 
-impl Climb<'_> {
+impl LadderBuilder<'_> {
     pub(super) fn ran(&self) -> Rung {
         let (stage, presence) = (Stage::PassRan, self.presence);
-        let is_broken = self.finding(passes::BROKE_IR).is_some();
-        if let Some(crash) = self.finding(crash::CODE).filter(|_| !is_broken) {
+        let is_broken = self.finding(Code::PassBrokeIr).is_some();
+        if let Some(crash) = self.finding(Code::PassCrashed).filter(|_| !is_broken) {
             return Rung::of_finding(stage, crash);
         }
         let skips = passes::skip_causes(presence.skips(None), presence.trace);
         let Some(first) = presence.steps.iter().find(|step| step.outcome != Outcome::Skipped) else {
             let place = presence.steps.first().map(|step| Place::Step(step.number));
-            return match (self.finding(passes::SKIPPED), skips) {
+            return match (self.finding(Code::PluginSkipped), skips) {
                 (Some(finding), _) => Rung::of_finding(stage, finding).at(place),
                 (None, Some(skips)) => {
                     Rung::new(stage, State::Idle, format!("It was skipped {skips}.")).at(place)
@@ -56,7 +58,7 @@ impl Climb<'_> {
     /// Its passes are in the pipeline, and have neither run nor been skipped.
     fn never_reached(&self) -> Rung {
         let Presence { trace, passes, .. } = self.presence;
-        let units = distinct(passes.iter().map(|pass| pass.node.unit));
+        let units = passes.iter().map(|pass| pass.node.unit).unique().collect_vec();
         let (state, detail) = match (trace.status, units.as_slice()) {
             (Status::Running, _) => (State::Unknown, "The recording has not got that far."),
             (Status::Cancelled | Status::Failed, _) => (State::Unknown, "The run ended before its turn."),
@@ -83,7 +85,7 @@ impl Climb<'_> {
 
     pub(super) fn changed(&self) -> Rung {
         let (stage, totals) = (Stage::IrChanged, &self.presence.totals);
-        if let Some(broken) = self.finding(passes::BROKE_IR) {
+        if let Some(broken) = self.finding(Code::PassBrokeIr) {
             return Rung::of_finding(stage, broken);
         }
         let Some(first) = self.presence.first_change else {

@@ -5,7 +5,7 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::model::pipeline::{Node, UnitKind};
+use crate::model::pipeline::{Node, OriginKind, UnitKind};
 
 fn measure(text: &str, size: f32) -> f32 {
     text.chars().count() as f32 * size * 0.53
@@ -21,11 +21,7 @@ fn nodes() -> impl Strategy<Value = Node> {
         parameters,
         class: String::new(),
         unit: UnitKind::Function,
-        origin: if added {
-            Origin::new(crate::model::pipeline::OriginKind::Plugin, "tally")
-        } else {
-            Origin::llvm()
-        },
+        origin: if added { Origin::new(OriginKind::Plugin, "tally") } else { Origin::llvm() },
     })
 }
 

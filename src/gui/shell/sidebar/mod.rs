@@ -15,8 +15,9 @@ use crate::base::text::printable;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::file_name;
 use crate::gui::state::session::Session;
+use crate::gui::state::theme::Palette;
 use crate::gui::widgets;
-use crate::gui::widgets::sidebar_rows::Row;
+use crate::gui::widgets::sidebar_rows::{self, Row};
 use crate::model::recipe::Recipe;
 use crate::record::file_kind::SOURCE_EXTENSIONS;
 pub use targets::COMMON_TARGETS;
@@ -42,9 +43,9 @@ impl Sidebar {
             return findings::show(ui, session, actions);
         }
         if let Some(name) = session.log() {
-            crate::gui::widgets::sidebar_rows::heading(ui, "Log", |_| ());
+            sidebar_rows::heading(ui, "Log", |_| ());
             ui.add(egui::Label::new(printable(name)).truncate());
-            crate::gui::widgets::sidebar_rows::hint(
+            sidebar_rows::hint(
                 ui,
                 "A log cannot run again. Open IR or source to choose plugins and targets.",
             );
@@ -54,7 +55,7 @@ impl Sidebar {
         let is_source = |extension: &str| SOURCE_EXTENSIONS.contains(&extension.to_lowercase().as_str());
         let mut extensions = recipe.inputs.iter().filter_map(|input| input.extension()?.to_str());
         if !recipe.cflags.is_empty() || extensions.any(is_source) {
-            crate::gui::widgets::sidebar_rows::heading(ui, "Compiler flags", |_| ());
+            sidebar_rows::heading(ui, "Compiler flags", |_| ());
             let list = WordList {
                 name: "Add a compiler flag",
                 hint: "Add -DNAME or -Ifolder",
@@ -64,9 +65,7 @@ impl Sidebar {
         }
         plugins::show(ui, session, tally, actions);
         autoload::show(ui, session, actions);
-        crate::gui::widgets::sidebar_rows::heading(ui, "Options", |ui| {
-            plugins::option_menu(ui, &session.trace, &mut self.option)
-        });
+        sidebar_rows::heading(ui, "Options", |ui| plugins::option_menu(ui, &session.trace, &mut self.option));
         let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
         list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);
         self.targets.show(ui, session, actions);
@@ -82,7 +81,7 @@ impl Sidebar {
     }
 
     fn link(&mut self, ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
-        crate::gui::widgets::sidebar_rows::heading(ui, "LTO link", |_| ());
+        sidebar_rows::heading(ui, "LTO link", |_| ());
         let hint =
             if recipe.exports.is_empty() { "Export only these symbols" } else { "Export another symbol" };
         let list = WordList { name: "Add an export", hint, of: |recipe| &mut recipe.exports };
@@ -100,9 +99,7 @@ const OPTION_FIELD: &str = "Add an option";
 
 fn inputs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let recipe = &session.recipe;
-    if crate::gui::widgets::sidebar_rows::heading(ui, "Inputs", |ui| {
-        widgets::icon_button(ui, "+", "Add an input").clicked()
-    }) {
+    if sidebar_rows::heading(ui, "Inputs", |ui| widgets::icon_button(ui, "+", "Add an input").clicked()) {
         actions.push(Action::Ask(Purpose::AddInput));
     }
     for (index, input) in recipe.inputs.iter().enumerate() {
@@ -119,21 +116,21 @@ fn inputs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         actions.push(Action::edit(recipe, |recipe| recipe.strip_optnone = false));
     }
     if recipe.inputs.is_empty() {
-        crate::gui::widgets::sidebar_rows::hint(ui, "Drop IR, source or objects here.");
+        sidebar_rows::hint(ui, "Drop IR, source or objects here.");
     }
 }
 
 fn added_passes(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
-    crate::gui::widgets::sidebar_rows::heading(ui, "Added passes", |_| ());
+    sidebar_rows::heading(ui, "Added passes", |_| ());
     for (index, added) in recipe.site_passes.iter().enumerate() {
         let title = format!("{} at {}", added.text, added.extension_point);
-        let colour = crate::gui::state::theme::Palette::of(ui).option;
+        let colour = Palette::of(ui).option;
         if Row::new(&title).mark(colour).removable().show(ui).removed {
             actions.push(Action::edit(recipe, |recipe| drop(recipe.site_passes.remove(index))));
         }
     }
     if recipe.site_passes.is_empty() {
-        crate::gui::widgets::sidebar_rows::hint(ui, "Select a site ◇ in the graph to add passes there.");
+        sidebar_rows::hint(ui, "Select a site ◇ in the graph to add passes there.");
     }
 }
 
@@ -158,7 +155,7 @@ impl WordList {
                 actions.push(Action::edit(recipe, |recipe| drop((self.of)(recipe).remove(index))));
             }
         }
-        if crate::gui::widgets::sidebar_rows::field(ui, draft, self.name, self.hint) {
+        if sidebar_rows::field(ui, draft, self.name, self.hint) {
             let typed = std::mem::take(draft);
             let added = shlex::split(&typed).unwrap_or_else(|| vec![typed]);
             actions.push(Action::edit(recipe, |recipe| (self.of)(recipe).extend(added)));

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use egui::Ui;
+use itertools::Itertools;
 
 use crate::analysis::diagnose::fate::Tally;
-use crate::base::lists::distinct;
 use crate::base::text::option_name;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::file_name;
@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
     let is_at =
         |plugin: &Plugin, path: &Path| trace.directory.join(&plugin.path) == trace.directory.join(path);
     // An opt line may name one plugin with both flags.
-    let named = distinct(recipe.libraries());
+    let named = recipe.libraries().unique().collect_vec();
     let asked = named.into_iter().map(|path| {
         let by_name = || trace.plugins.iter().position(|plugin| plugin.path.file_name() == path.file_name());
         (true, path, trace.plugins.iter().position(|plugin| is_at(plugin, path)).or_else(by_name))

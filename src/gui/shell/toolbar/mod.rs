@@ -5,6 +5,7 @@ pub mod lto;
 use egui::{Align, Button, ComboBox, Label, Layout, RichText, Ui};
 
 use super::sidebar::COMMON_TARGETS;
+use crate::base::text;
 use crate::gui::state::action::Action;
 use crate::gui::state::edits::{pipeline_name, set_level, set_named};
 use crate::gui::state::session::{Recording, Session};
@@ -40,7 +41,7 @@ impl Toolbar {
     ) {
         if let Some(log) = session.log() {
             ui.label(RichText::new("Imported log").font(theme::bold(theme::BODY_SIZE)));
-            ui.add(Label::new(RichText::new(crate::base::text::printable(log)).weak()).truncate());
+            ui.add(Label::new(RichText::new(text::printable(log)).weak()).truncate());
             return;
         }
         let recipe = &session.recipe;
@@ -114,7 +115,7 @@ fn command_facts(ui: &mut Ui, session: &Session) {
     let run = session.trace.runs.get(session.selection.run);
     let facts: Vec<_> =
         llvm.chain(run.into_iter().flat_map(|run| [&run.pipeline_text, &run.target]).cloned()).collect();
-    let label = Label::new(RichText::new(crate::base::text::printable(&facts.join("  ·  "))).weak());
+    let label = Label::new(RichText::new(text::printable(&facts.join("  ·  "))).weak());
     // Run or Cancel must stay in sight.
     let width = (ui.available_width() - 320.0).max(60.0);
     widgets::sized(ui, width, |ui| ui.add(label.truncate().show_tooltip_when_elided(false)))

@@ -10,7 +10,7 @@ use crate::model::trace::Trace;
 impl Session {
     pub fn import(&mut self, path: PathBuf) {
         self.open(Trace { log: Some(file_name(&path)), ..Trace::default() }, Source::File(path.clone()));
-        let work = move |job: &_| Ok(Product::Trace(import(&path, false, job)?.into()));
+        let work = move |job: &_, _| Ok(Product::Trace(import(&path, false, job)?.into()));
         self.recording = Some(Recording::start(&self.ctx, work));
     }
 

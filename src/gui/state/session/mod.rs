@@ -170,11 +170,16 @@ impl Session {
         let recipe = self.recipe.clone();
         let example = self.example.as_ref().filter(|example| example.needs_building(&recipe));
         let example = example.map(|example| &EXAMPLES[example.index]);
-        self.recording = Some(Recording::start(&self.ctx, move |job| match example {
+        self.recording = Some(Recording::start(&self.ctx, move |job, snapshots| match example {
             Some(example) => Ok(Product::Example(example.recipe(recipe.llvm.as_deref(), job)?.into())),
             None => {
                 let has_inputs = !recipe.inputs.is_empty() || recipe.command.is_some();
-                let goal = Goal { steps: has_inputs, objects: has_inputs, ..Goal::default() };
+                let goal = Goal {
+                    steps: has_inputs,
+                    objects: has_inputs,
+                    emit_ir: None,
+                    snapshots: Some(snapshots),
+                };
                 Ok(Product::Trace(record::record(&recipe, goal, job)?.into()))
             }
         }));

@@ -6,21 +6,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::base::job::{Job, Update};
+use crate::base::job::{Job, Progress};
 use crate::gui::state::jobs::Task;
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
+use crate::record::Snapshots;
 
 pub enum Product {
     Trace(Box<Trace>),
     /// An example's recipe, with its plugin built.
     Example(Box<Recipe>),
-}
-
-#[derive(Clone, Default)]
-pub struct Progress {
-    pub stage: String,
-    pub fraction: Option<f32>,
 }
 
 /// Only the newest of each is kept, so a hidden window holds no queue of snapshots.
@@ -48,20 +43,25 @@ fn lock(reports: &Mutex<Reports>) -> MutexGuard<'_, Reports> {
 }
 
 impl Recording {
-    pub fn start(ctx: &egui::Context, work: impl FnOnce(&Job) -> Result<Product> + Send + 'static) -> Self {
+    pub fn start(
+        ctx: &egui::Context,
+        work: impl FnOnce(&Job, Snapshots) -> Result<Product> + Send + 'static,
+    ) -> Self {
         let reports = Arc::new(Mutex::new(Reports::default()));
         lock(&reports).progress.stage = "starting".into();
         let (inbox, window) = (reports.clone(), ctx.clone());
-        let job = Job::new(move |update| {
-            match update {
-                Update::Progress { stage, fraction } => lock(&inbox).progress = Progress { stage, fraction },
-                Update::Snapshot(trace) => lock(&inbox).snapshot = Some(trace),
-            }
+        let report = move |progress| {
+            lock(&inbox).progress = progress;
             window.request_repaint();
-        })
-        .with_snapshots();
+        };
+        let (inbox, window) = (reports.clone(), ctx.clone());
+        let snapshots: Snapshots = Arc::new(move |trace| {
+            lock(&inbox).snapshot = Some(Box::new(trace));
+            window.request_repaint();
+        });
+        let job = Job::new(report);
         let worker = job.clone();
-        let task = Task::spawn(ctx, move || work(&worker));
+        let task = Task::spawn(ctx, move || work(&worker, snapshots));
         Self {
             job,
             task,

@@ -3,6 +3,7 @@
 use super::*;
 use crate::gui::state::action::Action;
 use crate::ir::side::Side;
+use crate::model::pipeline::{NodeId, NodeKind};
 
 #[test]
 fn the_assembly_is_one_click_away_and_the_back_end_offers_no_edits() {
@@ -17,7 +18,7 @@ fn the_assembly_is_one_click_away_and_the_back_end_offers_no_edits() {
     let step = window.state().session.shown(window.state().tab).step().unwrap();
     assert!(step.title().ends_with("asm-printer on twice"), "{}", step.title());
     let pipeline = &step.run.pipeline;
-    let site = pipeline.find(crate::model::pipeline::NodeId::ROOT, crate::model::pipeline::NodeKind::Site)[0];
+    let site = pipeline.find(NodeId::ROOT, NodeKind::Site)[0];
     assert!(
         ["preserved every analysis", "Switch step", "Extract the"].iter().all(|text| !says(&window, text))
     );

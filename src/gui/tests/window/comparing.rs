@@ -1,14 +1,16 @@
 //! The Compare tab and breakpoints, which both reach across recordings.
 
 use super::*;
+use crate::base::job::Job;
 use crate::gui::state::action::Action;
-use crate::gui::state::{Shown, Tab};
+use crate::gui::state::{Shown, Tab, examples};
 use crate::gui::tests::support::{bench, snapshot};
 use crate::gui::views::compare::CompareView;
 use crate::gui::views::steps::StepsView;
 use crate::model::file;
 use crate::model::recipe::Level;
 use crate::model::trace::{Outcome, StepRef};
+use crate::record::Goal;
 
 fn selected(window: &Window) -> StepRef<'_> {
     let session = &window.state().session;
@@ -68,7 +70,7 @@ fn breakpoints_are_reached_both_ways_and_outlive_the_recording() {
 
 #[test]
 fn the_list_of_breakpoints_takes_a_name() {
-    let trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let trace = examples::bundled_trace().unwrap();
     let first = trace.steps().find(|step| step.pass().name == "instcombine").unwrap().number;
     let draw = |view: &mut StepsView, ui: &mut egui::Ui, shown: &Shown| {
         egui::Panel::bottom("timeline").show(ui, |ui| view.timeline(ui, shown)).inner
@@ -91,9 +93,9 @@ fn the_example_is_compared_with_a_plain_run() {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/examples/loops.ll");
     let recipe =
         Recipe { inputs: vec![example], llvm: Some(LLVM.into()), no_autoload: true, ..Recipe::default() };
-    let goal = crate::record::Goal { steps: true, ..Default::default() };
-    let plain = crate::record::record(&recipe, goal, &crate::base::job::Job::silent()).unwrap();
-    let trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let goal = Goal { steps: true, ..Default::default() };
+    let plain = crate::record::record(&recipe, goal, &Job::silent()).unwrap();
+    let trace = examples::bundled_trace().unwrap();
     let mut tab = bench(trace, Tab::Compare, Theme::Light, [1100.0, 700.0], CompareView::show);
     tab.state_mut().view.other.open(plain, "plain.passlens".into());
     settle(&mut tab);

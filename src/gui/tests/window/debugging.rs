@@ -23,7 +23,7 @@ define i32 @sum(i32 %n, i1 %c) {
 fn open_loop(folder: &Path, theme: Theme) -> Window {
     let passes = Some("function(verify,simplifycfg,verify)".into());
     let recipe = Recipe { llvm: Some(LLVM.into()), passes, ..Recipe::default() };
-    window(Host::headless(), theme, |app| app.start(vec![write(folder, "sum.ll", LOOP)], recipe))
+    window(Environment::headless(), theme, |app| app.start(vec![write(folder, "sum.ll", LOOP)], recipe))
 }
 
 fn ask(window: &mut Window, text: &str) {

@@ -3,9 +3,9 @@
 use std::process::Command;
 
 use super::*;
-use crate::gui::state::Tab;
 use crate::gui::state::action::{Action, Dialog};
 use crate::gui::state::session::Source;
+use crate::gui::state::{Tab, examples};
 use crate::gui::tests::support::snapshot;
 use crate::model::trace::{Outcome, Trace};
 
@@ -30,10 +30,12 @@ fn skipped(window: &Window) -> Vec<String> {
 }
 
 fn bundled(theme: Theme, edit: impl FnOnce(&mut Trace)) -> Window {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 1000);
     edit(&mut trace);
-    window(Host::headless(), theme, |app| app.session.open(trace, Source::File("example.passlens".into())))
+    window(Environment::headless(), theme, |app| {
+        app.session.open(trace, Source::File("example.passlens".into()))
+    })
 }
 
 #[test]

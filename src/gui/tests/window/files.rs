@@ -1,9 +1,12 @@
 //! Opening, saving and exporting, and consent for a trace's recipe.
 
 use super::*;
-use crate::gui::state::Tab;
 use crate::gui::state::session::Source;
+use crate::gui::state::{Tab, examples};
+use crate::llvm::{toolchain, trust};
+use crate::model::code::Code;
 use crate::model::file::{self, Form};
+use crate::model::trace::Linkage;
 
 #[test]
 fn a_saved_trace_reopens_and_runs_only_on_request() {
@@ -31,8 +34,8 @@ fn a_saved_trace_reopens_and_runs_only_on_request() {
 #[test]
 fn a_traces_autoloaded_plugin_is_shown_but_never_loaded_and_autoloading_can_be_turned_off() {
     let folder = tempfile::tempdir().unwrap();
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
-    trace.plugins[0].linkage = crate::model::trace::Linkage::Autoload;
+    let mut trace = examples::bundled_trace().unwrap();
+    trace.plugins[0].linkage = Linkage::Autoload;
     let inputs = vec![write(folder.path(), "twice.ll", MODULE)];
     trace.recipe = Recipe { inputs, llvm: Some(LLVM.into()), ..Recipe::default() };
     let path = folder.path().join("foreign.passlens");
@@ -52,7 +55,7 @@ fn a_traces_autoloaded_plugin_is_shown_but_never_loaded_and_autoloading_can_be_t
 fn the_plugin_of_a_trace_loads_only_after_consent() {
     let folder = tempfile::tempdir().unwrap();
     let (plugin, module) = (HangingPlugin::build(folder.path()), write(folder.path(), "twice.ll", MODULE));
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     trace.directory = folder.path().into();
     let (inputs, plugins) = (vec!["twice.ll".into()], vec!["hang.so".into()]);
     trace.recipe = Recipe { inputs, plugins, llvm: Some(LLVM.into()), ..Recipe::default() };
@@ -93,12 +96,12 @@ fn files_that_cannot_be_used_say_why() {
 
 #[test]
 fn without_llvm_a_recorded_run_shows_with_what_to_install() {
-    let host = Host { discover: Vec::new, ..Host::headless() };
-    let window = window(host, Theme::Light, |app| app.start(Vec::new(), Recipe::default()));
+    let environment = Environment { discover: Vec::new, ..Environment::headless() };
+    let window = window(environment, Theme::Light, |app| app.start(Vec::new(), Recipe::default()));
     assert_eq!(window.state().session.source, Source::Bundled);
     assert!(window.state().session.trace.step_count() > 100);
     assert!(says(&window, "No LLVM was found"));
-    assert!(says(&window, crate::llvm::toolchain::install_advice().lines().next().unwrap()));
+    assert!(says(&window, toolchain::install_advice().lines().next().unwrap()));
 }
 
 #[test]
@@ -106,10 +109,12 @@ fn a_finding_leads_to_its_place() {
     use crate::model::finding::Finding;
     use crate::model::finding::Place;
     use crate::model::finding::Severity;
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     let finding = |code, place| Finding::new(code, Severity::Warning, "message", "the fix").at(place);
-    trace.findings = vec![finding("here", Place::Step(7)), finding("nowhere", Place::Object(999))];
-    let mut window = window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::Bundled));
+    trace.findings =
+        vec![finding("here".into(), Place::Step(7)), finding("nowhere".into(), Place::Object(999))];
+    let mut window =
+        window(Environment::headless(), Theme::Light, |app| app.session.open(trace, Source::Bundled));
     window.get_by_role_and_label(egui::accesskit::Role::Button, "warning: here").click();
     settle(&mut window);
     assert_eq!((window.state().tab, window.state().session.selection.step), (Tab::Steps, Some(7)));
@@ -135,6 +140,6 @@ fn a_dropped_legacy_library_is_taken_as_one() {
     settle(&mut window);
     let session = &window.state().session;
     assert_eq!(session.recipe.legacy_plugins, [library]);
-    assert_eq!(session.trace.findings[0].code, "plugin-legacy");
-    assert!(crate::llvm::trust::risks(&session.recipe).iter().any(|risk| risk.title == "Plugins"));
+    assert_eq!(session.trace.findings[0].code, Code::PluginLegacy);
+    assert!(trust::risks(&session.recipe).iter().any(|risk| risk.title == "Plugins"));
 }

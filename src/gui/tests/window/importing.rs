@@ -1,12 +1,13 @@
 //! Opening a compiler's log.
 
 use super::*;
+use crate::llvm::toolchain;
 
 #[test]
 fn a_dropped_log_is_imported_and_never_run() {
     let folder = tempfile::tempdir().unwrap();
     let module = write(folder.path(), "twice.ll", MODULE);
-    let opt = crate::llvm::toolchain::named(LLVM).unwrap().tool("opt").unwrap();
+    let opt = toolchain::named(LLVM).unwrap().tool("opt").unwrap();
     let flags = ["-O2", "-print-changed", "-disable-output"];
     let log = std::process::Command::new(opt).args(flags).arg(&module).output().unwrap().stderr;
     let log = String::from_utf8(log).unwrap();

@@ -20,7 +20,7 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::support::settle;
-use crate::gui::shell::app::{App, Host};
+use crate::gui::shell::app::{App, Environment};
 use crate::model::recipe::Recipe;
 
 pub type Window = Harness<'static, App>;
@@ -37,9 +37,9 @@ define i32 @twice(i32 %x) {
 }
 ";
 
-pub fn window(host: Host, theme: Theme, start: impl FnOnce(&mut App)) -> Window {
+pub fn window(environment: Environment, theme: Theme, start: impl FnOnce(&mut App)) -> Window {
     let builder = Harness::builder().with_size([1280.0, 800.0]).with_theme(theme);
-    let mut window = builder.build_eframe(|creation| App::new(creation, host));
+    let mut window = builder.build_eframe(|creation| App::new(creation, environment));
     start(window.state_mut());
     settle(&mut window);
     window
@@ -48,7 +48,7 @@ pub fn window(host: Host, theme: Theme, start: impl FnOnce(&mut App)) -> Window 
 fn open(files: &[&Path]) -> Window {
     let files = files.iter().map(PathBuf::from).collect();
     let recipe = Recipe { llvm: Some(LLVM.into()), ..Recipe::default() };
-    window(Host::headless(), Theme::Light, |app| app.start(files, recipe))
+    window(Environment::headless(), Theme::Light, |app| app.start(files, recipe))
 }
 
 fn write(folder: &Path, name: &str, contents: &str) -> PathBuf {

@@ -1,16 +1,18 @@
 //! Pictures of the whole window. They show the bundled trace, which is the same on every machine.
 
 use super::*;
-use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
 use crate::gui::state::session::Source;
+use crate::gui::state::{Tab, examples};
 use crate::gui::tests::support::snapshot;
 use crate::model::trace::Outcome;
 
 fn recorded(theme: Theme) -> Window {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     trace.runs.iter_mut().flat_map(|run| &mut run.steps).for_each(|step| step.nanoseconds = 0);
-    window(Host::headless(), theme, |app| app.session.open(trace, Source::File("example.passlens".into())))
+    window(Environment::headless(), theme, |app| {
+        app.session.open(trace, Source::File("example.passlens".into()))
+    })
 }
 
 #[test]

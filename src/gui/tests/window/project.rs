@@ -3,14 +3,15 @@
 use serde_json::json;
 
 use super::*;
+use crate::gui::state::examples;
 use crate::gui::state::session::Source;
 use crate::model::file::{self, Form};
 use crate::model::finding::{Finding, Severity};
-use crate::model::recipe::BuildCommand;
+use crate::model::recipe::{BuildCommand, LtoMode};
 
 /// The bundled trace, as if `arguments` had made it.
 fn save(path: &Path, directory: &Path, arguments: &[&str], findings: Vec<Finding>) {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     let arguments = arguments.iter().map(|word| word.to_string()).collect();
     let command = Some(BuildCommand { directory: directory.into(), arguments });
     (trace.recipe, trace.findings) = (Recipe { command, ..Recipe::default() }, findings);
@@ -29,7 +30,7 @@ fn filter(window: &mut Window, text: &str) {
 #[test]
 fn a_folder_lists_its_commands_and_leads_to_a_trace_and_back() {
     let folder = tempfile::tempdir().unwrap();
-    let odd = Finding::new("odd", Severity::Warning, "It is odd.", "Make it even.");
+    let odd = Finding::new("odd".into(), Severity::Warning, "It is odd.", "Make it even.");
     for (name, findings) in [("a", vec![]), ("b", vec![odd.clone()]), ("c", vec![odd])] {
         let arguments = ["cc", "-c", &format!("{name}.c"), "-o", &format!("out/{name}.o")];
         save(&folder.path().join(format!("{name}.passlens")), Path::new("/build"), &arguments, findings);
@@ -66,12 +67,13 @@ fn a_folder_lists_its_commands_and_leads_to_a_trace_and_back() {
 
 #[test]
 fn a_commands_tabs_follow_what_it_ran() {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     let command = BuildCommand { directory: "/build".into(), arguments: vec!["cc".into()] };
     trace.recipe = Recipe { command: Some(command), ..Recipe::default() };
-    trace.runs[0].lto = Some(crate::model::recipe::LtoMode::Thin);
-    let mut window =
-        window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("a".into())));
+    trace.runs[0].lto = Some(LtoMode::Thin);
+    let mut window = window(Environment::headless(), Theme::Light, |app| {
+        app.session.open(trace, Source::File("a".into()))
+    });
     assert!(window.query_by_label("Phases").is_some() && window.query_by_label("Extension points").is_none());
     press(&mut window, Modifiers::COMMAND, Key::Num4);
     assert!(says(&window, "has only its own pipeline") && !says(&window, "Try again"));
@@ -90,10 +92,11 @@ fn a_folder_with_nothing_to_show_and_bad_compile_commands_say_why() {
 
 #[test]
 fn a_traces_own_passes_need_consent() {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     trace.recipe = Recipe { passes: Some("function(dot-cfg)".into()), ..Recipe::default() };
-    let mut window =
-        window(Host::headless(), Theme::Light, |app| app.session.open(trace, Source::File("a".into())));
+    let mut window = window(Environment::headless(), Theme::Light, |app| {
+        app.session.open(trace, Source::File("a".into()))
+    });
     enter(&mut window, "Pipeline text", "function(dot-cfg,sroa)");
     click(&mut window, "▶ Run");
     assert!(says(&window, "PASSES") && says(&window, "Trust and run"));

@@ -3,19 +3,20 @@
 use egui::Theme;
 
 use super::{says, settle, window};
-use crate::gui::shell::app::Host;
+use crate::gui::shell::app::Environment;
 use crate::gui::state::action::{Action, Dialog};
+use crate::gui::state::examples;
 use crate::gui::state::session::Source;
 use crate::llvm::trust::risks;
 use crate::model::recipe::Recipe;
 
 #[test]
 fn a_run_that_fails_does_not_make_the_trace_on_screen_trusted() {
-    let mut trace = crate::gui::state::examples::bundled_trace().unwrap();
+    let mut trace = examples::bundled_trace().unwrap();
     // The recipe is harmless, so Run does not ask. A replay takes its plugins from elsewhere.
     trace.recipe = Recipe { inputs: vec!["/absent.ll".into()], no_ir: true, ..Recipe::default() };
     trace.plugins[0].path = "/stranger.so".into();
-    let mut window = window(Host::headless(), Theme::Light, |app| {
+    let mut window = window(Environment::headless(), Theme::Light, |app| {
         app.session.open(trace, Source::File("t.passlens".into()));
         app.apply(Action::Run);
     });

@@ -30,10 +30,10 @@ pub fn summary(ui: &mut Ui, object: &Object) {
         value.into_iter().for_each(|value| widgets::fact(ui, name, printable(value)));
     }
     if let Some(header) = &object.header {
-        widgets::fact(ui, "Machine", header.machine_name());
+        widgets::fact(ui, "Machine", header.machine_name().text());
         widgets::fact(ui, "Format", format!("{}-bit, {}", header.class, header.byte_order_name()));
-        widgets::fact(ui, "OS/ABI", header.osabi_name());
-        widgets::fact(ui, "Type", header.type_name());
+        widgets::fact(ui, "OS/ABI", header.osabi_name().text());
+        widgets::fact(ui, "Type", header.type_name().text());
         let counts =
             [text::count(object.sections.len(), "section"), text::count(object.symbols.len(), "symbol")];
         widgets::fact(ui, "Holds", counts.join(", "));
@@ -46,7 +46,7 @@ pub fn findings(ui: &mut Ui, shown: &Shown, column: usize) -> Option<Action> {
     for (index, finding) in shown.trace.findings.iter().enumerate() {
         if finding.place == Some(Place::Object(column)) {
             ui.add_space(8.0);
-            widgets::badge(ui, &finding.code, shown.palette.severity(finding.severity));
+            widgets::badge(ui, &finding.code.to_string(), shown.palette.severity(finding.severity));
             ui.label(printable(&finding.message));
             if ui.link("Fix and evidence").clicked() {
                 action = Some(Action::Focus(Some(Focus::Finding(index))));

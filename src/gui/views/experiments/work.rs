@@ -6,7 +6,7 @@ use std::task::Poll;
 use anyhow::Result;
 use egui::{Label, ProgressBar, RichText, Ui};
 
-use crate::base::job::{Job, Update};
+use crate::base::job::Job;
 use crate::base::text::printable;
 use crate::gui::state::jobs::Task;
 use crate::gui::state::theme::Palette;
@@ -38,11 +38,9 @@ impl<V: Send + 'static> Work<V> {
     pub fn start(ctx: &egui::Context, work: impl FnOnce(&Job) -> Result<V> + Send + 'static) -> Self {
         let progress = Arc::new(Mutex::new(("Starting".to_owned(), None)));
         let (inbox, window) = (progress.clone(), ctx.clone());
-        let job = Job::new(move |update| {
-            if let Update::Progress { stage, fraction } = update {
-                *inbox.lock().unwrap_or_else(PoisonError::into_inner) = (stage, fraction);
-                window.request_repaint();
-            }
+        let job = Job::new(move |progress| {
+            *inbox.lock().unwrap_or_else(PoisonError::into_inner) = (progress.stage, progress.fraction);
+            window.request_repaint();
         });
         let worker = job.clone();
         Self::Running(Running { job, task: Task::spawn(ctx, move || work(&worker)), progress })

@@ -3,18 +3,18 @@
 mod details;
 mod grid;
 mod header;
-mod surveyor;
+mod loader;
 
 use egui::{Align, ComboBox, Frame, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
 
 use crate::analysis::matrix::{Band, Table};
-use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
+use crate::gui::state::{Shown, edits};
 use crate::gui::widgets;
 use crate::model::recipe::Level;
 use crate::model::trace::Run;
 pub use grid::KEYS;
-use surveyor::{Status, Surveyor};
+use loader::{MatrixLoader, Status};
 
 /// A cell, as indices into a table's rows and bands.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
@@ -25,14 +25,14 @@ struct Spot {
 
 #[derive(Default)]
 pub struct MatrixView {
-    pub surveyor: Surveyor,
+    pub loader: MatrixLoader,
     cursor: Option<Spot>,
 }
 
 impl MatrixView {
     /// Fills the tab, which has no margin.
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
-        if self.surveyor.tables.is_empty() {
+        if self.loader.tables.is_empty() {
             return self.without_table(ui);
         }
         let bar = Frame::new().fill(shown.palette.canvas).inner_margin(Margin::symmetric(10, 4));
@@ -46,7 +46,7 @@ impl MatrixView {
                        Levels that agree share a column. Click a cell to open its graph.";
             ui.add(Label::new(RichText::new(key).small().weak()).wrap());
         });
-        let table = table_for(&self.surveyor.tables, shown)?;
+        let table = table_for(&self.loader.tables, shown)?;
         self.cursor.take_if(|spot| spot.row >= table.rows.len() || spot.band >= table.bands.len());
         let opened = grid::show(ui, shown, table, &mut self.cursor);
         let open = |spot: Spot| open(shown, table, spot, level_to_open(&table.bands[spot.band], shown));
@@ -55,7 +55,7 @@ impl MatrixView {
 
     /// Describes the cell at the cursor, inside the scroll area of the Details panel.
     pub fn details(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
-        let table = table_for(&self.surveyor.tables, shown);
+        let table = table_for(&self.loader.tables, shown);
         let cursor = table.zip(self.cursor);
         let Some((table, spot)) =
             cursor.filter(|(table, spot)| spot.row < table.rows.len() && spot.band < table.bands.len())
@@ -70,7 +70,7 @@ impl MatrixView {
     fn toolbar(&mut self, ui: &mut Ui, shown: &Shown) -> Option<Action> {
         let mut action = None;
         ui.horizontal(|ui| {
-            let tables = &self.surveyor.tables;
+            let tables = &self.loader.tables;
             let target = table_for(tables, shown).map_or("", |table| &table.target);
             ui.weak("For");
             if tables.len() == 1 {
@@ -86,7 +86,7 @@ impl MatrixView {
                     });
                 widgets::name(ui, &chooser.response, "Target of the matrix");
             }
-            if matches!(self.surveyor.status, Status::Busy) {
+            if matches!(self.loader.status, Status::Busy) {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     self.stop_button(ui);
                     widgets::busy_dots(ui, 14.0);
@@ -98,8 +98,8 @@ impl MatrixView {
     }
 
     fn stop_button(&mut self, ui: &mut Ui) {
-        if self.surveyor.is_working() && ui.button("Stop").clicked() {
-            self.surveyor.fail("You stopped it.".into());
+        if self.loader.is_working() && ui.button("Stop").clicked() {
+            self.loader.fail("You stopped it.".into());
         }
     }
 
@@ -107,7 +107,7 @@ impl MatrixView {
         let pressed = |ui: &mut Ui, label| {
             ui.vertical_centered(|ui| widgets::primary_button(ui, label).clicked()).inner
         };
-        match &self.surveyor.status {
+        match &self.loader.status {
             Status::Busy | Status::Done => {
                 widgets::empty_state(
                     ui,
@@ -142,7 +142,7 @@ impl MatrixView {
                     pressed(ui, "Try again")
                 });
                 if retry.inner {
-                    self.surveyor.restart();
+                    self.loader.restart();
                     ui.ctx().request_repaint();
                 }
                 None
@@ -172,7 +172,7 @@ fn is_current(band: &Band, shown: &Shown) -> bool {
         };
         return band.levels.iter().any(is_run);
     }
-    crate::gui::state::edits::pipeline_name(shown.recipe) == Some(band.name)
+    edits::pipeline_name(shown.recipe) == Some(band.name)
         && band.levels.contains(&shown.recipe.effective_level())
 }
 
@@ -192,13 +192,11 @@ fn open(shown: &Shown, table: &Table, spot: Spot, level: Level) -> Action {
     } else if !recipe.lto.is_empty() {
         // Only without LTO can any named pipeline be run.
         recipe.lto.clear();
-        crate::gui::state::edits::set_named(&mut recipe, name, level);
+        edits::set_named(&mut recipe, name, level);
         let target = recipe.targets.iter().position(|target| target.to_string() == table.target);
         run = target.unwrap_or_default() * recipe.inputs.len();
-    } else if (crate::gui::state::edits::pipeline_name(&recipe), recipe.effective_level())
-        != (Some(name), level)
-    {
-        crate::gui::state::edits::set_named(&mut recipe, name, level);
+    } else if (edits::pipeline_name(&recipe), recipe.effective_level()) != (Some(name), level) {
+        edits::set_named(&mut recipe, name, level);
     }
     Action::OpenSite {
         recipe: Box::new(recipe),

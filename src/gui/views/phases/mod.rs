@@ -11,7 +11,7 @@ use crate::analysis::phases::{Flow, flows};
 use crate::base::text::printable;
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
-use crate::gui::state::{Shown, theme};
+use crate::gui::state::{Shown, edits, theme};
 use crate::gui::widgets;
 use crate::model::recipe::LtoMode;
 use crate::model::trace::Status;
@@ -82,8 +82,6 @@ fn without_lto(ui: &mut Ui, shown: &Shown) -> Option<Action> {
     let is_wanted =
         ui.vertical_centered(|ui| widgets::primary_button(ui, "Compare full and thin LTO")).inner.clicked();
     is_wanted.then(|| {
-        Action::edit(shown.recipe, |recipe| {
-            crate::gui::state::edits::set_modes(recipe, vec![LtoMode::Full, LtoMode::Thin])
-        })
+        Action::edit(shown.recipe, |recipe| edits::set_modes(recipe, vec![LtoMode::Full, LtoMode::Thin]))
     })
 }

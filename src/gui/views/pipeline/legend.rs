@@ -10,7 +10,7 @@ use crate::analysis::graph::label::Mark;
 use crate::gui::state::Shown;
 use crate::gui::widgets::camera::Camera;
 use crate::model::pipeline::{NodeKind, OriginKind};
-use crate::model::trace::Run;
+use crate::model::trace::{Run, coverage};
 
 const SAMPLE: Rect = Rect { left: 0.0, top: 0.0, width: 22.0, height: 12.0 };
 const ORIGINS: [(OriginKind, &str); 4] = [
@@ -48,7 +48,7 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
             });
         }
         if run.is_imported() {
-            ui.label(RichText::new(crate::model::trace::coverage::LOG_LIMITS).small().weak());
+            ui.label(RichText::new(coverage::LOG_LIMITS).small().weak());
         }
         for (origin, text) in ORIGINS.into_iter().filter(|_| !run.is_imported()) {
             let mark: Shape =

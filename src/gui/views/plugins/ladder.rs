@@ -5,6 +5,7 @@ use egui::{Color32, Frame, Label, Pos2, RichText, Shape, Ui, pos2, vec2};
 use super::{column, fix_button};
 use crate::analysis::diagnose::fate::Fate;
 use crate::analysis::diagnose::ladder::{Rung, Stage, State};
+use crate::base::text;
 use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
@@ -77,7 +78,7 @@ fn link(ui: &mut Ui, place: Option<Place>, stage: Stage) -> Option<Action> {
     let label = match (place?, stage) {
         (Place::Node { .. }, Stage::SiteExists) => "Show the site".into(),
         (Place::Node { .. }, _) => "Show in the graph".into(),
-        (Place::Step(number), _) => format!("Go to step {}", crate::base::text::number(number)),
+        (Place::Step(number), _) => format!("Go to step {}", text::number(number)),
         _ => return None,
     };
     ui.link(RichText::new(label).small()).clicked().then_some(Action::GoTo(place?))
@@ -89,7 +90,7 @@ fn finding_box(ui: &mut Ui, finding: &Finding, place: Option<Place>, shown: &Sho
     let frame = Frame::new().fill(palette.canvas).stroke((1.0, colour)).corner_radius(6).inner_margin(10);
     let contents = |ui: &mut Ui| {
         ui.set_width(ui.available_width());
-        ui.label(RichText::new(&finding.code).monospace().small().color(colour));
+        ui.label(RichText::new(finding.code.to_string()).monospace().small().color(colour));
         ui.add(Label::new(&finding.message).wrap());
         if !finding.evidence.is_empty() {
             widgets::code(ui, &finding.evidence.join("\n"));

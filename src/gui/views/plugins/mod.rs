@@ -6,13 +6,12 @@ mod ladder;
 use egui::{Align, Color32, Frame, Label, Layout, RichText, ScrollArea, Ui, vec2};
 
 use crate::analysis::diagnose::fate::{Fate, fates};
-use crate::analysis::diagnose::input;
 use crate::gui::state::Shown;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::jobs::Computed;
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets;
-use crate::model::finding::{Finding, Place};
+use crate::model::finding::{Finding, Place, Remedy};
 use crate::model::trace::{Linkage, Plugin};
 
 const MAX_WIDTH: f32 = 1100.0;
@@ -150,7 +149,7 @@ pub fn colour_of(fate: &Fate, palette: &Palette) -> Color32 {
 /// A button that carries out a finding's fix, if passlens can.
 pub fn fix_button(ui: &mut Ui, finding: &Finding, shown: &Shown) -> Option<Action> {
     let applies =
-        input::is_mended_by_stripping(finding) && !shown.recipe.strip_optnone && shown.has_choices();
+        finding.remedy == Some(Remedy::StripOptnone) && !shown.recipe.strip_optnone && shown.has_choices();
     (applies && widgets::primary_button(ui, "Run without optnone").clicked())
         .then(|| Action::edit(shown.recipe, |recipe| recipe.strip_optnone = true))
 }

@@ -95,7 +95,10 @@ impl PassTable {
 
     fn headings(&mut self, ui: &mut Ui, shown: &Shown) {
         let (Choice { grouping, order, is_reversed }, palette) = (self.choice, shown.palette);
-        for ((title, sorts), cell) in HEADINGS.into_iter().zip(cells(table::heading_row(ui), grouping, shown))
+        // Of two columns with one order, the first has the arrow.
+        let sorted = HEADINGS.iter().position(|(_, sorts)| *sorts == order);
+        for ((index, (title, sorts)), cell) in
+            HEADINGS.into_iter().enumerate().zip(cells(table::heading_row(ui), grouping, shown))
         {
             if cell.rect.width() < 1.0 {
                 continue;
@@ -103,7 +106,7 @@ impl PassTable {
             let response = ui.interact(cell.rect, ui.scope_id().with(title), Sense::click());
             response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {title}")));
             let is_rising = matches!(order, Order::Name | Order::Origin | Order::Pipeline) != is_reversed;
-            let text = match sorts == order && title != "Share" {
+            let text = match sorted == Some(index) {
                 true => format!("{title} {}", if is_rising { '▴' } else { '▾' }),
                 false => title.into(),
             };

@@ -19,7 +19,7 @@ use crate::model::trace::log::{Remark, RemarkKind};
 const LISTED_REMARKS: usize = 5;
 
 /// As much of a step's log as the panel shows.
-pub struct Digest {
+pub struct LogExcerpt {
     first_remarks: Vec<Remark>,
     remark_count: usize,
     /// A title, and the lines below it.
@@ -29,12 +29,12 @@ pub struct Digest {
 #[derive(Default)]
 pub struct StepLogView {
     /// Keyed by the trace's generation, the step and the trace's revision.
-    digest: Computed<(u64, u32, u64), Result<Arc<Digest>>>,
+    digest: Computed<(u64, u32, u64), Result<Arc<LogExcerpt>>>,
 }
 
 impl StepLogView {
     /// Absent until it has been read. It shows the reason if it cannot be.
-    pub fn digest(&mut self, ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Arc<Digest>> {
+    pub fn digest(&mut self, ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Arc<LogExcerpt>> {
         let (trace, run, index) = (shown.trace.clone(), step.run_index, step.index);
         let read = move || {
             let mut log = trace.runs[run].log.of(index)?;
@@ -45,7 +45,7 @@ impl StepLogView {
                 .filter(|(_, names)| !names.is_empty())
                 .map(|(verb, names)| (format!("{verb} {}", number(names.len())), counted(&names)))
                 .collect();
-            Ok(Arc::new(Digest { first_remarks: log.remarks, remark_count, analyses }))
+            Ok(Arc::new(LogExcerpt { first_remarks: log.remarks, remark_count, analyses }))
         };
         let latest = self.digest.get(ui.ctx(), (shown.generation, step.number, shown.revision), read);
         let (_, digest) = latest.filter(|(key, _)| (key.0, key.1) == (shown.generation, step.number))?;
@@ -55,7 +55,7 @@ impl StepLogView {
     }
 }
 
-impl Digest {
+impl LogExcerpt {
     pub fn remarks(&self, ui: &mut Ui, step: StepRef) -> Option<Action> {
         if self.remark_count > 0 {
             widgets::section(ui, "Remarks");

@@ -10,8 +10,8 @@ use crate::base::text::printable;
 use crate::gui::state::action::Action;
 use crate::gui::state::files::file_name;
 use crate::gui::state::theme::{self, Palette};
-use crate::gui::widgets;
 use crate::gui::widgets::table::{self, Width};
+use crate::gui::widgets::{self, command};
 use crate::project::database::Database;
 
 const WIDTHS: [Width; 2] = [Width::Share(1.0); 2];
@@ -63,8 +63,7 @@ impl CommandList {
             Ok(command) => {
                 let is_asked = widgets::primary_button(ui, "Run and record").clicked();
                 ui.weak("Runs the command below with your rights. The object goes to a temporary folder.");
-                crate::gui::widgets::command::text(ui, &command)
-                    .or(is_asked.then_some(Action::RecordCommand(command)))
+                command::text(ui, &command).or(is_asked.then_some(Action::RecordCommand(command)))
             }
             Err(error) => {
                 ui.colored_label(Palette::of(ui).error, printable(&error.to_string()));

@@ -5,8 +5,8 @@ use egui::{Label, RichText, Ui};
 use crate::base::text::{count, duration, number, printable};
 use crate::gui::state::files::file_name;
 use crate::gui::state::theme::{self, Palette};
-use crate::gui::widgets::{self, sidebar_rows};
-use crate::project::{Career, Project};
+use crate::gui::widgets::{self, finding, sidebar_rows};
+use crate::project::{PluginSummary, Project};
 
 /// Findings that name a function may differ in every trace.
 const MAX_FINDINGS: usize = 60;
@@ -39,8 +39,8 @@ pub fn show(ui: &mut Ui, project: &Project, chosen: &mut Option<Narrowing>) {
     ui.weak(format!("{}, {} in passes", count(project.steps(), "step"), duration(project.nanoseconds())));
     ui.spacing_mut().item_spacing.y = 2.0;
     sidebar_rows::heading(ui, "Plugins", |_| ());
-    for (index, career) in project.plugins.iter().enumerate() {
-        plugin(ui, index, career, chosen);
+    for (index, summary) in project.plugins.iter().enumerate() {
+        plugin(ui, index, summary, chosen);
     }
     if project.plugins.is_empty() {
         sidebar_rows::hint(ui, "No plugin took part.");
@@ -49,7 +49,7 @@ pub fn show(ui: &mut Ui, project: &Project, chosen: &mut Option<Narrowing>) {
     for (index, group) in project.findings.iter().enumerate().take(MAX_FINDINGS) {
         let (narrowing, note) =
             (Narrowing::Finding(index), format!("in {}", count(group.traces.len(), "command")));
-        if crate::gui::widgets::finding::row(ui, &group.finding, Some(&note), *chosen == Some(narrowing)) {
+        if finding::row(ui, &group.finding, Some(&note), *chosen == Some(narrowing)) {
             narrowing.toggle(ui, chosen);
         }
     }
@@ -62,12 +62,12 @@ pub fn show(ui: &mut Ui, project: &Project, chosen: &mut Option<Narrowing>) {
     }
 }
 
-fn plugin(ui: &mut Ui, index: usize, career: &Career, chosen: &mut Option<Narrowing>) {
+fn plugin(ui: &mut Ui, index: usize, summary: &PluginSummary, chosen: &mut Option<Narrowing>) {
     let palette = Palette::of(ui);
-    let name = RichText::new(printable(&career.plugin.name)).font(theme::bold(theme::BODY_SIZE));
+    let name = RichText::new(printable(&summary.plugin.name)).font(theme::bold(theme::BODY_SIZE));
     ui.add(Label::new(name.color(palette.plugin)).truncate());
-    ui.add(Label::new(career.summary()).wrap());
-    for (reason, absence) in career.absences.iter().enumerate().take(8) {
+    ui.add(Label::new(summary.summary()).wrap());
+    for (reason, absence) in summary.absences.iter().enumerate().take(8) {
         let narrowing = Narrowing::Absence { plugin: index, reason };
         let text = format!("In {}, {}", count(absence.traces.len(), "command"), absence.reason);
         let row = sidebar_rows::clickable(ui, &text, *chosen == Some(narrowing), |ui| {

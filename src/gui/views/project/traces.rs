@@ -5,17 +5,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use egui::{Label, Rect, RichText, Sense, Ui, WidgetInfo};
+use itertools::Itertools;
 
 use super::list::{List, Words, path_cell};
 use super::overview::Narrowing;
-use crate::base::lists::distinct;
 use crate::base::text::{duration, number, printable};
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::file_name;
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::views::plugins::colour_of;
-use crate::gui::widgets;
 use crate::gui::widgets::table::{self, Width};
+use crate::gui::widgets::{self, command, finding};
 use crate::project::{Project, Summary};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -88,7 +88,7 @@ impl TraceList {
         match (self.narrowing, self.list.selected) {
             (Some(Narrowing::Finding(index)), _) => {
                 widgets::section(ui, "Finding");
-                crate::gui::widgets::finding::finding(ui, &project.findings[index].finding);
+                finding::finding(ui, &project.findings[index].finding);
             }
             (_, None) => {
                 widgets::section(ui, "Command");
@@ -111,8 +111,8 @@ fn plugins_text(trace: &Summary) -> String {
 }
 
 fn findings_text(project: &Project, index: usize) -> String {
-    let codes = project.findings_of(index).map(|finding| finding.code.as_str());
-    distinct(codes).join(", ")
+    let codes = project.findings_of(index).map(|finding| finding.code.to_string());
+    codes.unique().join(", ")
 }
 
 fn find(project: &Project, narrowing: Option<Narrowing>, order: Column, words: &Words) -> Vec<usize> {
@@ -175,9 +175,9 @@ fn trace_details(ui: &mut Ui, project: &Project, index: usize) -> Option<Action>
     }
     ui.horizontal_wrapped(|ui| {
         for finding in project.findings_of(index).take(12) {
-            widgets::badge(ui, &printable(&finding.code), palette.severity(finding.severity))
+            widgets::badge(ui, &printable(&finding.code.to_string()), palette.severity(finding.severity))
                 .on_hover_text(printable(&finding.message));
         }
     });
-    trace.command.as_ref().and_then(|command| crate::gui::widgets::command::text(ui, command)).or(opened)
+    trace.command.as_ref().and_then(|command| command::text(ui, command)).or(opened)
 }

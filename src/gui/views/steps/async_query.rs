@@ -5,21 +5,23 @@ use std::task::Poll;
 use anyhow::Result;
 
 use crate::base::job::Job;
+use crate::base::text;
 use crate::gui::state::jobs::Task;
+use crate::gui::widgets;
 
-pub struct Inquiry<K, V> {
+pub struct AsyncQuery<K, V> {
     key: Option<K>,
     running: Option<(Task<Result<V>>, Job)>,
     answer: Option<Result<V, String>>,
 }
 
-impl<K, V> Default for Inquiry<K, V> {
+impl<K, V> Default for AsyncQuery<K, V> {
     fn default() -> Self {
         Self { key: None, running: None, answer: None }
     }
 }
 
-impl<K: PartialEq, V: Send + 'static> Inquiry<K, V> {
+impl<K: PartialEq, V: Send + 'static> AsyncQuery<K, V> {
     /// Call it in every frame. `None` while the work goes on.
     pub fn get(
         &mut self,
@@ -49,8 +51,8 @@ impl<K: PartialEq, V: Send + 'static> Inquiry<K, V> {
 pub fn answered<'a, V>(ui: &mut egui::Ui, answer: Option<&'a Result<V, String>>) -> Option<&'a V> {
     match answer {
         Some(Ok(value)) => return Some(value),
-        Some(Err(error)) => ui.weak(crate::base::text::printable(&format!("No answer: {error}."))),
-        None => crate::gui::widgets::busy_dots(ui, 14.0),
+        Some(Err(error)) => ui.weak(text::printable(&format!("No answer: {error}."))),
+        None => widgets::busy_dots(ui, 14.0),
     };
     None
 }

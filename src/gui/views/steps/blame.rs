@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{Frame, Margin, Panel, ScrollArea, Ui};
 
-use super::async_query::{Inquiry, answered};
+use super::async_query::{AsyncQuery, answered};
 use crate::analysis::blame::{Line, blame, not_covered};
 use crate::base::text::printable;
 use crate::gui::state::Shown;
@@ -21,7 +21,7 @@ pub struct Target {
 }
 
 #[derive(Default)]
-pub struct BlameStrip(Inquiry<(u64, Target), Vec<Line>>);
+pub struct BlameStrip(AsyncQuery<(u64, Target), Vec<Line>>);
 
 impl BlameStrip {
     /// Returns a step to select.

@@ -8,7 +8,7 @@ use egui::{Align, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 use super::document::Document;
 use super::marks::{Marks, Placed};
 use crate::analysis::step_diff::{CONTEXT, EntityDiff, Fate};
-use crate::base::text::{count, number};
+use crate::base::text::{self, count, number};
 use crate::gui::state::theme;
 use crate::gui::widgets::ir_line::{Line, Pen};
 use crate::gui::widgets::rows::{cell, fold};
@@ -38,13 +38,13 @@ pub enum Event {
 }
 
 #[derive(Default)]
-pub struct Sheet {
+pub struct DiffRows {
     pub(super) items: Vec<Item>,
     pub layout: Layout,
     pub digits: usize,
 }
 
-impl Sheet {
+impl DiffRows {
     /// With no `folds`, functions are shown whole.
     pub fn new(document: &Document, layout: Layout, folds: Option<&Folds>) -> Self {
         let mut items: Vec<Item> = (0..document.listing.line_count()).map(Item::Listed).collect();
@@ -223,7 +223,7 @@ impl RowPainter<'_> {
         cell(self.ui, place, Align::Min, text, FontId::proportional(12.0), palette.text);
         let response = self.ui.interact(self.place, self.ui.scope_id().with(self.index), Sense::hover());
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
-        response.on_hover_text(crate::base::text::printable(text));
+        response.on_hover_text(text::printable(text));
     }
 
     fn button(&self, text: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::analysis::display_filter::Lens;
+use crate::analysis::display_filter::DisplayFilter;
 use crate::analysis::span::Span;
 use crate::analysis::step_diff::EntityDiff;
 use crate::gui::widgets::ir_line::TAB_COLUMNS;
@@ -43,9 +43,9 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read(span: Span, request: &Request, lens: Lens) -> Self {
+    pub fn read(span: Span, request: &Request, filter: DisplayFilter) -> Self {
         let mut document = Self::default();
-        if let Err(error) = document.fill(span, request, lens) {
+        if let Err(error) = document.fill(span, request, filter) {
             let note = document.note.take().map(|note| note + " ").unwrap_or_default();
             document.note = Some(format!("{note}No IR to show: {error:#}."));
         }
@@ -56,7 +56,7 @@ impl Document {
         document
     }
 
-    fn fill(&mut self, span: Span, request: &Request, lens: Lens) -> Result<()> {
+    fn fill(&mut self, span: Span, request: &Request, filter: DisplayFilter) -> Result<()> {
         let step = span.first;
         // The filter picks from a module; a smaller unit is shown whole, with all its effects.
         let functions = if step.unit().kind == UnitKind::Module || !span.is_one_step() {
@@ -69,21 +69,21 @@ impl Document {
         while lines < request.pages * PAGE_LINES
             && let Some(entity) = entities.next()
         {
-            let section = span.diff(entity, request.mode, lens)?;
+            let section = span.diff(entity, request.mode, filter)?;
             hidden.extend(section.is_hidden().then(|| section.title()));
             lines += section.diff.pairs().len() + 1;
             self.sections.extend(Some(section).filter(EntityDiff::has_news));
         }
         self.remaining = entities.len();
         if self.sections.is_empty() && self.remaining == 0 {
-            self.note = Some(span.why_no_diff(!functions.is_empty(), &hidden, lens));
+            self.note = Some(span.why_no_diff(!functions.is_empty(), &hidden, filter));
             if !hidden.is_empty() || !span.is_one_step() {
                 return Ok(());
             }
             self.listed = if functions.is_empty() { &step.unit().functions } else { functions }.to_vec();
             self.listing = Listing::new(step.text(functions, step.side_in_sight())?);
         } else if !hidden.is_empty() {
-            self.note = Some(lens.confession(&hidden, false));
+            self.note = Some(filter.hidden_note(&hidden, false));
         }
         Ok(())
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use egui::{Frame, Margin, ScrollArea, Ui};
 
-use super::async_query::{Inquiry, answered};
+use super::async_query::{AsyncQuery, answered};
 use super::events::{EventRow, ROW_HEIGHT};
-use crate::analysis::find::{Event, Sighting, find};
+use crate::analysis::find::{Event, Occurrence, find};
 use crate::base::text::count;
 use crate::gui::state::Shown;
 use crate::gui::widgets;
@@ -17,7 +17,7 @@ pub struct Finder {
     typed: String,
     /// The text that was submitted.
     pub sought: String,
-    sightings: Inquiry<(u64, bool, String, Vec<String>), Vec<Sighting>>,
+    sightings: AsyncQuery<(u64, bool, String, Vec<String>), Vec<Occurrence>>,
 }
 
 impl Finder {
@@ -56,10 +56,10 @@ impl Finder {
     }
 }
 
-fn list(ui: &mut Ui, shown: &Shown, sightings: &[Sighting]) -> Option<u32> {
+fn list(ui: &mut Ui, shown: &Shown, sightings: &[Occurrence]) -> Option<u32> {
     let (rows, mut chosen) = (Rows { count: sightings.len(), height: ROW_HEIGHT, overflow: 0.0 }, None);
     rows.show(ui, ScrollArea::vertical().id_salt("sightings"), |ui, index, place, _| {
-        let found @ &Sighting { author, run, event, .. } = &sightings[index];
+        let found @ &Occurrence { author, run, event, .. } = &sightings[index];
         let colour = match event {
             Event::Present => shown.palette.weak,
             Event::Appears => shown.palette.good,

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use egui::{Align, Button, FontId, Frame, Margin, Panel, Rect, ScrollArea, Sense, Ui, WidgetInfo, pos2};
 
-use super::async_query::{Inquiry, answered};
+use super::async_query::{AsyncQuery, answered};
 use super::events::{EventRow, ROW_HEIGHT};
 use super::filter::FilterBar;
 use crate::analysis::history::{Entry, Event, history};
-use crate::base::text::{count, printable};
+use crate::base::text::{self, count, printable};
 use crate::gui::state::Shown;
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::rows::cell;
@@ -17,7 +17,7 @@ use crate::ir::demangle::short_name;
 
 #[derive(Default)]
 pub struct HistoryView {
-    entries: Inquiry<(u64, String), Vec<Entry>>,
+    entries: AsyncQuery<(u64, String), Vec<Entry>>,
     /// The row that was last brought into sight.
     revealed: Option<usize>,
     sight: Option<Rect>,
@@ -71,7 +71,7 @@ fn row(
     filter: &mut FilterBar,
 ) -> Option<u32> {
     let Entry { author, run, .. } = *entry;
-    let figure = format!("{}   {}", entry.delta_text(), crate::base::text::number(entry.instructions));
+    let figure = format!("{}   {}", entry.delta_text(), text::number(entry.instructions));
     let runs = &shown.trace.runs;
     let text = match runs.get(run).filter(|_| entry.event == Event::Input && runs.len() > 1) {
         Some(run) => format!("{} in {}", entry.describe(), run.title()),

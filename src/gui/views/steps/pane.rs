@@ -7,7 +7,7 @@ use egui::{Frame, Key, Label, Margin, Modifiers, Panel, RichText, Sides, Ui};
 use super::blame::{BlameStrip, Target};
 use super::document::{Document, Request};
 use super::reader::Reader;
-use crate::analysis::display_filter::Lens;
+use crate::analysis::display_filter::DisplayFilter;
 use crate::analysis::span::Span;
 use crate::base::text::{number, printable};
 use crate::gui::state::action::Action;
@@ -40,7 +40,7 @@ pub struct DiffPane {
 }
 
 /// What to read, how to show it, and the numbers of the first step and the last.
-type Wanted = (Request, Lens, [u32; 2]);
+type Wanted = (Request, DisplayFilter, [u32; 2]);
 
 #[derive(Default)]
 struct Options {
@@ -102,7 +102,7 @@ impl DiffPane {
         }
         self.reader.lay_out(layout, self.options.whole);
         let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0'));
-        let (demangle, digits) = (!self.options.mangled, self.reader.sheet.digits);
+        let (demangle, digits) = (!self.options.mangled, self.reader.diff_rows.digits);
         if self.reader.show(ui, Pen { palette: shown.palette, demangle, advance, digits }) {
             self.more_pages = (step.number, self.reader.request.as_ref().map_or(1, |request| request.pages));
         }
@@ -172,14 +172,16 @@ impl DiffPane {
             pages: 1 + if self.more_pages.0 == step.number { self.more_pages.1 } else { 0 },
         };
         let Options { hide_debug_info, hide_metadata, numbered_groups, .. } = self.options;
-        let lens = Lens { hide_debug_info, hide_metadata, spell_attributes: !numbered_groups };
+        let filter = DisplayFilter { hide_debug_info, hide_metadata, spell_attributes: !numbered_groups };
         let (trace, request, ends) =
             (Arc::clone(shown.trace), wanted.clone(), [span.first.number, span.last.number]);
         let read = move || {
             let steps = trace.step(ends[0]).zip(trace.step(ends[1]));
-            Arc::new(steps.map(|(a, b)| Document::read(Span::new(a, b), &request, lens)).unwrap_or_default())
+            Arc::new(
+                steps.map(|(a, b)| Document::read(Span::new(a, b), &request, filter)).unwrap_or_default(),
+            )
         };
-        let wanted = (wanted, lens, ends);
+        let wanted = (wanted, filter, ends);
         let latest = self.document.get(ui.ctx(), wanted.clone(), read);
         if let Some(((request, ..), document)) = latest {
             self.reader.open(request, document);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use egui::{Key, ScrollArea, Ui};
 
-use super::diff_rows::{Event, Folds, RowPainter, Sheet};
+use super::diff_rows::{DiffRows, Event, Folds, RowPainter};
 use super::document::{Document, Request};
 use super::marks::Marks;
 use crate::gui::state::jobs::discard;
@@ -21,7 +21,7 @@ pub struct Reader {
     pub request: Option<Request>,
     pub document: Arc<Document>,
     folds: Folds,
-    pub sheet: Sheet,
+    pub diff_rows: DiffRows,
     /// The layout, whether functions are whole, and the number of open folds.
     sheet_key: Option<(Layout, bool, usize)>,
     selection: Option<Selection>,
@@ -69,11 +69,11 @@ impl Reader {
         let whole = whole || !self.marks.search.is_empty();
         let key = (layout, whole, self.folds.len());
         if self.sheet_key.replace(key) != Some(key) {
-            self.sheet = Sheet::new(&self.document, layout, (!whole).then_some(&self.folds));
+            self.diff_rows = DiffRows::new(&self.document, layout, (!whole).then_some(&self.folds));
             self.selection = None;
             let Marks { search, .. } = &self.marks;
             self.matches =
-                if search.is_empty() { Vec::new() } else { self.sheet.rows_with(&self.document, search) };
+                if search.is_empty() { Vec::new() } else { self.diff_rows.rows_with(&self.document, search) };
             (self.marks.current, self.reveals_match) = (self.matches.first().copied(), true);
         }
     }
@@ -99,25 +99,25 @@ impl Reader {
     /// The function, the side and the index of the line that was clicked.
     pub fn clicked_line(&self) -> Option<(String, Side, usize)> {
         let lines = self.selection?;
-        self.sheet.line_of(&self.document, lines.anchor, lines.side)
+        self.diff_rows.line_of(&self.document, lines.anchor, lines.side)
     }
 
     /// Returns whether another page was asked for.
     pub fn show(&mut self, ui: &mut Ui, pen: Pen) -> bool {
-        let is_split = self.sheet.layout == Layout::SideBySide && !self.document.sections.is_empty();
+        let is_split = self.diff_rows.layout == Layout::SideBySide && !self.document.sections.is_empty();
         let room = if is_split {
             ui.available_width() / 2.0 - pen.gutter(1)
         } else {
             ui.available_width() - pen.gutter(2)
         };
         let overflow = ((self.document.columns + 2) as f32 * pen.advance - room).max(0.0);
-        let rows = Rows { count: self.sheet.row_count(), height: ROW_HEIGHT, overflow };
+        let rows = Rows { count: self.diff_rows.row_count(), height: ROW_HEIGHT, overflow };
         let (area, mut event) = (self.scroll_area(ui), None);
         let sight = rows.show(ui, area, |ui, index, place, offset| {
             let selected =
                 self.selection.filter(|lines| lines.rows().contains(&index)).map(|lines| lines.side);
             let row = RowPainter { ui, pen, marks: &self.marks, index, place, offset, selected };
-            if let Some(happened) = self.sheet.draw(&self.document, &row) {
+            if let Some(happened) = self.diff_rows.draw(&self.document, &row) {
                 event = Some((index, happened));
             }
         });
@@ -126,7 +126,7 @@ impl Reader {
             Some((_, Event::NextPage)) => return true,
             Some((_, Event::OpenFold(section, pair))) => _ = self.folds.insert((section, pair)),
             Some((row, Event::Press(side, name))) => {
-                self.marks.value = name.map(|name| self.sheet.value(&self.document, row, side, name));
+                self.marks.value = name.map(|name| self.diff_rows.value(&self.document, row, side, name));
                 let extended = self.selection.filter(|_| ui.input(|input| input.modifiers.shift));
                 let (side, anchor) = extended.map_or((side, row), |lines| (lines.side, lines.anchor));
                 self.selection = Some(Selection { side, anchor, end: row, is_dragged: true });
@@ -164,6 +164,6 @@ impl Reader {
             && ui.input(|input| input.events.contains(&egui::Event::Copy));
         self.selection
             .filter(|_| is_asked)
-            .map(|lines| self.sheet.text(&self.document, lines.rows(), lines.side))
+            .map(|lines| self.diff_rows.text(&self.document, lines.rows(), lines.side))
     }
 }

@@ -1,13 +1,13 @@
-//! From a sheet's rows to the lines, values and matches in them.
+//! From a diff's rows to the lines, values and matches in them.
 
-use super::diff_rows::{Item, Sheet};
+use super::diff_rows::{DiffRows, Item};
 use super::document::Document;
 use super::marks::{Value, holds, names};
 use crate::ir::diff::{Pair, Row};
 use crate::ir::side::Side;
 use crate::model::store::EntityKind;
 
-impl Sheet {
+impl DiffRows {
     pub fn rows_with(&self, document: &Document, text: &str) -> Vec<usize> {
         let has_text = |item: &Item| match item {
             Item::Listed(line) => holds(document.listing.line(*line), text),

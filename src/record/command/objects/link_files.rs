@@ -7,7 +7,8 @@ use crate::elf::extraction::Extraction;
 use crate::elf::{self, Entry};
 use crate::model::object::Object;
 use crate::model::object::abi::Linker;
-use crate::record::command::host::{Host, Tool};
+use crate::model::recipe::Driver;
+use crate::record::command::host::HostCommand;
 use crate::record::command::plan::Plan;
 use crate::record::command::words::Words;
 use crate::record::file_kind::FileKind;
@@ -40,18 +41,18 @@ struct State {
 }
 
 pub struct LinkFiles<'a> {
-    pub link: &'a Host,
+    pub link: &'a HostCommand,
     pub plan: &'a Plan,
     /// The linker's messages, if the link failed.
     pub failure: Option<&'a str>,
 }
 
 /// Nothing for a linker whose checks are not known.
-pub fn linker(link: &Host) -> Option<Linker> {
+pub fn linker(link: &HostCommand) -> Option<Linker> {
     let name = link.program.file_name()?.to_str()?;
-    match link.tool {
-        Tool::Lld => Some(Linker::Lld),
-        Tool::OtherLinker if ["ld", "ld.bfd"].contains(&name.rsplit('-').next()?) => Some(Linker::GnuLd),
+    match link.driver()? {
+        Driver::Lld => Some(Linker::Lld),
+        Driver::Gold if ["ld", "ld.bfd"].contains(&name.rsplit('-').next()?) => Some(Linker::GnuLd),
         _ => None,
     }
 }
@@ -172,7 +173,7 @@ impl LinkFiles<'_> {
         let is_native =
             |path: &&PathBuf| matches!(FileKind::of(path), Ok(FileKind::Object | FileKind::Plugin));
         let read = |path: &PathBuf| elf::read_input(path, folders).unwrap_or_default();
-        let may_skip = input.candidates.len() > 1 && self.link.tool != Tool::Lld;
+        let may_skip = input.candidates.len() > 1 && !self.link.is_lld();
         let suits = |entries: &Vec<Entry>| {
             let own = entries.iter().find_map(|entry| file_kind(&entry.object));
             !may_skip || own.zip(first).is_none_or(|(own, first)| own == first)

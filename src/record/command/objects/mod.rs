@@ -4,26 +4,26 @@ mod link_files;
 
 use std::path::Path;
 
-use super::assemble::{Assembly, module_name};
-use super::host::{Host, Tool};
+use super::assemble::{TraceBuilder, module_name};
+use super::host::HostCommand;
 use super::probing::Probed;
 use crate::model::object::Object;
 use crate::model::object::abi::LinkResult;
 use crate::model::object::provenance::{ModuleFacts, Provenance};
 use crate::model::recipe::LtoMode;
-use crate::model::trace::{Run, Status, Trace};
+use crate::model::trace::{Status, Trace};
 use crate::record::file_kind::FileKind;
 use crate::record::run_builder::COMBINED_MODULE;
 use link_files::LinkFiles;
 
-impl Assembly<'_> {
+impl TraceBuilder<'_> {
     pub(super) fn add_objects(&self, trace: &mut Trace) {
         for probed in self.probed() {
             let mut objects = self.written_by(probed, trace);
-            objects.sort_by_key(|object| (!object.name.starts_with("combined"), object.name.clone()));
+            objects.sort_by_key(|object| (!object.combined_module, object.name.clone()));
             // A combined module may be split into partitions.
             for (index, object) in objects.iter_mut().enumerate().skip(1) {
-                if object.name == "combined.o" {
+                if object.combined_module {
                     object.name = format!("combined.{index}.o");
                 }
             }
@@ -49,15 +49,14 @@ impl Assembly<'_> {
         let mut emitted: Vec<Object> =
             listener.runs.iter().filter_map(|run| run.emitted.as_ref()).map(object).collect();
         // lld writes an empty combined module before it loads any plugin, and only if asked for the file.
-        if !emitted.is_empty() && emitted.iter().all(|object| object.name != "combined.o") {
+        if !emitted.is_empty() && emitted.iter().all(|object| !object.combined_module) {
             let kept = host.words.value("lto-obj-path").or(host.words.suffix(&["plugin-opt=obj-path="]));
             let bytes = kept.and_then(|name| std::fs::read(self.plan.command.directory.join(name)).ok());
             let bytes = bytes.filter(|bytes| !bytes.is_empty());
             emitted.extend(bytes.map(|bytes| object(&(COMBINED_MODULE.into(), bytes))));
         }
         // With -save-temps or -fno-integrated-as, an assembler writes the object.
-        let is_assembled =
-            host.tool == Tool::Compiler && self.plan.link.is_none() && trace.status == Status::Complete;
+        let is_assembled = host.is_compiler() && self.plan.link.is_none() && trace.status == Status::Complete;
         let output = self.plan.output().map(|name| self.plan.command.directory.join(name));
         let output = if self.rehearsed.exists() { Some(self.rehearsed.clone()) } else { output };
         let assembled = output
@@ -70,14 +69,14 @@ impl Assembly<'_> {
         emitted.into_iter().chain(assembled).collect()
     }
 
-    fn object(&self, host: &Host, facts: &ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
+    fn object(&self, host: &HostCommand, facts: &ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
         let module = module_name(&facts.name, host, self.plan);
         let own_runs = trace.runs.iter().filter(|run| run.driver == host.driver());
         let run = own_runs.clone().rfind(|run| run.module == module).or(own_runs.clone().next());
         let lto = host.driver().map(|_| run.and_then(|run| run.lto).unwrap_or(LtoMode::Thin));
         let member = module.trim_end_matches(')').rsplit('(').next().unwrap_or_default();
         let stem = Path::new(member).file_stem().unwrap_or_default().to_string_lossy();
-        let is_combined = module == Run::COMBINED_MODULE;
+        let is_combined = facts.name == COMBINED_MODULE && host.driver().is_some();
         let name = match self.plan.output() {
             _ if is_combined => "combined.o".into(),
             _ if lto.is_some() => format!("{stem}.thin.o"),
@@ -86,14 +85,15 @@ impl Assembly<'_> {
         };
         let is_empty = is_combined && facts.functions.is_empty() && lto == Some(LtoMode::Thin);
         let modules = if is_empty { Vec::new() } else { vec![ModuleFacts { name: module, ..facts.clone() }] };
-        let tool = host.driver().map_or(host.name(), |driver| driver.name());
+        let tool = host.driver().map_or(host.tool.name, |driver| driver.name());
         let provenance = Some(Provenance::new(tool, modules, &host.words.0));
         // One link's objects have one target, however its modules spell it.
         let target = trace.runs.first().filter(|_| lto.is_some()).or(run).map(|run| run.target.clone());
-        Object { lto, driver: host.driver(), provenance, ..Object::read(name, target, bytes) }
+        let object = Object::read(name, target, bytes);
+        Object { lto, driver: host.driver(), combined_module: is_combined, provenance, ..object }
     }
 
-    fn add_inputs(&self, link: &Host, trace: &mut Trace) {
+    fn add_inputs(&self, link: &HostCommand, trace: &mut Trace) {
         let has_failed = trace.status == Status::Failed;
         let failure = trace.commands.first().filter(|_| has_failed).map(|command| command.messages.as_str());
         for entry in (LinkFiles { link, plan: self.plan, failure }).read(&trace.objects) {
@@ -101,7 +101,7 @@ impl Assembly<'_> {
             trace.objects.push(entry.object);
         }
         // llvm-lto2 writes objects, and links none.
-        if link.tool != Tool::LlvmLto2 && trace.status != Status::Cancelled {
+        if link.tool.reads_native_files && trace.status != Status::Cancelled {
             let result = LinkResult { linker: link_files::linker(link), succeeded: !has_failed };
             trace.objects.iter_mut().for_each(|object| object.link = Some(result));
         }

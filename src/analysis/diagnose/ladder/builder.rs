@@ -1,15 +1,17 @@
-//! The climb, and its rungs up to the pass's place in the pipeline.
+//! Builds a ladder, and its rungs up to the pass's place in the pipeline.
 
-use super::{Climb, NAMED_PASSES, Rung, Stage, State};
-use crate::analysis::diagnose::no_site::{self, Cause};
+use itertools::Itertools;
+
+use super::{LadderBuilder, NAMED_PASSES, Rung, Stage, State};
+use crate::analysis::diagnose::no_site::Cause;
 use crate::analysis::diagnose::presence::{Presence, Spot};
 use crate::analysis::diagnose::review::has_all_pipelines;
-use crate::base::lists::distinct;
 use crate::base::text::{count, list, list_some};
+use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::trace::{Linkage, Status};
 
-impl Climb<'_> {
+impl LadderBuilder<'_> {
     /// Up to the first rung that the plugin does not pass.
     pub fn rungs(&self) -> Vec<Rung> {
         if !self.presence.plugin.loaded {
@@ -25,7 +27,7 @@ impl Climb<'_> {
         rungs
     }
 
-    pub(super) fn finding(&self, code: &str) -> Option<(usize, &Finding)> {
+    pub(super) fn finding(&self, code: Code) -> Option<(usize, &Finding)> {
         self.findings.iter().copied().find(|(_, finding)| finding.code == code)
     }
 
@@ -74,7 +76,7 @@ impl Climb<'_> {
     /// The rung at which a plugin with no pass in the trace stops.
     fn absent(&self, stage: Stage) -> Rung {
         let Presence { trace, plugin, .. } = self.presence;
-        if let Some(finding) = self.finding(no_site::CODE) {
+        if let Some(finding) = self.finding(Code::PluginNoSite) {
             Rung::of_finding(stage, finding)
         } else if !has_all_pipelines(trace) || trace.status == Status::Running {
             Rung::new(stage, State::Unknown, "The trace does not have all of the pipeline.")
@@ -114,7 +116,7 @@ impl Climb<'_> {
                 true => self.absent(stage),
             };
         };
-        let points = list(distinct(presence.sites.iter().map(|site| &site.node.name)));
+        let points = list(presence.sites.iter().map(|site| &site.node.name).unique());
         let detail = format!(
             "{} for {points} in {}{}.",
             count(presence.sites.len(), "site"),

@@ -27,7 +27,7 @@ pub enum Status {
 }
 
 #[derive(Default)]
-pub struct Surveyor {
+pub struct MatrixLoader {
     pub status: Status,
     /// One for each target. While it is busy, those of the recipe before.
     pub tables: Vec<Table>,
@@ -48,7 +48,7 @@ impl Drop for Work {
     }
 }
 
-impl Surveyor {
+impl MatrixLoader {
     /// Call it in every frame.
     pub fn update(&mut self, ctx: &egui::Context, session: &Session, is_shown: bool, lacks_llvm: bool) {
         if let Some(reason) = obstacle(session) {

@@ -1,8 +1,10 @@
 //! Counts of steps by outcome, for a run or a plugin.
 
-use crate::model::trace::{Outcome, Step};
+use serde::{Deserialize, Serialize};
 
-#[derive(Default)]
+use super::{Outcome, Step};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     pub steps: usize,
     pub changed: usize,

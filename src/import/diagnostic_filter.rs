@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::diagnostic::{self, Start, is_caret, is_detail, severity_in};
 use super::lines::Lines;
-use super::remarks::Heard;
+use super::remarks::LoggedRemark;
 use crate::base::limits::LOG_LINE;
 use crate::model::trace::log::Remark;
 
@@ -22,12 +22,12 @@ const BANNER_LINES: usize = 8;
 
 pub enum Entry<'a> {
     Line(&'a str),
-    Remark(Heard),
+    Remark(LoggedRemark),
     /// Other output ran into a line, and cannot be told from it.
     Tangle(&'a str),
 }
 
-pub struct Untangler<R> {
+pub struct DiagnosticFilter<R> {
     pub lines: Lines<R>,
     ahead: VecDeque<String>,
     /// The line that is being put together.
@@ -38,7 +38,7 @@ pub struct Untangler<R> {
     is_in_doubt: bool,
 }
 
-impl<R: BufRead> Untangler<R> {
+impl<R: BufRead> DiagnosticFilter<R> {
     pub fn new(lines: Lines<R>) -> Self {
         Self { lines, ahead: VecDeque::new(), line: String::new(), is_interrupted: false, is_in_doubt: false }
     }
@@ -145,7 +145,7 @@ impl<R: BufRead> Untangler<R> {
     }
 
     /// Reads the rest of a diagnostic.
-    fn finish(&mut self, start: Start) -> Result<Option<Heard>> {
+    fn finish(&mut self, start: Start) -> Result<Option<LoggedRemark>> {
         let is_late = matches!(start, Start::RustRemark(_));
         let remark = match start {
             Start::RustRemark(remark) => Some(self.finish_rust_remark(remark)?),
@@ -160,7 +160,7 @@ impl<R: BufRead> Untangler<R> {
         if remark.is_none() && self.line.starts_with(['w', 'e', 'n']) {
             self.take_if(is_blank)?;
         }
-        Ok(remark.map(|remark| Heard { remark, is_late }))
+        Ok(remark.map(|remark| LoggedRemark { remark, is_late }))
     }
 
     fn finish_rust_remark(&mut self, mut remark: Remark) -> Result<Remark> {

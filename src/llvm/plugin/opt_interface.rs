@@ -8,7 +8,7 @@ use super::library::{Library, Provider};
 use super::symbols::{self, PassModel};
 use crate::llvm::toolchain::Toolchain;
 
-pub struct Host<'a> {
+pub struct OptInterface<'a> {
     pub toolchain: &'a Toolchain,
     pub opt: Provider,
     /// LLVM's shared libraries. There are none if opt is linked statically.
@@ -16,7 +16,7 @@ pub struct Host<'a> {
     exports: OnceCell<HashSet<String>>,
 }
 
-impl<'a> Host<'a> {
+impl<'a> OptInterface<'a> {
     pub fn new(toolchain: &'a Toolchain) -> Self {
         // An opt that is a script offers nothing to read, and only trials tell anything.
         let opt = Provider::read(&toolchain.prefix.join("bin/opt")).unwrap_or_default();

@@ -1,14 +1,11 @@
 //! The most that passlens takes of each kind of input. docs/limits.md lists the same numbers.
 
-mod json;
-
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use crate::base::text::number;
-pub use json::{Shallow, check_json};
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
@@ -34,7 +31,6 @@ limits! {
     LOG_DUMP = 256 * MIB, Bytes, "one dump in a log";
     PIPELINE_TEXT_DEPTH = 49, Levels, "the nesting of pipeline text";
     PIPELINE_DEPTH = 100, Levels, "the nesting of a pipeline's graph";
-    JSON_DEPTH = 64, Levels, "the nesting of JSON";
     TRACE = 16 * GIB, Bytes, "a trace's file";
     TRACE_PART = 512 * MIB, Bytes, "one decompressed part of a trace";
     TRACE_INDEX = GIB, Bytes, "a trace's decompressed directory and steps";
@@ -128,7 +124,7 @@ mod tests {
 
     #[test]
     fn the_manual_states_each_limit() {
-        let manual = include_str!("../../../docs/limits.md").replace('`', "").to_lowercase();
+        let manual = include_str!("../../docs/limits.md").replace('`', "").to_lowercase();
         for limit in ALL {
             let row = format!("| {} | {} |", limit.subject, limit.amount()).to_lowercase();
             assert!(manual.contains(&row), "docs/limits.md lacks {row}");

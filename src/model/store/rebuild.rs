@@ -1,0 +1,128 @@
+//! Rebuilds an entity's items from its edits, with bounded caches.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use lru::LruCache;
+
+use super::{Edit, IrStore};
+use crate::base::limits::{Budget, ENTITY_BYTES, ENTITY_LINES};
+use crate::model::blob::Blob;
+use crate::model::file::v1;
+
+pub type Items = Arc<Vec<Arc<str>>>;
+
+const CACHED_BLOCKS: NonZeroUsize = NonZeroUsize::new(48).unwrap();
+/// A block is larger than the usual half a megabyte if one version is.
+const CACHED_BLOCK_BYTES: usize = 256 << 20;
+const CACHED_ITEMS: usize = 2_000_000;
+/// A rebuild caches every version this far apart, so that stepping back stays quick.
+const CHECKPOINT_SPACING: usize = 32;
+
+/// Shared by the snapshots of one recording: versions and blocks never change once written.
+pub(super) struct Cache(Mutex<Cached>);
+
+struct Cached {
+    blocks: LruCache<u32, Arc<Vec<u8>>>,
+    versions: LruCache<u32, Items>,
+    item_count: usize,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self(Mutex::new(Cached {
+            blocks: LruCache::new(CACHED_BLOCKS),
+            versions: LruCache::unbounded(),
+            item_count: 0,
+        }))
+    }
+}
+
+impl fmt::Debug for Cache {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Cache")
+    }
+}
+
+impl Cache {
+    fn lock(&self) -> MutexGuard<'_, Cached> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn block(&self, number: u32, blob: &Blob) -> Result<Arc<Vec<u8>>> {
+        let blocks = &mut self.lock().blocks;
+        if !blocks.contains(&number) {
+            while blocks.iter().map(|(_, block)| block.len()).sum::<usize>() > CACHED_BLOCK_BYTES {
+                blocks.pop_lru();
+            }
+        }
+        blocks.try_get_or_insert(number, || blob.read().map(Arc::new)).cloned()
+    }
+
+    fn remember(&self, version: u32, items: &Items) {
+        let mut cached = self.lock();
+        if cached.versions.put(version, Arc::clone(items)).is_none() {
+            cached.item_count += items.len() + 1;
+        }
+        while cached.item_count > CACHED_ITEMS {
+            let Some((_, oldest)) = cached.versions.pop_lru() else { break };
+            cached.item_count -= oldest.len() + 1;
+        }
+    }
+}
+
+impl IrStore {
+    /// `None` if the version's text was not recorded.
+    pub(super) fn edits(&self, version: u32) -> Result<Option<Vec<Edit>>> {
+        let Some(location) = self.index.versions[version as usize].1 else {
+            return Ok(None);
+        };
+        let block = self.cache.block(location.block, &self.blocks[location.block as usize])?;
+        let damaged = || format!("IR version {version} is damaged");
+        let bytes = block.get(location.offset as usize..).with_context(damaged)?;
+        v1::read_edits(bytes, damaged).map(Some)
+    }
+
+    pub(super) fn items(&self, version: u32) -> Result<Items> {
+        let history = &self.histories[self.version(version).entity as usize];
+        let wanted = history.partition_point(|&number| number <= version);
+        let cached = (0..wanted)
+            .rev()
+            .find_map(|at| Some((at + 1, Arc::clone(self.cache.lock().versions.get(&history[at])?))));
+        let (done, mut items) = cached.unwrap_or_default();
+        for (at, &number) in history.iter().enumerate().take(wanted).skip(done) {
+            let edits = self.edits(number)?.unwrap_or_default();
+            items = Arc::new(apply(&items, edits).with_context(|| format!("IR version {number}"))?);
+            if at + 2 >= wanted || (at + 1) % CHECKPOINT_SPACING == 0 {
+                self.cache.remember(number, &items);
+            }
+        }
+        Ok(items)
+    }
+}
+
+/// A few edits can double an entity again and again, so it is measured before it is built.
+fn apply(previous: &[Arc<str>], edits: Vec<Edit>) -> Result<Vec<Arc<str>>> {
+    let lines = |edit: &Edit| if let Edit::Keep { count, .. } = edit { *count as usize } else { 1 };
+    let length = edits.iter().map(lines).sum();
+    ENTITY_LINES.check(length)?;
+    let (mut items, mut bytes) = (Vec::new(), Budget::new(ENTITY_BYTES));
+    items.try_reserve_exact(length)?;
+    for edit in edits {
+        match edit {
+            Edit::Add(text) => {
+                bytes.spend(text.len())?;
+                items.push(text.into());
+            }
+            Edit::Keep { start, count } => {
+                let kept = previous.get(start as usize..start as usize + count as usize);
+                let kept = kept.context("it is damaged, and keeps lines that do not exist")?;
+                bytes.spend(kept.iter().map(|item| item.len()).sum::<usize>())?;
+                items.extend_from_slice(kept);
+            }
+        }
+    }
+    Ok(items)
+}

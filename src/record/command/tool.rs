@@ -1,0 +1,111 @@
+//! What each kind of host is, and how its command line spells things. A new host starts here.
+
+use crate::model::recipe::{Driver, Level};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// It reads source code.
+    Compiler,
+    /// It runs pipeline text on IR.
+    Optimiser,
+    Linker(Driver),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Tool {
+    pub name: &'static str,
+    pub role: Role,
+    /// What makes clang's driver hand it the next word.
+    pub driver_flag: &'static str,
+    /// What its long options start with.
+    pub dashes: &'static str,
+    /// The option that loads a pass plugin, up to its value.
+    pub plugin_option: &'static str,
+    /// Why it loads no plugins, and so no probe.
+    pub unwatched_because: Option<&'static str>,
+    /// The options that take pipeline text, the usual one first.
+    pub pipeline_options: &'static [&'static str],
+    /// What stands before the level, as `O` does in `-O2`.
+    pub level_prefixes: &'static [&'static str],
+    pub default_level: Level,
+    /// What hands the next word to LLVM's option parser. Without one, that parser reads all its arguments.
+    pub llvm_option_flag: Option<&'static str>,
+    /// Whether it ends when `-load` cannot open a library. The others go on without it.
+    pub needs_every_library: bool,
+    /// What it has to be told first when it is run by the name of its file.
+    pub flavor: Option<&'static str>,
+    /// The option that names a ThinLTO cache, if a rehearsal has to name another.
+    pub cache_option: Option<&'static str>,
+    /// The option that lists the members that it takes from archives.
+    pub members_option: Option<&'static str>,
+    pub reads_native_files: bool,
+}
+
+/// `clang -cc1`.
+pub const CLANG: Tool = Tool {
+    name: "clang",
+    role: Role::Compiler,
+    driver_flag: "-Xclang",
+    plugin_option: "-fpass-plugin=",
+    pipeline_options: &[],
+    llvm_option_flag: Some("-mllvm"),
+    needs_every_library: true,
+    ..OPT
+};
+
+pub const OPT: Tool = Tool {
+    name: "opt",
+    role: Role::Optimiser,
+    driver_flag: "",
+    dashes: "-",
+    plugin_option: "-load-pass-plugin=",
+    unwatched_because: None,
+    pipeline_options: &["-passes", "-p"],
+    level_prefixes: &["O"],
+    default_level: Level::O0,
+    llvm_option_flag: None,
+    needs_every_library: false,
+    flavor: None,
+    cache_option: None,
+    members_option: None,
+    reads_native_files: false,
+};
+
+pub const LLVM_LTO2: Tool = Tool {
+    name: "llvm-lto2",
+    role: Role::Linker(Driver::LlvmLto2),
+    pipeline_options: &["-opt-pipeline"],
+    default_level: Level::O2,
+    ..OPT
+};
+
+pub const LLD: Tool = Tool {
+    name: "lld",
+    role: Role::Linker(Driver::Lld),
+    unwatched_because: None,
+    pipeline_options: &["--lto-newpm-passes"],
+    llvm_option_flag: Some("-mllvm"),
+    flavor: Some("gnu"),
+    cache_option: Some("thinlto-cache-dir"),
+    members_option: Some("why-extract"),
+    ..OTHER_LINKER
+};
+
+/// GNU ld, gold or mold.
+pub const OTHER_LINKER: Tool = Tool {
+    name: "the linker",
+    role: Role::Linker(Driver::Gold),
+    driver_flag: "-Xlinker",
+    dashes: "--",
+    plugin_option: "--load-pass-plugin=",
+    unwatched_because: Some("this linker runs LLVMgold, which loads no plugins"),
+    pipeline_options: &[],
+    level_prefixes: &["lto-O", "plugin-opt=O"],
+    default_level: Level::O2,
+    llvm_option_flag: Some("-plugin-opt"),
+    needs_every_library: false,
+    flavor: None,
+    cache_option: None,
+    members_option: None,
+    reads_native_files: true,
+};

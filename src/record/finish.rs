@@ -1,0 +1,23 @@
+//! What every recording ends with, whether it was of a recipe's inputs or of a command.
+
+use itertools::Itertools;
+
+use crate::analysis::diagnose::{self, recording};
+use crate::analysis::matrix::Matrix;
+use crate::llvm::probe::Loss;
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::trust;
+use crate::model::trace::Trace;
+
+/// `survey` builds every named pipeline for a target, if a finding needs that.
+pub fn finish<'a>(
+    trace: &mut Trace,
+    losses: impl IntoIterator<Item = Loss>,
+    toolchains: impl IntoIterator<Item = &'a Toolchain>,
+    survey: impl FnOnce(&str) -> Option<Matrix>,
+) {
+    trace.findings.extend(losses.into_iter().unique().map(|loss| recording::lost(&loss)));
+    trace.findings.extend(toolchains.into_iter().find_map(recording::newer_llvm));
+    trust::remember(trace);
+    diagnose::review::review(trace, survey);
+}
