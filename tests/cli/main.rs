@@ -36,6 +36,7 @@ mod stepping;
 mod strangers;
 mod support;
 mod traces;
+mod tutorial;
 mod unchanged_output;
 mod versions;
 mod wrapping;
