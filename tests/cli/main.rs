@@ -37,6 +37,7 @@ mod stepping;
 mod strangers;
 mod support;
 mod traces;
+mod tutorial;
 mod unchanged_output;
 mod versions;
 mod wrapping;
