@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+#[cfg(feature = "gui")]
 use super::navigate::{Filter, Matches, Search, find_functions, find_passes};
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::trace::Trace;
@@ -14,6 +15,7 @@ pub enum Kind {
     Site,
     /// A plugin's, target's or option's name, or a kind of origin such as `plugin`.
     Origin,
+    #[cfg(feature = "gui")]
     Function,
 }
 
@@ -23,11 +25,13 @@ impl Kind {
             Self::Pass => "pass",
             Self::Site => "site",
             Self::Origin => "origin",
+            #[cfg(feature = "gui")]
             Self::Function => "function",
         }
     }
 }
 
+#[cfg(feature = "gui")]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Breakpoint {
     pub kind: Kind,
@@ -36,6 +40,7 @@ pub struct Breakpoint {
     pub changed_only: bool,
 }
 
+#[cfg(feature = "gui")]
 impl Breakpoint {
     /// The numbers of the steps that it stops at, in order.
     pub fn hits(&self, trace: &Trace) -> Vec<u32> {

@@ -135,3 +135,8 @@ impl StepRef<'_> {
         Ok(texts.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 }
+
+pub const LOG_LIMITS: &str = "Imported from a log, which has no sites, origins or times.";
+
+pub const LOGGED_REMARKS: &str = "A logged remark's step and function are inferred from its place in the log and \
+    its pass's name. A remark that does not tell its kind is listed as an analysis.";

@@ -8,7 +8,7 @@ use crate::ir::debug_info::{Sections, is_debug_instruction, without_debug_operan
 use crate::ir::diff::Diff;
 use crate::ir::references::Sigil;
 use crate::ir::side::Side;
-use crate::ir::token::{Class, Token, tokens};
+use crate::ir::token::{Token, first_symbol, tokens};
 use crate::model::trace::StepRef;
 
 /// The default shows LLVM's own text.
@@ -140,10 +140,6 @@ pub(super) fn attribute_changes(diff: &Diff, old: &mut Tables, new: &mut Tables)
         }
     }
     Ok(sentences)
-}
-
-pub fn first_symbol(line: &str) -> Option<&str> {
-    tokens(line).find(|token| token.class == Class::Global).map(|token| token.text)
 }
 
 /// Splits at the spaces outside strings and parentheses.

@@ -1,6 +1,5 @@
 //! Extension points against the named pipelines and their levels, for one target.
 
-use std::collections::HashSet;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -74,6 +73,7 @@ const MAX_LINES: usize = 8;
 
 /// A matrix as it is shown: neighbouring levels that agree in every cell share a band.
 pub struct Table {
+    #[cfg(feature = "gui")]
     pub target: String,
     pub bands: Vec<Band>,
     pub rows: Vec<Row>,
@@ -121,7 +121,12 @@ impl Table {
             let cells: Vec<Cell> = alike.iter().map(|columns| columns[0].1[index].clone()).collect();
             Row { extension_point: point.clone(), lines: lines(&cells), cells }
         });
-        Self { target: matrix.target.clone(), bands: bands.collect(), rows: rows.collect() }
+        Self {
+            #[cfg(feature = "gui")]
+            target: matrix.target.clone(),
+            bands: bands.collect(),
+            rows: rows.collect(),
+        }
     }
 
     /// The bands of each pipeline, as indices.

@@ -13,6 +13,8 @@ pub mod find;
 pub mod graph;
 pub mod history;
 pub mod matrix;
+#[cfg(feature = "gui")]
+pub mod motion;
 pub mod navigate;
 pub mod node_stats;
 pub mod phases;

@@ -1,7 +1,10 @@
 //! What each node of a pipeline did in a run.
 
+#[cfg(feature = "gui")]
 use crate::model::pipeline::NodeId;
-use crate::model::trace::{Outcome, Run, Step};
+#[cfg(feature = "gui")]
+use crate::model::trace::Run;
+use crate::model::trace::{Outcome, Step};
 
 /// Counts of steps. A manager's and a site's include everything inside.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -35,6 +38,7 @@ impl NodeStats {
 }
 
 /// Indexed by node.
+#[cfg(feature = "gui")]
 pub fn node_stats(run: &Run) -> Vec<NodeStats> {
     let mut stats = vec![NodeStats::default(); run.pipeline.node_count()];
     for step in &run.steps {

@@ -43,6 +43,7 @@ impl EntityDiff {
     }
 
     /// As against a table.
+    #[cfg(feature = "gui")]
     pub fn is_symbol(&self) -> bool {
         self.entity.is_symbol() || self.entity.is_code()
     }
@@ -70,6 +71,7 @@ impl EntityDiff {
         demangle(&self.entity.name)
     }
 
+    #[cfg(feature = "gui")]
     pub fn added_and_removed(&self) -> (usize, usize) {
         (self.diff.changed_lines(Side::After), self.diff.changed_lines(Side::Before))
     }

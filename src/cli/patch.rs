@@ -47,6 +47,7 @@ impl Printer {
                     Row::Both(pair) => (pair, Side::After, " ", None),
                     Row::One(pair, Side::Before) => (pair, Side::Before, "-", Some(AnsiColor::Red)),
                     Row::One(pair, Side::After) => (pair, Side::After, "+", Some(AnsiColor::Green)),
+                    #[cfg(feature = "gui")]
                     Row::Fold(_) => continue,
                 };
                 text += &self.paint(sign, colour.map(AnsiColor::on_default).unwrap_or_default());

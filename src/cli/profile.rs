@@ -7,10 +7,11 @@ use clap::builder::styling::Style;
 use serde_json::{Value, json};
 
 use super::output::{self, Terminal, Verdict};
+use crate::analysis::describe;
 use crate::analysis::profile::{Grouping, Order, Profile, Row};
 use crate::base::text::{count, number, signed};
 use crate::model::file;
-use crate::model::trace::{Trace, coverage};
+use crate::model::trace::Trace;
 
 /// A longer name pushes the rest of its own row aside, and widens no other.
 const MAX_NAME_WIDTH: usize = 40;
@@ -41,7 +42,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         runs = run - 1..run;
     }
     if trace.log.is_some() {
-        output::note(coverage::LOG_LIMITS);
+        output::note(describe::LOG_LIMITS);
     }
     let profile = Profile::new(&trace, runs, args.by, args.sort);
     if args.json {

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::output::{self, Terminal, Verdict};
 use super::steps::{named_functions, named_passes};
+use crate::analysis::describe::LOGGED_REMARKS;
 use crate::analysis::navigate::{Filter, Matches};
 use crate::analysis::remarks::{Query, counted, logs, why_none};
 use crate::ir::demangle::short_name;
 use crate::model::file;
-use crate::model::trace::coverage::LOGGED_REMARKS;
 use crate::model::trace::log::{Remark, RemarkKind, StepLog};
 use crate::model::trace::{StepRef, Trace};
 

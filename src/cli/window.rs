@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<Verdict> {
 }
 
 #[cfg(not(feature = "gui"))]
-fn open(_: Vec<PathBuf>, _: Recipe) -> Result<()> {
+fn open(_: Vec<PathBuf>, _: crate::model::recipe::Recipe) -> Result<()> {
     bail!(
         "this passlens has no window, as it was built with --no-default-features; \
          `passlens --help` lists its commands"

@@ -1,10 +1,10 @@
 //! What the user has to know about a log.
 
 use super::crash::Report;
+use crate::analysis::describe::LOGGED_REMARKS;
 use crate::base::text::{count, number};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
-use crate::model::trace::coverage::LOGGED_REMARKS;
 use crate::model::trace::{Outcome, StepRef, Trace};
 
 /// LLVM's own pipelines have more different passes than this.

@@ -1,7 +1,5 @@
 //! Text whose lines can be reached by index.
 
-use crate::analysis::display_filter;
-
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     text: String,
@@ -32,11 +30,12 @@ impl Listing {
     }
 
     /// The definition that a line is in, and the line's index in that function's own text.
+    #[cfg(feature = "gui")]
     pub fn function_at(&self, index: usize) -> Option<(&str, usize)> {
         let mut earlier = (0..=index).rev().take_while(|&at| at == index || self.line(at) != "}");
         let header = earlier.find(|&at| self.line(at).starts_with("define "))?;
         let comments = (0..header).rev().take_while(|&at| self.line(at).starts_with(';')).count();
-        let symbol = display_filter::first_symbol(self.line(header))?;
+        let symbol = super::token::first_symbol(self.line(header))?;
         Some((symbol[1..].trim_matches('"'), index - header + comments))
     }
 

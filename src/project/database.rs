@@ -34,6 +34,7 @@ pub struct Entry {
 }
 
 /// By its name, or as JSON that starts with a list, which no trace does.
+#[cfg(feature = "gui")]
 pub(super) fn is_one(path: &Path) -> bool {
     let is_list =
         || open(path).and_then(|mut text| Ok(text.fill_buf()?.trim_ascii_start().starts_with(b"[")));

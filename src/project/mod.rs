@@ -1,6 +1,8 @@
 //! A whole build: a folder with a trace for each command, or its `compile_commands.json`.
 
 mod across;
+#[cfg(feature = "gui")]
+pub mod build;
 pub mod database;
 mod findings;
 mod plugins;
@@ -9,11 +11,12 @@ mod twice;
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
 use crate::base::text::{self, count, list, number};
+#[cfg(feature = "gui")]
 use crate::model::finding::Finding;
 pub use findings::Group;
 pub use plugins::PluginSummary;
@@ -27,38 +30,6 @@ pub struct Project {
     pub plugins: Vec<PluginSummary>,
     /// The gravest first.
     pub findings: Vec<Group>,
-}
-
-/// What a path holds of a build.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Build {
-    Traces(PathBuf),
-    Database(PathBuf),
-}
-
-impl Build {
-    /// `None` for a file of another kind.
-    pub fn at(path: &Path) -> Result<Option<Self>> {
-        if !path.is_dir() {
-            return Ok(database::is_one(path).then(|| Self::Database(path.into())));
-        }
-        if !trace_files(path)?.is_empty() {
-            return Ok(Some(Self::Traces(path.into())));
-        }
-        let database = path.join(database::FILE_NAME);
-        ensure!(
-            database.is_file(),
-            "{} has no .passlens files and no {}. {HOW_TO_RECORD}",
-            path.display(),
-            database::FILE_NAME
-        );
-        Ok(Some(Self::Database(database)))
-    }
-
-    pub fn path(&self) -> &Path {
-        let (Self::Traces(path) | Self::Database(path)) = self;
-        path
-    }
 }
 
 const HOW_TO_RECORD: &str = "`passlens record -o FOLDER -- COMMAND` puts a trace there for each command";
@@ -102,6 +73,7 @@ impl Project {
     }
 
     /// The findings that a trace has or that are about it, the gravest first.
+    #[cfg(feature = "gui")]
     pub fn findings_of(&self, trace: usize) -> impl Iterator<Item = &Finding> {
         self.traces[trace].groups.iter().map(|&group| &self.findings[group].finding)
     }

@@ -43,6 +43,7 @@ impl Kind {
         }
     }
 
+    #[cfg(feature = "gui")]
     pub fn name(self) -> &'static str {
         match self {
             Self::CompileAndLink => "compile, link",

@@ -6,8 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::replay::Item;
-use crate::analysis::display_filter::first_symbol;
-use crate::ir::token::{Class, tokens};
+use crate::ir::token::{Class, first_symbol, tokens};
 
 type Key = fn(&str) -> Option<String>;
 

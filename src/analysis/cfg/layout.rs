@@ -47,6 +47,7 @@ impl Layout {
     }
 
     /// The index of the block with this key.
+    #[cfg(feature = "gui")]
     pub fn find(&self, key: &str) -> Option<usize> {
         self.places.get(key).map(|&(index, _)| index)
     }

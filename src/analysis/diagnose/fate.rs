@@ -7,9 +7,14 @@ use super::passes;
 use super::presence::{Presence, owns};
 use crate::base::text::{count, number};
 use crate::model::code::Code;
-use crate::model::finding::{Finding, Place, Severity};
-use crate::model::trace::{Linkage, Plugin, Run, Totals, Trace};
+#[cfg(feature = "gui")]
+use crate::model::finding::Severity;
+use crate::model::finding::{Finding, Place};
+use crate::model::trace::{Linkage, Plugin, Trace};
+#[cfg(feature = "gui")]
+use crate::model::trace::{Run, Totals};
 
+#[cfg(feature = "gui")]
 pub struct Tally {
     /// In the order of the trace's runs.
     pub runs: Vec<Totals>,
@@ -21,6 +26,7 @@ pub struct Tally {
 pub struct Fate {
     /// A word or two: `ran 3×`.
     #[serde(skip)]
+    #[cfg(feature = "gui")]
     pub label: String,
     /// One line, without the plugin's name.
     #[serde(rename = "fate")]
@@ -32,9 +38,11 @@ pub struct Fate {
     pub findings: Vec<usize>,
     /// Of its gravest finding or failed rung.
     #[serde(skip)]
+    #[cfg(feature = "gui")]
     pub severity: Option<Severity>,
 }
 
+#[cfg(feature = "gui")]
 impl Tally {
     pub fn of(trace: &Trace) -> Self {
         Self { runs: trace.runs.iter().map(Run::totals).collect(), plugins: fates(trace) }
@@ -56,23 +64,29 @@ impl Fate {
         let findings: Vec<_> = trace.findings.iter().enumerate().filter(is_about_it).collect();
         let presence = Presence::of(trace, plugin);
         let ladder = LadderBuilder { presence: &presence, findings: &findings }.rungs();
-        let (label, summary) = ladder.last().map(|last| words(&presence, last)).unwrap_or_default();
-        let failed = ladder.iter().any(|rung| rung.state == State::Failed).then_some(Severity::Warning);
-        let severities =
-            findings.iter().map(|(_, finding)| finding.severity).filter(|&one| one > Severity::Note);
-        let severity = severities.chain(failed).max();
+        let words = ladder.last().map(|last| words(&presence, last)).unwrap_or_default();
         Self {
-            label,
-            summary,
+            #[cfg(feature = "gui")]
+            label: words.0,
+            summary: words.1,
+            #[cfg(feature = "gui")]
+            severity: gravest(&ladder, &findings),
             ladder,
             findings: findings.iter().map(|(index, _)| *index).collect(),
-            severity,
         }
     }
 
+    #[cfg(feature = "gui")]
     pub fn has_run(&self) -> bool {
         self.ladder.iter().any(|rung| rung.stage == Stage::PassRan && rung.state == State::Passed)
     }
+}
+
+#[cfg(feature = "gui")]
+fn gravest(ladder: &[Rung], findings: &[(usize, &Finding)]) -> Option<Severity> {
+    let failed = ladder.iter().any(|rung| rung.state == State::Failed).then_some(Severity::Warning);
+    let severities = findings.iter().map(|(_, finding)| finding.severity).filter(|&one| one > Severity::Note);
+    severities.chain(failed).max()
 }
 
 /// The label and the summary of a plugin whose ladder ends at `last`.

@@ -16,6 +16,7 @@ pub mod presence;
 pub mod recording;
 pub mod review;
 
+#[cfg(feature = "gui")]
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 

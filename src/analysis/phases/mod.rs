@@ -58,6 +58,7 @@ pub struct Share {
     /// Its first pass, else the first site of a point at which it registered.
     pub node: Option<NodeId>,
     #[serde(skip)]
+    #[cfg(feature = "gui")]
     pub is_static: bool,
 }
 
@@ -241,6 +242,7 @@ impl Share {
             runs: totals.runs(),
             changed: totals.changed,
             node: pass.or(site).map(|spot| spot.id),
+            #[cfg(feature = "gui")]
             is_static: presence.plugin.linkage == Linkage::Static,
         }
     }

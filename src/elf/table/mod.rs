@@ -10,6 +10,7 @@ mod tests;
 use std::collections::HashMap;
 
 use super::abi::link::{links, not_covered};
+#[cfg(feature = "gui")]
 use crate::model::finding::Severity;
 use crate::model::object::{Header, Object};
 
@@ -178,6 +179,7 @@ impl Group {
     }
 
     /// The column that has the group to itself, such as the one ARM object among other machines'.
+    #[cfg(feature = "gui")]
     pub fn only_column(&self) -> Option<usize> {
         match self.rows.first()?.cells[..] {
             [(column, _)] if self.topic == Topic::Attributes => Some(column),
@@ -194,6 +196,7 @@ impl Row {
     }
 
     /// For the row of verdicts.
+    #[cfg(feature = "gui")]
     pub fn has_error(&self) -> bool {
         self.cells.iter().any(|(_, cell)| cell.differs_from.is_some() && !cell.is_warning)
     }
@@ -230,6 +233,7 @@ impl Cell {
     }
 
     /// For a verdict that differs.
+    #[cfg(feature = "gui")]
     pub fn severity(&self) -> Severity {
         if self.is_warning { Severity::Warning } else { Severity::Error }
     }

@@ -1,6 +1,6 @@
 //! What the window says about its own state: banners, confirmations, and the view without a trace.
 
-use egui::{Align2, Frame, Label, RichText, ScrollArea, Ui};
+use egui::{Align2, Frame, RichText, ScrollArea, Ui};
 
 use super::app::App;
 use crate::analysis::diagnose::by_importance;
@@ -8,19 +8,10 @@ use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::file_name;
 use crate::gui::state::session::{Focus, Source};
 use crate::gui::state::theme::{self, Palette};
-use crate::gui::widgets::notices::banner;
+use crate::gui::widgets::notices::{banner, message};
 use crate::gui::widgets::{self, finding};
 use crate::model::finding::Severity;
 use crate::model::trace::Status;
-
-/// Lines after the first may quote source and point into it, which needs a fixed width.
-pub fn message(ui: &mut Ui, text: &str) {
-    let (first, rest) = text.trim_end().split_once('\n').unwrap_or((text.trim_end(), ""));
-    ui.add(Label::new(first).wrap());
-    if !rest.is_empty() {
-        ui.add(Label::new(RichText::new(rest).monospace()).wrap());
-    }
-}
 
 /// Says why the picture is not simply the result of the recipe.
 pub fn banners(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {

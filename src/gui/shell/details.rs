@@ -3,6 +3,7 @@
 use egui::{RichText, Sides, Ui};
 
 use super::tabs::{BAR_HEIGHT, Views};
+use crate::analysis::describe;
 use crate::analysis::diagnose::fate::Tally;
 use crate::base::text;
 use crate::gui::state::Shown;
@@ -12,7 +13,7 @@ use crate::gui::views::plugins;
 use crate::gui::widgets::finding::finding;
 use crate::gui::widgets::{self, fact};
 use crate::model::pipeline::{NodeId, NodeKind};
-use crate::model::trace::{Command, Run, coverage};
+use crate::model::trace::{Command, Run};
 
 pub fn show(
     ui: &mut Ui,
@@ -65,7 +66,7 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
         }
     }
     if shown.is_log() {
-        ui.weak(coverage::LOG_LIMITS);
+        ui.weak(describe::LOG_LIMITS);
     }
     if !trace.objects.is_empty() {
         fact(ui, "Objects", text::number(trace.objects.len()));

@@ -11,7 +11,7 @@ use crate::llvm::plugin::manager::is_legacy_only;
 use crate::llvm::trust;
 use crate::model::file;
 use crate::model::trace::Trace;
-use crate::project::Build;
+use crate::project::build::Build;
 use crate::record::file_kind::FileKind;
 
 pub enum Handled {

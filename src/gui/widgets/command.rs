@@ -4,7 +4,6 @@ use egui::Ui;
 
 use super::sidebar_rows;
 use crate::base::text::printable;
-use crate::gui::shell::sidebar::command::folder;
 use crate::gui::state::action::Action;
 use crate::gui::widgets;
 use crate::model::recipe::BuildCommand;
@@ -16,4 +15,9 @@ pub fn text(ui: &mut Ui, command: &BuildCommand) -> Option<Action> {
     widgets::code(ui, &printable(&command.line()));
     folder(ui, command);
     copied
+}
+
+pub fn folder(ui: &mut Ui, command: &BuildCommand) {
+    sidebar_rows::heading(ui, "Folder", |_| ());
+    widgets::code(ui, &printable(&command.directory.to_string_lossy()));
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use egui::{Align, Align2, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Ui};
 
-use crate::gui::shell::banners::message;
 use crate::gui::state::theme::{self, Palette};
 
 #[derive(Default)]
@@ -78,4 +77,13 @@ pub fn banner(ui: &mut Ui, colour: Color32, headline: &str, text: &str, button: 
     });
     ui.add_space(-ui.spacing().item_spacing.y);
     is_pressed
+}
+
+/// Lines after the first may quote source and point into it, which needs a fixed width.
+pub fn message(ui: &mut Ui, text: &str) {
+    let (first, rest) = text.trim_end().split_once('\n').unwrap_or((text.trim_end(), ""));
+    ui.add(Label::new(first).wrap());
+    if !rest.is_empty() {
+        ui.add(Label::new(RichText::new(rest).monospace()).wrap());
+    }
 }

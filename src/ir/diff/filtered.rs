@@ -2,7 +2,9 @@
 
 use super::{Diff, Listing, Mode, Pair, Renaming};
 use crate::ir::side::Side;
-use crate::ir::token::{Token, tokens};
+#[cfg(feature = "gui")]
+use crate::ir::token::Token;
+use crate::ir::token::tokens;
 
 /// LLVM's text, and each of its lines as it is shown, if it is.
 pub type Seen = (String, Vec<Option<String>>);
@@ -62,6 +64,7 @@ impl Diff {
     }
 
     /// What a value or block of one side is called on the other. An unnamed one may be absent there.
+    #[cfg(feature = "gui")]
     pub fn counterpart(&self, name: &str, side: Side) -> Option<String> {
         let slot = tokens(name).next().as_ref().and_then(Token::slot);
         let Some((slot, values)) = slot.zip(self.values.as_ref()) else { return Some(name.into()) };

@@ -17,14 +17,13 @@ mod words;
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
+use super::Listing;
+use super::highlight::{Segment, highlight};
+use crate::ir::side::Side;
 pub use rows::{Layout, Row};
 use shape::Shapes;
 pub use shape::mix;
 use values::Pairing;
-
-use super::Listing;
-use super::highlight::{Segment, highlight};
-use crate::ir::side::Side;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -99,6 +98,7 @@ impl Diff {
     }
 
     /// How many lines were removed from the side before, or added to the side after.
+    #[cfg(feature = "gui")]
     pub fn changed_lines(&self, side: Side) -> usize {
         self.pairs.iter().filter(|pair| pair.changed && pair.line(side).is_some()).count()
     }

@@ -19,6 +19,7 @@ pub enum Row {
     /// One side of a changed pair, in the unified layout.
     One(Pair, Side),
     /// Unchanged pairs that are left out, as indices.
+    #[cfg(feature = "gui")]
     Fold(Range<usize>),
 }
 
@@ -38,6 +39,7 @@ impl Diff {
     }
 
     /// The whole diff. `is_open` is asked about each fold, by its first pair.
+    #[cfg(feature = "gui")]
     pub fn rows(&self, layout: Layout, context: usize, is_open: impl Fn(usize) -> bool) -> Vec<Row> {
         let (mut rows, mut done) = (Vec::new(), 0);
         let end = self.pairs.len();

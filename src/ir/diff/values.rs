@@ -51,6 +51,7 @@ impl Pairing {
         self.successors.get(&before).copied()
     }
 
+    #[cfg(feature = "gui")]
     pub fn predecessor(&self, after: u32) -> Option<u32> {
         self.successors.iter().find(|&(_, &successor)| successor == after).map(|(&before, _)| before)
     }

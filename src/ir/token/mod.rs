@@ -150,6 +150,10 @@ fn number_length(text: &str, length: usize) -> usize {
     }
 }
 
+pub fn first_symbol(line: &str) -> Option<&str> {
+    tokens(line).find(|token| token.class == Class::Global).map(|token| token.text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

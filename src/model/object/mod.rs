@@ -3,11 +3,10 @@
 pub mod abi;
 pub mod provenance;
 
+use crate::model::recipe::{Driver, LtoMode};
 use provenance::Provenance;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::model::recipe::{Driver, LtoMode};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

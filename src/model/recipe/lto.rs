@@ -15,6 +15,7 @@ pub enum LtoMode {
 }
 
 impl LtoMode {
+    #[cfg(feature = "gui")]
     pub const ALL: [Self; 3] = [Self::Full, Self::Thin, Self::Mixed];
 
     pub fn name(self) -> &'static str {
@@ -43,6 +44,7 @@ pub enum Driver {
 }
 
 impl Driver {
+    #[cfg(feature = "gui")]
     pub const ALL: [Self; 4] = [Self::LlvmLto2, Self::LlvmLto, Self::Lld, Self::Gold];
 
     pub fn name(self) -> &'static str {

@@ -10,10 +10,6 @@ use crate::ir::side::Side;
 use crate::model::pipeline::UnitKind;
 use crate::model::store::{Entity, EntityKind};
 
-pub const LOG_LIMITS: &str = "Imported from a log, which has no sites, origins or times.";
-pub const LOGGED_REMARKS: &str = "A logged remark's step and function are inferred from its place in the log and \
-    its pass's name. A remark that does not tell its kind is listed as an analysis.";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sight {

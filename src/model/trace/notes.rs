@@ -67,6 +67,7 @@ pub struct AuditDifference {
 
 /// Counts of the input's functions that have a body and are not alwaysinline.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Restraints")]
 pub struct OptNoneCounts {
     pub functions: u32,
     pub optnone: u32,

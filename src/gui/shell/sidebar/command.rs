@@ -9,15 +9,11 @@ use crate::gui::state::session::Session;
 use crate::gui::state::theme::Palette;
 use crate::gui::views::plugins::colour_of;
 use crate::gui::widgets;
+use crate::gui::widgets::command::folder;
 use crate::gui::widgets::sidebar_rows::{self, Row};
 use crate::model::finding::Place;
 use crate::model::recipe::BuildCommand;
 use crate::model::trace::Linkage;
-
-pub fn folder(ui: &mut Ui, command: &BuildCommand) {
-    sidebar_rows::heading(ui, "Folder", |_| ());
-    widgets::code(ui, &printable(&command.directory.to_string_lossy()));
-}
 
 pub(super) fn show(
     ui: &mut Ui,

@@ -4,13 +4,14 @@ use egui::{RichText, Sense, Ui, Vec2, vec2};
 
 use super::heat::HeatScale;
 use super::paint::Brush;
+use crate::analysis::describe;
 use crate::analysis::graph::figure::{self, Ink, Paint, Shape};
 use crate::analysis::graph::geometry::{Rect, point};
 use crate::analysis::graph::label::Mark;
 use crate::gui::state::Shown;
 use crate::gui::widgets::camera::Camera;
 use crate::model::pipeline::{NodeKind, OriginKind};
-use crate::model::trace::{Run, coverage};
+use crate::model::trace::Run;
 
 const SAMPLE: Rect = Rect { left: 0.0, top: 0.0, width: 22.0, height: 12.0 };
 const ORIGINS: [(OriginKind, &str); 4] = [
@@ -48,7 +49,7 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
             });
         }
         if run.is_imported() {
-            ui.label(RichText::new(coverage::LOG_LIMITS).small().weak());
+            ui.label(RichText::new(describe::LOG_LIMITS).small().weak());
         }
         for (origin, text) in ORIGINS.into_iter().filter(|_| !run.is_imported()) {
             let mark: Shape =

@@ -21,7 +21,7 @@ mod timeline;
 use egui::{Frame, Key, Margin, Modifiers, Panel, Ui};
 
 use super::profile::StepLogView;
-use crate::analysis::navigate::Motion;
+use crate::analysis::motion::Motion;
 use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets;

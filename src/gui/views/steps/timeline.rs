@@ -4,7 +4,7 @@ use egui::{Align, Button, FontId, Rect, RichText, Sense, Ui, WidgetInfo, vec2};
 
 use super::breakpoints::Breakpoints;
 use super::filter::Found;
-use crate::analysis::navigate::Motion;
+use crate::analysis::motion::Motion;
 use crate::base::text::{count, number, printable};
 use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
