@@ -2,6 +2,8 @@
 
 mod bisect;
 mod blame;
+mod build;
+mod cargo;
 mod cfg;
 mod compare;
 mod completions;
@@ -75,6 +77,8 @@ enum Command {
     Matrix(matrix::Args),
     /// Run the optimiser, or a command of your build, and record every step
     Record(record::Args),
+    /// Build the current Rust package again, record it and open the window; also `cargo passlens`
+    Cargo(cargo::Args),
     /// Make a trace from a -print-after-all, -print-before-all or -print-changed log
     Import(import::Args),
     /// List the steps of a trace
@@ -176,6 +180,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Pipeline(args) => pipeline::run(args, out),
         Command::Matrix(args) => matrix::run(args, out),
         Command::Record(args) => record::run(args, out),
+        Command::Cargo(args) => cargo::run(args, out),
         Command::Import(args) => import::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),

@@ -36,6 +36,9 @@ pub struct RecipeFlags {
     /// An argument for clang, for C and C++ inputs; repeatable
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     cflag: Vec<String>,
+    /// An argument for rustc, for a Rust input; repeatable
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    rustc_flag: Vec<String>,
     /// An option for LLVM or for a plugin; repeatable
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     mllvm: Vec<String>,
@@ -78,6 +81,9 @@ pub struct RecipeFlags {
     /// Record the steps without their IR
     #[arg(long)]
     no_ir: bool,
+    /// Under cargo, keep the IR of dependencies too
+    #[arg(long, conflicts_with = "no_ir")]
+    all_ir: bool,
     /// Also record the back end: its passes, machine IR and assembly
     #[arg(long)]
     codegen: bool,
@@ -132,6 +138,7 @@ impl RecipeFlags {
             site_passes: self.passes_ep,
             strip_optnone: self.strip_optnone,
             cflags: self.cflag,
+            rustc_flags: self.rustc_flag,
             mllvm: self.mllvm,
             targets,
             lto: self.lto,
@@ -143,6 +150,7 @@ impl RecipeFlags {
             skip_steps: self.skip_step,
             only_functions: self.only_function,
             no_ir: self.no_ir,
+            all_ir: self.all_ir,
             codegen: self.codegen,
             audit: self.audit,
             ..Recipe::default()

@@ -23,7 +23,7 @@ use crate::record::Goal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// IR as text or bitcode, or C or C++ source
+    /// IR as text or bitcode, or C, C++ or Rust source
     #[arg(value_name = "FILE", required_unless_present = "command")]
     files: Vec<PathBuf>,
     /// The trace to write: NAME.json, or NAME.passlens for the compact form. With a command, also FOLDER/
@@ -38,7 +38,7 @@ pub struct Args {
     /// Print only JSON
     #[arg(long)]
     json: bool,
-    /// A clang, clang++, ld.lld, opt or llvm-lto2 command to run and record, in place of FILE
+    /// A compiler, a linker or a whole build to run and record, in place of FILE
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]

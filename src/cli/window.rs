@@ -9,7 +9,7 @@ use super::output::Verdict;
 use super::recipe_flags::RecipeFlags;
 use crate::base::text;
 #[cfg(feature = "gui")]
-use crate::gui::run as open;
+pub use crate::gui::run as open;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<Verdict> {
 }
 
 #[cfg(not(feature = "gui"))]
-fn open(_: Vec<PathBuf>, _: crate::model::recipe::Recipe) -> Result<()> {
+pub fn open(_: Vec<PathBuf>, _: crate::model::recipe::Recipe) -> Result<()> {
     bail!(
         "this passlens has no window, as it was built with --no-default-features; \
          `passlens --help` lists its commands"

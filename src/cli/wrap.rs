@@ -19,7 +19,7 @@ use crate::model::file::{self, Contents, Form};
 use crate::model::finding::{Finding, Severity};
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::{Status, Trace};
-use crate::record::command::{LOG_ADVICE, Wrapped};
+use crate::record::command::{self, LOG_ADVICE, Prepared};
 
 pub struct Request<'a> {
     pub command: &'a [OsString],
@@ -48,11 +48,19 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
             output::note(&progress.stage);
         }
     });
-    let wrapped = match Wrapped::prepare(&recipe, &command, &job) {
-        Ok(Some(wrapped)) => wrapped,
+    if !recipe.plugins.is_empty() {
+        output::note(
+            "passlens: the plugins are added to the command, so this build differs from the unwatched one.",
+        );
+    }
+    let wrapped = match command::prepare(&recipe, &command, &job) {
+        Ok(Prepared::Known(wrapped)) => wrapped,
+        Ok(Prepared::Other(build)) => return super::build::run(build, &request, &command, is_folder, out),
         // A build also asks its compiler for versions and preprocessed text, and reads what it says.
-        Ok(None) if is_folder => return request.run_unchanged(None, out),
-        Ok(None) => return request.run_unwatched("the command runs none of LLVM's passes", out),
+        Ok(Prepared::Passless) if is_folder => return request.run_unchanged(None, out),
+        Ok(Prepared::Passless) => {
+            return request.run_unwatched("the command runs none of LLVM's passes", out);
+        }
         Err(reason) => return request.run_unwatched(&format!("{reason:#}"), out),
     };
     let path = if is_folder { output.join(wrapped.trace_name()) } else { output.into() };
@@ -70,7 +78,7 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
     }
 
     let place = Reserved::new(path);
-    let (ending, trace) = wrapped.run(if json { Console::AllToErrors } else { Console::Shared })?;
+    let (ending, trace) = wrapped.run(request.console())?;
     if let Err(error) = trace.and_then(|trace| keep(&trace, &place, is_folder, json, out)) {
         output::note(&format!("passlens: nothing was recorded: {error:#}"));
     }
@@ -78,25 +86,35 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
 }
 
 pub fn check_recipe(recipe: &Recipe) -> Result<()> {
-    let Recipe { only_functions, no_ir, codegen, audit, timeout_seconds, no_autoload, .. } = recipe.clone();
+    let Recipe {
+        plugins, only_functions, no_ir, all_ir, codegen, audit, timeout_seconds, no_autoload, ..
+    } = recipe.clone();
+    let allowed = Recipe {
+        plugins,
+        only_functions,
+        no_ir,
+        all_ir,
+        codegen,
+        audit,
+        timeout_seconds,
+        no_autoload,
+        ..Recipe::default()
+    };
     ensure!(
-        *recipe
-            == Recipe {
-                only_functions,
-                no_ir,
-                codegen,
-                audit,
-                timeout_seconds,
-                no_autoload,
-                ..Recipe::default()
-            },
-        "the command chooses its own LLVM, inputs, plugins and pipeline; beside it, only --only-function, --no-ir, \
-         --codegen, --audit and --timeout count"
+        *recipe == allowed,
+        "the command chooses its own LLVM, inputs and pipeline; beside it, only --load-pass-plugin, --only-function, \
+         --no-ir, --all-ir, --codegen, --audit and --timeout count"
     );
     Ok(())
 }
 
-fn keep(trace: &Trace, place: &Reserved, is_in_folder: bool, json: bool, out: &mut Terminal) -> Result<()> {
+pub fn keep(
+    trace: &Trace,
+    place: &Reserved,
+    is_in_folder: bool,
+    json: bool,
+    out: &mut Terminal,
+) -> Result<()> {
     // The build will run the command again, and its folder has one trace for each.
     let is_worth_keeping = trace.status != Status::Cancelled || !(is_in_folder || trace.runs.is_empty());
     ensure!(is_worth_keeping, "the command was interrupted");
@@ -119,12 +137,16 @@ fn keep(trace: &Trace, place: &Reserved, is_in_folder: bool, json: bool, out: &m
 }
 
 impl Request<'_> {
+    pub fn console(&self) -> Console {
+        if self.json { Console::AllToErrors } else { Console::Shared }
+    }
+
     fn run_unwatched(&self, reason: &str, out: &mut Terminal) -> Result<Verdict> {
         self.run_unchanged(Some((reason, LOG_ADVICE)), out)
     }
 
     /// A build must not fail for want of a place for its trace.
-    fn run_unsaved(&self, reason: &str, out: &mut Terminal) -> Result<Verdict> {
+    pub fn run_unsaved(&self, reason: &str, out: &mut Terminal) -> Result<Verdict> {
         self.run_unchanged(Some((reason, "Give -o a place that can be written.")), out)
     }
 

@@ -60,6 +60,10 @@ pub fn import(path: &Path, is_partial: bool, job: &Job) -> Result<Trace> {
     read_file().with_context(|| format!("cannot import {}", path.display()))
 }
 
+pub fn import_from(log: File, name: &str, job: &Job) -> Result<Trace> {
+    read(log, name, None, false, job)
+}
+
 /// Whether the start of a file holds a banner.
 pub fn is_log(start: &[u8]) -> bool {
     let mut lines = Lines::new(start);

@@ -2,6 +2,7 @@
 
 pub mod autoload;
 pub mod plugin;
+pub mod preload;
 pub mod probe;
 pub mod toolchain;
 pub mod trust;

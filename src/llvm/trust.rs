@@ -40,7 +40,7 @@ pub fn risks(recipe: &Recipe) -> Vec<Risk> {
         ("Plugins", recipe.libraries().map(|path| path.display().to_string()).collect()),
         ("LLVM installation", prefixes.cloned().collect()),
         ("LLVM options", recipe.mllvm.clone()),
-        ("Compiler flags", recipe.cflags.clone()),
+        ("Compiler flags", [&recipe.cflags[..], &recipe.rustc_flags].concat()),
         ("Link arguments", recipe.link_args.clone()),
         ("Passes", texts.cloned().collect()),
         (

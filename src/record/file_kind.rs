@@ -17,6 +17,7 @@ pub enum FileKind {
     Bitcode,
     /// C or C++.
     Source,
+    Rust,
     /// A native object, an executable, an archive or a linker script.
     Object,
     /// A shared library: a pass plugin, or just another object to `passlens elf`.
@@ -56,6 +57,8 @@ impl FileKind {
             bail!("it is UTF-16 text, which LLVM does not read; save it as UTF-8")
         } else if SOURCE_EXTENSIONS.contains(&extension.as_str()) {
             Self::Source
+        } else if extension == "rs" {
+            Self::Rust
         } else if Form::of_contents(&start).is_some() {
             Self::Trace
         } else if extension == "so" {
@@ -70,7 +73,7 @@ impl FileKind {
             Self::Ir
         };
         match kind {
-            Self::Ir | Self::Bitcode | Self::Source => limits::MODULE.check(metadata.len())?,
+            Self::Ir | Self::Bitcode | Self::Source | Self::Rust => limits::MODULE.check(metadata.len())?,
             Self::Object | Self::Plugin => limits::OBJECT.check(metadata.len())?,
             // A trace is checked as it is opened, and a log of any size streams.
             Self::Trace | Self::Log => {}

@@ -20,6 +20,7 @@ mod prepare;
 mod progress;
 mod refusal;
 mod run_builder;
+mod rust_input;
 mod self_test;
 mod shape;
 mod skip;
@@ -86,6 +87,16 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     if let Some(build) = &recipe.command {
         return command::record(recipe, build, goal.snapshots, job);
     }
+    if let Some(source) =
+        recipe.inputs.iter().find(|path| FileKind::of(path).is_ok_and(|kind| kind == FileKind::Rust))
+    {
+        ensure!(
+            goal.emit_ir.is_none(),
+            "--emit-ir does not apply to a Rust file; `passlens show --after` prints its IR"
+        );
+        return rust_input::record(recipe, source, goal.snapshots, job);
+    }
+    ensure!(recipe.rustc_flags.is_empty(), "--rustc-flag is for a Rust file, and no input is one");
     let mut trace =
         if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }?;
     trace.findings.extend(abi::findings(&trace.objects));
@@ -119,6 +130,10 @@ fn record_then(
             FileKind::Plugin => {
                 bail!("{} is a library, not IR; --load-pass-plugin loads a plugin", path.display())
             }
+            FileKind::Rust => bail!(
+                "{} is Rust, whose pipeline only rustc builds; `passlens record` takes it",
+                path.display()
+            ),
             FileKind::Log => bail!("{} is a log, not IR; `passlens import` reads it", path.display()),
             FileKind::Trace => {
                 bail!("{} is a trace, not IR; `passlens steps` lists its steps", path.display())

@@ -42,8 +42,8 @@ fn files_as_people_save_them_give_the_same_steps() {
 #[test]
 fn odd_names_everywhere_give_the_same_steps() {
     let (tally, clang) = (plugin("22", "tally"), tool("22", "clang"));
-    let real_cache = directories::BaseDirs::new().unwrap().cache_dir().to_owned();
-    fs::create_dir_all(&real_cache).unwrap();
+    let shared_cache = crate::support::cache_home();
+    fs::create_dir_all(&shared_cache).unwrap();
     let record_all = |name: &str| {
         let sandbox = Sandbox::new();
         let [module, source, library, trace, temporary, cache] =
@@ -51,7 +51,7 @@ fn odd_names_everywhere_give_the_same_steps() {
         sandbox.write(&module, format!("\u{feff}{}", SUM.replace('\n', "\r\n")));
         sandbox.write(&source, "\u{feff}int twice(int x) {\r\n  return x + x;\r\n}\r\n");
         symlink(&tally, sandbox.path(&library)).unwrap();
-        symlink(&real_cache, sandbox.path(&cache)).unwrap();
+        symlink(&shared_cache, sandbox.path(&cache)).unwrap();
         // With a comma, passlens would leave this folder alone.
         let temporaries = [temporary.replace(',', ""), temporary].map(|name| sandbox.path(&name));
         temporaries.iter().for_each(|folder| fs::create_dir_all(folder).unwrap());

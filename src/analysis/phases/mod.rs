@@ -123,7 +123,11 @@ impl Trace {
             && earlier.lto == task.lto
             && self.is_one_target(&earlier.target, &task.target)
             && match earlier.pipeline_text.trim_start_matches("fat-").starts_with("thinlto") {
-                true => earlier.module == task.module,
+                // rustc may merge modules that it has prepared for ThinLTO.
+                true => {
+                    earlier.module == task.module
+                        || task.driver == Some(Driver::Rustc) && task.is_of_combined_module()
+                }
                 false => task.is_of_combined_module(),
             }
     }

@@ -90,7 +90,7 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
             FileKind::Plugin if replace => files = files.with_plugin(path),
             // As an input, a trace or a library only adds columns to the ELF tab.
             FileKind::Object | FileKind::Plugin | FileKind::Trace => files.inputs.push(path),
-            FileKind::Ir | FileKind::Bitcode | FileKind::Source => {
+            FileKind::Ir | FileKind::Bitcode | FileKind::Source | FileKind::Rust => {
                 files.has_ir = true;
                 files.inputs.push(path);
             }

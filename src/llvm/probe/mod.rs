@@ -5,10 +5,9 @@ pub mod event;
 mod ring;
 mod wire;
 
-use std::path::{Path, PathBuf};
-
 use anyhow::{Result, ensure};
 
+use super::preload;
 use crate::base::scratch::{Scratch, cannot_write};
 use crate::llvm::toolchain::build::PluginSource;
 use crate::llvm::toolchain::invocation::{Invocation, loadable};
@@ -52,11 +51,15 @@ pub const SOURCE: PluginSource = PluginSource {
         "pipeline/Offers.h",
         "pipeline/Registrants.h",
         "pipeline/Shape.h",
+        "pipeline/Shapes.h",
         "requests/OptNone.h",
+        "requests/Preloaded.h",
         "requests/Retarget.h",
+        "requests/SelfTest.h",
         "requests/Skipper.h",
         "steps/Audit.h",
         "steps/Remarks.h",
+        "steps/Session.h",
         "steps/Subject.h",
         "steps/Validity.h",
         "steps/Watcher.h",
@@ -64,10 +67,18 @@ pub const SOURCE: PluginSource = PluginSource {
         "support/Fork.h",
         "support/Hook.h",
         "support/Losses.h",
+        "support/Machines.h",
         "support/Settings.h",
         "support/Stream.h"
     ],
-    flags: &["-O2", "-fno-access-control", "-fno-semantic-interposition", "-fvisibility-inlines-hidden"],
+    // rustc's LLVM has no RTTI, and its probe is built with the headers of one that has.
+    flags: &[
+        "-O2",
+        "-fno-rtti",
+        "-fno-access-control",
+        "-fno-semantic-interposition",
+        "-fvisibility-inlines-hidden",
+    ],
 };
 
 /// Something that the probe could not record.
@@ -75,6 +86,32 @@ pub const SOURCE: PluginSource = PluginSource {
 pub struct Loss {
     pub missing: String,
     pub cause: String,
+}
+
+const PREFIX: &str = "PASSLENS_PROBE_";
+
+/// What `cpp/support/Settings.h` reads, as names and values.
+pub struct Settings(pub Vec<(String, String)>);
+
+impl Settings {
+    pub fn with(mut self, name: &str, is_on: bool) -> Self {
+        self.0.extend(is_on.then(|| (format!("{PREFIX}{name}"), "1".into())));
+        self
+    }
+
+    pub fn with_list(mut self, name: &str, items: &[String]) -> Self {
+        self.0.extend(
+            items.iter().enumerate().map(|(index, item)| (format!("{PREFIX}{name}_{index}"), item.clone())),
+        );
+        self
+    }
+
+    /// For a probe that is loaded as `link-probe.so`.
+    pub fn for_linker(self) -> Self {
+        let renamed =
+            |(name, value): (String, String)| (name.replacen("PASSLENS_", "PASSLENS_LINK_", 1), value);
+        Self(self.0.into_iter().map(renamed).collect())
+    }
 }
 
 /// The streams of one command: one for each pipeline that it, or a child of it, runs.
@@ -89,25 +126,26 @@ impl Streams {
         Ok(Self { folder: Scratch::new()?, rings: Vec::new() })
     }
 
-    /// Tells the probe in `command` to write here, what to record, and which pipelines' shapes to report.
-    pub fn attach(&self, command: Invocation, recipe: &Recipe, shapes: &[String]) -> Invocation {
+    /// Tell the probe to write here, what to record, and which pipelines' shapes to report.
+    pub fn settings(&self, recipe: &Recipe, shapes: &[String]) -> Settings {
+        Settings(vec![(format!("{PREFIX}STREAMS"), self.folder.path().to_string_lossy().into())])
+            .with_list("SHAPE", shapes)
+            .with_list("ONLY", &recipe.only_functions)
+            .with("CODEGEN", recipe.codegen)
+            .with("AUDIT", recipe.audit && recipe.keeps_all_ir())
+            .with("NO_IR", recipe.no_ir)
+    }
+
+    /// For a command of passlens's own, which loads the probe and the recipe's plugins.
+    pub fn attach(&self, mut command: Invocation, recipe: &Recipe, shapes: &[String]) -> Invocation {
         let plugins: Vec<String> = recipe.plugins.iter().map(|plugin| loadable(plugin)).collect();
-        let mut command = command.env("PASSLENS_PROBE_STREAMS", self.folder.path().to_string_lossy());
-        for (name, items) in [("SHAPE", shapes), ("PLUGIN", &plugins), ("ONLY", &recipe.only_functions)] {
-            for (index, item) in items.iter().enumerate() {
-                command = command.env(format!("PASSLENS_PROBE_{name}_{index}"), item);
-            }
-        }
-        if recipe.codegen {
-            command = command.env("PASSLENS_PROBE_CODEGEN", "1");
-        }
-        if recipe.audit && recipe.keeps_all_ir() {
-            command = command.env("PASSLENS_PROBE_AUDIT", "1");
-        }
-        if recipe.no_ir { command.env("PASSLENS_PROBE_NO_IR", "1") } else { command }
+        command.environment.extend(self.settings(recipe, shapes).with_list("PLUGIN", &plugins).0);
+        // A passlens that watches this one must not add its probe too.
+        command.env(preload::FOLDER_VARIABLE, "")
     }
 
     /// Makes the probe report each object that the back end writes, in a stream of its own.
+    #[cfg(test)]
     pub fn asking_for_objects(command: Invocation) -> Invocation {
         command.env("PASSLENS_PROBE_OBJECTS", "1")
     }
@@ -115,34 +153,6 @@ impl Streams {
     /// Makes the probe report the back end's pipeline, and then end the command.
     pub fn asking_for_codegen_shape(command: Invocation) -> Invocation {
         command.env("PASSLENS_PROBE_CODEGEN_SHAPE", "1")
-    }
-
-    /// For a probe that is loaded once, after the `plugins`. Returns the command, and the path to load it by.
-    /// A linker's probe has an `alias` and settings of its own, since the compiler sees the same environment.
-    pub fn attach_last(
-        &self,
-        mut command: Invocation,
-        recipe: &Recipe,
-        shapes: &[String],
-        probe: &Path,
-        alias: Option<PathBuf>,
-    ) -> Result<(Invocation, PathBuf)> {
-        let last = Self::asking_for_objects(Invocation::new("").env("PASSLENS_PROBE_LAST", "1"));
-        let mut settings =
-            self.attach(last, &Recipe { plugins: Vec::new(), ..recipe.clone() }, shapes).environment;
-        // As the user named them: the dynamic loader looks for a bare name in its own folders.
-        let named = recipe.plugins.iter().map(|plugin| plugin.to_string_lossy().into_owned());
-        settings
-            .extend(named.enumerate().map(|(index, name)| (format!("PASSLENS_PROBE_PLUGIN_{index}"), name)));
-        let Some(alias) = alias else {
-            command.environment.extend(settings);
-            return Ok((command, probe.into()));
-        };
-        let renamed =
-            |(name, value): (String, String)| (name.replacen("PASSLENS_", "PASSLENS_LINK_", 1), value);
-        command.environment.extend(settings.into_iter().map(renamed));
-        std::os::unix::fs::symlink(probe, &alias)?;
-        Ok((command, alias))
     }
 
     /// A probe that finds no room for a stream leaves its draft, and lets the command go on unwatched.
@@ -157,11 +167,20 @@ impl Streams {
         Ok(())
     }
 
-    /// What the probe has said that it could not record. `cpp/Losses.h` writes the file.
+    /// What the probe has said that it could not record. `cpp/support/Losses.h` writes the file.
     pub fn losses(&self) -> Vec<Loss> {
         let text = std::fs::read_to_string(self.folder.file("losses")).unwrap_or_default();
         let lines = text.lines().filter_map(|line| line.split_once('\t'));
         lines.map(|(missing, cause)| Loss { missing: missing.into(), cause: cause.into() }).collect()
+    }
+
+    /// The bitcode that a link with the preloaded library took, as the linker names it.
+    pub fn link_inputs(&self) -> Vec<String> {
+        std::fs::read_to_string(self.folder.file("link-inputs"))
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     /// The bytes of the longest stream, in place of [`Self::poll`].

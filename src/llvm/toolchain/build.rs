@@ -1,10 +1,9 @@
 //! Compiles embedded C++ plugins against a toolchain's headers, once, into the user's cache.
 
-use std::env;
-use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::Xxh3;
@@ -14,6 +13,7 @@ use super::cache::{BUILT_PREFIX, Entry, cache_folder, prune};
 use super::invocation::Invocation;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
+use crate::llvm::preload;
 
 /// A plugin whose source is part of passlens.
 #[derive(Hash)]
@@ -39,6 +39,20 @@ pub fn library_inside_build(source: &PluginSource, toolchain: &Toolchain, job: &
     toolchain.blame_if_too_new(library_in(&cache_folder()?, system_compiler, source, toolchain, job))
 }
 
+/// A library that needs nothing of LLVM, and only libc.
+pub fn plain_library(source: &PluginSource, job: &Job) -> Result<PathBuf> {
+    let mut hasher = Xxh3::new();
+    source.hash(&mut hasher);
+    let folder = cache_folder()?.join(format!("{BUILT_PREFIX}any-{:016x}", hasher.finish()));
+    let entry = Entry::new(folder, &format!("{}.so", source.name));
+    if !entry.is_sound() {
+        let compiler = ["c++", "g++", "clang++"].into_iter().find_map(on_path);
+        let compiler = Invocation::new(compiler.context("there is no C++ compiler: install g++")?);
+        entry.fill(job, |draft| compile(compiler, source, &["-ldl", "-lc", "-lgcc"], draft, job))?;
+    }
+    Ok(entry.file)
+}
+
 pub(super) fn library_in(
     cache: &Path,
     compiler: fn(&Toolchain) -> Result<Invocation>,
@@ -56,7 +70,10 @@ pub(super) fn library_in(
             toolchain.package_of("headers")
         );
         job.first_use(format!("Building the {} plugin for {}, once", source.name, toolchain.name()));
-        entry.fill(job, |draft| compile(compiler(toolchain)?, source, toolchain, draft, job))?;
+        entry.fill(job, |draft| {
+            compile(with_headers(compiler(toolchain)?, toolchain, job)?, source, &[], draft, job)
+                .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
+        })?;
     }
     prune(cache);
     Ok(entry.file)
@@ -73,10 +90,21 @@ fn key(source: &PluginSource, toolchain: &Toolchain) -> u64 {
     hasher.finish()
 }
 
+fn with_headers(compiler: Invocation, toolchain: &Toolchain, job: &Job) -> Result<Invocation> {
+    let asked = Invocation::new(toolchain.tool("llvm-config")?).args(["--cxxflags", "--assertion-mode"]);
+    let llvm_flags = asked.run(BUILD_LIMIT, job)?.into_output()?;
+    // The headers must be read as they were when LLVM was built.
+    let no_assertions = llvm_flags.trim_end().ends_with("OFF").then_some("-DNDEBUG");
+    // A prefix may hold spaces, which llvm-config does not quote.
+    let llvm_flags =
+        llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-') && !flag.starts_with("-I"));
+    Ok(compiler.args(llvm_flags.chain(no_assertions)).arg("-isystem").path(&toolchain.prefix.join("include")))
+}
+
 fn compile(
     compiler: Invocation,
     source: &PluginSource,
-    toolchain: &Toolchain,
+    libraries: &[&str],
     output: &Path,
     job: &Job,
 ) -> Result<()> {
@@ -86,28 +114,20 @@ fn compile(
         file.parent().map(fs::create_dir_all).transpose()?;
         fs::write(file, contents)?;
     }
-    let asked = Invocation::new(toolchain.tool("llvm-config")?).args(["--cxxflags", "--assertion-mode"]);
-    let llvm_flags = asked.run(BUILD_LIMIT, job)?.into_output()?;
-    // The headers must be read as they were when LLVM was built.
-    let no_assertions = llvm_flags.trim_end().ends_with("OFF").then_some("-DNDEBUG");
-    // A prefix may hold spaces, which llvm-config does not quote.
-    let llvm_flags =
-        llvm_flags.split_whitespace().filter(|flag| flag.starts_with('-') && !flag.starts_with("-I"));
     let command = compiler
-        .args(llvm_flags.chain(no_assertions))
-        .args(["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra", "-isystem"])
-        .path(&toolchain.prefix.join("include"))
+        .args(["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra"])
         .args(cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup"))
         .args(source.flags.iter().copied())
         .path(&scratch.file(source.files[0].0))
+        .args(libraries.iter().copied())
         .arg("-o")
         .path(output)
-        .env("TMPDIR", scratch.path().to_string_lossy());
+        .env("TMPDIR", scratch.path().to_string_lossy())
+        // A passlens that watches this one would wait for the very library that is being built.
+        .env(preload::FOLDER_VARIABLE, "");
     let finished = command.run_guarded(BUILD_LIMIT, job)?;
     let warnings = scratch.shorten(&finished.messages);
-    finished
-        .into_output()
-        .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))?;
+    finished.into_output()?;
     Ok(fs::write(output.with_file_name(WARNINGS_FILE), warnings)?)
 }
 

@@ -1,14 +1,15 @@
 //! Lets a child use passlens's own streams and signals, as if passlens were not between.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeReader, Read, Write};
-use std::process::{Child, Command};
+use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::base::signals;
@@ -30,7 +31,8 @@ pub enum Console {
 }
 
 pub(super) struct Relay {
-    copier: Option<JoinHandle<()>>,
+    /// The thread that copies standard error, and a pipe whose end stops it.
+    copier: Option<(JoinHandle<()>, PipeWriter)>,
     /// The number of the signal that is yet to be passed on, or 0.
     signal: Arc<AtomicUsize>,
     signalled: Option<Instant>,
@@ -56,7 +58,12 @@ impl Relay {
             command.stdout(writer.try_clone()?);
         }
         command.stderr(writer);
-        Ok(Self { copier: Some(std::thread::spawn(|| copy(reader, kept))), signal, signalled: None })
+        let (stopped, stop) = io::pipe()?;
+        Ok(Self {
+            copier: Some((std::thread::spawn(|| copy(reader, kept, stopped)), stop)),
+            signal,
+            signalled: None,
+        })
     }
 
     pub fn forward_signal(&mut self, child: &Child) {
@@ -73,20 +80,37 @@ impl Relay {
 
     /// Waits until all that the child wrote has been passed on.
     pub fn drain(self) {
-        drop(self.copier.map(JoinHandle::join));
+        if let Some((thread, stop)) = self.copier {
+            drop(stop);
+            drop(thread.join());
+        }
     }
 }
 
 /// Ends when the reader of standard error has gone, so that the child learns of that too.
-fn copy(mut from: PipeReader, mut kept: File) {
+fn copy(mut from: PipeReader, mut kept: File, stopped: PipeReader) {
     let (mut buffer, mut total) = (vec![0; 64 << 10], 0);
-    while let Ok(count @ 1..) = from.read(&mut buffer)
-        && io::stderr().write_all(&buffer[..count]).is_ok()
-    {
-        if total < KEPT_BYTES {
-            // A full disk costs only the trace's copy.
-            let _ = kept.write_all(&buffer[..count]);
+    // How much the pipe held when the child ended.
+    let mut left = None;
+    while left != Some(0) {
+        let mut waited = [PollFd::new(&from, PollFlags::IN), PollFd::new(&stopped, PollFlags::IN)];
+        if left.is_none() && poll(&mut waited, None).is_ok() && !waited[1].revents().is_empty() {
+            left = Some(rustix::io::ioctl_fionread(&from).unwrap_or_default() as usize);
+        } else if left.is_some() || !waited[0].revents().is_empty() {
+            let Ok(count @ 1..) = from.read(&mut buffer) else { return };
+            if io::stderr().write_all(&buffer[..count]).is_err() {
+                return;
+            }
+            if total < KEPT_BYTES {
+                // A full disk costs only the trace's copy.
+                let _ = kept.write_all(&buffer[..count]);
+            }
+            (total, left) = (total + count, left.map(|left: usize| left.saturating_sub(count)));
         }
-        total += count;
+    }
+    // A helper that the child has started may still write, and passlens does not wait for it.
+    let mut waited = [PollFd::new(&from, PollFlags::IN)];
+    if poll(&mut waited, Some(&Default::default())).is_ok() && waited[0].revents() != PollFlags::HUP {
+        let _ = Command::new("cat").stdin(from).stdout(io::stderr()).stderr(Stdio::null()).spawn();
     }
 }

@@ -55,8 +55,7 @@ pub fn at(place: &Path) -> Result<Toolchain> {
     let program = programs.iter().find(|program| program.is_file()).unwrap_or(&programs[1]);
     let asked = Invocation::new(program.to_string_lossy()).arg("--version");
     let answer = asked.run(Duration::from_secs(20), &Job::silent())?.into_output()?;
-    let version = answer.split_whitespace().find(|word| version_numbers(word).len() == 3);
-    let version = version.context("it does not tell its version")?.to_owned();
+    let version = version_in(&answer).context("it does not tell its version")?.to_owned();
     let major = version_numbers(&version)[0];
     ensure!(
         major >= *SUPPORTED.start(),
@@ -65,6 +64,10 @@ pub fn at(place: &Path) -> Result<Toolchain> {
         SUPPORTED.end()
     );
     Ok(Toolchain { version, major, prefix })
+}
+
+pub(super) fn version_in(answer: &str) -> Option<&str> {
+    answer.split_whitespace().find(|word| version_numbers(word).len() == 3)
 }
 
 fn version_numbers(version: &str) -> Vec<u32> {

@@ -2,20 +2,26 @@
 
 use std::fmt;
 use std::fs::File;
+use std::io::Seek;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
 use crate::base::job::Cancelled;
+use crate::base::scratch::nameless_file;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Exited(i32),
+    /// 0 if the signal is not known.
     Signalled(i32),
     TimedOut(Duration),
     Cancelled,
+    /// It was no child of passlens, and did not tell its status.
+    Unknown,
 }
 
 impl Ending {
@@ -31,12 +37,14 @@ impl fmt::Display for Ending {
             Self::Exited(status) => write!(out, "exited with status {status}"),
             Self::Signalled(signal) => match signal_hook::low_level::signal_name(signal) {
                 Some(name) => write!(out, "died of {name}"),
+                None if signal == 0 => write!(out, "died of a signal"),
                 None => write!(out, "died of signal {signal}"),
             },
             Self::TimedOut(limit) => {
                 write!(out, "was stopped at the time limit of {} s (--timeout raises it)", limit.as_secs())
             }
             Self::Cancelled => write!(out, "was cancelled"),
+            Self::Unknown => write!(out, "ended without telling its status"),
         }
     }
 }
@@ -54,6 +62,20 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// For a process that another has started, and whose output passlens does not see.
+    pub fn observed(program: &Path, ending: Ending, started: Instant) -> Result<Self> {
+        let program = program.file_name().unwrap_or_default().to_string_lossy().into();
+        let (output, errors) = (nameless_file()?, nameless_file()?);
+        Ok(Self { program, ending, messages: String::new(), span: started..Instant::now(), output, errors })
+    }
+
+    /// All of standard error, from its start.
+    pub fn messages_file(&self) -> Result<File> {
+        let mut file = self.errors.try_clone()?;
+        file.rewind()?;
+        Ok(file)
+    }
+
     /// Standard output, if the program succeeded; else its messages as an error.
     pub fn into_output(self) -> Result<String> {
         match self.ending {

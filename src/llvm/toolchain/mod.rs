@@ -15,13 +15,16 @@ mod tests;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 
-use crate::base::job::Cancelled;
+use crate::base::job::{Cancelled, Job};
 use crate::base::scratch;
+use crate::base::text::shell_line;
 pub use discover::{at as holding, discover};
+use invocation::Invocation;
 
 /// The versions that the tests run. A newer one is used if the probe passes its self-test there.
 pub const SUPPORTED: RangeInclusive<u32> = 14..=22;
@@ -45,9 +48,50 @@ pub struct Lack {
     pub essential: bool,
 }
 
+enum Packaging {
+    Conda,
+    Homebrew,
+    Fedora,
+    Debian,
+}
+
 impl Toolchain {
     pub fn name(&self) -> String {
         format!("LLVM {}", self.version)
+    }
+
+    /// As much as a program tells of its LLVM, where that has no opt.
+    pub fn around(program: &Path, job: &Job) -> Self {
+        let asked =
+            Invocation::new(program.to_string_lossy()).arg("--version").run(Duration::from_secs(20), job);
+        let answer = asked.and_then(|finished| finished.into_output()).unwrap_or_default();
+        let version = discover::version_in(&answer).unwrap_or_default().to_owned();
+        let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or_default();
+        Self { version, major, prefix: program.ancestors().nth(2).unwrap_or(program).into() }
+    }
+
+    /// The one command that installs what the probe is built with.
+    pub fn headers_command(&self) -> String {
+        let packages = format!("{} {}", self.package_of("headers"), self.package_of("c++"));
+        match self.packaging() {
+            Packaging::Conda => {
+                format!("conda install -p {} {packages}", shell_line(&[self.prefix.display().to_string()]))
+            }
+            Packaging::Homebrew => format!("brew install {}", self.package_of("headers")),
+            Packaging::Fedora => format!("dnf install {packages}"),
+            Packaging::Debian => format!("apt install {packages}"),
+        }
+    }
+
+    fn packaging(&self) -> Packaging {
+        match () {
+            () if self.prefix.join("conda-meta").is_dir() => Packaging::Conda,
+            () if self.prefix.components().any(|folder| folder.as_os_str() == "Cellar") => {
+                Packaging::Homebrew
+            }
+            () if Path::new("/etc/redhat-release").exists() => Packaging::Fedora,
+            () => Packaging::Debian,
+        }
     }
 
     pub fn is_newer_than_tested(&self) -> bool {
@@ -100,9 +144,6 @@ impl Toolchain {
     /// The package with a program, the `headers` or a `c++` compiler, as this installation names it.
     pub fn package_of(&self, part: &str) -> String {
         let major = self.major;
-        let is_conda = self.prefix.join("conda-meta").is_dir();
-        let is_homebrew = self.prefix.components().any(|folder| folder.as_os_str() == "Cellar");
-        let is_fedora = Path::new("/etc/redhat-release").exists();
         let [debian, fedora, conda] = match part {
             "headers" => {
                 [format!("llvm-{major}-dev"), format!("llvm{major}-devel"), format!("llvmdev={major}")]
@@ -114,11 +155,11 @@ impl Toolchain {
             "ld.lld" => [format!("lld-{major}"), format!("lld{major}"), format!("lld={major}")],
             _ => [format!("llvm-{major}"), format!("llvm{major}"), format!("llvm-tools={major}")],
         };
-        match () {
-            () if is_conda => conda,
-            () if is_homebrew => format!("{}@{major}", if part == "ld.lld" { "lld" } else { "llvm" }),
-            () if is_fedora => fedora,
-            () => debian,
+        match self.packaging() {
+            Packaging::Conda => conda,
+            Packaging::Homebrew => format!("{}@{major}", if part == "ld.lld" { "lld" } else { "llvm" }),
+            Packaging::Fedora => fedora,
+            Packaging::Debian => debian,
         }
     }
 }

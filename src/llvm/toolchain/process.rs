@@ -55,7 +55,11 @@ impl Invocation {
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
-        let guard = (console == Console::Guarded).then(Guard::start).transpose()?;
+        let guard = match console {
+            Console::Captured => None,
+            Console::Guarded => Some(Guard::of_group()?),
+            Console::Shared | Console::AllToErrors => Some(Guard::of_marked(&mut command)?),
+        };
         let relay = if matches!(console, Console::Captured | Console::Guarded) {
             command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(messages.try_clone()?);
             command.process_group(guard.as_ref().map_or(0, |guard| guard.group().as_raw_pid()));
@@ -111,8 +115,9 @@ impl Child {
         if self.relay.is_none() && matches!(ending, Ending::Exited(1..) | Ending::Signalled(_)) {
             check_room()?;
         }
-        // After a kill, the child's own children may hold the pipe for long.
-        if let Some(relay) = self.relay.take().filter(|_| !matches!(ending, Ending::TimedOut(_))) {
+        if let Some(relay) = self.relay.take() {
+            let has_ended_itself = matches!(ending, Ending::Exited(_) | Ending::Signalled(_));
+            self.guard.take().filter(|_| has_ended_itself).into_iter().for_each(Guard::dismiss);
             relay.drain();
         }
         Ok(Finished {

@@ -41,6 +41,9 @@ pub enum Driver {
     Lld,
     /// GNU ld with LLVMgold.so, which loads no plugins
     Gold,
+    /// rustc, which does its own LTO
+    #[value(skip)]
+    Rustc,
 }
 
 impl Driver {
@@ -53,6 +56,7 @@ impl Driver {
             Self::LlvmLto => "llvm-lto",
             Self::Lld => "lld",
             Self::Gold => "gold",
+            Self::Rustc => "rustc",
         }
     }
 
@@ -62,6 +66,6 @@ impl Driver {
     }
 
     pub fn loads_plugins(self, llvm_major: u32) -> bool {
-        self == Self::LlvmLto2 || self == Self::Lld && llvm_major >= 15
+        matches!(self, Self::LlvmLto2 | Self::Rustc) || self == Self::Lld && llvm_major >= 15
     }
 }

@@ -41,6 +41,8 @@ pub struct Recipe {
     /// Removes optnone from the inputs, with the noinline that came with it.
     pub strip_optnone: bool,
     pub cflags: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rustc_flags: Vec<String>,
     /// Options for LLVM or for a plugin.
     pub mllvm: Vec<String>,
     /// Empty for the module's own triple.
@@ -60,7 +62,10 @@ pub struct Recipe {
     /// The functions whose IR is kept. Empty for all of them.
     pub only_functions: Vec<String>,
     pub no_ir: bool,
-    /// With this, only `only_functions`, `no_ir`, `codegen`, `audit` and the time limit count besides.
+    /// Keeps the IR of a cargo build's dependencies too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub all_ir: bool,
+    /// With this, only `plugins`, `only_functions`, `no_ir`, `all_ir`, `codegen`, `audit` and the time limit count besides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<BuildCommand>,
     /// Records the back end's passes too.
@@ -122,6 +127,11 @@ impl Recipe {
     /// The link's own pipeline text. `default<O3>` only chooses a level.
     pub fn link_passes(&self) -> Option<&str> {
         self.passes.as_deref().filter(|text| *text != format!("default<{}>", self.effective_level().name()))
+    }
+
+    /// The user's own command has no limit unless one is given.
+    pub fn command_timeout(&self) -> Duration {
+        self.timeout_seconds.map_or(Duration::MAX, Duration::from_secs)
     }
 
     pub fn timeout(&self) -> Duration {

@@ -34,7 +34,11 @@ impl Trace {
 
     /// Returns its index. A plugin that is listed already stays as it is.
     pub fn add_plugin(&mut self, plugin: super::Plugin) -> usize {
-        let is_same = |known: &super::Plugin| known.name == plugin.name && known.path == plugin.path;
+        let is_same = |known: &super::Plugin| {
+            // Each host spells the path of its libLLVM in its own way.
+            let are_static = [known.linkage, plugin.linkage] == [super::Linkage::Static; 2];
+            known.name == plugin.name && (known.path == plugin.path || are_static)
+        };
         self.plugins.iter().position(is_same).unwrap_or_else(|| {
             self.plugins.push(plugin);
             self.plugins.len() - 1

@@ -136,7 +136,8 @@ impl Trace {
     }
 
     pub fn loads_plugins(&self, driver: Driver) -> bool {
-        driver.loads_plugins(self.llvm_major())
+        let was_watched = |run: &Run| run.driver == Some(driver);
+        driver.loads_plugins(self.llvm_major()) || self.runs.iter().any(was_watched)
     }
 
     /// Whether the plugins that it loaded are legacy ones.

@@ -13,6 +13,20 @@ pub struct Work {
     pub linker: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside_runs: Option<OutsideRuns>,
+    /// How passlens saw its passes. Absent for a command of passlens's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub way: Option<Way>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Way {
+    /// A preloaded library loaded the probe, and the command line stayed as it was.
+    Preload,
+    /// An added argument loaded the probe.
+    Flag,
+    /// A second run of the command printed LLVM's dumps.
+    Dumps,
 }
 
 /// Nanoseconds on the wall clock in which none of a command's runs was going on. The probe works only

@@ -5,31 +5,38 @@ use std::path::PathBuf;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::host::{HostCommand, TUNED_PREFIX};
+use super::dumps::{self, Dumped};
+use super::host::HostCommand;
+use super::label::label;
 use super::link_inputs::{self, WarmCache, without_offset};
 use super::plan::Plan;
 use super::probing::Probed;
+use super::rustc::{self, codegen_option};
 use super::tool::Role;
 use crate::analysis::diagnose;
 use crate::analysis::matrix::{Column, Matrix};
 use crate::base::job::Job;
+use crate::import;
 use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::code::Code;
 use crate::model::finding::Finding;
-use crate::model::object::provenance::ModuleFacts;
 use crate::model::recipe::{Level, LtoMode, NAMED_PIPELINES, Recipe};
-use crate::model::trace::work::Work;
+use crate::model::trace::work::{Way, Work};
 use crate::model::trace::{Command, Llvm, Phase, Run, Status, Trace};
 use crate::record::file_kind::FileKind;
 use crate::record::finish::finish;
 use crate::record::lto::BitcodeKind;
-use crate::record::run_builder::{COMBINED_MODULE, LINK_PREFIX, RunBuilder};
+use crate::record::run_builder::{LINK_PREFIX, RunBuilder};
 use crate::record::timing::outside_runs;
 
 pub struct TraceBuilder<'a> {
     pub recipe: &'a Recipe,
     pub plan: &'a Plan,
-    pub compile: Option<&'a mut Probed>,
-    pub link: Option<&'a mut Probed>,
+    /// The compiles come first.
+    pub probed: &'a mut [Probed],
+    pub dumped: &'a [Dumped],
+    /// Each with the added plugin that it is about, if any.
+    pub findings: &'a [(Option<PathBuf>, Finding)],
     /// Why the linker was not watched.
     pub unwatched: Option<&'a str>,
     pub cache: Option<&'a WarmCache>,
@@ -50,11 +57,13 @@ impl TraceBuilder<'_> {
         trace.commands[0].work = Some(self.work(&trace, finished));
         let has_crashed = trace.runs.iter().any(Run::has_crashed);
         trace.status = match finished.ending {
-            Ending::Exited(0) if !has_crashed => Status::Complete,
+            Ending::Exited(0) | Ending::Unknown if !has_crashed => Status::Complete,
+            Ending::Unknown => Status::Cancelled,
             _ if finished.was_interrupted() => Status::Cancelled,
             _ => Status::Failed,
         };
-        self.add_objects(&mut trace);
+        self.add_objects(&mut trace, finished.ending != Ending::Unknown);
+        self.add_dumps(&mut trace);
         if trace.status == Status::Failed {
             trace.findings.push(match has_crashed {
                 true => diagnose::crash::finding(&trace, finished),
@@ -62,7 +71,21 @@ impl TraceBuilder<'_> {
             });
         }
         self.review_plugins(&mut trace)?;
+        for (plugin, finding) in self.findings {
+            match plugin {
+                Some(path) => self.note(&mut trace, &path.to_string_lossy(), Some(finding.clone())),
+                None => trace.findings.push(finding.clone()),
+            }
+        }
         trace.findings.extend(self.warm_cache(&trace));
+        let is_incremental = codegen_option(&self.plan.words, "incremental").is_some();
+        trace.findings.extend(
+            self.plan
+                .of_crate
+                .as_ref()
+                .filter(|_| is_incremental)
+                .map(|it| diagnose::command::incremental(&it.title)),
+        );
         let losses = self.probed().flat_map(|probed| probed.listener.streams.losses());
         finish(&mut trace, losses, self.probed().map(|probed| &probed.toolchain), |target| {
             self.matrix(target)
@@ -71,15 +94,40 @@ impl TraceBuilder<'_> {
         Ok(trace)
     }
 
-    pub(super) fn probed(&self) -> impl Iterator<Item = &Probed> {
-        self.compile.as_deref().into_iter().chain(self.link.as_deref())
+    pub(super) fn probed(&self) -> impl DoubleEndedIterator<Item = &Probed> + Clone {
+        self.probed.iter()
+    }
+
+    pub(super) fn compile(&self) -> Option<&Probed> {
+        self.probed().find(|probed| probed.host.driver().is_none())
+    }
+
+    pub(super) fn link(&self) -> Option<&Probed> {
+        self.probed().rfind(|probed| probed.host.driver().is_some())
+    }
+
+    fn add_dumps(&self, trace: &mut Trace) {
+        for Dumped { trace: imported, toolchain, reason } in self.dumped {
+            let (mut part, missing) = (imported.clone(), import::not_covered(imported));
+            part.findings.retain(|finding| finding.code != Code::LogImported);
+            part.findings.push(diagnose::command::from_dumps(reason, toolchain, &missing));
+            part.status = Status::Complete;
+            trace.append(part);
+            trace.llvm.get_or_insert_with(|| Llvm {
+                version: toolchain.version.clone(),
+                prefix: toolchain.prefix.clone(),
+            });
+        }
+        if !self.dumped.is_empty() && trace.runs.iter().all(Run::is_imported) {
+            trace.log = Some(dumps::LOG_NAME.into());
+        }
     }
 
     fn trace(&mut self, mut take: impl FnMut(&mut RunBuilder) -> Result<Run>) -> Result<Trace> {
         let (plan, mut runs) = (self.plan, Vec::new());
         let all_plugins =
             self.probed().flat_map(Probed::plugins).map(|plugin| plugin.name).unique().collect_vec();
-        for probed in self.compile.as_deref_mut().into_iter().chain(self.link.as_deref_mut()) {
+        for probed in self.probed.iter_mut() {
             let mut absent = all_plugins.clone();
             absent.retain(|name| probed.plugins().all(|plugin| plugin.name != *name));
             let first = runs.len();
@@ -88,6 +136,10 @@ impl TraceBuilder<'_> {
                 let mut run = label(take(builder)?, &facts, &probed.host, plan);
                 run.notes.absent_plugins.clone_from(&absent);
                 runs.push(run);
+            }
+            if probed.host.tool.role == Role::Rustc {
+                rustc::join_phases(&mut runs[first..]);
+                runs[first..].sort_by_cached_key(|run| (run.phase, run.module.len(), run.module.clone()));
             }
             // Threads start in any order.
             if probed.host.driver().is_some() {
@@ -101,7 +153,10 @@ impl TraceBuilder<'_> {
             runs.iter_mut().for_each(|run| run.lto = run.lto.and(Some(LtoMode::Mixed)));
         }
         let toolchain = self.probed().next().map(|probed| probed.toolchain.clone());
-        let level = plan.hosts().next().map(HostCommand::level).unwrap_or_default();
+        let level = match plan.hosts().next() {
+            Some(host) if !matches!(host.tool.role, Role::Rustc | Role::Other) => host.level(),
+            _ => runs.iter().find_map(|run| Some(Level::split(&run.pipeline_text)?.1)).unwrap_or_default(),
+        };
         let passes = plan.hosts().find_map(HostCommand::pipeline_text).map(String::from);
         Ok(Trace {
             recipe: Recipe { level, passes, ..self.recipe.clone() },
@@ -121,8 +176,12 @@ impl TraceBuilder<'_> {
     fn work(&self, trace: &Trace, finished: &Finished) -> Work {
         let Plan { compiles, link, .. } = self.plan;
         Work {
-            front_end: compiles.iter().any(|host| host.is_compiler()),
-            back_end: compiles.iter().any(HostCommand::generates_code)
+            way: self
+                .probed()
+                .find_map(|probed| probed.way)
+                .or((!self.dumped.is_empty()).then_some(Way::Dumps)),
+            front_end: compiles.iter().any(|host| host.is_compiler() || host.tool.role == Role::Rustc),
+            back_end: compiles.iter().any(|host| host.generates_code() || host.tool.role == Role::Rustc)
                 || link.is_some() && self.has_lto(trace)
                 // Under -save-temps, a job without passes generates the code.
                 || !trace.runs.is_empty() && self.plan.has_driver && self.plan.words.has("save-temps"),
@@ -135,14 +194,14 @@ impl TraceBuilder<'_> {
     }
 
     fn warm_cache(&self, trace: &Trace) -> Option<Finding> {
-        let (cache, link) = (self.cache?, self.link.as_deref().filter(|_| trace.status == Status::Complete)?);
+        let (cache, link) = (self.cache?, self.link().filter(|_| trace.status == Status::Complete)?);
         let (modules, has_plugins) = (self.modules_without_task(trace), !link.host.plugins().is_empty());
         (!modules.is_empty()).then(|| diagnose::command::warm_cache(&cache.folder, &modules, has_plugins))
     }
 
     /// The link's ThinLTO modules of which the trace has no run.
     pub(super) fn modules_without_task(&self, trace: &Trace) -> Vec<String> {
-        let Some(link) = self.link.as_deref() else { return Vec::new() };
+        let Some(link) = self.link() else { return Vec::new() };
         let directory = &self.plan.command.directory;
         let tasks: Vec<&Run> = trace.runs.iter().filter(|run| run.phase == Phase::Link).collect();
         let has_merged =
@@ -157,7 +216,9 @@ impl TraceBuilder<'_> {
                 |name: &str| BitcodeKind::of(&directory.join(name), &link.toolchain, self.recipe, self.job);
             modules.retain(|name| kind(name).is_ok_and(|kind| kind != BitcodeKind::Full));
         } else {
-            modules.extend(self.cache.iter().flat_map(|cache| cache.bitcode_members(directory)));
+            // Of an archive, only the link itself knows which members it took.
+            let members = link.listener.streams.link_inputs().into_iter().filter(|name| name.ends_with(')'));
+            modules.extend(members.map(|name| without_offset(&name)));
         }
         let compiled = trace.runs.iter().filter(|run| run.pipeline_text.contains("thinlto-pre-link"));
         modules.extend(compiled.map(|run| run.module.clone()));
@@ -167,7 +228,7 @@ impl TraceBuilder<'_> {
 
     /// The other pipelines that the compiler built for comparison.
     fn matrix(&self, target: &str) -> Option<Matrix> {
-        let builder = self.compile.as_deref()?.listener.runs.iter().find(|run| run.registry.is_some())?;
+        let builder = self.compile()?.listener.runs.iter().find(|run| run.registry.is_some())?;
         let column = |(text, pipeline): &(String, _)| {
             let (name, level) = Level::split(text.trim_start_matches(LINK_PREFIX))?;
             Some(Column {
@@ -179,35 +240,4 @@ impl TraceBuilder<'_> {
         let columns = builder.shapes.iter().skip(1).filter_map(column).collect();
         Some(Matrix { target: target.into(), extension_points: Vec::new(), columns })
     }
-}
-
-fn label(mut run: Run, facts: &ModuleFacts, host: &HostCommand, plan: &Plan) -> Run {
-    let is_combined = facts.name == COMBINED_MODULE && host.driver().is_some();
-    let (phase, lto) = match host.tool.role {
-        _ if is_combined && !facts.functions.is_empty() => (Phase::Link, Some(LtoMode::Full)),
-        _ if host.driver().is_some() || host.is_thin_back_end() => (Phase::Link, Some(LtoMode::Thin)),
-        Role::Compiler if host.lto().is_some() => (Phase::PreLink, host.lto()),
-        _ => (Phase::Compile, None),
-    };
-    run.notes.combined_module = is_combined;
-    Run {
-        module: module_name(&facts.name, host, plan),
-        target: facts.triple.clone(),
-        phase: if run.phase == Phase::Codegen { run.phase } else { phase },
-        lto,
-        driver: host.driver(),
-        command: Some(0),
-        pipeline_text: run.pipeline_text.trim_start_matches(TUNED_PREFIX).into(),
-        ..run
-    }
-}
-
-/// A file that the driver made on the way, such as `/tmp/a-3f09c1.o`, goes by the name of its source.
-pub(super) fn module_name(identifier: &str, host: &HostCommand, plan: &Plan) -> String {
-    if identifier == COMBINED_MODULE && host.driver().is_some() {
-        return Run::COMBINED_MODULE.into();
-    }
-    let is_made_here = host.driver().is_some() && plan.words.iter().all(|word| word != identifier);
-    let source = plan.compiles.iter().find(|compile| is_made_here && compile.writes_like(identifier));
-    source.and_then(HostCommand::input).unwrap_or(identifier).into()
 }

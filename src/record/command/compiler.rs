@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::plan::Plan;
 use super::probing::check_exports;
@@ -39,7 +39,8 @@ impl Compiler {
                 plugins: host.plugins().into_iter().map(String::from).collect(),
             })
         };
-        let found = Plan::of(&command, job).and_then(describe);
+        let found =
+            Plan::of(&command, job).and_then(|plan| describe(plan.context("it is not called clang")?));
         anyhow::ensure!(!job.is_cancelled(), Cancelled);
         Ok(found.map_err(|error| format!("{error:#}")))
     }
@@ -53,10 +54,10 @@ impl Compiler {
         })
     }
 
-    /// Tells a probe that `command` loads last which plugins come before it.
+    /// Tells a probe that `command` loads once which plugins it has.
     pub fn announce_plugins(&self, command: Invocation) -> Invocation {
         let named = self.plugins.iter().enumerate();
-        named.fold(command.env("PASSLENS_PROBE_LAST", "1"), |command, (index, name)| {
+        named.fold(command.env("PASSLENS_PROBE_ONCE", "1"), |command, (index, name)| {
             command.env(format!("PASSLENS_PROBE_PLUGIN_{index}"), name)
         })
     }

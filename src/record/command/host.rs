@@ -28,8 +28,13 @@ impl HostCommand {
     pub fn driver(&self) -> Option<Driver> {
         match self.tool.role {
             Role::Linker(driver) => Some(driver),
-            Role::Compiler | Role::Optimiser => None,
+            Role::Compiler | Role::Optimiser | Role::Rustc | Role::Other => None,
         }
+    }
+
+    pub fn name(&self) -> &str {
+        let file = || self.program.file_name()?.to_str();
+        Some(self.tool.name).filter(|name| !name.is_empty()).or_else(file).unwrap_or_default()
     }
 
     pub fn is_compiler(&self) -> bool {
@@ -122,6 +127,7 @@ impl HostCommand {
             (Role::Optimiser, _) => vec![String::new()],
             (Role::Compiler, _) if self.is_thin_back_end() => vec![at_link("thinlto")],
             (Role::Compiler, _) => vec![format!("{TUNED_PREFIX}{}<{level}>", self.compile_pipeline())],
+            (Role::Rustc | Role::Other, _) => Vec::new(),
             (Role::Linker(_), _) => vec![at_link("lto"), at_link("thinlto")],
         }
     }
@@ -152,17 +158,12 @@ impl HostCommand {
         })
     }
 
-    /// The option that names a ThinLTO cache, if it uses one.
-    pub fn cache_option(&self) -> Option<&'static str> {
-        self.tool.cache_option.filter(|name| self.words.has(name))
-    }
-
     /// Whether its output, or a file beside it, holds the command line, to which passlens adds an argument.
     pub fn records_its_arguments(&self) -> bool {
         let embeds =
             self.words.suffix(&["fembed-bitcode="]).is_some_and(|what| ["all", "marker"].contains(&what));
         embeds
-            || ["dwarf-debug-flags", "record-command-line", "gcodeview", "reproduce"]
+            || ["dwarf-debug-flags", "record-command-line", "gcodeview", "cuid", "reproduce"]
                 .iter()
                 .any(|name| self.words.has(name))
     }

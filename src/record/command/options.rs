@@ -175,7 +175,7 @@ impl TraceBuilder<'_> {
             None => {
                 let idle: Vec<&str> = own.iter().filter(|one| !one.has_points).map(|one| one.name).collect();
                 // clang itself runs a plugin that has extension points.
-                let toolchain = self.compile.as_deref().map(|probed| &probed.toolchain);
+                let toolchain = self.compile().map(|probed| &probed.toolchain);
                 let toolchain = toolchain.filter(|_| own.is_empty() || !idle.is_empty());
                 let by_opt = toolchain
                     .and_then(|toolchain| amended.through_opt(host, pipeline_text(option), toolchain));

@@ -3,24 +3,27 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::host::HostCommand;
-use super::tool;
+use super::rustc::Crate;
 use super::words::{self, Words};
+use super::{link_inputs, tool};
 use crate::base::job::Job;
 use crate::base::text;
+use crate::llvm::plugin::is_same_file;
+use crate::llvm::preload::{Call, ProcessFacts};
 use crate::llvm::toolchain::build::on_path;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::model::recipe::BuildCommand;
+use crate::record::file_kind::FileKind;
 
 const DRIVER_LIMIT: Duration = Duration::from_secs(120);
 const OTHER_LINKERS: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.mold", "mold"];
-/// The options with which a compiler or a linker writes a file beside its output.
-const SIDE_FILES: [&str; 4] = ["dependency-file", "serialize-diagnostic-file", "Map", "reproduce"];
-/// The name of a rehearsal's output in its folder.
-pub const REHEARSAL_OUTPUT: &str = "output";
+/// They take a compiler's command as their arguments.
+const LAUNCHERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
+#[derive(Clone)]
 pub struct Plan {
     pub command: BuildCommand,
     /// The user's arguments, with response files read.
@@ -32,37 +35,91 @@ pub struct Plan {
     pub link: Option<HostCommand>,
     /// The name of a linker that runs LTO itself, and whose options passlens does not read.
     pub foreign_linker: Option<String>,
+    pub of_crate: Option<Crate>,
 }
 
 impl Plan {
-    /// An error completes "Nothing was recorded: ".
-    pub fn of(command: &BuildCommand, job: &Job) -> Result<Self> {
-        let (program, arguments) = command.arguments.split_first().context("the command is empty")?;
-        let words = Words::expand(arguments, &command.directory)?;
+    /// `None` for a program whose arguments passlens does not read. An error completes "Nothing was recorded: ".
+    pub fn of(command: &BuildCommand, job: &Job) -> Result<Option<Self>> {
+        ensure!(command.directory.is_dir(), "there is no folder {}", command.directory.display());
+        let program = command.arguments.first().context("the command is empty")?;
         let path =
             locate(program, &command.directory).with_context(|| format!("there is no program {program}"))?;
-        let mut plan = Self {
+        Self::of_program(command, path, job)
+    }
+
+    /// For a process that has asked for the probe, and so is a host whatever it is called.
+    pub fn of_process(process: &ProcessFacts, call: Call, job: &Job) -> Result<Self> {
+        let (mut command, program) = (process.command.clone(), &process.program);
+        // The name that it was called by can matter, but its PATH is not passlens's.
+        let named = which::which_in(&command.arguments[0], process.variable("PATH"), &command.directory).ok();
+        let named = named.filter(|named| is_same_file(named, program)).unwrap_or(program.clone());
+        let found = locate(&command.arguments[0], &command.directory);
+        if found.is_none_or(|found| !is_same_file(&found, program)) {
+            command.arguments[0] = named.to_string_lossy().into();
+        }
+        // Options that passlens does not read only mean that the probe has to find the pipeline by itself.
+        let known = Self::of_program(&command, program.clone(), job).ok().flatten();
+        if let Some(plan) = known.filter(|plan| plan.hosts().next().is_some()) {
+            return Ok(plan);
+        }
+        let tool = match (call, family(program)) {
+            (Call::Link, "lld") => &tool::LLD,
+            (Call::Link, _) => &tool::OTHER_LINKER,
+            (_, "rustc" | "clippy-driver") => &tool::RUSTC,
+            (_, "llc") => &tool::LLC,
+            (_, "flang") => &tool::FLANG,
+            _ => &tool::OTHER,
+        };
+        let mut plan = Self::new(&command)?;
+        let host = HostCommand { tool, program: program.clone(), words: plan.words.clone() };
+        plan.of_crate = Crate::of(&host, process);
+        match call {
+            Call::Link => plan.link = Some(host),
+            Call::Optimise | Call::BackEnd => plan.compiles.push(host),
+        }
+        Ok(plan)
+    }
+
+    /// `None` for another program. It may be rustup's, which stands for rustc.
+    pub fn of_rustc(command: &BuildCommand) -> Result<Option<Self>> {
+        let (mut plan, program) = (Self::new(command)?, PathBuf::from(&command.arguments[0]));
+        let is_rustc = family(&program) == "rustc";
+        plan.compiles.push(HostCommand { tool: &tool::RUSTC, program, words: plan.words.clone() });
+        Ok(is_rustc.then_some(plan))
+    }
+
+    fn new(command: &BuildCommand) -> Result<Self> {
+        Ok(Self {
+            words: Words::expand(&command.arguments[1..], &command.directory)?,
             command: command.clone(),
-            words,
             has_driver: false,
             compiles: Vec::new(),
             link: None,
             foreign_linker: None,
-        };
+            of_crate: None,
+        })
+    }
+
+    fn of_program(command: &BuildCommand, path: PathBuf, job: &Job) -> Result<Option<Self>> {
+        let program = &command.arguments[0];
+        // Another program's `@FILE` need not be a response file.
+        if !["clang", "clang++", "opt", "llvm-lto2", "lld", "ld.lld"].contains(&family(&path))
+            || family(Path::new(program)) == "clang-cl"
+        {
+            return Ok(None);
+        }
+        let mut plan = Self::new(command)?;
         let host = |tool| HostCommand { tool, program: path.clone(), words: plan.words.clone() };
-        match (family(&path), family(Path::new(program))) {
-            ("clang", "clang-cl") => bail!("passlens does not read clang-cl's options"),
-            ("clang" | "clang++", _) if plan.words.iter().next() == Some("-cc1") => {
-                plan.compiles.push(host(&tool::CLANG));
-            }
+        let first = plan.words.0.first().cloned();
+        match (family(&path), first.as_deref()) {
+            ("clang" | "clang++", Some("-cc1")) => plan.compiles.push(host(&tool::CLANG)),
             ("clang" | "clang++", _) => plan.ask_driver(job)?,
             ("opt", _) => plan.compiles.push(host(&tool::OPT)),
-            ("llvm-lto2", _) if plan.words.iter().next() == Some("run") => {
-                plan.link = Some(host(&tool::LLVM_LTO2))
-            }
+            ("llvm-lto2", Some("run")) => plan.link = Some(host(&tool::LLVM_LTO2)),
             ("llvm-lto2", _) => {}
             _ if is_lld(program, &path, &plan.words) => plan.link = Some(host(&tool::LLD)),
-            _ => bail!("{program} is none of clang, clang++, ld.lld, opt and llvm-lto2"),
+            _ => return Ok(None),
         }
         plan.compiles.retain(HostCommand::runs_passes);
         ensure!(
@@ -72,7 +129,7 @@ impl Plan {
         if ["version", "help", "###"].iter().any(|name| plan.words.has(name)) {
             (plan.compiles, plan.link) = Default::default();
         }
-        Ok(plan)
+        Ok(Some(plan))
     }
 
     /// The driver knows best what its options, its configuration files and the environment come to.
@@ -112,9 +169,13 @@ impl Plan {
     pub fn purpose(&self) -> String {
         let sources: Vec<&str> = self.compiles.iter().filter_map(HostCommand::input).collect();
         match (&self.link, &sources[..]) {
+            _ if let Some(it) = &self.of_crate => format!("Compiling {}", it.title),
             (Some(_), []) => format!("Linking {}", self.output().unwrap_or("a.out")),
             (Some(_), _) => format!("Compiling and linking {}", self.output().unwrap_or("a.out")),
-            (None, []) => "Optimising with opt".into(),
+            (None, []) => {
+                let program = self.compiles.first().map(HostCommand::name).unwrap_or_default();
+                format!("{} with {program}", if program == "opt" { "Optimising" } else { "Compiling" })
+            }
             (None, _) => format!("Compiling {}", text::list_some(&sources, 3)),
         }
     }
@@ -127,44 +188,30 @@ impl Plan {
 
     /// `command` with one more argument for `host`, after all of the user's.
     pub fn handing(&self, mut command: Invocation, host: &HostCommand, argument: String) -> Invocation {
-        let added = self.has_driver.then(|| host.tool.driver_flag.to_owned()).into_iter().chain([argument]);
+        let mut added = vec![argument];
+        if self.has_driver {
+            // The driver may give a job none of its arguments for that kind of tool, as with HIP's link.
+            let around = [
+                "--start-no-unused-arguments",
+                host.tool.driver_flag,
+                &added[0],
+                "--end-no-unused-arguments",
+            ];
+            added = around.map(String::from).into();
+        }
         insert_option(&mut command, added);
         command
     }
 
-    /// The command with its results sent into `folder`, so that the user's build stays as it is.
-    pub fn rehearsal(&self, folder: &Path) -> Result<Invocation> {
-        ensure!(
-            self.link.is_some() || self.compiles.len() <= 1,
-            "it writes several objects; give one source file at a time"
-        );
-        let file = |name: &str| folder.join(name).to_string_lossy().into_owned();
-        let dropped = ["o", "output", "cache-dir"].into_iter();
-        let words = dropped.fold(self.words.clone(), |words, name| words.without(name));
-        let mut command =
-            Invocation { arguments: vec![self.command.arguments[0].clone()], ..self.invocation() };
-        command = command.args(words.0);
-        insert_option(&mut command, ["-o".into(), file(REHEARSAL_OUTPUT)]);
-        for option in self.driver_file_options() {
-            insert_option(&mut command, [option.into(), file(option)]);
-        }
-        // However the user spelled an option for a side file, the host has it, and heeds the last one.
-        for host in self.hosts() {
-            for name in SIDE_FILES.into_iter().filter(|name| host.words.has(name)) {
-                command = self.handing(command, host, format!("{}{name}", host.tool.dashes));
-                command = self.handing(command, host, file(name));
-            }
-        }
-        command.within_limits(&folder.join("arguments"))
-    }
-
     /// Such a command is recorded in a rehearsal, and then run as it is.
     pub fn records_its_arguments(&self) -> bool {
-        self.writes_database_entry() || self.hosts().any(HostCommand::records_its_arguments)
+        self.writes_database_entry()
+            || self.words.has("gen-cdb-fragment-path")
+            || self.hosts().any(HostCommand::records_its_arguments)
     }
 
     /// The options with which the command has the driver itself write a file. It heeds the last of each.
-    fn driver_file_options(&self) -> impl Iterator<Item = &'static str> {
+    pub fn driver_file_options(&self) -> impl Iterator<Item = &'static str> {
         let diagnostics = self.words.has("serialize-diagnostics").then_some("--serialize-diagnostics");
         self.writes_database_entry().then_some("-MJ").into_iter().chain(diagnostics)
     }
@@ -173,11 +220,19 @@ impl Plan {
         self.words.suffix(&["MJ"]).is_some()
     }
 
-    /// The file that it makes, or the first of them.
+    /// The file that it makes, or the last of them.
     pub fn output(&self) -> Option<&str> {
-        let [linked, compiled] = [self.link.as_ref(), self.compiles.first()].map(|host| host?.words.output());
+        let [linked, compiled] = [self.link.as_ref(), self.compiles.last()].map(|host| host?.words.output());
+        // With -c, the only link is that of a device's code.
+        let linked = linked.filter(|_| !(self.has_driver && self.words.has("c")));
         let named = linked.or(self.words.value("o")).or(compiled);
         named.filter(|name| !["-", "/dev/null"].contains(name))
+    }
+
+    pub fn may_have_lto(&self) -> bool {
+        let has_bitcode =
+            |link| !link_inputs::named(link, &self.command.directory, FileKind::Bitcode).is_empty();
+        self.link.as_ref().is_some_and(has_bitcode) || self.asks_for_lto()
     }
 
     /// Whether the last of the driver's flags for LTO turns it on.
@@ -195,10 +250,38 @@ impl Plan {
     }
 }
 
-/// All after `--` would be taken for files.
-fn insert_option(command: &mut Invocation, words: impl IntoIterator<Item = String>) {
-    let end = command.arguments.iter().position(|word| word == "--").unwrap_or(command.arguments.len());
+/// All after `--` would be taken for files, and that may stand in a response file.
+pub fn insert_option(command: &mut Invocation, words: impl IntoIterator<Item = String>) {
+    let folder = command.folder.clone().unwrap_or_default();
+    let ends_options = |word: &String| {
+        Words::expand(std::slice::from_ref(word), &folder)
+            .is_ok_and(|words| words.iter().any(|word| word == "--"))
+    };
+    let end = command.arguments.iter().position(ends_options).unwrap_or(command.arguments.len());
     command.arguments.splice(end..end, words);
+}
+
+pub fn is_clang_driver(process: &ProcessFacts) -> bool {
+    ["clang", "clang++"].contains(&family(&process.program))
+        && process.command.arguments.get(1).is_some_and(|word| word != "-cc1")
+}
+
+/// The compiler's own command, if ccache or its like stands before it, or in its place on PATH.
+pub fn without_launcher(command: &BuildCommand) -> BuildCommand {
+    let is_launcher = |program: &Path| LAUNCHERS.contains(&family(program));
+    let mut arguments: Vec<String> =
+        command.arguments.iter().skip_while(|word| is_launcher(Path::new(word))).cloned().collect();
+    if let Some(program) = arguments
+        .first_mut()
+        .filter(|it| locate(it, &command.directory).is_some_and(|path| is_launcher(&path)))
+    {
+        let mut namesakes = which::which_all(Path::new(program).file_name().unwrap_or_default().to_owned())
+            .into_iter()
+            .flatten();
+        let real = namesakes.find(|path| path.canonicalize().is_ok_and(|path| !is_launcher(&path)));
+        *program = real.map_or(program.clone(), |path| path.to_string_lossy().into());
+    }
+    BuildCommand { arguments, directory: command.directory.clone() }
 }
 
 fn locate(program: &str, directory: &Path) -> Option<PathBuf> {
@@ -213,8 +296,9 @@ fn family(program: &Path) -> &str {
         .rsplit_once('-')
         .filter(|(_, end)| end.starts_with(|c: char| c.is_ascii_digit()))
         .map_or(name, |(start, _)| start);
-    let is_whole =
-        ["clang-cl", "llvm-lto2", "wasm-ld", "mlir-opt"].into_iter().find(|whole| name.ends_with(whole));
+    let is_whole = ["clang-cl", "llvm-lto2", "wasm-ld", "mlir-opt", "clippy-driver"]
+        .into_iter()
+        .find(|whole| name.ends_with(whole));
     is_whole.unwrap_or_else(|| name.rsplit('-').next().unwrap_or(name))
 }
 

@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::amend::Amended;
 use super::assemble::TraceBuilder;
 use super::host::HostCommand;
-use super::link_inputs;
 use super::probing::Probed;
 use crate::analysis::diagnose::command;
 use crate::llvm::plugin::check::Checker;
@@ -16,7 +15,6 @@ use crate::llvm::plugin::library::{EntryPoint, Library};
 use crate::llvm::plugin::{self, findings};
 use crate::model::finding::{Finding, Place};
 use crate::model::trace::{Linkage, Phase, Plugin, Status, Trace};
-use crate::record::file_kind::FileKind;
 use crate::record::plugins::left_out;
 use crate::record::watch;
 
@@ -140,10 +138,8 @@ impl TraceBuilder<'_> {
     }
 
     pub(super) fn has_lto(&self, trace: &Trace) -> bool {
-        let bitcode = |link| link_inputs::named(link, &self.plan.command.directory, FileKind::Bitcode);
         trace.runs.iter().any(|run| matches!(run.phase, Phase::PreLink | Phase::Link))
-            || self.plan.link.as_ref().is_some_and(|link| !bitcode(link).is_empty())
-            || self.plan.asks_for_lto()
+            || self.plan.may_have_lto()
     }
 
     fn review_link(&self, trace: &mut Trace) {
@@ -155,9 +151,10 @@ impl TraceBuilder<'_> {
             }
             return;
         }
-        trace.findings.extend(self.unwatched.or(link.tool.unwatched_because).map(command::link_unwatched));
+        trace.findings.extend(self.unwatched.map(command::link_unwatched));
         for name in self.plan.compiler_plugins().into_iter().unique() {
-            if !link.plugins().iter().any(|plugin| self.is_one_file(plugin, name)) {
+            let added = self.recipe.plugins.iter().filter_map(|path| path.to_str());
+            if !link.plugins().into_iter().chain(added).any(|plugin| self.is_one_file(plugin, name)) {
                 self.note(trace, name, Some(command::not_in_link(name, link.is_lld())));
             }
         }

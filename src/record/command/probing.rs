@@ -1,86 +1,124 @@
-//! Puts the probe into each of a command's hosts, and listens to them.
+//! Puts the probe into one of a command's hosts, and listens to it.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::host::HostCommand;
 use super::plan::Plan;
+use super::tool::Role;
 use crate::base::job::Job;
 use crate::base::text;
 use crate::llvm::plugin::library::{Library, Provider};
-use crate::llvm::probe;
+use crate::llvm::preload::{Call, HostProcess};
+use crate::llvm::probe::{self, Settings};
 use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::llvm::toolchain::{Toolchain, build};
 use crate::model::blob::Spool;
 use crate::model::recipe::{Level, LtoMode, Recipe};
 use crate::model::trace::Run;
+use crate::model::trace::work::Way;
 use crate::record::run_builder::LINK_PREFIX;
 use crate::record::self_test;
 use crate::record::watch::Listener;
 
 /// A compiler and its linker need not come from one LLVM, so each has its own probe and streams.
 pub struct Probed {
-    /// The first of the compiles stands for all, as they share their options.
+    /// With a flag, the first of the compiles stands for all, as they share their options.
     pub host: HostCommand,
     pub toolchain: Toolchain,
     pub listener: Listener,
-    probe: PathBuf,
+    /// Absent for a host that has not asked for the probe yet. Its plugins can be checked all the same.
+    pub way: Option<Way>,
 }
 
 impl Probed {
-    /// An error completes "Nothing was recorded: ".
-    pub fn new(host: &HostCommand, spool: &Arc<Spool>, job: &Job) -> Result<Self> {
-        let toolchain = toolchain::holding(&host.program).with_context(|| {
-            format!("{} is not part of an LLVM that passlens can use", host.program.display())
-        })?;
+    pub fn new(host: HostCommand, toolchain: Toolchain, spool: &Arc<Spool>) -> Result<Self> {
+        let listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
+        Ok(Self { host, toolchain, listener, way: None })
+    }
+
+    /// The probe for a host that has to be given it on the command line. An error says why there is none.
+    pub fn probe_for_flag(&self, job: &Job) -> Result<PathBuf> {
+        let Self { host, toolchain, .. } = self;
         let loads_plugins = host.driver().is_none_or(|driver| toolchain.loads_plugins(driver));
         ensure!(loads_plugins, "the lld of {} loads no plugins", toolchain.name());
-        let probe = build::library_inside_build(&probe::SOURCE, &toolchain, job)?;
-        self_test::check(&probe, &toolchain, job)?;
+        let probe = build::library_inside_build(&probe::SOURCE, toolchain, job)?;
+        self_test::check(&probe, toolchain, job)?;
         check_exports(&host.program, &probe)?;
-        let listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
-        Ok(Self { host: host.clone(), toolchain, listener, probe })
+        Ok(probe)
     }
 
-    /// The probe is loaded last, so the user's arguments and response files stay as they are.
     /// `lasting` must stay until the command ends, even if the recording does not.
-    pub fn attach(
+    pub fn attach_by_flag(
         &self,
-        command: Invocation,
+        mut command: Invocation,
         plan: &Plan,
         recipe: &Recipe,
+        probe: &Path,
         lasting: &Path,
     ) -> Result<Invocation> {
-        let plugins: Vec<PathBuf> = self.host.plugins().into_iter().map(PathBuf::from).collect();
-        let is_linker = self.host.driver().is_some();
-        let mut shapes = self.host.shapes();
-        shapes.extend(self.alternatives().filter(|_| !plugins.is_empty() && !is_linker));
-        let recipe = Recipe { plugins, ..recipe.clone() };
-        let alias = is_linker.then(|| lasting.join("link-probe.so"));
-        let (command, probe) =
-            self.listener.streams.attach_last(command, &recipe, &shapes, &self.probe, alias)?;
-        Ok(plan.handing(command, &self.host, format!("{}{}", self.host.tool.plugin_option, probe.display())))
+        let (mut settings, mut probe) =
+            (self.settings(recipe, &self.shapes()).with("OBJECTS", true), probe.to_owned());
+        // The compiler sees the same environment, so a linker's probe has a name and settings of its own.
+        if self.host.driver().is_some() {
+            let alias = lasting.join("link-probe.so");
+            std::os::unix::fs::symlink(probe, &alias)?;
+            (settings, probe) = (settings.for_linker(), alias);
+        }
+        command.environment.extend(settings.0);
+        let loading = |library: &PathBuf| format!("{}{}", self.host.tool.plugin_option, library.display());
+        let options = recipe.plugins.iter().chain([&probe]).map(loading);
+        Ok(options.fold(command, |command, option| plan.handing(command, &self.host, option)))
     }
 
-    /// Pipelines that it does not run, and that show where a plugin without a site here would have one.
-    fn alternatives(&self) -> impl Iterator<Item = String> {
-        let level = self.host.level();
-        let at_link = self.host.lto().map(|mode| {
-            let kind = if mode == LtoMode::Thin { "thinlto" } else { "lto" };
-            format!("{LINK_PREFIX}{kind}<{}>", level.speed().name())
-        });
-        let plain = !self.host.is_compiler() || at_link.is_some() || level != Level::O2;
-        at_link.into_iter().chain(plain.then(|| "default<O2>".into()))
+    /// `recipe.plugins` are added to the host's own.
+    pub fn admit(&mut self, process: &mut HostProcess, recipe: &Recipe, probe: &Path, wants_objects: bool) {
+        // The probe finds the other hosts' pipelines by itself.
+        let names_pipeline = matches!(self.host.tool.role, Role::Compiler | Role::Optimiser);
+        let shapes = if names_pipeline { self.shapes() } else { Vec::new() };
+        let recipe = Recipe { codegen: recipe.codegen || process.call == Call::BackEnd, ..recipe.clone() };
+        let added: Vec<String> = recipe.plugins.iter().map(|path| path.display().to_string()).collect();
+        let settings = self.settings(&recipe, &shapes).with_list("ADDED_PLUGIN", &added);
+        let has_same_shapes = matches!(self.host.tool.role, Role::Rustc | Role::Linker(_));
+        process.admit(probe, &settings.with("SAME_SHAPES", has_same_shapes).with("OBJECTS", wants_objects).0);
+        self.way = Some(Way::Preload);
     }
+
+    fn settings(&self, recipe: &Recipe, shapes: &[String]) -> Settings {
+        // As the user named them: the dynamic loader looks for a bare name in its own folders.
+        let own = self.host.plugins().into_iter().map(String::from);
+        let plugins: Vec<String> =
+            own.chain(recipe.plugins.iter().map(|path| path.display().to_string())).collect();
+        let settings = self.listener.streams.settings(recipe, shapes).with_list("PLUGIN", &plugins);
+        settings.with("ONCE", true).with("SITE_OPTIONS", self.host.tool.role == Role::Optimiser)
+    }
+
+    /// Its own pipelines, then those that show where a plugin without a site here would have one.
+    fn shapes(&self) -> Vec<String> {
+        let (mut shapes, level) = (self.host.shapes(), self.host.level());
+        if !self.host.plugins().is_empty() && self.host.driver().is_none() {
+            let at_link = self.host.lto().map(|mode| {
+                let kind = if mode == LtoMode::Thin { "thinlto" } else { "lto" };
+                format!("{LINK_PREFIX}{kind}<{}>", level.speed().name())
+            });
+            let plain = !self.host.is_compiler() || at_link.is_some() || level != Level::O2;
+            shapes.extend(at_link.into_iter().chain(plain.then(|| "default<O2>".into())));
+        }
+        shapes
+    }
+}
+
+/// Whether the preloaded library can stand in for its calls of LLVM.
+pub fn uses_shared_llvm(program: &Path) -> bool {
+    Provider::read(program).is_ok_and(|it| it.needed.iter().any(|library| library.starts_with("libLLVM")))
 }
 
 /// A program with LLVM linked in may lack what the probe calls, and the user's command must not fail of that.
 pub fn check_exports(program: &Path, probe: &Path) -> Result<()> {
-    let Ok(provider) = Provider::read(program) else { return Ok(()) };
-    if provider.needed.iter().any(|library| library.starts_with("libLLVM")) {
+    if Provider::read(program).is_err() || uses_shared_llvm(program) {
         return Ok(());
     }
     let exports: HashSet<String> = Provider::exports(program)?;

@@ -9,6 +9,9 @@ pub enum Role {
     /// It runs pipeline text on IR.
     Optimiser,
     Linker(Driver),
+    Rustc,
+    /// passlens reads none of its arguments.
+    Other,
 }
 
 #[derive(Debug, PartialEq)]
@@ -21,8 +24,8 @@ pub struct Tool {
     pub dashes: &'static str,
     /// The option that loads a pass plugin, up to its value.
     pub plugin_option: &'static str,
-    /// Why it loads no plugins, and so no probe.
-    pub unwatched_because: Option<&'static str>,
+    /// Why no argument can load the probe.
+    pub takes_no_flag_because: Option<&'static str>,
     /// The options that take pipeline text, the usual one first.
     pub pipeline_options: &'static [&'static str],
     /// What stands before the level, as `O` does in `-O2`.
@@ -34,10 +37,10 @@ pub struct Tool {
     pub needs_every_library: bool,
     /// What it has to be told first when it is run by the name of its file.
     pub flavor: Option<&'static str>,
-    /// The option that names a ThinLTO cache, if a rehearsal has to name another.
-    pub cache_option: Option<&'static str>,
-    /// The option that lists the members that it takes from archives.
-    pub members_option: Option<&'static str>,
+    /// What makes it print LLVM's dumps, one module after the other.
+    pub dump_options: Option<&'static [&'static str]>,
+    /// Whether it always ends in a way that tells the preloaded library its status.
+    pub tells_status: bool,
     pub reads_native_files: bool,
 }
 
@@ -50,6 +53,7 @@ pub const CLANG: Tool = Tool {
     pipeline_options: &[],
     llvm_option_flag: Some("-mllvm"),
     needs_every_library: true,
+    dump_options: Some(&["-mllvm", "-print-changed"]),
     ..OPT
 };
 
@@ -59,15 +63,15 @@ pub const OPT: Tool = Tool {
     driver_flag: "",
     dashes: "-",
     plugin_option: "-load-pass-plugin=",
-    unwatched_because: None,
+    takes_no_flag_because: None,
     pipeline_options: &["-passes", "-p"],
     level_prefixes: &["O"],
     default_level: Level::O0,
     llvm_option_flag: None,
     needs_every_library: false,
     flavor: None,
-    cache_option: None,
-    members_option: None,
+    dump_options: Some(&["-print-changed"]),
+    tells_status: true,
     reads_native_files: false,
 };
 
@@ -76,18 +80,19 @@ pub const LLVM_LTO2: Tool = Tool {
     role: Role::Linker(Driver::LlvmLto2),
     pipeline_options: &["-opt-pipeline"],
     default_level: Level::O2,
+    dump_options: Some(&["-print-changed", "-thinlto-threads=1"]),
     ..OPT
 };
 
 pub const LLD: Tool = Tool {
     name: "lld",
     role: Role::Linker(Driver::Lld),
-    unwatched_because: None,
+    takes_no_flag_because: None,
     pipeline_options: &["--lto-newpm-passes"],
     llvm_option_flag: Some("-mllvm"),
     flavor: Some("gnu"),
-    cache_option: Some("thinlto-cache-dir"),
-    members_option: Some("why-extract"),
+    dump_options: Some(&["-mllvm=-print-changed", "--thinlto-jobs=1"]),
+    tells_status: true,
     ..OTHER_LINKER
 };
 
@@ -98,14 +103,39 @@ pub const OTHER_LINKER: Tool = Tool {
     driver_flag: "-Xlinker",
     dashes: "--",
     plugin_option: "--load-pass-plugin=",
-    unwatched_because: Some("this linker runs LLVMgold, which loads no plugins"),
+    takes_no_flag_because: Some("this linker runs LLVMgold, which loads no plugins"),
     pipeline_options: &[],
     level_prefixes: &["lto-O", "plugin-opt=O"],
     default_level: Level::O2,
     llvm_option_flag: Some("-plugin-opt"),
     needs_every_library: false,
     flavor: None,
-    cache_option: None,
-    members_option: None,
+    dump_options: Some(&["-plugin-opt=-print-changed", "-plugin-opt=jobs=1"]),
+    tells_status: false,
     reads_native_files: true,
+};
+
+pub const RUSTC: Tool = Tool {
+    name: "rustc",
+    role: Role::Rustc,
+    dump_options: Some(&["-Cllvm-args=-print-changed"]),
+    tells_status: true,
+    ..OTHER
+};
+
+pub const LLC: Tool =
+    Tool { name: "llc", dump_options: Some(&["-print-after-all"]), tells_status: true, ..OTHER };
+
+pub const FLANG: Tool =
+    Tool { name: "flang", plugin_option: CLANG.plugin_option, dump_options: CLANG.dump_options, ..OTHER };
+
+/// Any other program that builds a pipeline.
+pub const OTHER: Tool = Tool {
+    name: "",
+    role: Role::Other,
+    pipeline_options: &[],
+    llvm_option_flag: Some("-mllvm"),
+    dump_options: None,
+    tells_status: false,
+    ..OPT
 };

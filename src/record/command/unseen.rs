@@ -8,6 +8,7 @@ use super::probing::Probed;
 use super::tool::Role;
 use crate::analysis::diagnose::command::unseen;
 use crate::model::finding::Finding;
+use crate::model::trace::work::Way;
 use crate::model::trace::{Phase, Status, Trace};
 
 impl TraceBuilder<'_> {
@@ -18,6 +19,9 @@ impl TraceBuilder<'_> {
         for probed in self.probed() {
             let plugins = probed.host.plugins().into_iter().unique().collect_vec();
             let finding = match probed.host.driver() {
+                None if probed.host.is_thin_back_end() && probed.way == Some(Way::Preload) => (!plugins
+                    .is_empty())
+                .then(|| unseen::thin_back_end_plugins(&plugins, &probed.toolchain.name())),
                 None => self.silent_compiles(probed, &plugins, trace),
                 Some(_) => self.silent_link(&probed.host, &plugins, trace),
             };
@@ -26,18 +30,26 @@ impl TraceBuilder<'_> {
                 _ => plugins.iter().for_each(|name| self.note(trace, name, finding.clone())),
             }
         }
-        if let Some(program) = self.plan.foreign_linker.as_ref().filter(|_| self.has_lto(trace)) {
+        if let Some(program) =
+            self.plan.foreign_linker.as_ref().filter(|_| self.has_lto(trace) && self.link().is_none())
+        {
             trace.findings.extend((trace.status == Status::Complete).then(|| unseen::other_linker(program)));
         }
     }
 
     fn silent_compiles(&self, probed: &Probed, plugins: &[&str], trace: &Trace) -> Option<Finding> {
-        let Probed { host, toolchain, listener, .. } = probed;
+        let Probed { host, toolchain, .. } = probed;
         // The back end and the objects have streams of their own.
         let back_ends = trace.runs.iter().filter(|run| run.driver.is_none() && run.phase == Phase::Codegen);
-        let streams = listener.runs.iter().filter(|run| run.emitted.is_none()).count();
+        let compiles = self.probed().filter(|probed| probed.host.driver().is_none());
+        let streams =
+            compiles.flat_map(|probed| &probed.listener.runs).filter(|run| run.emitted.is_none()).count();
+        // Only the arguments of clang and opt tell how many runs there should be.
+        if matches!(host.tool.role, Role::Rustc | Role::Other) {
+            return None;
+        }
         // A failed command may not have come to its passes.
-        if streams.saturating_sub(back_ends.count()) >= self.plan.compiles.len()
+        if streams.saturating_sub(back_ends.count()) + self.dumped.len() >= self.plan.compiles.len()
             || trace.status == Status::Failed
         {
             return None;
@@ -60,7 +72,9 @@ impl TraceBuilder<'_> {
         let finding = match () {
             () if trace.status != Status::Complete => return None,
             () if only_indexes => unseen::index_only(host.tool.name),
-            () if has(["thinlto-distributor", "dtlto-distributor"]) => {
+            () if has(["thinlto-distributor", "dtlto-distributor"])
+                && !self.probed().any(|it| it.host.is_thin_back_end()) =>
+            {
                 unseen::distributed(host.tool.name, plugins)
             }
             () => return None,

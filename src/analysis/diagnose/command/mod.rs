@@ -3,10 +3,13 @@
 pub mod options;
 pub mod unseen;
 
+use std::path::Path;
+
 use super::presence::{Presence, passes_in};
 use crate::analysis::matrix::Matrix;
 use crate::base::text::{count, list_some};
 use crate::llvm::toolchain::process::Finished;
+use crate::llvm::toolchain::{Toolchain, install_advice};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::trace::Phase;
@@ -84,6 +87,41 @@ pub fn not_in_link(library: &str, is_lld: bool) -> Finding {
         "If its passes belong in the link, add {lld}-Wl,--load-pass-plugin={library}. If they belong before it, nothing is wrong."
     );
     Finding::new(Code::PluginNotInLink, Severity::Warning, message, fix)
+}
+
+pub fn added_plugin(library: &Path) -> Finding {
+    let message = format!(
+        "passlens added {} to this command, so what it built may differ from the unwatched build.",
+        library.display()
+    );
+    let fix = "Build again from clean before you use the results. cargo and sccache do not know of the plugin, and keep them.";
+    Finding::new(Code::PluginAdded, Severity::Note, message, fix)
+}
+
+pub fn incremental(name: &str) -> Finding {
+    let message = format!("{name} was built incrementally, so units that had not changed have no runs.");
+    Finding::new(
+        Code::IncrementalBuild,
+        Severity::Note,
+        message,
+        "For all of them, run `cargo passlens`, which cleans first.",
+    )
+}
+
+/// `missing` are sentences on what the dumps lack.
+pub fn from_dumps(reason: &str, toolchain: &Toolchain, missing: &[String]) -> Finding {
+    let mut lines = reason.lines();
+    let message = format!(
+        "The passes come from LLVM's own dumps, in a second run of the command, because {}. {}",
+        lines.next().unwrap_or_default().trim_end_matches(['.', ':']),
+        missing.join(" ")
+    );
+    let fix = match toolchain.has_headers() {
+        true => format!("The probe may work with another build of LLVM. {}", install_advice()),
+        false => format!("For sites, origins and times, run: {}", toolchain.headers_command()),
+    };
+    Finding::new(Code::RecordedFromDumps, Severity::Note, message, fix)
+        .with_evidence(lines.take(EVIDENCE_LINES).map(String::from))
 }
 
 pub fn link_unwatched(reason: &str) -> Finding {

@@ -24,6 +24,25 @@ pub fn thin_back_end(modules: &[&str], plugins: &[&str], llvm: &str) -> Finding 
     Finding::new(Code::RecordingIncomplete, Severity::Warning, message, fix)
 }
 
+/// For a task of ThinLTO that the probe did watch.
+pub fn thin_back_end_plugins(plugins: &[&str], llvm: &str) -> Finding {
+    let message =
+        format!("Beside -fthinlto-index, the clang of {llvm} loads no plugins.{}", nor_these(plugins));
+    let fix = "To run a plugin there, give --load-pass-plugin to passlens, before the `--`.";
+    Finding::new(Code::PluginWrongFlag, Severity::Warning, message, fix)
+}
+
+pub fn not_loaded(program: &str, cause: &str) -> Finding {
+    let message =
+        format!("The trace lacks the passes of {program}, which could not load passlens's probe: {cause}.");
+    Finding::new(
+        Code::RecordingIncomplete,
+        Severity::Warning,
+        message,
+        format!("For a log of its passes, {BY_LOG}."),
+    )
+}
+
 pub fn distributed(host: &str, plugins: &[&str]) -> Finding {
     let message = format!(
         "The trace lacks the ThinLTO tasks: {host} handed them to a distributor, which runs each in a clang with \

@@ -4,20 +4,21 @@ mod link_files;
 
 use std::path::Path;
 
-use super::assemble::{TraceBuilder, module_name};
+use super::assemble::TraceBuilder;
 use super::host::HostCommand;
+use super::label::module_name;
 use super::probing::Probed;
 use crate::model::object::Object;
 use crate::model::object::abi::LinkResult;
 use crate::model::object::provenance::{ModuleFacts, Provenance};
 use crate::model::recipe::LtoMode;
-use crate::model::trace::{Status, Trace};
+use crate::model::trace::{Phase, Run, Status, Trace};
 use crate::record::file_kind::FileKind;
 use crate::record::run_builder::COMBINED_MODULE;
 use link_files::LinkFiles;
 
 impl TraceBuilder<'_> {
-    pub(super) fn add_objects(&self, trace: &mut Trace) {
+    pub(super) fn add_objects(&self, trace: &mut Trace, knows_status: bool) {
         for probed in self.probed() {
             let mut objects = self.written_by(probed, trace);
             objects.sort_by_key(|object| (!object.combined_module, object.name.clone()));
@@ -30,7 +31,7 @@ impl TraceBuilder<'_> {
             trace.objects.extend(objects);
         }
         if let Some(link) = &self.plan.link {
-            self.add_inputs(link, trace);
+            self.add_inputs(link, trace, knows_status);
         }
     }
 
@@ -71,6 +72,9 @@ impl TraceBuilder<'_> {
 
     fn object(&self, host: &HostCommand, facts: &ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
         let module = module_name(&facts.name, host, self.plan);
+        if self.plan.of_crate.is_some() {
+            return unit_object(ModuleFacts { name: module, ..facts.clone() }, bytes, trace);
+        }
         let own_runs = trace.runs.iter().filter(|run| run.driver == host.driver());
         let run = own_runs.clone().rfind(|run| run.module == module).or(own_runs.clone().next());
         let lto = host.driver().map(|_| run.and_then(|run| run.lto).unwrap_or(LtoMode::Thin));
@@ -85,7 +89,7 @@ impl TraceBuilder<'_> {
         };
         let is_empty = is_combined && facts.functions.is_empty() && lto == Some(LtoMode::Thin);
         let modules = if is_empty { Vec::new() } else { vec![ModuleFacts { name: module, ..facts.clone() }] };
-        let tool = host.driver().map_or(host.tool.name, |driver| driver.name());
+        let tool = host.driver().map_or(host.name(), |driver| driver.name());
         let provenance = Some(Provenance::new(tool, modules, &host.words.0));
         // One link's objects have one target, however its modules spell it.
         let target = trace.runs.first().filter(|_| lto.is_some()).or(run).map(|run| run.target.clone());
@@ -93,7 +97,7 @@ impl TraceBuilder<'_> {
         Object { lto, driver: host.driver(), combined_module: is_combined, provenance, ..object }
     }
 
-    fn add_inputs(&self, link: &HostCommand, trace: &mut Trace) {
+    fn add_inputs(&self, link: &HostCommand, trace: &mut Trace, knows_status: bool) {
         let has_failed = trace.status == Status::Failed;
         let failure = trace.commands.first().filter(|_| has_failed).map(|command| command.messages.as_str());
         for entry in (LinkFiles { link, plan: self.plan, failure }).read(&trace.objects) {
@@ -101,9 +105,29 @@ impl TraceBuilder<'_> {
             trace.objects.push(entry.object);
         }
         // llvm-lto2 writes objects, and links none.
-        if link.tool.reads_native_files && trace.status != Status::Cancelled {
+        if link.tool.reads_native_files && knows_status && trace.status != Status::Cancelled {
             let result = LinkResult { linker: link_files::linker(link), succeeded: !has_failed };
             trace.objects.iter_mut().for_each(|object| object.link = Some(result));
         }
+    }
+}
+
+/// The object of one of rustc's codegen units.
+fn unit_object(facts: ModuleFacts, bytes: &[u8], trace: &Trace) -> Object {
+    let link = trace.runs.iter().find(|run| run.phase == Phase::Link);
+    let combined_module = link.is_some_and(Run::is_of_combined_module);
+    let name = if combined_module {
+        "combined.o".into()
+    } else {
+        format!("{}.o", facts.name.replace(", cgu ", "-cgu."))
+    };
+    let object = Object::read(name, trace.runs.first().map(|run| run.target.clone()), bytes);
+    let (lto, driver) = link.map(|run| (run.lto, run.driver)).unwrap_or_default();
+    Object {
+        lto,
+        driver,
+        combined_module,
+        provenance: Some(Provenance::new("rustc", vec![facts], &[])),
+        ..object
     }
 }

@@ -28,10 +28,7 @@ public:
     int Ends[2];
     if (pipe(Ends) != 0)
       return;
-    {
-      std::lock_guard<std::mutex> NotHeldByAnotherThread(Originals::get().Lock);
-      Child = fork();
-    }
+    Child = forkWithoutHooksLock();
     Pipe = Ends[isChild()];
     close(Ends[!isChild()]);
     if (isChild())

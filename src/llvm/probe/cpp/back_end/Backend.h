@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../legacy/LegacyWatcher.h"
+#include "../support/Machines.h"
 #include "Assembly.h"
 #include "TargetPasses.h"
 
@@ -123,29 +124,8 @@ public:
 
   static void watch(TargetMachine &Machine) { Emit::install(Machine, addPasses); }
 
-  // llc has no PassBuilder to show its TargetMachine, but it loads the probe before it makes one.
-  static void watchNewMachines() {
-    for (const Target &Each : TargetRegistry::targets())
-      if (Each.TargetMachineCtorFn)
-        makers()[&Each] = Each.TargetMachineCtorFn;
-    for (const auto &Entry : makers())
-      const_cast<Target *>(Entry.first)->TargetMachineCtorFn = make;
-  }
-
 private:
   using Emit = Hook<&TargetMachine::addPassesToEmitFile>;
-
-  static DenseMap<const Target *, Target::TargetMachineCtorTy> &makers() {
-    static auto &Once = *new DenseMap<const Target *, Target::TargetMachineCtorTy>;
-    return Once;
-  }
-
-  template <typename... Parameters> static TargetMachine *make(const Target &Chosen, Parameters... Arguments) {
-    TargetMachine *Machine = makers().lookup(&Chosen)(Chosen, Arguments...);
-    if (Machine)
-      watch(*Machine);
-    return Machine;
-  }
 
   static bool addPasses(TargetMachine *Machine, legacy::PassManagerBase &Host, raw_pwrite_stream &File, raw_pwrite_stream *Dwo,
                         CodeGenFileType Type, bool DisableVerify, MachineModuleInfoWrapperPass *Holder) {
@@ -180,5 +160,6 @@ private:
   }
 };
 
-const bool WatchesNewMachines = Backend::isWanted() && (Backend::watchNewMachines(), true);
+// llc has no PassBuilder to show its TargetMachine, but -load opens the probe before it makes one.
+const bool WatchesNewMachines = Backend::isWanted() && !Settings::get().IsPreloaded && (NewMachines::listen(Backend::watch), true);
 } // namespace

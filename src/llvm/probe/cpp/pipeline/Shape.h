@@ -127,14 +127,21 @@ private:
   std::unique_ptr<ScratchBuilder> Own;
 };
 
+struct WantedShape {
+  std::string Text;
+  // Without this, the text says what to build.
+  std::function<ModulePassManager()> Build = {};
+};
+
 // Walks the pass objects themselves, as the printed pipeline is lossy and ambiguous.
 class ShapeReport {
 public:
   explicit ShapeReport(PassNames &Names) : Names(Names) {}
 
-  void send(Stream &Out, PassBuilder &Builder, StringRef Text) {
-    ModulePassManager Root;
-    bool IsBuilt = buildForLink(Builder, Text, Root) || buildAsTuned(Builder, Text, Root);
+  void send(Stream &Out, PassBuilder &Builder, const WantedShape &Wanted) {
+    StringRef Text = Wanted.Text;
+    ModulePassManager Root = Wanted.Build ? Wanted.Build() : ModulePassManager();
+    bool IsBuilt = Wanted.Build || buildForLink(Builder, Text, Root) || buildAsTuned(Builder, Text, Root);
     std::string Problem = IsBuilt ? "" : toString(Builder.parsePassPipeline(Root, Text));
     if (Problem.empty())
       contents(Root);

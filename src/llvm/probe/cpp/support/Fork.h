@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Compat.h"
-#include "Losses.h"
+#include "Hook.h"
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
@@ -23,13 +23,20 @@ inline void detachFromHost(int KeptFile = -1) {
       dup2(Null, File);
 }
 
-// Runs Work in a fork, and waits for it. Purpose names what the trace lacks if the fork fails.
-inline void inFork(const Twine &Purpose, function_ref<void()> Work) {
+// The child calls hooked functions, and no thread would be there to give their lock back.
+inline pid_t forkWithoutHooksLock() {
+  std::lock_guard<std::mutex> NotHeldByAnotherThread(Originals::get().Lock);
+  return fork();
+}
+
+// Runs Work in a fork, and returns whether that did it. Purpose names what the trace lacks if not.
+inline bool inFork(const Twine &Purpose, function_ref<void()> Work) {
   // Another thread may have held a lock at the moment of the fork.
   constexpr unsigned SecondsAllowed = 30;
-  pid_t Child = fork();
+  auto Fail = [&](const Twine &Cause) { return reportLoss(Purpose, Cause), false; };
+  pid_t Child = forkWithoutHooksLock();
   if (Child < 0)
-    return reportLoss(Purpose, Twine("a fork failed: ") + strerror(errno));
+    return Fail(Twine("a fork failed: ") + strerror(errno));
   if (Child == 0) {
     detachFromHost();
     alarm(SecondsAllowed);
@@ -40,10 +47,9 @@ inline void inFork(const Twine &Purpose, function_ref<void()> Work) {
   while (waitpid(Child, &Status, 0) < 0 && errno == EINTR)
     continue;
   if (WIFSIGNALED(Status) && WTERMSIG(Status) == SIGALRM)
-    reportLoss(Purpose, "a fork took more than " + Twine(SecondsAllowed) + " seconds");
-  else if (WIFSIGNALED(Status))
-    reportLoss(Purpose, Twine("a fork died: ") + strsignal(WTERMSIG(Status)));
-  else if (WEXITSTATUS(Status) != 0)
-    reportLoss(Purpose, "a fork ended with an error");
+    return Fail("a fork took more than " + Twine(SecondsAllowed) + " seconds");
+  if (WIFSIGNALED(Status))
+    return Fail(Twine("a fork died: ") + strsignal(WTERMSIG(Status)));
+  return WEXITSTATUS(Status) == 0 || Fail("a fork ended with an error");
 }
 } // namespace

@@ -6,13 +6,15 @@
 #include <unistd.h>
 
 namespace {
-// Appends a line to the file `losses` in the streams folder: what is missing, a tab, and why.
-inline void reportLoss(const Twine &Missing, const Twine &Cause) {
+// Appends a line to a file in the streams folder.
+inline void noteInFile(const Twine &Name, const Twine &Text) {
   if (!Settings::get().Streams)
     return;
-  int File = open((Twine(Settings::get().Streams) + "/losses").str().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-  std::string Line = (Missing + "\t" + Cause + "\n").str();
+  int File = open((Twine(Settings::get().Streams) + "/" + Name).str().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  std::string Line = (Text + "\n").str();
   [[maybe_unused]] ssize_t Written = write(File, Line.data(), Line.size());
   close(File);
 }
+
+inline void reportLoss(const Twine &Missing, const Twine &Cause) { noteInFile("losses", Missing + "\t" + Cause); }
 } // namespace

@@ -1,4 +1,4 @@
-// What passlens asks of the probe, read from the environment.
+// What passlens asks of the probe, read from the preloaded library or from the environment.
 #pragma once
 
 #include "Compat.h"
@@ -8,9 +8,21 @@
 #include <vector>
 
 namespace {
-// A compiler and the linker that it starts share an environment, so the linker gets the probe by
-// another name, and with it other variables.
+// Null unless the preloaded library has loaded the probe.
+inline const char *preloadedSettings() {
+  static void *const Tell = dlsym(RTLD_DEFAULT, "passlensSettings");
+  return Tell ? reinterpret_cast<const char *(*)()>(Tell)() : nullptr;
+}
+
 inline const char *setting(const Twine &Name) {
+  if (const char *Entry = preloadedSettings()) {
+    std::string Start = ("PASSLENS_PROBE_" + Name + "=").str();
+    while (*Entry && !startsWith(Entry, Start))
+      Entry += strlen(Entry) + 1;
+    return *Entry ? Entry + Start.size() : nullptr;
+  }
+  // A compiler and the linker that it starts share an environment, so the linker gets the probe by
+  // another name, and with it other variables.
   static const bool IsLinkers = [] {
     Dl_info Own = {};
     return dladdr(reinterpret_cast<void *>(&setting), &Own) && endsWith(Own.dli_fname, "/link-probe.so");
@@ -36,8 +48,13 @@ struct Settings {
   std::vector<std::string> OnlyFunctions = settingList("ONLY");
   std::vector<std::string> SkippedClasses = settingList("SKIP_CLASS");
   std::vector<std::string> SkippedSteps = settingList("SKIP_STEP");
-  // Whether the probe is loaded once, after all of them.
-  bool IsLast = setting("LAST") != nullptr;
+  bool IsPreloaded = preloadedSettings() != nullptr;
+  // Whether the probe is loaded once, and not around each of them.
+  bool IsLoadedOnce = setting("ONCE") != nullptr;
+  // Whether the host's own callbacks are opt's -passes-ep-* options.
+  bool HasSiteOptions = setting("SITE_OPTIONS") != nullptr;
+  // Whether builders that are asked for one pipeline all build the same.
+  bool HasSameShapes = setting("SAME_SHAPES") != nullptr;
   bool NoIR = setting("NO_IR") != nullptr;
   // Whether to send LLVM's own print of the module after each step.
   bool Audit = setting("AUDIT") != nullptr;

@@ -117,6 +117,14 @@ public:
     put(Event.bytes());
   }
 
+  // All events so far, unless they were too many to stay in the ring.
+  std::string allSent() const {
+    uint64_t Written = Shared ? Shared->Written.load() : 0;
+    return Written > 0 && Written <= Capacity ? std::string(Shared->Bytes, Written) : "";
+  }
+
+  void repeat(StringRef Events) { put(Events); }
+
   // ThinLTO runs passes on several threads, and only the one that crashed is to blame.
   void claimCrashes() {
     OnThisThread = this;

@@ -1,0 +1,160 @@
+//! A process of the user's command that is about to run LLVM's passes.
+
+use std::fs;
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, test_kill_process};
+
+use crate::llvm::toolchain::process::Ending;
+use crate::model::recipe::BuildCommand;
+
+/// The process sends its first messages at once.
+const GREETING_LIMIT: Duration = Duration::from_secs(10);
+
+/// What made it ask for the probe.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Call {
+    Optimise,
+    Link,
+    /// It generates code, and has built no pipeline before that.
+    BackEnd,
+}
+
+/// What the system tells of a running process.
+#[derive(Clone, Debug)]
+pub struct ProcessFacts {
+    pub id: Pid,
+    /// With links followed.
+    pub program: PathBuf,
+    pub command: BuildCommand,
+    pub environment: Vec<(String, String)>,
+}
+
+impl ProcessFacts {
+    fn of(id: Pid) -> Result<Self> {
+        let folder = PathBuf::from(format!("/proc/{id}"));
+        let list = |name: &str| -> Result<Vec<String>> {
+            Ok(String::from_utf8_lossy(&fs::read(folder.join(name))?)
+                .split_terminator('\0')
+                .map(String::from)
+                .collect())
+        };
+        let directory = folder.join("cwd").read_link()?.to_string_lossy().as_ref().into();
+        let command = BuildCommand { directory, arguments: list("cmdline")? };
+        ensure!(!command.arguments.is_empty(), "the process has ended");
+        let variable =
+            |entry: &String| entry.split_once('=').map(|(name, value)| (name.into(), value.into()));
+        let environment = list("environ")?.iter().filter_map(variable).collect();
+        Ok(Self { id, program: folder.join("exe").read_link()?, command, environment })
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id)).ok()?;
+        let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?;
+        Self::of(Pid::from_raw(id)?).ok()
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn is_running(&self) -> bool {
+        test_kill_process(self.id).is_ok()
+    }
+}
+
+/// It waits until it is answered or dropped.
+pub struct HostProcess {
+    pub facts: ProcessFacts,
+    pub call: Call,
+    /// The file that has LLVM's code.
+    pub library: PathBuf,
+    /// Absent before LLVM 16, whose library does not tell it.
+    pub version: Option<String>,
+    /// What the dynamic loader said of the probe.
+    pub load_error: Option<String>,
+    status: Option<i32>,
+    socket: BufReader<UnixStream>,
+    /// The start of a message whose end has not arrived.
+    pending: Vec<u8>,
+}
+
+impl HostProcess {
+    pub(super) fn new(socket: UnixStream) -> Result<Self> {
+        socket.set_read_timeout(Some(GREETING_LIMIT))?;
+        let facts = ProcessFacts::of(peer(&socket)?)?;
+        let mut socket = BufReader::new(socket);
+        let mut texts = (&mut socket).split(0).map(|text| Ok::<_, anyhow::Error>(String::from_utf8(text?)?));
+        let mut next = || texts.next().context("the process has ended")?;
+        let call = match next()?.as_str() {
+            "link" => Call::Link,
+            "back-end" => Call::BackEnd,
+            _ => Call::Optimise,
+        };
+        let library = facts.command.directory.join(next()?).canonicalize()?;
+        let version = Some(next()?).filter(|version| version != "0.0.0");
+        Ok(Self {
+            facts,
+            call,
+            library,
+            version,
+            load_error: None,
+            status: None,
+            socket,
+            pending: Vec::new(),
+        })
+    }
+
+    /// Lets it go on with the probe.
+    pub fn admit(&mut self, probe: &Path, settings: &[(String, String)]) {
+        let settings = settings.iter().map(|(name, value)| format!("{name}={value}\0"));
+        self.answer(&format!("{}\0{}\0", probe.display(), settings.collect::<String>()));
+    }
+
+    /// Lets it go on without. It still tells how it ends.
+    pub fn leave_alone(&mut self) {
+        self.answer("\0\0");
+    }
+
+    fn answer(&mut self, text: &str) {
+        // Both fail only if it has ended, which `ending` then finds.
+        let _ = self.socket.get_mut().write_all(text.as_bytes());
+        let _ = self.socket.get_ref().set_nonblocking(true);
+    }
+
+    /// `None` while it runs. Only for after an answer.
+    pub fn ending(&mut self) -> Option<Ending> {
+        // A fork of it may keep the socket open.
+        let has_gone = !self.facts.is_running();
+        let is_closed = loop {
+            match self.socket.read_until(0, &mut self.pending) {
+                Ok(_) if self.pending.pop() == Some(0) => self.take_message(),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break false,
+                _ => break true,
+            }
+        };
+        (has_gone || is_closed).then(|| self.status.map_or(Ending::Unknown, Ending::Exited))
+    }
+
+    fn take_message(&mut self) {
+        match String::from_utf8_lossy(&std::mem::take(&mut self.pending)).split_once(' ') {
+            Some(("exit", status)) => self.status = status.parse().ok(),
+            Some(("error", cause)) => self.load_error = Some(cause.into()),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn peer(socket: &UnixStream) -> Result<Pid> {
+    Ok(rustix::net::sockopt::socket_peercred(socket)?.pid)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn peer(_: &UnixStream) -> Result<Pid> {
+    anyhow::bail!("only Linux tells a socket's process")
+}

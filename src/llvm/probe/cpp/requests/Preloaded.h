@@ -1,0 +1,87 @@
+// What the probe does at each call that the preloaded library stands in for.
+#pragma once
+
+#include "../steps/Session.h"
+#include "../support/Hook.h"
+#include "../support/Machines.h"
+#include "llvm/LTO/LTO.h"
+
+namespace {
+// Plugins that passlens adds to a host, whether or not that can load any.
+inline void registerAddedPlugins(PassBuilder &Builder) {
+  static const auto &Loaded = *[] {
+    auto *Plugins = new std::vector<PassPlugin>;
+    for (const std::string &Path : settingList("ADDED_PLUGIN"))
+      if (Expected<PassPlugin> Plugin = PassPlugin::Load(Path))
+        Plugins->push_back(*Plugin);
+      else
+        reportLoss("the passes of " + Path, toString(Plugin.takeError()));
+    return Plugins;
+  }();
+  for (const PassPlugin &Plugin : Loaded)
+    Plugin.registerPassBuilderCallbacks(Builder);
+}
+
+inline void attachPreloaded(PassBuilder &Builder) {
+  // rustc also makes builders only to get their analyses.
+  if (IsTakingShapes || !Builder.PIC || Session::of(Builder))
+    return;
+  registerAddedPlugins(Builder);
+  attachProbe(Builder);
+}
+
+// libLLVM makes the builders of LTO itself, and each shows itself to its TargetMachine.
+inline void watchBuildersOf(TargetMachine &Machine) {
+  using Registering = Hook<&TargetMachine::registerPassBuilderCallbacks>;
+  Registering::install(Machine, [](TargetMachine *Machine, PassBuilder &Builder, auto... Rest) {
+    Registering::original(*Machine)(Machine, Builder, Rest...);
+    attachPreloaded(Builder);
+  });
+}
+
+inline void watchAllBuilders() {
+  static std::once_flag Done;
+  std::call_once(Done, [] { NewMachines::listen(watchBuildersOf); });
+}
+
+inline std::vector<std::string> shapesOf(const lto::Config &Link) {
+  std::string Level = "<O" + std::to_string(Link.OptLevel) + ">";
+  if (!Link.OptPipeline.empty())
+    return {Link.OptPipeline};
+  return {"passlens-link-lto" + Level, "passlens-link-thinlto" + Level};
+}
+
+// The fork makes the very call that the host is about to make.
+inline WantedShape shapeOfCall(StringRef Name, void *Real, void **Arguments) {
+  OptimizationLevel Level = OptimizationLevel::O0;
+  static_assert(sizeof Level <= sizeof *Arguments);
+  memcpy(static_cast<void *>(&Level), &Arguments[1], sizeof Level);
+  char Letter = *find_if(StringRef("0123sz?"), [&](char Each) { return Each == '?' || levelNamed(Each) == Level; });
+  auto *Build = reinterpret_cast<ModulePassManager (*)(void *, void *, void *)>(Real);
+  return {Name.str() + "<O" + Letter + ">", [=, A = Arguments[0], B = Arguments[1], C = Arguments[2]] { return Build(A, B, C); }};
+}
+
+inline void intercept(StringRef Call, void *Real, void **Arguments) {
+  auto *Builder = static_cast<PassBuilder *>(Arguments[0]);
+  if (Call == "builder") {
+    attachPreloaded(*Builder);
+  } else if (Call == "link") {
+    Session::ShapesOfNewBuilders = shapesOf(static_cast<lto::LTO *>(Arguments[0])->Conf);
+    noteInFile("link-inputs", (*static_cast<std::unique_ptr<lto::InputFile> *>(Arguments[1]))->getName());
+    watchAllBuilders();
+  } else if (Call == "thin-task") {
+    watchAllBuilders();
+  } else if (Call == "back-end") {
+    if (Arguments[1] && Backend::isWanted())
+      Backend::watch(*static_cast<TargetMachine *>(Arguments[1]));
+  } else if (Call == "run-passes") {
+    if (!Arguments[2])
+      return reportLoss("a call of LLVMRunPasses", "it has no TargetMachine");
+    Session::ShapeOfNextBuilder = static_cast<const char *>(Arguments[1]);
+    watchBuildersOf(*static_cast<TargetMachine *>(Arguments[2]));
+  } else if (std::shared_ptr<Session> Current = Session::of(*Builder); Current && !IsTakingShapes) {
+    StringRef Text(static_cast<const char *>(Arguments[2]), reinterpret_cast<size_t>(Arguments[3]));
+    Current->Pipelines.hostBuilds(Call == "text" ? WantedShape{Text.str()} : shapeOfCall(Call, Real, Arguments));
+  }
+}
+} // namespace

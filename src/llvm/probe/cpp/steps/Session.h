@@ -1,0 +1,102 @@
+// Watches one PassBuilder: its pipeline's shape, and the events of its passes.
+#pragma once
+
+#include "../back_end/Backend.h"
+#include "../pipeline/Shapes.h"
+#include "../requests/Skipper.h"
+#include "Watcher.h"
+
+namespace {
+// The builder's callbacks own it.
+class Session : public std::enable_shared_from_this<Session> {
+public:
+  explicit Session(PassBuilder &Builder) : Pipelines(Builder, wantedShapes()), Builder(Builder) {}
+
+  ~Session() {
+    if (Out)
+      Out->send(event(EventKind::End));
+  }
+
+  // In opt the probe registers several times on one builder: before and after each of the user's plugins.
+  static void attach(PassBuilder &Builder) {
+    std::shared_ptr<Session> Current = of(Builder);
+    if (!Current) {
+      Latest = Current = std::make_shared<Session>(Builder);
+      Builder.registerAnalysisRegistrationCallback([Current](ModuleAnalysisManager &) { Current->start(); });
+    }
+    Current->Marks.push_back(takeCensus(Builder));
+  }
+
+  static std::shared_ptr<Session> of(PassBuilder &Builder) {
+    std::shared_ptr<Session> Current = Latest.lock();
+    return Current && &Current->Builder == &Builder ? Current : nullptr;
+  }
+
+  // For builders that libLLVM makes, whose pipelines only an earlier call tells.
+  static inline std::vector<std::string> ShapesOfNewBuilders;
+  static inline thread_local const char *ShapeOfNextBuilder = nullptr;
+  Shapes Pipelines;
+
+private:
+  // The host asks for analyses once every plugin has registered.
+  void start() {
+    if (Out)
+      return;
+    Out = std::make_unique<Stream>();
+    if (!Out->isOpen())
+      return;
+    Marks.push_back(takeCensus(Builder));
+    Passes = std::make_unique<Watcher>(*Out);
+    Out->claimCrashes();
+    // Shapes are taken as late as can be, since clang adds callbacks of its own after this, yet
+    // before any callback has run, since a plugin's may add its pass only once.
+    forEachExtensionPoint(Builder, [this](StringRef, auto &Callbacks) {
+      Callbacks.insert(Callbacks.begin(), [this](auto &, auto...) { reportShapes(); });
+    });
+    std::shared_ptr<Session> Self = shared_from_this();
+    PassInstrumentationCallbacks &Events = *Builder.PIC;
+    Events.registerBeforeSkippedPassCallback([Self](StringRef Class, Any IR) {
+      Self->reportShapes();
+      Self->Passes->skip(Class, IR);
+    });
+    Events.registerBeforeNonSkippedPassCallback([Self](StringRef Class, Any IR) {
+      Self->reportShapes();
+      Self->Passes->enter(Class, IR);
+    });
+    Events.registerAfterPassCallback([Self](StringRef, Any IR, const PreservedAnalyses &Preserved) {
+      Self->Passes->leave(Preserved, unitIn<Loop>(IR));
+    });
+    Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved, nullptr); });
+    if (Settings::get().NoIR)
+      return;
+    Events.registerBeforeAnalysisCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Computed, Class); });
+    Events.registerAnalysisInvalidatedCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Invalidated, Class); });
+  }
+
+  void reportShapes() { Pipelines.report(*Out, Marks); }
+
+  static std::vector<WantedShape> wantedShapes() {
+    std::vector<WantedShape> Wanted;
+    if (const char *Text = std::exchange(ShapeOfNextBuilder, nullptr))
+      return {{Text}};
+    for (const std::string &Text : Settings::get().Shapes.empty() ? ShapesOfNewBuilders : Settings::get().Shapes)
+      Wanted.push_back({Text});
+    return Wanted;
+  }
+
+  static inline thread_local std::weak_ptr<Session> Latest;
+  PassBuilder &Builder;
+  std::vector<Census> Marks;
+  std::unique_ptr<Stream> Out;
+  std::unique_ptr<Watcher> Passes;
+};
+
+inline void attachProbe(PassBuilder &Builder) {
+  if (Builder.TM && Backend::isWanted())
+    Backend::watch(*Builder.TM);
+  if (Builder.PIC)
+    Skipper::attach(*Builder.PIC);
+  if (Builder.PIC && Settings::get().Streams)
+    Session::attach(Builder);
+}
+} // namespace

@@ -1,0 +1,131 @@
+//! Runs any command, such as make or cargo, and records each compile and LTO link below it.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SendError, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::plan::{Plan, is_clang_driver};
+use super::probes::Probes;
+use super::recording::Recording;
+use super::rustc;
+use crate::base::job::Job;
+use crate::llvm::preload::{Call, HostProcess, ProcessFacts, Server};
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::process::{Console, Ending, Finished};
+use crate::model::recipe::Recipe;
+use crate::model::trace::Trace;
+
+/// The probe's buffer lasts several times as long.
+const POLL_INTERVAL: Duration = Duration::from_millis(4);
+
+/// What came of one command of the build.
+pub struct Recorded {
+    /// Counts the commands in the order in which they began.
+    pub index: usize,
+    /// Its trace's name in a folder, and the trace. An error says why there is none.
+    pub outcome: Result<(String, Trace)>,
+}
+
+pub struct Build<'a> {
+    recipe: &'a Recipe,
+    server: Server,
+    probes: Probes,
+    has_ended: AtomicBool,
+    job: &'a Job,
+}
+
+impl<'a> Build<'a> {
+    /// An error says why nothing can be recorded.
+    pub fn prepare(recipe: &'a Recipe, job: &'a Job) -> Result<Self> {
+        Ok(Self {
+            recipe,
+            server: Server::start(job)?,
+            probes: Probes::default(),
+            has_ended: false.into(),
+            job,
+        })
+    }
+
+    /// `take` is called on many threads, as each of the build's commands ends.
+    pub fn run(
+        &self,
+        command: Invocation,
+        console: Console,
+        limit: Duration,
+        take: &(dyn Fn(Recorded) + Sync),
+    ) -> Result<Finished> {
+        // A cache that answers runs no pass. This makes it compile, and its answers stay the same.
+        let command = command.env("CCACHE_RECACHE", "1").env("SCCACHE_RECACHE", "1");
+        let command =
+            if self.recipe.plugins.is_empty() { command } else { command.env("CCACHE_READONLY", "1") };
+        let child = self.server.attach(command).spawn_on(console)?;
+        std::thread::scope(|scope| {
+            let (mut followed, mut count) = (HashMap::<_, Sender<HostProcess>>::new(), 0..);
+            let finished = child.wait(limit, self.job, |_| {
+                while let Some(process) = self.server.accept() {
+                    let leader = leader_of(&process);
+                    let unsent = match followed.get(&leader.id) {
+                        Some(sender) => sender.send(process).err().map(|SendError(process)| process),
+                        None => Some(process),
+                    };
+                    if let Some(first) =
+                        unsent.filter(|process| !rustc::is_test_of_build_script(&process.facts))
+                    {
+                        let ((sender, later), index) = (mpsc::channel(), count.next().unwrap_or_default());
+                        followed.insert(leader.id, sender);
+                        scope.spawn(move || {
+                            take(Recorded { index, outcome: self.follow(leader, first, later) })
+                        });
+                    }
+                }
+                Ok(false)
+            });
+            self.has_ended.store(true, Ordering::Relaxed);
+            finished
+        })
+    }
+
+    fn follow(
+        &self,
+        leader: ProcessFacts,
+        first: HostProcess,
+        later: Receiver<HostProcess>,
+    ) -> Result<(String, Trace)> {
+        let (started, is_driver) = (Instant::now(), leader.id != first.facts.id);
+        let plan = Plan::of_process(&leader, first.call, self.job)?;
+        let purpose = plan.purpose();
+        let record = || {
+            let mut recording = Recording::new(self.recipe, plan, self.job)?;
+            recording.admit(first, &self.probes)?;
+            let ending = loop {
+                // A process that the build has left running is not waited for.
+                let is_late = self.has_ended.load(Ordering::Relaxed);
+                let has_left = !is_driver || !leader.is_running();
+                let has_ended = recording.ending_of_processes().is_some();
+                let pause = if recording.poll()? { Duration::ZERO } else { POLL_INTERVAL };
+                if has_left && has_ended || is_late {
+                    break recording.ending_of_processes().unwrap_or(Ending::Cancelled);
+                }
+                match later.recv_timeout(pause) {
+                    Ok(process) => recording.admit(process, &self.probes)?,
+                    Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
+                }
+            };
+            let name = recording.trace_name();
+            // Nothing tells how a link without LTO ended.
+            if recording.processes.iter().all(|process| process.call != Call::Link) {
+                recording.plan.link = None;
+            }
+            anyhow::Ok((name, recording.finish(&Finished::observed(&leader.program, ending, started)?)?))
+        };
+        record().context(purpose)
+    }
+}
+
+/// The jobs of one clang command go into one trace.
+fn leader_of(process: &HostProcess) -> ProcessFacts {
+    process.facts.parent().filter(is_clang_driver).unwrap_or_else(|| process.facts.clone())
+}

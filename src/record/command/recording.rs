@@ -1,0 +1,193 @@
+//! The recording of one compile or link command, whoever has started it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::assemble::TraceBuilder;
+use super::dumps::{self, Dumped};
+use super::link_inputs::WarmCache;
+use super::plan::Plan;
+use super::probes::{HostLlvm, Probes};
+use super::probing::Probed;
+use super::rustc::Crate;
+use crate::analysis::diagnose::command::{added_plugin, unseen};
+use crate::base::job::Job;
+use crate::base::scratch::Scratch;
+use crate::llvm::plugin::check::Checker;
+use crate::llvm::plugin::findings;
+use crate::llvm::preload::{Call, HostProcess};
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::model::blob::Spool;
+use crate::model::finding::Finding;
+use crate::model::recipe::Recipe;
+use crate::model::trace::Trace;
+
+pub struct Recording<'a> {
+    pub recipe: Recipe,
+    pub plan: Plan,
+    pub probed: Vec<Probed>,
+    pub dumped: Vec<Dumped>,
+    /// Why the linker was not watched.
+    pub unwatched: Option<String>,
+    pub cache: Option<WarmCache>,
+    /// Each with the added plugin that it is about, if any.
+    pub findings: Vec<(Option<PathBuf>, Finding)>,
+    /// Those that have asked for the probe.
+    pub processes: Vec<HostProcess>,
+    pub scratch: Scratch,
+    pub spool: Arc<Spool>,
+    pub job: &'a Job,
+}
+
+impl<'a> Recording<'a> {
+    pub fn new(recipe: &Recipe, plan: Plan, job: &'a Job) -> Result<Self> {
+        Ok(Self {
+            recipe: Recipe { command: Some(plan.command.clone()), ..recipe.clone() },
+            cache: WarmCache::of(&plan),
+            plan,
+            probed: Vec::new(),
+            dumped: Vec::new(),
+            unwatched: None,
+            findings: Vec::new(),
+            processes: Vec::new(),
+            scratch: Scratch::new()?,
+            spool: Spool::new()?,
+            job,
+        })
+    }
+
+    /// Answers a process of this command. After an error it goes on unwatched.
+    pub fn admit(&mut self, mut process: HostProcess, probes: &Probes) -> Result<()> {
+        // clang's driver compiles a single file in its own process.
+        let is_own = process.facts.command.arguments[1..] == self.plan.command.arguments[1..];
+        let plan = if is_own {
+            self.plan.clone()
+        } else {
+            Plan::of_process(&process.facts, process.call, self.job)?
+        };
+        let host = if process.call == Call::Link { plan.link.as_ref() } else { plan.compiles.first() };
+        let Some(host) = host.cloned() else {
+            process.leave_alone();
+            self.processes.push(process);
+            return Ok(());
+        };
+        let HostLlvm { toolchain, probe } = probes.of(&process, self.job);
+        let of_crate = Crate::of(&host, &process.facts);
+        let is_dependency = of_crate.as_ref().is_some_and(|it| it.is_dependency) && !self.recipe.all_ir;
+        self.probed.retain(|waiting| waiting.way.is_some() || waiting.host.tool != host.tool);
+        match probe {
+            Ok(probe) => {
+                let takes_plugins = of_crate.is_none_or(|it| !it.is_dependency && !it.runs_in_build);
+                let plugins = if takes_plugins { self.added_plugins(&toolchain)? } else { Vec::new() };
+                let mut recipe = Recipe { plugins, ..self.recipe.clone() };
+                (recipe.no_ir, self.recipe.no_ir) =
+                    (recipe.no_ir || is_dependency, recipe.no_ir || is_dependency);
+                let mut probed = Probed::new(host, toolchain, &self.spool)?;
+                probed.admit(&mut process, &recipe, &probe, !is_dependency);
+                self.probed.push(probed);
+            }
+            Err(reason) if is_dependency => bail!("{reason}, and dumps are not taken of dependencies"),
+            // The process waits, so that its temporary inputs stay.
+            Err(reason) => {
+                let dumped = dumps::record(&plan, &process.facts.environment, &self.recipe, self.job);
+                process.leave_alone();
+                self.add_dumps(dumped, toolchain, reason)?;
+            }
+        }
+        self.processes.push(process);
+        Ok(())
+    }
+
+    /// `reason` says why the probe cannot watch the host.
+    pub fn add_dumps(&mut self, dumped: Result<Trace>, toolchain: Toolchain, reason: String) -> Result<()> {
+        match dumped {
+            Ok(trace) => self.dumped.push(Dumped { trace, toolchain, reason }),
+            Err(error) => bail!("{reason}, and LLVM's own dumps did not serve: {error:#}"),
+        }
+        Ok(())
+    }
+
+    /// Those of the recipe that load in this LLVM.
+    pub fn added_plugins(&mut self, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
+        let (checker, mut loadable) = (Checker::new(&self.recipe, true, self.job), Vec::new());
+        for named in &self.recipe.plugins {
+            let path = std::path::absolute(named)?;
+            let finding = match checker.check(&path, &loadable, toolchain)? {
+                Err(fault) => findings::finding(named, &fault, toolchain),
+                Ok(_) => {
+                    loadable.push(path.clone());
+                    added_plugin(named)
+                }
+            };
+            self.findings.push((Some(path), finding));
+        }
+        Ok(loadable)
+    }
+
+    /// Returns whether so much had arrived that the caller should not pause.
+    pub fn poll(&mut self) -> Result<bool> {
+        self.probed.iter_mut().try_fold(false, |is_busy, probed| Ok(probed.listener.poll()? || is_busy))
+    }
+
+    pub fn so_far(&mut self) -> Result<Trace> {
+        self.trace_builder().so_far()
+    }
+
+    pub fn finish(&mut self, finished: &Finished) -> Result<Trace> {
+        self.poll()?;
+        self.probed.iter().try_for_each(|probed| probed.listener.streams.check_none_lost(finished))?;
+        for process in &mut self.processes {
+            process.ending();
+            let program = process.facts.program.file_name().unwrap_or_default().to_string_lossy();
+            self.findings
+                .extend(process.load_error.as_ref().map(|cause| (None, unseen::not_loaded(&program, cause))));
+        }
+        self.trace_builder().finish(finished)
+    }
+
+    /// How a command ended that is no child of passlens, once it has. `None` while a process of it runs.
+    pub fn ending_of_processes(&mut self) -> Option<Ending> {
+        let endings: Vec<Ending> =
+            self.processes.iter_mut().map(HostProcess::ending).collect::<Option<_>>()?;
+        let has_died = self.probed.iter().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
+        Some(match endings.into_iter().find(|ending| !ending.is_success()) {
+            Some(Ending::Unknown) if has_died => Ending::Signalled(0),
+            Some(Ending::Unknown) if self.plan.hosts().all(|host| host.tool.tells_status) => {
+                Ending::Cancelled
+            }
+            failure => failure.unwrap_or(Ending::Exited(0)),
+        })
+    }
+
+    /// The name of its trace in a folder. Building the same file again replaces that trace.
+    pub fn trace_name(&self) -> String {
+        let (directory, arguments) = (&self.plan.command.directory, &self.plan.command.arguments);
+        let (name, identity) = match (&self.plan.of_crate, self.plan.output()) {
+            (Some(it), _) => (it.title.clone(), it.identity.clone()),
+            (None, Some(output)) => (output.into(), output.into()),
+            (None, None) => (arguments[0].clone(), arguments.join("\0")),
+        };
+        let hash = xxhash_rust::xxh3::xxh3_64(format!("{}\0{identity}", directory.display()).as_bytes());
+        let name = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
+        // A file whose name starts with a dot is a draft.
+        format!("{:.50}-{:012x}.passlens", name.trim_start_matches('.'), hash >> 16)
+    }
+
+    fn trace_builder(&mut self) -> TraceBuilder<'_> {
+        self.probed.sort_by_key(|probed| probed.host.driver().is_some());
+        TraceBuilder {
+            recipe: &self.recipe,
+            plan: &self.plan,
+            probed: &mut self.probed,
+            dumped: &self.dumped,
+            findings: &self.findings,
+            unwatched: self.unwatched.as_deref(),
+            cache: self.cache.as_ref(),
+            rehearsed: self.scratch.file(super::rehearsal::OUTPUT),
+            job: self.job,
+        }
+    }
+}
