@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::ir::demangle::{demangle, short_name};
+use crate::ir::demangle::{demangle, rust_path, short_name};
 use crate::ir::side::Side;
 use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
 use crate::model::trace::{Outcome, Run, StepRef, Trace};
@@ -41,7 +41,10 @@ pub fn find_functions(trace: &Trace, query: &str, search: Search) -> BTreeSet<St
         return [query.to_owned()].into();
     }
     let spellings = |symbol: &str| match demangle(symbol) {
-        Some(demangled) => vec![symbol.into(), demangled, short_name(symbol).into()],
+        Some(demangled) => [symbol.into(), demangled, short_name(symbol).into()]
+            .into_iter()
+            .chain(rust_path(symbol))
+            .collect(),
         None => vec![symbol.into()],
     };
     find(&symbols.into_iter().map(spellings).collect::<Vec<_>>(), query, search)
@@ -61,7 +64,12 @@ pub fn pass_spellings(trace: &Trace) -> BTreeSet<[&str; 2]> {
 /// The names of the passes that `query` names, by name or class.
 pub fn find_passes(trace: &Trace, query: &str, search: Search) -> BTreeSet<String> {
     let owned = pass_spellings(trace).into_iter().map(|spellings| spellings.map(String::from).into());
-    find(&owned.collect::<Vec<_>>(), query, search)
+    let mut candidates: Vec<Vec<String>> = owned.collect();
+    // A log has only the classes, and most of them spell their pass's name.
+    let class = query.replace('-', "") + "Pass";
+    let is_meant = |spellings: &&mut Vec<String>| spellings[0].eq_ignore_ascii_case(&class);
+    candidates.iter_mut().filter(is_meant).for_each(|spellings| spellings.push(query.into()));
+    find(&candidates, query, search)
 }
 
 /// The first spelling of each candidate that has one which matches.

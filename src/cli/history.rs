@@ -12,6 +12,7 @@ use super::steps::named_functions;
 use crate::analysis::author::Author;
 use crate::analysis::history::{Entry, history};
 use crate::base::text::{list_some, number};
+use crate::ir::demangle::{rust_path, short_name};
 use crate::model::file;
 use crate::model::trace::Trace;
 
@@ -30,12 +31,23 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = file::open(&args.trace)?;
-    let function = one_function(&trace, &args.function)?;
-    let entries = with_progress(|job| history(&trace, &function, job))?;
-    if args.json {
-        let entries: Vec<_> = entries.iter().map(|entry| with_pass(&trace, entry.author, entry)).collect();
-        out.json(&json!({"function": function, "history": entries}))?;
-    } else {
+    let functions = Vec::from_iter(named_functions(&trace, &args.function)?);
+    // The instances of a Rust function share a path, and differ only in a hash or in their types.
+    let are_instances = functions.iter().all(|symbol| rust_path(symbol).is_some());
+    let functions = if are_instances { functions } else { vec![one_function(&trace, &args.function)?] };
+    for (index, function) in functions.iter().enumerate() {
+        let entries = with_progress(|job| history(&trace, function, job))?;
+        if args.json {
+            let entries: Vec<_> =
+                entries.iter().map(|entry| with_pass(&trace, entry.author, entry)).collect();
+            let history = json!({"function": function, "history": entries});
+            if functions.len() == 1 { out.json(&history) } else { out.json_line(&history) }?;
+            continue;
+        }
+        if functions.len() > 1 {
+            out.raw(if index == 0 { "" } else { "\n" })?;
+            out.line(&format!("{} ({function}):", short_name(function)))?;
+        }
         table(&trace, &entries, out)?;
     }
     Ok(Verdict::Fine)

@@ -13,7 +13,7 @@ pub use crate::gui::run as open;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// IR, C or C++ source, plugins, objects, a trace or a log to open in the window
+    /// IR, C, C++ or Rust source, plugins, objects, a trace or a log to open in the window
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]

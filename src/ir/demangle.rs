@@ -15,6 +15,25 @@ pub fn short_name(symbol: &str) -> Cow<'_, str> {
     demangle_with(symbol, &options).map_or(symbol.into(), Cow::Owned)
 }
 
+/// `a::f` of `a::f::<u8>`, and `<a::V>::len` of `<a::V<u8>>::len`: what all of a Rust function's instances share.
+pub fn rust_path(symbol: &str) -> Option<String> {
+    let (name, mut path) = (format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?), String::new());
+    let (mut depth, mut previous) = (0, ' ');
+    for character in name.chars() {
+        // A bracket that follows no name opens a type's own path.
+        let opens = character == '<' && (depth > 0 || previous.is_alphanumeric() || previous == '_');
+        let opens = opens || character == '<' && path.ends_with("::") && !name.contains("::<impl ");
+        match character {
+            _ if opens => depth += 1,
+            '>' if depth > 0 && previous != '-' => depth -= 1,
+            _ if depth == 0 => path.push(character),
+            _ => {}
+        }
+        previous = character;
+    }
+    Some(path.replace("::::", "::").trim_end_matches("::").into())
+}
+
 fn demangle_with(symbol: &str, options: &DemangleOptions) -> Option<String> {
     // Both crates also take bare types and unprefixed names: `f` would become `float`.
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
@@ -38,6 +57,8 @@ mod tests {
         assert_eq!(short_name("_ZN3geo4areaEii"), "geo::area");
         assert_eq!(demangle("_ZN4core3fmt5write17h0123456789abcdefE").unwrap(), "core::fmt::write");
         assert_eq!(demangle("_RNvCs1234_4demo3run").unwrap(), "demo::run");
+        assert_eq!(rust_path("_RINvCs1234_4demo3runhEB2_").unwrap(), "demo::run");
+        assert_eq!(rust_path("_ZN4demo10V$LT$T$GT$3len17h0123456789abcdefE").unwrap(), "demo::V::len");
         for plain in ["f", "i", "main", "_Z", "ZN1aE"] {
             assert_eq!(demangle(plain), None);
         }

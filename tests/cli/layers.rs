@@ -29,7 +29,7 @@ fn modules(folder: &Path, path: &str, found: &mut BTreeMap<String, String>) {
     for file in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let own = if name == "mod" { path.into() } else { format!("{path}::{name}") };
-        if ["tests", "fuzz"].contains(&name) {
+        if ["tests", "fuzz", "bin"].contains(&name) {
             continue;
         } else if file.is_dir() {
             modules(&file, &own, found);

@@ -4,6 +4,7 @@ mod abi;
 mod autoload;
 mod back_end;
 mod bisecting;
+mod builds;
 mod cfg;
 mod comparing;
 mod debug_info;

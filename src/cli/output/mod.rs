@@ -139,7 +139,9 @@ pub fn note(text: &str) {
 /// Records with a progress bar, says which LLVM was chosen, and passes on what the tools printed.
 pub fn record(recipe: &Recipe, goal: Goal) -> Result<Trace> {
     let trace = with_progress(|job| record::record(recipe, goal, job))?;
-    if let (None, Some(llvm)) = (&recipe.llvm, &trace.llvm) {
+    // A command chooses for itself.
+    let was_chosen = trace.commands.iter().all(|command| command.work.is_none_or(|work| work.way.is_none()));
+    if let (None, Some(llvm), true) = (&recipe.llvm, &trace.llvm, was_chosen) {
         note(&format!("Using LLVM {} in {}", llvm.version, llvm.prefix.display()));
     }
     if trace.status == Status::Complete {

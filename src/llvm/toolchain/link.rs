@@ -85,7 +85,9 @@ impl Toolchain {
                 .arg(format!("--lto-{level}"))
                 .args(cpu.map(|cpu| format!("--plugin-opt=mcpu={cpu}")))
                 .args(request.passes.map(|text| format!("--lto-newpm-passes={text}"))),
-            Driver::Rustc => anyhow::bail!("rustc links only the crates that it compiles"),
+            Driver::Rustc | Driver::Clang => {
+                anyhow::bail!("{} does LTO only in a recorded command", driver.name())
+            }
             Driver::Gold => {
                 let plugin_options = ["save-temps".into(), level.into()]
                     .into_iter()

@@ -44,6 +44,9 @@ pub enum Driver {
     /// rustc, which does its own LTO
     #[value(skip)]
     Rustc,
+    /// clang, which runs one task of a distributed ThinLTO link
+    #[value(skip)]
+    Clang,
 }
 
 impl Driver {
@@ -57,6 +60,7 @@ impl Driver {
             Self::Lld => "lld",
             Self::Gold => "gold",
             Self::Rustc => "rustc",
+            Self::Clang => "clang",
         }
     }
 

@@ -32,6 +32,11 @@ impl HostCommand {
         }
     }
 
+    /// As [`Self::driver`], but also for a compile that is one task of a link.
+    pub fn task_driver(&self) -> Option<Driver> {
+        self.driver().or(self.is_thin_back_end().then_some(Driver::Clang))
+    }
+
     pub fn name(&self) -> &str {
         let file = || self.program.file_name()?.to_str();
         Some(self.tool.name).filter(|name| !name.is_empty()).or_else(file).unwrap_or_default()

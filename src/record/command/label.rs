@@ -12,7 +12,7 @@ pub fn label(mut run: Run, facts: &ModuleFacts, host: &HostCommand, plan: &Plan)
     let is_combined = facts.name == COMBINED_MODULE && host.driver().is_some();
     let (phase, lto) = match host.tool.role {
         _ if is_combined && !facts.functions.is_empty() => (Phase::Link, Some(LtoMode::Full)),
-        _ if host.driver().is_some() || host.is_thin_back_end() => (Phase::Link, Some(LtoMode::Thin)),
+        _ if host.task_driver().is_some() => (Phase::Link, Some(LtoMode::Thin)),
         Role::Compiler if host.lto().is_some() => (Phase::PreLink, host.lto()),
         Role::Rustc | Role::Other => phase_of(&run.pipeline_text),
         Role::Compiler | Role::Optimiser | Role::Linker(_) => (Phase::Compile, None),
@@ -23,7 +23,7 @@ pub fn label(mut run: Run, facts: &ModuleFacts, host: &HostCommand, plan: &Plan)
         target: facts.triple.clone(),
         phase: if run.phase == Phase::Codegen { run.phase } else { phase },
         lto,
-        driver: host.driver(),
+        driver: host.task_driver(),
         command: Some(0),
         pipeline_text: run.pipeline_text.trim_start_matches(TUNED_PREFIX).into(),
         ..run

@@ -90,6 +90,8 @@ impl Probed {
     fn settings(&self, recipe: &Recipe, shapes: &[String]) -> Settings {
         // As the user named them: the dynamic loader looks for a bare name in its own folders.
         let own = self.host.plugins().into_iter().map(String::from);
+        // A task of ThinLTO may open its plugins, but never registers them.
+        let own = own.filter(|_| !self.host.is_thin_back_end());
         let plugins: Vec<String> =
             own.chain(recipe.plugins.iter().map(|path| path.display().to_string())).collect();
         let settings = self.listener.streams.settings(recipe, shapes).with_list("PLUGIN", &plugins);

@@ -69,14 +69,15 @@ impl TraceBuilder<'_> {
         let has = |names: [&str; 2]| names.iter().any(|name| host.words.has(name));
         let only_indexes = has(["thinlto-index-only", "thinlto-distributed-indexes"])
             || host.words.suffix(&["plugin-opt=thinlto-index-only"]).is_some();
+        let is_distributed = has(["thinlto-distributor", "dtlto-distributor"]);
         let finding = match () {
             () if trace.status != Status::Complete => return None,
             () if only_indexes => unseen::index_only(host.tool.name),
-            () if has(["thinlto-distributor", "dtlto-distributor"])
-                && !self.probed().any(|it| it.host.is_thin_back_end()) =>
-            {
-                unseen::distributed(host.tool.name, plugins)
+            () if is_distributed && let Some(task) = self.probed().find(|it| it.host.is_thin_back_end()) => {
+                return (!plugins.is_empty())
+                    .then(|| unseen::thin_back_end_plugins(plugins, &task.toolchain.name()));
             }
+            () if is_distributed => unseen::distributed(host.tool.name, plugins),
             () => return None,
         };
         // Archives are not opened, so a link that shows no run at all is taken to have thin modules.

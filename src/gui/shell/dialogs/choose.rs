@@ -26,7 +26,7 @@ impl Purpose {
         let (title, advice, verb, writes) = match self {
             Self::Open | Self::OpenPath => (
                 "Open a file",
-                "LLVM IR, C or C++ source, a pass plugin, an object or a trace.",
+                "LLVM IR, C, C++ or Rust source, a pass plugin, an object or a trace.",
                 "Open",
                 None,
             ),
@@ -36,7 +36,7 @@ impl Purpose {
                 "Open",
                 None,
             ),
-            Self::AddInput => ("Add an input", "LLVM IR, C or C++ source, or an object.", "Add", None),
+            Self::AddInput => ("Add an input", "LLVM IR, C, C++ or Rust source, or an object.", "Add", None),
             Self::AddPlugin => ("Load a plugin", "A pass plugin, built for the chosen LLVM.", "Load", None),
             Self::CompareTrace => ("Compare with a trace", "A .passlens or .json trace.", "Open", None),
             Self::SaveTrace => (

@@ -27,6 +27,7 @@ pub use targets::COMMON_TARGETS;
 pub struct Sidebar {
     option: String,
     cflag: String,
+    rustc_flag: String,
     export: String,
     link_argument: String,
     targets: targets::Targets,
@@ -54,6 +55,15 @@ impl Sidebar {
         inputs(ui, session, actions);
         let is_source = |extension: &str| SOURCE_EXTENSIONS.contains(&extension.to_lowercase().as_str());
         let mut extensions = recipe.inputs.iter().filter_map(|input| input.extension()?.to_str());
+        if !recipe.rustc_flags.is_empty() || extensions.clone().any(|extension| extension == "rs") {
+            sidebar_rows::heading(ui, "rustc's flags", |_| ());
+            let list = WordList {
+                name: "Add a flag for rustc",
+                hint: "Add -Cpanic=abort",
+                of: |recipe| &mut recipe.rustc_flags,
+            };
+            list.show(ui, recipe, &recipe.rustc_flags, &mut self.rustc_flag, actions);
+        }
         if !recipe.cflags.is_empty() || extensions.any(is_source) {
             sidebar_rows::heading(ui, "Compiler flags", |_| ());
             let list = WordList {

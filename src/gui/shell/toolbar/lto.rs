@@ -58,7 +58,7 @@ fn drivers(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
             Driver::LlvmLto2 => "the resolution-based API",
             Driver::LlvmLto => "the old API; objects only",
             Driver::Lld => "LLVM's linker",
-            Driver::Rustc => continue,
+            Driver::Rustc | Driver::Clang => continue,
             Driver::Gold => "GNU ld with LLVMgold; objects only",
         };
         if tick(ui, chosen.contains(&driver), driver.name(), note) {

@@ -75,9 +75,9 @@ impl TraceBuilder<'_> {
         if self.plan.of_crate.is_some() {
             return unit_object(ModuleFacts { name: module, ..facts.clone() }, bytes, trace);
         }
-        let own_runs = trace.runs.iter().filter(|run| run.driver == host.driver());
+        let own_runs = trace.runs.iter().filter(|run| run.driver == host.task_driver());
         let run = own_runs.clone().rfind(|run| run.module == module).or(own_runs.clone().next());
-        let lto = host.driver().map(|_| run.and_then(|run| run.lto).unwrap_or(LtoMode::Thin));
+        let lto = host.task_driver().map(|_| run.and_then(|run| run.lto).unwrap_or(LtoMode::Thin));
         let member = module.trim_end_matches(')').rsplit('(').next().unwrap_or_default();
         let stem = Path::new(member).file_stem().unwrap_or_default().to_string_lossy();
         let is_combined = facts.name == COMBINED_MODULE && host.driver().is_some();
@@ -94,7 +94,7 @@ impl TraceBuilder<'_> {
         // One link's objects have one target, however its modules spell it.
         let target = trace.runs.first().filter(|_| lto.is_some()).or(run).map(|run| run.target.clone());
         let object = Object::read(name, target, bytes);
-        Object { lto, driver: host.driver(), combined_module: is_combined, provenance, ..object }
+        Object { lto, driver: host.task_driver(), combined_module: is_combined, provenance, ..object }
     }
 
     fn add_inputs(&self, link: &HostCommand, trace: &mut Trace, knows_status: bool) {
