@@ -1,5 +1,6 @@
 //! passlens against plain opt. `./dev bench [CASE...]` runs it; docs/benchmarks.md has the figures.
 
+mod cargo;
 mod cases;
 mod measure;
 
@@ -36,7 +37,7 @@ struct Step {
 fn main() -> Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let names = CASES.map(|case| case.name);
+    let names = [&CASES.map(|case| case.name)[..], &[cargo::NAME]].concat();
     ensure!(wanted.iter().all(|name| names.contains(&name.as_str())), "the cases are {}", names.join(", "));
     let folder = tempfile::tempdir()?;
     // The probe is built once, outside the measurements.
@@ -48,6 +49,9 @@ fn main() -> Result<()> {
             report_growth(small, &figures);
         }
         measured.insert(case.name, figures);
+    }
+    if wanted.is_empty() || wanted.iter().any(|name| name == cargo::NAME) {
+        cargo::report(folder.path())?;
     }
     Ok(())
 }

@@ -159,7 +159,11 @@ fn lua_with_make_gives_a_trace_for_each_file() {
 
     let log = build.shell("clang -O2 -c lua/lparser.c -o /dev/null -Xclang -fdebug-pass-manager").ok().stderr;
     let steps = list(&parser["runs"][0]["steps"]).len();
-    assert_eq!(steps, log.lines().filter(|line| line.trim_start().starts_with("Running pass")).count());
+    // LLVM announces these two managers as passes.
+    let is_pass = |line: &&str| {
+        line.contains("Running pass") && !line.contains("Devirt") && !line.contains("InlinerWrapper")
+    };
+    assert_eq!(steps, log.lines().filter(is_pass).count());
 }
 
 #[test]

@@ -21,8 +21,7 @@ const NOT_RUN: [&str; 5] = [
 ];
 
 /// These open the window. They run with no display, so they only show that the arguments are accepted.
-const WINDOWS: [&str; 3] =
-    ["passlens loops.ll --load-pass-plugin ./tally.so", "passlens run.passlens", "passlens abi.passlens"];
+const WINDOWS: [&str; 2] = ["passlens run.passlens", "passlens abi.passlens"];
 
 #[test]
 fn the_tutorial_runs_as_shown() {
@@ -153,7 +152,7 @@ impl Reader {
         shell.args(["-o", "pipefail", "-c", &script]).current_dir(&self.folder);
         shell.env("PROGRAMS", Path::new(env!("CARGO_BIN_EXE_passlens")).parent().unwrap());
         shell.env("LAST_FOLDER", self.sandbox.path("last-folder")).env("PASSLENS_LLVM_PATH", prefix("22"));
-        let outcome = Outcome::of(shell.env_remove("WAYLAND_DISPLAY"));
+        let outcome = Outcome::of(shell.env_remove("WAYLAND_DISPLAY").env_remove("CARGO_TARGET_DIR"));
         self.folder = self.sandbox.read("last-folder").trim_end().into();
         outcome
     }

@@ -302,7 +302,7 @@ fn what_cannot_be_watched_runs_unchanged_with_the_reason() {
         sandbox.passlens(&["record", "-o", "t.json", "--", "sh", "-c", "echo hello; exit 7"]).exits(7);
     assert_eq!(outcome.stdout, "hello\n");
     assert!(
-        ["sh is none of", "-print-changed", "passlens import"]
+        ["no process of the command ran passes", "-print-changed", "passlens import"]
             .iter()
             .all(|words| outcome.stderr.contains(words))
     );

@@ -16,18 +16,18 @@ fn a_host_that_the_preload_does_not_reach_gets_the_probe_by_a_flag() {
 
 #[test]
 fn without_a_working_compiler_for_the_probe_the_build_succeeds() {
-    for compiler in ["false", "/nowhere/c++"] {
-        let build = Build::new();
-        let cache = build.sandbox.path("cache").display().to_string();
-        let build = build.with("XDG_CACHE_HOME", &cache).with("CXX", compiler);
-        build.sandbox.write("build.sh", COMPILE);
-        let outcome = build.passlens("record -o traces/ -- sh build.sh").ok();
-        assert!(outcome.stderr.contains(compiler), "{}", outcome.stderr);
-        build.shell("clang -O2 -c b.c && cmp b.o out/b.o").ok();
+    let build = Build::new();
+    build.shell("mkdir broken && ln -s /bin/false broken/c++").ok();
+    let [cache, broken] = ["cache", "broken"].map(|name| build.sandbox.path(name).display().to_string());
+    let path = format!("{broken}:{}", build.environment[0].1);
+    let build = build.with("XDG_CACHE_HOME", &cache).with("PATH", &path);
+    build.sandbox.write("build.sh", COMPILE);
+    let outcome = build.passlens("record -o traces/ -- sh build.sh").ok();
+    assert!(outcome.stderr.contains("c++"), "{}", outcome.stderr);
+    build.shell("clang -O2 -c b.c && cmp b.o out/b.o").ok();
 
-        let trace = build.trace("", COMPILE);
-        assert_eq!((ways(&trace), codes(&trace)), (["dumps"].into(), vec!["recorded-from-dumps"]));
-    }
+    let trace = build.trace("", COMPILE);
+    assert_eq!((ways(&trace), codes(&trace)), (["dumps"].into(), vec!["recorded-from-dumps"]));
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn hip_and_cuda_have_a_run_for_each_side() {
     build.sandbox.write("cuda.sh", format!("cd out && {cuda}"));
     for (command, device) in [(hip, "amdgcn"), ("sh cuda.sh", "nvptx64")] {
         let trace = build.trace("", command);
-        let triples = field(list(&trace["runs"]).iter().map(|run| &run["target"]), "triple");
+        let triples = field(list(&trace["runs"]), "target");
         assert!(
             triples[0].starts_with(device) && triples.last().unwrap().starts_with("x86_64"),
             "{triples:?}"
@@ -117,7 +117,7 @@ fn a_plugin_can_be_added_to_a_linker_that_loads_none() {
     build.shell("clang -O2 -flto=thin -c a.c b.c").ok();
     let link = "clang -O2 -flto=thin -fuse-ld=gold a.o b.o -o out/program";
     build.passlens(&format!("record -o t.json --load-pass-plugin {} -- {link}", plugin("22", "tally"))).ok();
-    let steps = build.passlens("steps t.json --origin plugin --changed --json").ok().json_lines();
+    let steps = build.passlens("steps t.json --origin plugin --json").ok().json_lines();
     assert_eq!(field(&steps, "phase")[0], "link");
     assert!(codes(&build.read("t.json")).contains(&"plugin-added"));
 }

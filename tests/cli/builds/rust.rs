@@ -29,7 +29,7 @@ fn workspace() -> Build {
     let files = [
         ("Cargo.toml", package("app", needs)),
         ("src/main.rs", main.into()),
-        ("build.rs", "fn main() {}\n".into()),
+        ("build.rs", "fn main() { println!(\"cargo::rerun-if-changed=build.rs\"); }\n".into()),
         ("util/Cargo.toml", package("util", "")),
         ("util/src/lib.rs", LIBRARY.into()),
         ("echo/Cargo.toml", package("echo", "[lib]\nproc-macro = true\n")),
@@ -109,7 +109,9 @@ fn one_rust_path_finds_each_instance_in_both_manglings() {
             build.passlens("steps t.json --function util::sums::total --pass instcombine --json").ok();
         let symbols = build.shell("llvm-nm --format=just-symbols out/util.o | grep 5total").ok().stdout;
         assert_eq!(symbols.lines().count(), 2);
-        assert_eq!(BTreeSet::from_iter(field(&steps.json_lines(), "unit")), symbols.lines().collect());
+        let steps = steps.json_lines();
+        let found = steps.iter().map(|step| step["functions"][0].as_str().unwrap());
+        assert_eq!(BTreeSet::from_iter(found), symbols.lines().collect());
     }
 }
 

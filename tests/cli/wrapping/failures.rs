@@ -161,11 +161,23 @@ fn a_host_that_never_calls_the_probe_is_reported() {
         let finding = finding(&sandbox, "recording-incomplete");
         assert!(finding["severity"] == "warning" && text(&finding, "message").contains(part), "{finding}");
     };
+    // The first is recorded, and the second stands for a host with LLVM linked in.
+    let both_ways = |arguments: &[&str]| {
+        wrap(&sandbox, "22", "clang", arguments).ok();
+        let recorded = trace(&sandbox);
+        assert_eq!(list(&recorded["runs"]).last().unwrap()["phase"], "link");
+        assert_eq!(
+            codes(&recorded),
+            Vec::from_iter(arguments.contains(&"-fpass-plugin=./p.so").then_some("plugin-wrong-flag"))
+        );
+        let mut passlens = sandbox.passlens_command(&["record", "-o", "t.json", "--", &tool("22", "clang")]);
+        Outcome::of(passlens.args(arguments).env("PASSLENS_NO_PRELOAD", "1")).ok();
+    };
     wrap(&sandbox, "22", "ld.lld", &words("-shared l.bc --thinlto-index-only -o out")).ok();
     assert_eq!(codes(&trace(&sandbox)), ["lto-index-only"]);
     let task = "-O2 -c -x ir l.bc -fthinlto-index=l.bc.thinlto.bc -o l.o";
     for more in ["", "-fpass-plugin=./p.so"] {
-        wrap(&sandbox, "22", "clang", &words(&format!("{task} {more}"))).ok();
+        both_ways(&words(&format!("{task} {more}")));
         incomplete("loads no plugins");
     }
     assert!(!sandbox.llvm("22", "llvm-nm", &["l.o"]).ok().stdout.contains("tally"));
@@ -176,10 +188,10 @@ fn a_host_that_never_calls_the_probe_is_reported() {
     sandbox.write("spread", script);
     std::fs::set_permissions(sandbox.path("spread"), PermissionsExt::from_mode(0o755)).unwrap();
     let distributor = format!("-fthinlto-distributor={}", sandbox.path("spread").display());
-    wrap(&sandbox, "22", "clang", &[&THIN[..], &["l.c", &distributor]].concat()).ok();
+    both_ways(&[&THIN[..], &["l.c", &distributor]].concat());
     incomplete("distributor");
 
-    wrap(&sandbox, "22", "clang", &words("--target=wasm32 -O2 -flto -nostdlib -Wl,--no-entry l.c")).ok();
+    both_ways(&words("--target=wasm32 -O2 -flto -nostdlib -Wl,--no-entry l.c"));
     incomplete("wasm-ld");
     wrap(&sandbox, "14", "opt", &words("-codegenprepare -mtriple=x86_64 /dev/null -o out")).ok();
     incomplete("legacy pass manager");
