@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
@@ -25,15 +25,22 @@ fn is_ignored(signal: c_int) -> bool {
 /// clean up. A second signal, or one that comes afterwards, ends the process at once.
 pub fn deferring<T>(work: impl FnOnce(Arc<AtomicBool>) -> T) -> io::Result<T> {
     static FLAG: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+    // Several threads may work at once, and the first to finish must not stop the others.
+    static WORKERS: Mutex<usize> = Mutex::new(0);
+    let mut workers = WORKERS.lock().unwrap_or_else(PoisonError::into_inner);
     let is_first = FLAG.get().is_none();
     let signalled = FLAG.get_or_init(Arc::default);
-    signalled.store(false, Ordering::SeqCst);
+    signalled.fetch_and(*workers > 0, Ordering::SeqCst);
     for signal in stopping().filter(|_| is_first) {
         flag::register_conditional_default(signal, Arc::clone(signalled))?;
         flag::register(signal, Arc::clone(signalled))?;
     }
+    *workers += 1;
+    drop(workers);
     let result = work(Arc::clone(signalled));
-    signalled.store(true, Ordering::SeqCst);
+    let mut workers = WORKERS.lock().unwrap_or_else(PoisonError::into_inner);
+    *workers -= 1;
+    signalled.fetch_or(*workers == 0, Ordering::SeqCst);
     Ok(result)
 }
 
