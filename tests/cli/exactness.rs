@@ -54,6 +54,22 @@ fn gpu_targets_pass_the_audit() {
     }
 }
 
+/// instcombine turns each call into one of `puts`, with a new string.
+#[test]
+fn globals_that_function_passes_add_pass_the_audit() {
+    let sandbox = Sandbox::new();
+    let function = |number| format!("void f{number}(void) {{ printf(\"line {number}\\n\"); }}\n");
+    let functions: String = (0..4).map(function).collect();
+    sandbox.write(
+        "m.c",
+        format!("int printf(const char *, ...);\n{functions}void g(void) __attribute__((alias(\"f0\")));\n"),
+    );
+    for llvm in LLVMS {
+        audit(&sandbox, &["m.c", "--llvm", &prefix(llvm), "--emit-ir", "m.ll"]);
+        assert_eq!(sandbox.read("m.ll").matches("call i32 @puts").count(), 4);
+    }
+}
+
 #[test]
 fn random_modules_pass_the_audit() {
     LLVMS.iter().for_each(|llvm| audit_random_modules(llvm, 0..3));

@@ -72,6 +72,19 @@ public:
     send(Changed, What, Instructions, Edits);
   }
 
+  // The same as `update` for items that are only inserted, without comparing the others.
+  void insert(Entity &Changed, size_t Place, ArrayRef<uint64_t> New, function_ref<StringRef(size_t)> Text) {
+    Fields Edits;
+    if (Place > 0)
+      Edits.item().number(0).number(0).number(Place);
+    for (size_t Index = 0; Index < New.size(); ++Index)
+      Edits.item().number(1).text(Text(Index));
+    if (Place < Changed.Hashes.size())
+      Edits.item().number(0).number(Place).number(Changed.Hashes.size() - Place);
+    Changed.Hashes.insert(Changed.Hashes.begin() + Place, New.begin(), New.end());
+    send(Changed, Effect::Changed, 0, Edits);
+  }
+
   // How many versions so far were more than bookkeeping.
   size_t changes() const { return Changes; }
   size_t versions() const { return Versions; }

@@ -6,6 +6,7 @@
 #include "Locals.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/ValueSymbolTable.h"
+#include <array>
 #include <deque>
 
 namespace {
@@ -48,27 +49,28 @@ public:
   // Null for a global that has appeared since the last listing.
   Symbol *find(const GlobalValue &Global) {
     Symbol *Found = ByAddress.lookup(&Global);
-    IsStale |= !Found;
+    if (!Found)
+      Unknown.insert(&Global);
     return Found;
   }
 
   void markStale() { IsStale = true; }
-  bool isStale() const { return IsStale || M.getValueSymbolTable().size() != NamedCount; }
+  bool isStale() const { return IsStale || !Unknown.empty() || M.getValueSymbolTable().size() != NamedCount; }
   ArrayRef<Symbol *> living() const { return Living; }
 
   // Reports the symbols that are gone, calling OnGone for each, and returns the new ones.
   std::vector<Symbol *> relist(function_ref<void(Symbol &)> OnGone) {
     ++Listings;
     std::vector<std::pair<const GlobalValue *, Symbol *>> Listed;
-    auto List = [&](const auto &Globals) {
+    forEachList([&](size_t Kind, const auto &Globals) {
       for (const GlobalValue &Global : Globals) {
         Symbol *Known = ByAddress.lookup(&Global);
         Listed.emplace_back(&Global, Known && Known->Name == Global.getName() ? Known : nullptr);
         if (Listed.back().second)
           Known->ListedAt = Listings;
       }
-    };
-    List(M.globals()), List(M.aliases()), List(M.ifuncs()), List(M.functions());
+      Ends[Kind] = Listed.size();
+    });
 
     // These go first, as a new symbol may have taken one's name.
     DenseMap<const GlobalValue *, Symbol *> Continued;
@@ -101,6 +103,41 @@ public:
       });
     NamedCount = M.getValueSymbolTable().size();
     IsStale = false;
+    Unknown.clear();
+    return New;
+  }
+
+  // Reports and returns the globals that were added at the ends of the module's lists, as a pass on a function
+  // adds them. Listing all for each would be quadratic. Returns none if anything else seems to have happened.
+  std::vector<Symbol *> listAppended() {
+    std::array<std::vector<const GlobalValue *>, ListCount> Added;
+    size_t Named = NamedCount, Recognised = 0;
+    bool IsOnlyAppended = !IsStale;
+    forEachList([&](size_t Kind, const auto &Globals) {
+      Symbol *Last = nullptr;
+      for (const GlobalValue &Global : reverse(Globals)) {
+        if (!IsOnlyAppended || (Last = ByAddress.lookup(&Global)))
+          break;
+        Added[Kind].push_back(&Global);
+        Named += Global.hasName();
+        Recognised += Unknown.count(&Global);
+        // Its name may have been taken from another global.
+        IsOnlyAppended &= !Names.count(Global.getName());
+      }
+      IsOnlyAppended &= Last == (Ends[Kind] > (Kind ? Ends[Kind - 1] : 0) ? Living[Ends[Kind] - 1] : nullptr);
+    });
+    std::vector<Symbol *> New;
+    if (!IsOnlyAppended || Named != M.getValueSymbolTable().size() || Recognised != Unknown.size())
+      return New;
+    for (size_t Kind = 0; Kind < ListCount; ++Kind) {
+      Ends[Kind] += New.size();
+      for (const GlobalValue *Global : reverse(Added[Kind]))
+        New.push_back(&adopt(*Global, nullptr));
+      insert(Ends[Kind], ArrayRef<Symbol *>(New).take_back(Added[Kind].size()));
+      Ends[Kind] += Added[Kind].size();
+    }
+    NamedCount = Named;
+    Unknown.clear();
     return New;
   }
 
@@ -118,6 +155,24 @@ public:
   bool HasOutdatedMetadata = false;
 
 private:
+  static constexpr size_t ListCount = 4;
+
+  // In the order in which LLVM prints them.
+  template <typename Visitor> void forEachList(Visitor Visit) const {
+    Visit(0, M.globals()), Visit(1, M.aliases()), Visit(2, M.ifuncs()), Visit(3, M.functions());
+  }
+
+  void insert(size_t Place, ArrayRef<Symbol *> New) {
+    if (New.empty())
+      return;
+    Living.insert(Living.begin() + Place, New.begin(), New.end());
+    std::vector<uint64_t> Hashes;
+    for (const Symbol *Next : New)
+      Hashes.push_back(Next->NameHash);
+    std::string Line;
+    Writer.insert(Order, Place, Hashes, [&](size_t Index) -> StringRef { return Line = "@" + New[Index]->entityName(); });
+  }
+
   static bool keepsText(const GlobalValue &Global) {
     const std::vector<std::string> &Only = Settings::get().OnlyFunctions;
     bool IsWanted = Only.empty() || !isa<Function>(Global) || Global.isDeclaration() || is_contained(Only, Global.getName());
@@ -133,6 +188,8 @@ private:
     New.Name = Global.getName().str();
     if (New.Name.empty())
       UnnamedNumbers.try_emplace(&New, UnnamedNumbers.size());
+    else
+      Names.insert(New.Name);
     New.NameHash = Hash().add(New.entityName()).value();
     New.IsFunction = isa<Function>(Global);
     New.Sent = Writer.introduce(New.IsFunction ? EntityKind::Function : EntityKind::Global, New.entityName(), keepsText(Global));
@@ -141,6 +198,7 @@ private:
 
   void retire(Symbol &Gone) {
     Writer.remove(Gone.Sent);
+    Names.erase(Gone.Name);
     Gone.Items = {};
     Gone.References = {};
     Gone.BlockHolders.clear();
@@ -153,6 +211,11 @@ private:
   // Symbols are never freed, so a reference to one is always safe.
   std::deque<Symbol> All;
   std::vector<Symbol *> Living;
+  // Where the symbols of each of the module's lists end in Living.
+  std::array<size_t, ListCount> Ends = {};
+  DenseSet<StringRef> Names;
+  // What `find` did not know since the last listing.
+  SmallPtrSet<const GlobalValue *, 4> Unknown;
   DenseMap<const GlobalValue *, Symbol *> ByAddress;
   DenseMap<const Symbol *, size_t> UnnamedNumbers;
   size_t Listings = 0, NamedCount = 0;

@@ -131,7 +131,7 @@ private:
   void drain() {
     for (size_t Next = 0; Next < Queue.size() || Symbols.isStale();) {
       if (Symbols.isStale())
-        relist();
+        listChanges();
       else if (!Queue[Next]->global() || compare(*Queue[Next]))
         Queue[Next++]->IsQueued = false;
     }
@@ -141,6 +141,18 @@ private:
       Rest.checkMetadata(M);
       Rest.sendNew();
     }
+  }
+
+  void listChanges() {
+    std::vector<Symbol *> Appended = Symbols.listAppended();
+    if (Appended.empty())
+      return relist();
+    for (Symbol *New : Appended) {
+      enqueue(*New);
+      enqueueUsers(*New->global());
+    }
+    if (any_of(Appended, [](const Symbol *New) { return New->global()->hasComdat(); }))
+      Rest.checkComdats(M);
   }
 
   void relist() {
@@ -168,8 +180,8 @@ private:
     for (const User *Using : Used.users()) {
       const auto *I = dyn_cast<Instruction>(Using);
       const GlobalValue *Owner = I && I->getParent() ? I->getFunction() : dyn_cast<GlobalValue>(Using);
-      if (Owner && Owner->getParent() == &M)
-        enqueue(*Symbols.find(*Owner));
+      if (Symbol *Known = Owner && Owner->getParent() == &M ? Symbols.find(*Owner) : nullptr)
+        enqueue(*Known);
       else if (!Owner && !I)
         enqueueUsers(*Using);
     }
