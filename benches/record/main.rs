@@ -2,6 +2,7 @@
 
 mod cargo;
 mod cases;
+mod growth;
 mod measure;
 
 use std::collections::HashMap;
@@ -37,20 +38,24 @@ struct Step {
 fn main() -> Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let names = [&CASES.map(|case| case.name)[..], &[cargo::NAME]].concat();
+    let names = [&CASES.map(|case| case.name)[..], &[cargo::NAME, growth::NAME]].concat();
     ensure!(wanted.iter().all(|name| names.contains(&name.as_str())), "the cases are {}", names.join(", "));
     let folder = tempfile::tempdir()?;
     // The probe is built once, outside the measurements.
     output(passlens("pipeline").args(["--llvm", LLVM]))?;
+    let is_wanted = |case: &str| wanted.is_empty() || wanted.iter().any(|name| name == case);
     let mut measured = HashMap::new();
-    for case in CASES.iter().filter(|case| wanted.is_empty() || wanted.iter().any(|name| name == case.name)) {
+    for case in CASES.iter().filter(|case| is_wanted(case.name)) {
         let figures = report(case, folder.path())?;
         if let Some(small) = case.multiple_of.and_then(|name| measured.get(name)) {
             report_growth(small, &figures);
         }
         measured.insert(case.name, figures);
     }
-    if wanted.is_empty() || wanted.iter().any(|name| name == cargo::NAME) {
+    if is_wanted(growth::NAME) {
+        growth::report(folder.path())?;
+    }
+    if is_wanted(cargo::NAME) {
         cargo::report(folder.path())?;
     }
     Ok(())

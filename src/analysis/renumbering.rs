@@ -86,12 +86,13 @@ impl Sides<'_, '_> {
 
 /// What two numbers must share to be paired.
 fn keys(tables: &mut Tables, sigil: Sigil, numbers: &[u32], is_one_run: bool) -> Result<Vec<Option<String>>> {
-    let globals = if sigil == Sigil::Global { tables.unnamed_globals()? } else { Vec::new() };
-    let key = |&number: &u32| match (sigil, globals.get(number as usize)) {
-        (Sigil::Group, _) => tables.group(number),
-        (Sigil::Node, _) => Ok(tables.node(number)?.as_deref().map(outline)),
-        (_, Some(name)) if !is_one_run => tables.global(name),
-        (_, name) => Ok(name.cloned()),
+    let key = |&number: &u32| match sigil {
+        Sigil::Group => tables.group(number),
+        Sigil::Node => Ok(tables.node(number)?.as_deref().map(outline)),
+        _ => match tables.unnamed_global(number)? {
+            Some(name) if !is_one_run => tables.global(&name),
+            name => Ok(name),
+        },
     };
     numbers.iter().map(key).collect()
 }

@@ -47,10 +47,9 @@ impl<'a> Tables<'a> {
         Ok(page.get((number % PAGE) as usize).and_then(|entry| definition(entry)).map(Into::into))
     }
 
-    /// The store's names for `@0`, `@1` and so on, which last through the run.
-    pub fn unnamed_globals(&mut self) -> Result<Vec<String>> {
-        let order = self.items(EntityKind::Order, String::new())?;
-        Ok(order.iter().filter(|name| name.starts_with("@#")).map(|name| name[1..].into()).collect())
+    /// The store's name for `@0`, `@1` and so on, which lasts through the run.
+    pub fn unnamed_global(&self, number: u32) -> Result<Option<String>> {
+        Ok(self.store.unnamed_globals(self.moment)?.names.get(number as usize).cloned())
     }
 
     /// `private constant i32 7`.

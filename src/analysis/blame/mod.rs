@@ -82,20 +82,19 @@ pub fn blame(
     );
 
     let (items, authors) = replay::replay(trace, step.run_index, function, moment, job)?;
-    let owners = items.iter().zip(&authors).enumerate();
-    let owners = owners.flat_map(|(index, owner)| std::iter::repeat_n(owner, line_count(index, owner.0)));
     let mut tables = Tables::new(&step.run.ir, moment);
-    let lines = (1..).zip(text.lines()).zip(owners);
-    let wanted = lines.filter(|&((line, text), _)| only.map_or(!text.is_empty(), |only| only == line));
-    let described = wanted.map(|((line, text), (item, authors))| {
-        Ok(Line {
-            line,
-            text: text.into(),
-            authors: authors.clone(),
-            source: source::locations(item, &mut tables)?,
-        })
-    });
-    described.collect()
+    let (mut lines, mut described) = ((1..).zip(text.lines()), Vec::new());
+    for (index, (item, authors)) in items.iter().zip(&authors).enumerate() {
+        let own = lines.by_ref().take(line_count(index, item));
+        // A switch has a line for each case, so its place is looked up only once.
+        let mut place = None;
+        for (line, text) in own.filter(|&(line, text)| only.map_or(!text.is_empty(), |only| only == line)) {
+            let source = place.take().map_or_else(|| source::locations(item, &mut tables), Ok)?;
+            place = Some(source.clone());
+            described.push(Line { line, text: text.into(), authors: authors.clone(), source });
+        }
+    }
+    Ok(described)
 }
 
 /// What `lines` of this function cannot tell, or tell only by inference.

@@ -12,7 +12,7 @@ use crate::ir::token::{Token, tokens};
 /// Ends the cycles that damaged debug info may have.
 const MAX_DEPTH: usize = 1000;
 
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Location {
     pub file: String,
     pub directory: String,

@@ -30,11 +30,19 @@ fn local_slots(items: &[Arc<str>]) -> Slots {
     slots
 }
 
+/// A module's unnamed globals at one moment.
+#[derive(Default)]
+pub struct UnnamedGlobals {
+    /// The store's names for `@0`, `@1` and so on, which last through the run.
+    pub names: Vec<String>,
+    slots: Slots,
+}
+
 /// Numbers the values of a module as it is at one moment.
 pub(super) struct Numbering<'a> {
     store: &'a IrStore,
     moment: u32,
-    globals: Option<Slots>,
+    globals: Option<Arc<UnnamedGlobals>>,
     /// The locals of the functions that `blockaddress` constants name.
     foreign: HashMap<String, Slots>,
 }
@@ -100,11 +108,9 @@ impl<'a> Numbering<'a> {
 
     fn global_slots(&mut self) -> Result<&Slots> {
         if self.globals.is_none() {
-            let order = self.store.table(EntityKind::Order, self.moment)?;
-            let unnamed = order.iter().filter_map(|name| name.strip_prefix("@#")?.parse().ok());
-            self.globals = Some(unnamed.zip(0..).collect());
+            self.globals = Some(self.store.unnamed_globals(self.moment)?);
         }
-        Ok(self.globals.get_or_insert_default())
+        Ok(&self.globals.get_or_insert_default().slots)
     }
 
     fn foreign_slots(&mut self, function: &str) -> Result<&Slots> {
@@ -135,6 +141,18 @@ impl IrStore {
         let mut text = String::new();
         Numbering::new(self, moment).write(self.entity(entity).kind, &self.items(version)?, &mut text)?;
         Ok(Some(text))
+    }
+
+    pub fn unnamed_globals(&self, moment: u32) -> Result<Arc<UnnamedGlobals>> {
+        let order = self.find(EntityKind::Order, "").and_then(|entity| self.latest(entity, moment));
+        let Some(version) = order else { return Ok(Arc::default()) };
+        self.cache.unnamed_globals(version, || {
+            let order = self.items(version)?;
+            let names: Vec<String> =
+                order.iter().filter(|name| name.starts_with("@#")).map(|name| name[1..].into()).collect();
+            let slots = names.iter().filter_map(|name| name[1..].parse().ok()).zip(0..).collect();
+            Ok(UnnamedGlobals { names, slots })
+        })
     }
 
     /// The items of an entity of which a module has only one.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result};
 use lru::LruCache;
 
+use super::numbering::UnnamedGlobals;
 use super::{Edit, IrStore};
 use crate::base::limits::{Budget, ENTITY_BYTES, ENTITY_LINES};
 use crate::model::blob::Blob;
@@ -18,6 +19,8 @@ const CACHED_BLOCKS: NonZeroUsize = NonZeroUsize::new(48).unwrap();
 /// A block is larger than the usual half a megabyte if one version is.
 const CACHED_BLOCK_BYTES: usize = 256 << 20;
 const CACHED_ITEMS: usize = 2_000_000;
+/// A diff asks for those of both sides, again for each entity.
+const CACHED_NUMBERINGS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 /// A rebuild caches every version this far apart, so that stepping back stays quick.
 const CHECKPOINT_SPACING: usize = 32;
 
@@ -28,6 +31,8 @@ struct Cached {
     blocks: LruCache<u32, Arc<Vec<u8>>>,
     versions: LruCache<u32, Items>,
     item_count: usize,
+    /// By the version of the symbols' order.
+    unnamed_globals: LruCache<u32, Arc<UnnamedGlobals>>,
 }
 
 impl Default for Cache {
@@ -36,6 +41,7 @@ impl Default for Cache {
             blocks: LruCache::new(CACHED_BLOCKS),
             versions: LruCache::unbounded(),
             item_count: 0,
+            unnamed_globals: LruCache::new(CACHED_NUMBERINGS),
         }))
     }
 }
@@ -59,6 +65,19 @@ impl Cache {
             }
         }
         blocks.try_get_or_insert(number, || blob.read().map(Arc::new)).cloned()
+    }
+
+    pub(super) fn unnamed_globals(
+        &self,
+        order: u32,
+        list: impl FnOnce() -> Result<UnnamedGlobals>,
+    ) -> Result<Arc<UnnamedGlobals>> {
+        if let Some(known) = self.lock().unnamed_globals.get(&order) {
+            return Ok(Arc::clone(known));
+        }
+        let listed = Arc::new(list()?);
+        self.lock().unnamed_globals.put(order, Arc::clone(&listed));
+        Ok(listed)
     }
 
     fn remember(&self, version: u32, items: &Items) {
