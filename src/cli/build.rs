@@ -13,6 +13,7 @@ use super::wrap::{self, Request};
 use crate::base::draft;
 use crate::base::text::{count, one_line, shell_line};
 use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::process::Ending;
 use crate::model::code::Code;
 use crate::model::file::{self, Form};
 use crate::model::finding::{Finding, Severity};
@@ -67,7 +68,7 @@ pub fn run(
     let traces =
         results.traces.drain(..).sorted_by_key(|(index, _)| *index).map(|(_, trace)| trace).collect();
     let whole = command::join(command, traces, &finished);
-    let missing = results.missing(command, whole.is_some());
+    let missing = results.missing(command, whole.is_some(), finished.ending);
     let reported = match whole {
         Some(mut whole) => {
             whole.findings.extend(missing);
@@ -107,7 +108,7 @@ impl Results {
     }
 
     /// What was not recorded. It is told on standard error too.
-    fn missing(&self, command: &BuildCommand, has_trace: bool) -> Vec<Finding> {
+    fn missing(&self, command: &BuildCommand, has_trace: bool, ending: Ending) -> Vec<Finding> {
         let causes = self.failures.iter().into_group_map_by(|error| error.root_cause().to_string());
         let causes =
             causes.into_values().sorted_by_key(|errors| format!("{:#}", errors[0])).take(TOLD_FAILURES);
@@ -127,7 +128,7 @@ impl Results {
             })
             .collect();
         if !has_trace && self.saved.is_empty() && findings.is_empty() {
-            let (reason, advice) = why_nothing(command);
+            let (reason, advice) = why_nothing(command, ending);
             output::note(&format!("passlens: nothing was recorded: {reason}.\n{advice}"));
             let message = format!("Nothing was recorded: {reason}.");
             findings.push(Finding::new(Code::CommandNotRecorded, Severity::Note, message, advice));
@@ -164,7 +165,13 @@ impl Results {
     }
 }
 
-fn why_nothing(command: &BuildCommand) -> (&'static str, String) {
+fn why_nothing(command: &BuildCommand, ending: Ending) -> (&'static str, String) {
+    if !ending.is_success() {
+        return (
+            "the command failed before passlens saw a pass",
+            "Mend that failure, and record again.".into(),
+        );
+    }
     if Path::new(&command.arguments[0]).ends_with("cargo") {
         let advice = "Run `cargo passlens`, which builds your packages again, or `cargo clean -p PACKAGE` first. \
             `cargo check` runs no passes.";

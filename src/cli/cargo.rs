@@ -15,8 +15,8 @@ use crate::record::command::Words;
 #[derive(clap::Args)]
 #[command(
     override_usage = "cargo passlens [OPTIONS] [cargo build's flags]",
-    after_help = "Options:
-  -o, --output <FOLDER>             Only record, into this folder [default: passlens in cargo's target folder]
+    after_help = "Besides the flags of `cargo build`:
+  -o, --output <FOLDER>             Only record, into this folder, and open no window
       --codegen                     Also record the back end
       --all-ir                      Keep the IR of dependencies too, where cargo compiles them
       --no-ir                       Record the steps without their IR

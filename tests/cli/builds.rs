@@ -196,10 +196,23 @@ fn a_failing_build_keeps_its_status_and_messages_and_what_compiled() {
 }
 
 #[test]
+fn a_terminal_shows_each_compile_and_a_summary() {
+    let build = Build::new();
+    build.sandbox.write("build.sh", "clang -O2 -c a.c && clang -O2 -c b.c");
+    let line = format!("{} record -o traces/ -- sh build.sh", env!("CARGO_BIN_EXE_passlens"));
+    let shown = build.run(&["script", "-qec", &line, "/dev/null"]).ok().stdout;
+    assert!(["a.c", "b.c", "in 2 traces"].iter().all(|part| shown.contains(part)), "{shown}");
+}
+
+#[test]
 fn a_build_that_compiles_nothing_says_so() {
     let outcome = Build::new().passlens("record -o traces/ --json -- true").ok();
     assert_eq!(codes(&outcome.json()), ["command-not-recorded"]);
-    assert!(outcome.stderr.contains("clean it first"), "{}", outcome.stderr);
+    assert!(
+        ["clean it first", "passlens import"].iter().all(|words| outcome.stderr.contains(words)),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]

@@ -301,11 +301,7 @@ fn what_cannot_be_watched_runs_unchanged_with_the_reason() {
     let outcome =
         sandbox.passlens(&["record", "-o", "t.json", "--", "sh", "-c", "echo hello; exit 7"]).exits(7);
     assert_eq!(outcome.stdout, "hello\n");
-    assert!(
-        ["no process of the command ran passes", "-print-changed", "passlens import"]
-            .iter()
-            .all(|words| outcome.stderr.contains(words))
-    );
+    assert!(outcome.stderr.contains("failed before passlens saw a pass"), "{outcome:?}");
 
     fs::create_dir_all(sandbox.path("bare/bin")).unwrap();
     sandbox.write("bare/bin/opt", "#!/bin/sh\necho LLVM version 22.1.0\n");

@@ -97,9 +97,10 @@ fn hip_and_cuda_have_a_run_for_each_side() {
                   __attribute__((global)) void kernel(int *p) { *p = 1; }\n";
     build.sandbox.write("k.cc", kernel);
     let hip = "clang -Werror -x hip --offload-arch=gfx90a -nogpulib -nogpuinc -O2 -c k.cc -o out/k.o";
-    // Only NVIDIA's tools could assemble the device's side.
-    let cuda = "clang -x cuda --offload-arch=sm_70 -nogpulib -nogpuinc -O2 -S -emit-llvm ../k.cc";
-    build.sandbox.write("cuda.sh", format!("cd out && {cuda}"));
+    // This stands in for NVIDIA's packer, which runs no passes.
+    build.shell("printf '#!/bin/sh\\necho code >$4' >fatbinary && chmod +x fatbinary").ok();
+    let cuda = "clang -x cuda --offload-arch=sm_70 --cuda-feature=+ptx70 -nogpulib -nogpuinc -O2 -S -emit-llvm ../k.cc";
+    build.sandbox.write("cuda.sh", format!("PATH=$PWD:$PATH && cd out && {cuda}"));
     for (command, device) in [(hip, "amdgcn"), ("sh cuda.sh", "nvptx64")] {
         let trace = build.trace("", command);
         let triples = field(list(&trace["runs"]), "target");

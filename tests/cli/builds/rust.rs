@@ -129,6 +129,20 @@ fn a_rust_file_is_an_input_and_takes_flags_and_a_back_end() {
 }
 
 #[test]
+fn a_cross_target_needs_only_rustc() {
+    // Without `core`, the test needs no installed target.
+    let build = Build::new().with("RUSTC_BOOTSTRAP", "1");
+    let bare = "#![feature(no_core, lang_items)]\n#![no_core]\n#[lang = \"pointee_sized\"] trait Pointee {}\n\
+                #[lang = \"meta_sized\"] trait Meta: Pointee {}\n#[lang = \"sized\"] trait Sized: Meta {}\n\
+                #[no_mangle] pub fn seven() -> u32 { 7 }\n";
+    build.sandbox.write("bare.rs", bare);
+    let command = "rustc -O -Awarnings --crate-type=lib --emit=asm --target=riscv32imac-unknown-none-elf bare.rs --out-dir out";
+    let trace = build.trace("--codegen", command);
+    assert!(field(list(&trace["runs"]), "target").iter().all(|target| target.starts_with("riscv32")));
+    assert!(build.passlens("show t.json --assembly --function seven").ok().stdout.contains("a0, 7"));
+}
+
+#[test]
 fn stable_rustc_runs_an_added_plugin() {
     let build = Build::new();
     build.sandbox.write("util.rs", LIBRARY);
