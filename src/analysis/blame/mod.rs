@@ -86,12 +86,20 @@ pub fn blame(
     let (mut lines, mut described) = ((1..).zip(text.lines()), Vec::new());
     for (index, (item, authors)) in items.iter().zip(&authors).enumerate() {
         let own = lines.by_ref().take(line_count(index, item));
+        let wanted: Vec<_> =
+            own.filter(|&(line, text)| only.map_or(!text.is_empty(), |only| only == line)).collect();
+        if wanted.is_empty() {
+            continue;
+        }
         // A switch has a line for each case, so its place is looked up only once.
-        let mut place = None;
-        for (line, text) in own.filter(|&(line, text)| only.map_or(!text.is_empty(), |only| only == line)) {
-            let source = place.take().map_or_else(|| source::locations(item, &mut tables), Ok)?;
-            place = Some(source.clone());
-            described.push(Line { line, text: text.into(), authors: authors.clone(), source });
+        let source = source::locations(item, &mut tables)?;
+        for (line, text) in wanted {
+            described.push(Line {
+                line,
+                text: text.into(),
+                authors: authors.clone(),
+                source: source.clone(),
+            });
         }
     }
     Ok(described)
