@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
@@ -14,45 +15,76 @@ struct Shape {
     name: &'static str,
     /// The smaller size. The larger is ten times that.
     size: usize,
+    /// IR, or C to compile with `-g`.
     module: fn(usize) -> String,
+    is_c: bool,
+    /// Whether a plugin adds a function pass that does nothing.
+    has_plugin: bool,
     passes: &'static str,
     /// What then reads the last step that changed something.
     reader: &'static [&'static str],
 }
 
-const SHAPES: [Shape; 4] = [
+const PRINTERS: Shape = Shape {
+    name: "functions that gain a global",
+    size: 800,
+    module: printers,
+    is_c: false,
+    has_plugin: false,
+    passes: "default<O2>",
+    reader: &["show"],
+};
+
+const SHAPES: [Shape; 8] = [
+    PRINTERS,
     Shape {
-        name: "functions that gain a global",
-        size: 800,
-        module: printers,
-        passes: "default<O2>",
-        reader: &["show"],
+        name: "functions, with a plugin",
+        size: 100,
+        module: structs,
+        is_c: true,
+        has_plugin: true,
+        ..PRINTERS
     },
-    Shape { name: "unnamed globals", size: 2000, module: unnamed, passes: "globalopt", reader: &["show"] },
+    Shape { name: "unnamed globals", size: 2000, module: unnamed, passes: "globalopt", ..PRINTERS },
     Shape {
         name: "cases of a switch",
         size: 500,
         module: switch,
-        passes: "default<O2>",
         reader: &["blame", "--function=f"],
+        ..PRINTERS
     },
-    Shape {
-        name: "loops in one function",
-        size: 400,
-        module: loops,
-        passes: "default<O2>",
-        reader: &["show"],
-    },
+    Shape { name: "loops in one function", size: 400, module: loops, ..PRINTERS },
+    Shape { name: "counted loops in C", size: 50, module: counted_loops, is_c: true, ..PRINTERS },
+    Shape { name: "calls inlined into one", size: 200, module: helpers, is_c: true, ..PRINTERS },
+    Shape { name: "functions in a comdat each", size: 800, module: comdats, ..PRINTERS },
 ];
 
 pub fn report(folder: &Path) -> Result<()> {
     println!("\n{NAME}:");
-    let (module, trace) = (folder.join("shape.ll"), folder.join("shape.passlens"));
+    let (module, trace, plugin) =
+        (folder.join("shape.ll"), folder.join("shape.passlens"), folder.join("idle.so"));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let flags = output(llvm("llvm-config").arg("--cxxflags"))?;
+    let mut compiler = Command::new("c++");
+    compiler
+        .args(flags.split_whitespace())
+        .args(["-w", "-shared", "-fPIC", "-I"])
+        .arg(root.join("assets/plugins"));
+    output(compiler.arg(root.join("tests/plugins/wayward.cpp")).arg("-o").arg(&plugin))?;
     for (shape, size) in SHAPES.iter().flat_map(|shape| [(shape, shape.size), (shape, shape.size * 10)]) {
-        fs::write(&module, (shape.module)(size))?;
+        let source = module.with_extension(if shape.is_c { "c" } else { "ll" });
+        fs::write(&source, (shape.module)(size))?;
+        if shape.is_c {
+            let flags = ["-O2", "-g", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o"];
+            output(llvm("clang").args(flags).arg(&module).arg(source))?;
+        }
         let (mut opt, mut record) = (llvm("opt"), passlens("record"));
         opt.args(["-disable-output", "-passes", shape.passes]).arg(&module);
         record.args(["--llvm", LLVM, "--passes", shape.passes]).arg(&module).arg("-o").arg(&trace);
+        if shape.has_plugin {
+            opt.arg("-load-pass-plugin").arg(&plugin).arg("-wayward=look");
+            record.arg("--load-pass-plugin").arg(&plugin).arg("--mllvm=-wayward=look");
+        }
         let [plain, recorded] = best_of(2, [opt, record])?.map(|cost| cost.seconds);
         let changes = output(passlens("steps").arg(&trace).args(["--changed", "--last", "--json"]))?;
         let last: Step = serde_json::from_str(&changes).context("nothing changed")?;
@@ -109,4 +141,36 @@ fn loops(count: usize) -> String {
     format!(
         "declare i1 @more(i32)\ndefine void @f(i32 %x) {{\n  br label %loop0\n{bodies}loop{count}:\n  ret void\n}}\n"
     )
+}
+
+/// Each has a type and a global of its own, so that the debug information grows too.
+fn structs(count: usize) -> String {
+    repeat(count, |n| {
+        format!(
+            "struct S{n} {{ int a, b; }} g{n};\nint f{n}(struct S{n} *s, int x) {{ return (s->a + x) * g{n}.b; }}\n"
+        )
+    })
+}
+
+fn counted_loops(count: usize) -> String {
+    let loops = repeat(count, |n| format!("  for (int i = 0; i < n; i++) use(i + (x ^ {n}));\n"));
+    format!("void use(int);\nvoid f(int n, int x) {{\n{loops}}}\n")
+}
+
+fn helpers(count: usize) -> String {
+    let helpers = repeat(count, |n| format!("static void h{n}(int x) {{ if (x > {n}) use(x * {n}); }}\n"));
+    format!(
+        "void use(int);\n{helpers}void f(int *x) {{\n{}}}\n",
+        repeat(count, |n| format!("  h{n}(x[{n}]);\n"))
+    )
+}
+
+/// The inliner deletes each.
+fn comdats(count: usize) -> String {
+    repeat(count, |n| {
+        format!(
+            "$h{n} = comdat any\ndefine linkonce_odr i32 @h{n}(i32 %x) comdat {{\n  %y = mul i32 %x, {n}\n  ret i32 %y\n}}\n\
+             define i32 @f{n}(i32 %x) {{\n  %y = call i32 @h{n}(i32 %x)\n  ret i32 %y\n}}\n"
+        )
+    })
 }

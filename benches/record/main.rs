@@ -2,6 +2,7 @@
 
 mod cargo;
 mod cases;
+mod commands;
 mod growth;
 mod measure;
 
@@ -38,7 +39,9 @@ struct Step {
 fn main() -> Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let names = [&CASES.map(|case| case.name)[..], &[cargo::NAME, growth::NAME]].concat();
+    let names =
+        [&CASES.map(|case| case.name)[..], &[cargo::NAME, growth::NAME, commands::LUA, commands::FIRST_USE]]
+            .concat();
     ensure!(wanted.iter().all(|name| names.contains(&name.as_str())), "the cases are {}", names.join(", "));
     let folder = tempfile::tempdir()?;
     // The probe is built once, outside the measurements.
@@ -52,12 +55,17 @@ fn main() -> Result<()> {
         }
         measured.insert(case.name, figures);
     }
-    if is_wanted(growth::NAME) {
-        growth::report(folder.path())?;
-    }
-    if is_wanted(cargo::NAME) {
-        cargo::report(folder.path())?;
-    }
+    type Report = fn(&Path) -> Result<()>;
+    let others: [(&str, Report); 4] = [
+        (growth::NAME, growth::report),
+        (commands::LUA, commands::report_lua),
+        (commands::FIRST_USE, commands::report_first_use),
+        (cargo::NAME, cargo::report),
+    ];
+    others
+        .into_iter()
+        .filter(|(name, _)| is_wanted(name))
+        .try_for_each(|(_, report)| report(folder.path()))?;
     Ok(())
 }
 

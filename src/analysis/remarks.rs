@@ -1,8 +1,10 @@
 //! Chooses among a trace's remarks, and words them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use crate::base::text;
 use crate::model::trace::log::{Remark, RemarkKind, StepLog};
@@ -50,20 +52,28 @@ impl Query {
     }
 }
 
-/// Every entry of every run's log, with its step. This reads from disk.
+/// A run's index, and that of a page of its log.
+pub type Page = (usize, usize);
+
+pub fn pages(trace: &Trace, runs: Range<usize>) -> impl Iterator<Item = Page> {
+    let chosen = trace.runs.iter().enumerate().filter(move |(index, _)| runs.contains(index));
+    chosen.flat_map(|(index, run)| (0..run.log.pages.len()).map(move |page| (index, page)))
+}
+
+/// This reads from disk.
+pub fn logs_on(trace: &Trace, (run_index, page): Page) -> Result<Vec<(StepRef<'_>, StepLog)>> {
+    let (run, first) = (&trace.runs[run_index], trace.first_step_of(run_index));
+    let logs = run.log.page(page).with_context(|| format!("cannot read the remarks of {}", run.module))?;
+    // A recording that was cut short can have heard from a step that it does not list.
+    let listed = logs.into_iter().filter(|log| (log.step as usize) < run.steps.len());
+    Ok(listed
+        .map(|log| (StepRef { number: first + log.step, run, run_index, index: log.step as usize }, log))
+        .collect())
+}
+
+/// Every entry of every run's log, with its step. It holds one page at a time.
 pub fn logs(trace: &Trace) -> impl Iterator<Item = Result<(StepRef<'_>, StepLog)>> {
-    trace.runs.iter().enumerate().flat_map(move |(run_index, run)| {
-        let first = trace.first_step_of(run_index);
-        run.log.entries().filter_map(move |log| {
-            let log = match log.with_context(|| format!("cannot read the remarks of {}", run.module)) {
-                Ok(log) => log,
-                Err(error) => return Some(Err(error)),
-            };
-            // A recording that was cut short can have heard from a step that it does not list.
-            let index = Some(log.step as usize).filter(|&index| index < run.steps.len())?;
-            Some(Ok((StepRef { number: first + log.step, run, run_index, index }, log)))
-        })
-    })
+    pages(trace, 0..trace.runs.len()).map(|page| logs_on(trace, page)).flatten_ok()
 }
 
 /// `DominatorTreeAnalysis ×3`, in the order of first mention.

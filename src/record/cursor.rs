@@ -20,6 +20,7 @@ pub struct Arrival<'a> {
     pub unit: UnitKind,
 }
 
+#[derive(Clone)]
 struct Frame {
     node: NodeId,
     /// An index into the node's runnable children.
@@ -30,6 +31,7 @@ struct Frame {
     is_opaque: bool,
 }
 
+#[derive(Clone)]
 pub struct Cursor {
     frames: Vec<Frame>,
     runnable: HashMap<NodeId, Rc<[NodeId]>>,

@@ -15,7 +15,7 @@ use crate::fuzz::{config, read_all_ir, test_file};
 use crate::import;
 use crate::llvm::probe::{self, Streams};
 use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output, loadable};
-use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::llvm::toolchain::{self, Toolchain};
 use crate::model::blob::Spool;
 use crate::model::pipeline::{NodeKind, Origin, UnitKind};
 use crate::model::recipe::{Recipe, Target};
@@ -46,7 +46,9 @@ fn llc(options: &[&str]) -> Invocation {
 
 /// The events of opt and of llc, each without its length.
 static STREAMS: LazyLock<[Vec<Vec<u8>>; 2]> = LazyLock::new(|| {
-    let probe = build::library(&probe::SOURCE, &LLVM, &Job::silent()).unwrap();
+    let probe = probe::Needs { legacy_passes: true, ..probe::Needs::default() }
+        .library(&LLVM, &Job::silent())
+        .unwrap();
     let commands = [(opt(&[], Some(&probe)), false), (llc(&["-load", &loadable(&probe)]), true)];
     commands.map(|(command, codegen)| {
         let streams = Streams::new().unwrap();

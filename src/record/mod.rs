@@ -42,7 +42,7 @@ use crate::analysis::diagnose::abi;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::llvm::probe::{self, Loss};
-use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::llvm::toolchain::{self, Toolchain};
 use crate::model::blob::Spool;
 use crate::model::recipe::{Recipe, Target};
 use crate::model::trace::{Status, Trace};
@@ -146,7 +146,7 @@ fn record_then(
         refusal::check_recipe(recipe)?;
         trace = plugins::with_plugins(&trace, needs_clang, job, |resolved, base| {
             let (recipe, toolchain) = (&resolved.recipe, resolved.toolchain.clone());
-            let probe = build::library(&probe::SOURCE, &toolchain, job)?;
+            let probe = probe::Needs::of(recipe).library(&toolchain, job)?;
             self_test::check(&probe, &toolchain, job)?;
             let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);
             let (skips, losses) = (&skip::Skips::default(), &Mutex::default());

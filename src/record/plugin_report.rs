@@ -12,8 +12,8 @@ use crate::llvm::plugin::findings;
 use crate::llvm::plugin::library::Library;
 use crate::llvm::probe::event::{Event, Registry, Role};
 use crate::llvm::probe::{self, Streams};
+use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::invocation::{OptRequest, Output};
-use crate::llvm::toolchain::{Toolchain, build};
 use crate::model::finding::Finding;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Llvm, Plugin};
@@ -98,7 +98,7 @@ pub fn register(
     recipe: &Recipe,
     job: &Job,
 ) -> Result<(Registry, Vec<(String, String)>)> {
-    let probe = build::library(&probe::SOURCE, toolchain, job)?;
+    let probe = probe::Needs::of(recipe).library(toolchain, job)?;
     let request =
         OptRequest { input: Path::new("/dev/null"), target: None, passes: "verify", output: Output::Nothing };
     let mut streams = Streams::new()?;

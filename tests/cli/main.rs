@@ -22,6 +22,7 @@ mod limits;
 mod long_work;
 mod lto;
 mod matrix;
+mod narrow_checks;
 mod odd_files;
 mod outputs;
 mod phases;

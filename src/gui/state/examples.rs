@@ -20,7 +20,7 @@ pub struct Example {
     pub hint: Option<&'static str>,
     /// Names and contents.
     inputs: &'static [(&'static str, &'static str)],
-    plugins: &'static [PluginSource],
+    plugins: &'static [PluginSource<'static>],
     targets: &'static [&'static str],
     lto: &'static [LtoMode],
 }
@@ -33,13 +33,14 @@ pub enum Subject {
     Objects,
 }
 
-const TALLY: PluginSource = PluginSource {
+const TALLY: PluginSource<'_> = PluginSource {
     name: "tally",
     files: &[
         ("tally.cpp", include_str!("../../../assets/plugins/tally.cpp")),
         ("example.h", include_str!("../../../assets/plugins/example.h")),
     ],
     flags: &[],
+    parts: &[],
 };
 
 const LOOPS: (&str, &str) = ("loops.ll", include_str!("../../../assets/examples/loops.ll"));

@@ -20,10 +20,11 @@ pub use process::{Call, HostProcess, ProcessFacts};
 pub const FOLDER_VARIABLE: &str = "PASSLENS_PRELOAD";
 const OFF_VARIABLE: &str = "PASSLENS_NO_PRELOAD";
 
-const SOURCE: PluginSource = PluginSource {
+const SOURCE: PluginSource<'_> = PluginSource {
     name: "preload",
     files: &[("Preload.cpp", include_str!("Preload.cpp"))],
     flags: &["-O2", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-nodefaultlibs"],
+    parts: &[],
 };
 
 /// Where a command's processes ask for the probe. Once it is dropped, they go on unwatched.

@@ -74,6 +74,14 @@ pub enum Event {
     Failed(String),
     /// LLVM's print of the module after a step. `None` if neither it nor the store has changed.
     Audit(Option<String>),
+    /// A second run may start from here.
+    Checkpoint,
+    /// The second run's events follow.
+    Again,
+    /// The second run has ended. If it is whole, it takes the place of all that followed the checkpoint.
+    Repeated {
+        is_whole: bool,
+    },
 }
 
 #[derive(Debug, Deserialize)]

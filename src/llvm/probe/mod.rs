@@ -3,13 +3,13 @@
 
 pub mod event;
 mod ring;
+mod source;
 mod wire;
 
 use anyhow::{Result, ensure};
 
 use super::preload;
 use crate::base::scratch::{Scratch, cannot_write};
-use crate::llvm::toolchain::build::PluginSource;
 use crate::llvm::toolchain::invocation::{Invocation, loadable};
 use crate::llvm::toolchain::process::Finished;
 use crate::model::recipe::Recipe;
@@ -17,69 +17,7 @@ use event::Event;
 use ring::Ring;
 #[cfg(test)]
 pub use ring::decode;
-
-macro_rules! embed {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
-}
-
-pub const SOURCE: PluginSource = PluginSource {
-    name: "probe",
-    files: embed![
-        "Probe.cpp",
-        "back_end/Assembly.h",
-        "back_end/Backend.h",
-        "back_end/MachineTracker.h",
-        "back_end/TargetPasses.h",
-        "ir/Definitions.h",
-        "ir/Entity.h",
-        "ir/Facts.h",
-        "ir/Fingerprint.h",
-        "ir/Locals.h",
-        "ir/LoopCheck.h",
-        "ir/Prefetch.h",
-        "ir/Printer.h",
-        "ir/Succession.h",
-        "ir/Symbols.h",
-        "ir/Tables.h",
-        "ir/Tracker.h",
-        "legacy/LegacyExtensions.h",
-        "legacy/LegacyPasses.h",
-        "legacy/LegacyRegistrants.h",
-        "legacy/LegacyRun.h",
-        "legacy/LegacyShape.h",
-        "legacy/LegacyWatcher.h",
-        "pipeline/Offers.h",
-        "pipeline/Registrants.h",
-        "pipeline/Shape.h",
-        "pipeline/Shapes.h",
-        "requests/OptNone.h",
-        "requests/Preloaded.h",
-        "requests/Retarget.h",
-        "requests/SelfTest.h",
-        "requests/Skipper.h",
-        "steps/Audit.h",
-        "steps/Remarks.h",
-        "steps/Session.h",
-        "steps/Subject.h",
-        "steps/Validity.h",
-        "steps/Watcher.h",
-        "support/Compat.h",
-        "support/Fork.h",
-        "support/Hook.h",
-        "support/Losses.h",
-        "support/Machines.h",
-        "support/Settings.h",
-        "support/Stream.h"
-    ],
-    // rustc's LLVM has no RTTI, and its probe is built with the headers of one that has.
-    flags: &[
-        "-O2",
-        "-fno-rtti",
-        "-fno-access-control",
-        "-fno-semantic-interposition",
-        "-fvisibility-inlines-hidden",
-    ],
-};
+pub use source::Needs;
 
 /// Something that the probe could not record.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

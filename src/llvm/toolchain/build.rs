@@ -11,18 +11,28 @@ use xxhash_rust::xxh3::Xxh3;
 use super::Toolchain;
 use super::cache::{BUILT_PREFIX, Entry, cache_folder, prune};
 use super::invocation::Invocation;
+use crate::base::cores;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::llvm::preload;
 
 /// A plugin whose source is part of passlens.
 #[derive(Hash)]
-pub struct PluginSource {
+pub struct PluginSource<'a> {
     /// The library's name without its extension.
     pub name: &'static str,
-    /// Names and contents. The first is compiled; the others are its headers.
+    /// Names and contents. Without `parts`, the first is compiled, and the others are its headers.
     pub files: &'static [(&'static str, &'static str)],
     pub flags: &'static [&'static str],
+    /// These are compiled side by side, kept in the cache each by itself, and linked in this order.
+    pub parts: &'a [Part],
+}
+
+#[derive(Clone, Copy, Hash)]
+pub struct Part {
+    pub file: &'static str,
+    /// Its option for optimisation.
+    pub level: &'static str,
 }
 
 /// Beside a built library: what its compiler said. The tests want it empty.
@@ -30,17 +40,17 @@ const WARNINGS_FILE: &str = "warnings";
 const BUILD_LIMIT: Duration = Duration::from_secs(900);
 
 /// The library, built now unless the cache has it for this source and this very LLVM.
-pub fn library(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+pub fn library(source: &PluginSource<'_>, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
     toolchain.blame_if_too_new(library_in(&cache_folder()?, compiler, source, toolchain, job))
 }
 
 /// Inside the user's build, `CXX` may be a cross compiler, or passlens itself.
-pub fn library_inside_build(source: &PluginSource, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+pub fn library_inside_build(source: &PluginSource<'_>, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
     toolchain.blame_if_too_new(library_in(&cache_folder()?, system_compiler, source, toolchain, job))
 }
 
 /// A library that needs nothing of LLVM, and only libc.
-pub fn plain_library(source: &PluginSource, job: &Job) -> Result<PathBuf> {
+pub fn plain_library(source: &PluginSource<'_>, job: &Job) -> Result<PathBuf> {
     let mut hasher = Xxh3::new();
     source.hash(&mut hasher);
     let folder = cache_folder()?.join(format!("{BUILT_PREFIX}any-{:016x}", hasher.finish()));
@@ -48,7 +58,9 @@ pub fn plain_library(source: &PluginSource, job: &Job) -> Result<PathBuf> {
     if !entry.is_sound() {
         let compiler = ["c++", "g++", "clang++"].into_iter().find_map(on_path);
         let compiler = Invocation::new(compiler.context("there is no C++ compiler: install g++")?);
-        entry.fill(job, |draft| compile(compiler, source, &["-ldl", "-lc", "-lgcc"], draft, job))?;
+        entry.fill(job, |draft| {
+            compile(compiler, source, source.files[0].0, &["-shared", "-ldl", "-lc", "-lgcc"], draft, job)
+        })?;
     }
     Ok(entry.file)
 }
@@ -56,12 +68,11 @@ pub fn plain_library(source: &PluginSource, job: &Job) -> Result<PathBuf> {
 pub(super) fn library_in(
     cache: &Path,
     compiler: fn(&Toolchain) -> Result<Invocation>,
-    source: &PluginSource,
+    source: &PluginSource<'_>,
     toolchain: &Toolchain,
     job: &Job,
 ) -> Result<PathBuf> {
-    let folder = cache.join(format!("{BUILT_PREFIX}{}-{:016x}", toolchain.major, key(source, toolchain)));
-    let entry = Entry::new(folder, &format!("{}.so", source.name));
+    let entry = entry_for(source, "so", cache, toolchain);
     if !entry.is_sound() {
         ensure!(
             toolchain.has_headers(),
@@ -71,16 +82,52 @@ pub(super) fn library_in(
         );
         job.first_use(format!("Building the {} plugin for {}, once", source.name, toolchain.name()));
         entry.fill(job, |draft| {
-            compile(with_headers(compiler(toolchain)?, toolchain, job)?, source, &[], draft, job)
-                .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
+            let compiler = with_headers(compiler(toolchain)?, toolchain, job)?;
+            if source.parts.is_empty() {
+                compile(compiler, source, source.files[0].0, &["-shared"], draft, job)
+            } else {
+                build_in_parts(&compiler, source, cache, toolchain, draft, job)
+            }
+            .with_context(|| format!("cannot build the {} plugin for {}", source.name, toolchain.name()))
         })?;
     }
     prune(cache);
     Ok(entry.file)
 }
 
+fn entry_for(source: &PluginSource<'_>, extension: &str, cache: &Path, toolchain: &Toolchain) -> Entry {
+    let folder = cache.join(format!("{BUILT_PREFIX}{}-{:016x}", toolchain.major, key(source, toolchain)));
+    Entry::new(folder, &format!("{}.{extension}", source.name))
+}
+
+fn build_in_parts(
+    compiler: &Invocation,
+    source: &PluginSource<'_>,
+    cache: &Path,
+    toolchain: &Toolchain,
+    output: &Path,
+    job: &Job,
+) -> Result<()> {
+    let object_of = |_, part: &Part| {
+        let entry = entry_for(&PluginSource { parts: &[*part], ..*source }, "o", cache, toolchain);
+        if !entry.is_sound() {
+            entry.fill(job, |draft| {
+                compile(compiler.clone(), source, part.file, &["-c", part.level], draft, job)
+            })?;
+        }
+        Ok(entry.file)
+    };
+    let objects: Vec<PathBuf> =
+        cores::map(source.parts, Result::is_err, object_of).into_iter().collect::<Result<_>>()?;
+    let link =
+        objects.iter().fold(compiler.clone().args(["-shared", "-w"]), |link, object| link.path(object));
+    run_compiler(link, output, &Scratch::new()?, job)?;
+    let warnings = objects.iter().map(|object| fs::read_to_string(object.with_file_name(WARNINGS_FILE)));
+    Ok(fs::write(output.with_file_name(WARNINGS_FILE), warnings.collect::<Result<String, _>>()?)?)
+}
+
 /// An upgrade in place keeps the prefix, and perhaps the version and opt, but not the library's time.
-fn key(source: &PluginSource, toolchain: &Toolchain) -> u64 {
+fn key(source: &PluginSource<'_>, toolchain: &Toolchain) -> u64 {
     let mut hasher = Xxh3::new();
     (source, &toolchain.prefix, &toolchain.version).hash(&mut hasher);
     for name in ["bin/opt", "lib/libLLVM.so", "lib64/libLLVM.so", "lib/libLLVM.dylib"] {
@@ -103,8 +150,9 @@ fn with_headers(compiler: Invocation, toolchain: &Toolchain, job: &Job) -> Resul
 
 fn compile(
     compiler: Invocation,
-    source: &PluginSource,
-    libraries: &[&str],
+    source: &PluginSource<'_>,
+    file: &str,
+    last_flags: &[&str],
     output: &Path,
     job: &Job,
 ) -> Result<()> {
@@ -115,11 +163,16 @@ fn compile(
         fs::write(file, contents)?;
     }
     let command = compiler
-        .args(["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra"])
-        .args(cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup"))
+        .args(["-std=c++17", "-fPIC", "-Wall", "-Wextra"])
         .args(source.flags.iter().copied())
-        .path(&scratch.file(source.files[0].0))
-        .args(libraries.iter().copied())
+        .path(&scratch.file(file))
+        .args(last_flags.iter().copied());
+    run_compiler(command, output, &scratch, job)
+}
+
+fn run_compiler(command: Invocation, output: &Path, scratch: &Scratch, job: &Job) -> Result<()> {
+    let command = command
+        .args(cfg!(target_os = "macos").then_some("-Wl,-undefined,dynamic_lookup"))
         .arg("-o")
         .path(output)
         .env("TMPDIR", scratch.path().to_string_lossy())

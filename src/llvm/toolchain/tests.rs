@@ -13,8 +13,8 @@ use super::invocation::Invocation;
 use super::{Toolchain, cache};
 use crate::base::job::Job;
 
-const SOURCE: PluginSource =
-    PluginSource { name: "tiny", files: &[("tiny.cpp", "int tiny;")], flags: &["-nostdlib"] };
+const SOURCE: PluginSource<'_> =
+    PluginSource { name: "tiny", files: &[("tiny.cpp", "int tiny;")], flags: &["-nostdlib"], parts: &[] };
 
 /// An empty cache, and an LLVM whose library can be replaced.
 struct Machine {

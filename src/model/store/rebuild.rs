@@ -9,7 +9,7 @@ use lru::LruCache;
 
 use super::numbering::UnnamedGlobals;
 use super::{Edit, IrStore};
-use crate::base::limits::{Budget, ENTITY_BYTES, ENTITY_LINES};
+use crate::base::limits::{ENTITY_BYTES, ENTITY_LINES};
 use crate::model::blob::Blob;
 use crate::model::file::v1;
 
@@ -21,8 +21,6 @@ const CACHED_BLOCK_BYTES: usize = 256 << 20;
 const CACHED_ITEMS: usize = 2_000_000;
 /// A diff asks for those of both sides, again for each entity.
 const CACHED_NUMBERINGS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-/// A rebuild caches every version this far apart, so that stepping back stays quick.
-const CHECKPOINT_SPACING: usize = 32;
 
 /// Shared by the snapshots of one recording: versions and blocks never change once written.
 pub(super) struct Cache(Mutex<Cached>);
@@ -110,38 +108,67 @@ impl IrStore {
         let cached = (0..wanted)
             .rev()
             .find_map(|at| Some((at + 1, Arc::clone(self.cache.lock().versions.get(&history[at])?))));
-        let (done, mut items) = cached.unwrap_or_default();
+        let (done, start): (usize, Items) = cached.unwrap_or_default();
+        if done == wanted {
+            return Ok(start);
+        }
+        let mut draft = Draft::of(&start);
         for (at, &number) in history.iter().enumerate().take(wanted).skip(done) {
-            let edits = self.edits(number)?.unwrap_or_default();
-            items = Arc::new(apply(&items, edits).with_context(|| format!("IR version {number}"))?);
-            if at + 2 >= wanted || (at + 1) % CHECKPOINT_SPACING == 0 {
-                self.cache.remember(number, &items);
+            let context = || format!("IR version {number}");
+            draft.apply(self.edits(number)?.unwrap_or_default()).with_context(context)?;
+            // Checkpoints get rarer with their distance, and serve for stepping back.
+            if (wanted - at).is_power_of_two() && at + 1 < wanted {
+                self.cache.remember(number, &draft.items().with_context(context)?);
             }
         }
+        let items = draft.items().with_context(|| format!("IR version {version}"))?;
+        self.cache.remember(version, &items);
         Ok(items)
     }
 }
 
-/// A few edits can double an entity again and again, so it is measured before it is built.
-fn apply(previous: &[Arc<str>], edits: Vec<Edit>) -> Result<Vec<Arc<str>>> {
-    let lines = |edit: &Edit| if let Edit::Keep { count, .. } = edit { *count as usize } else { 1 };
-    let length = edits.iter().map(lines).sum();
-    ENTITY_LINES.check(length)?;
-    let (mut items, mut bytes) = (Vec::new(), Budget::new(ENTITY_BYTES));
-    items.try_reserve_exact(length)?;
-    for edit in edits {
-        match edit {
-            Edit::Add(text) => {
-                bytes.spend(text.len())?;
-                items.push(text.into());
-            }
-            Edit::Keep { start, count } => {
-                let kept = previous.get(start as usize..start as usize + count as usize);
-                let kept = kept.context("it is damaged, and keeps lines that do not exist")?;
-                bytes.spend(kept.iter().map(|item| item.len()).sum::<usize>())?;
-                items.extend_from_slice(kept);
+/// An entity's items as indices, which an edit copies much faster than shared text.
+struct Draft {
+    texts: Vec<Arc<str>>,
+    order: Vec<u32>,
+}
+
+impl Draft {
+    fn of(items: &[Arc<str>]) -> Self {
+        Self { texts: items.to_vec(), order: (0..items.len() as u32).collect() }
+    }
+
+    /// A few edits can double an entity again and again, so it is measured before it is built.
+    fn apply(&mut self, edits: Vec<Edit>) -> Result<()> {
+        let lines = |edit: &Edit| if let Edit::Keep { count, .. } = edit { *count as usize } else { 1 };
+        let length = edits.iter().map(lines).sum();
+        ENTITY_LINES.check(length)?;
+        let mut order = Vec::new();
+        order.try_reserve_exact(length)?;
+        for edit in edits {
+            match edit {
+                Edit::Add(text) => {
+                    order.push(self.texts.len() as u32);
+                    self.texts.push(text.into());
+                }
+                Edit::Keep { start, count } => {
+                    let kept = self.order.get(start as usize..start as usize + count as usize);
+                    order
+                        .extend_from_slice(kept.context("it is damaged, and keeps lines that do not exist")?);
+                }
             }
         }
+        self.order = order;
+        // Texts that no item has any more must not pile up.
+        if self.texts.len() > 2 * self.order.len() + 1024 {
+            *self = Self::of(&self.items()?);
+        }
+        Ok(())
     }
-    Ok(items)
+
+    fn items(&self) -> Result<Items> {
+        let texts = self.order.iter().map(|&index| &self.texts[index as usize]);
+        ENTITY_BYTES.check(texts.clone().map(|text| text.len()).sum::<usize>())?;
+        Ok(Arc::new(texts.cloned().collect()))
+    }
 }

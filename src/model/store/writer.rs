@@ -12,6 +12,7 @@ use crate::model::file::v1;
 /// Large enough to compress well, small enough to read in a millisecond.
 const BLOCK_BYTES: usize = 512 << 10;
 
+#[derive(Clone)]
 pub struct StoreWriter {
     store: IrStore,
     open_block: Vec<u8>,
@@ -22,6 +23,13 @@ pub struct StoreWriter {
 impl StoreWriter {
     pub fn new(spool: Option<Arc<Spool>>) -> Self {
         Self { store: IrStore::default(), open_block: Vec::new(), spool }
+    }
+
+    /// A copy that may go on differently, and so shares no cache.
+    pub fn branch(&self) -> Self {
+        let mut copy = self.clone();
+        copy.store.cache = Arc::default();
+        copy
     }
 
     /// The entity's index. A function that is deleted and made again under its name stays one entity.

@@ -75,6 +75,10 @@ impl Log {
         Ok(all)
     }
 
+    pub fn page(&self, index: usize) -> Result<Vec<StepLog>> {
+        read_page(&self.pages.get(index).context("the trace has no such remarks")?.2)
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = Result<StepLog>> + '_ {
         self.pages.iter().flat_map(|(_, _, page)| match read_page(page) {
             Ok(entries) => entries.into_iter().map(Ok).collect(),
@@ -91,6 +95,7 @@ fn read_page(page: &Blob) -> Result<Vec<StepLog>> {
         .context("the trace's remarks are damaged")
 }
 
+#[derive(Clone)]
 pub struct LogWriter {
     log: Log,
     current: Option<StepLog>,

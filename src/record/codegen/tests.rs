@@ -9,9 +9,9 @@ use crate::base::job::Job;
 use crate::ir::references::Sigil;
 use crate::ir::side::Side;
 use crate::llvm::probe::event::Event;
-use crate::llvm::probe::{SOURCE, Streams};
+use crate::llvm::probe::{Needs, Streams};
 use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::toolchain::{self, build};
+use crate::llvm::toolchain::{self};
 use crate::model::pipeline::UnitKind;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{StepRef, Trace};
@@ -126,7 +126,7 @@ fn machine_ir_and_assembly_are_llcs() {
 /// The objects that the probe reports while llc writes `object`.
 fn watch_llc(llvm: &str, arguments: &[&str], module: &Path) -> Vec<(String, Vec<u8>)> {
     let (toolchain, job) = (toolchain::named(llvm).unwrap(), Job::silent());
-    let probe = build::library(&SOURCE, &toolchain, &job).unwrap();
+    let probe = Needs { legacy_passes: true, ..Needs::default() }.library(&toolchain, &job).unwrap();
     let command =
         Invocation::new(toolchain.tool("llc").unwrap()).args(arguments.iter().copied()).path(module);
     let command = Streams::asking_for_objects(command.arg(format!("-load={}", probe.display())));

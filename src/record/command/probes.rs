@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use crate::base::job::Job;
 use crate::llvm::plugin::is_same_file;
 use crate::llvm::preload::HostProcess;
-use crate::llvm::probe;
-use crate::llvm::toolchain::{self, Toolchain, build};
+use crate::llvm::probe::Needs;
+use crate::llvm::toolchain::{self, Toolchain};
 use crate::record::self_test;
 
 #[derive(Clone)]
@@ -23,16 +23,16 @@ pub struct HostLlvm {
 
 /// It remembers failures too, so that a build does not try to compile the probe for each of its files.
 #[derive(Default)]
-pub struct Probes(Mutex<HashMap<PathBuf, HostLlvm>>);
+pub struct Probes(Mutex<HashMap<(PathBuf, Needs), HostLlvm>>);
 
 impl Probes {
-    pub fn of(&self, process: &HostProcess, job: &Job) -> HostLlvm {
+    pub fn of(&self, process: &HostProcess, needs: Needs, job: &Job) -> HostLlvm {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(process.library.clone()).or_insert_with(|| find(process, job)).clone()
+        known.entry((process.library.clone(), needs)).or_insert_with(|| find(process, needs, job)).clone()
     }
 }
 
-fn find(process: &HostProcess, job: &Job) -> HostLlvm {
+fn find(process: &HostProcess, needs: Needs, job: &Job) -> HostLlvm {
     let library = &process.library;
     let prefix = library.ancestors().nth(2).unwrap_or(library);
     let nearby =
@@ -53,7 +53,7 @@ fn find(process: &HostProcess, job: &Job) -> HostLlvm {
         let name = library.file_name().unwrap_or_default().to_string_lossy();
         ensure!(name.starts_with("libLLVM"), "LLVM is linked into {}", library.display());
         let headers = headers.as_ref().with_context(|| format!("{} has no headers here", own.name()))?;
-        let probe = build::library_inside_build(&probe::SOURCE, headers, job)?;
+        let probe = Needs { self_test: is_borrowed, ..needs }.library_inside_build(headers, job)?;
         self_test::check(&probe, headers, job)?;
         if is_borrowed {
             self_test::check_in_library(&probe, library, job)?;

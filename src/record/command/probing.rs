@@ -14,8 +14,8 @@ use crate::base::text;
 use crate::llvm::plugin::library::{Library, Provider};
 use crate::llvm::preload::{Call, HostProcess};
 use crate::llvm::probe::{self, Settings};
+use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::toolchain::{Toolchain, build};
 use crate::model::blob::Spool;
 use crate::model::recipe::{Level, LtoMode, Recipe};
 use crate::model::trace::Run;
@@ -41,11 +41,11 @@ impl Probed {
     }
 
     /// The probe for a host that has to be given it on the command line. An error says why there is none.
-    pub fn probe_for_flag(&self, job: &Job) -> Result<PathBuf> {
+    pub fn probe_for_flag(&self, recipe: &Recipe, job: &Job) -> Result<PathBuf> {
         let Self { host, toolchain, .. } = self;
         let loads_plugins = host.driver().is_none_or(|driver| toolchain.loads_plugins(driver));
         ensure!(loads_plugins, "the lld of {} loads no plugins", toolchain.name());
-        let probe = build::library_inside_build(&probe::SOURCE, toolchain, job)?;
+        let probe = probe::Needs::of(recipe).library_inside_build(toolchain, job)?;
         self_test::check(&probe, toolchain, job)?;
         check_exports(&host.program, &probe)?;
         Ok(probe)

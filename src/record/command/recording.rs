@@ -18,6 +18,7 @@ use crate::base::scratch::Scratch;
 use crate::llvm::plugin::check::Checker;
 use crate::llvm::plugin::findings;
 use crate::llvm::preload::{Call, HostProcess};
+use crate::llvm::probe::Needs;
 use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::blob::Spool;
@@ -74,7 +75,9 @@ impl<'a> Recording<'a> {
             self.processes.push(process);
             return Ok(());
         };
-        let HostLlvm { toolchain, probe } = probes.of(&process, self.job);
+        let legacy_passes = self.recipe.codegen || process.call == Call::BackEnd;
+        let HostLlvm { toolchain, probe } =
+            probes.of(&process, Needs { legacy_passes, self_test: false }, self.job);
         let of_crate = Crate::of(&host, &process.facts);
         let is_dependency = of_crate.as_ref().is_some_and(|it| it.is_dependency) && !self.recipe.all_ir;
         self.probed.retain(|waiting| waiting.way.is_some() || waiting.host.tool != host.tool);

@@ -72,7 +72,7 @@ impl<'a> Wrapped<'a> {
         let probed = found
             .with_context(|| format!("{} is not part of an LLVM that passlens can use", program.display()))
             .and_then(|toolchain| Probed::new(host.clone(), toolchain, spool))
-            .and_then(|probed| Ok((probed.probe_for_flag(job)?, probed)));
+            .and_then(|probed| Ok((probed.probe_for_flag(recipe, job)?, probed)));
         match probed {
             Ok((probe, probed)) => {
                 self.flags.push((self.recording.probed.len(), probe));

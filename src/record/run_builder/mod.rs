@@ -33,6 +33,7 @@ pub const LINK_PREFIX: &str = "passlens-link-";
 const KEPT_ERRORS: usize = 100;
 const UNKNOWN_NUMBER: &str = "the probe used a number that it had not introduced";
 
+#[derive(Clone)]
 pub struct RunBuilder {
     pub registry: Option<Registry>,
     /// Each pipeline that was asked for: its text, and its graph or why LLVM refused it.
@@ -65,6 +66,9 @@ pub struct RunBuilder {
     open: Vec<Option<usize>>,
     function_count: usize,
     module_instructions: u32,
+    /// The builder as it was at the checkpoint, which takes the events of a second run.
+    second: Option<Box<Self>>,
+    is_repeating: bool,
 }
 
 impl RunBuilder {
@@ -94,12 +98,19 @@ impl RunBuilder {
             open: Vec::new(),
             function_count: 0,
             module_instructions: 0,
+            second: None,
+            is_repeating: false,
         }
     }
 
     pub fn handle(&mut self, event: Event) -> Result<()> {
         let now = Instant::now();
         self.heard.get_or_insert(now..now).end = now;
+        if let Some(second) = self.second.as_mut().filter(|_| self.is_repeating)
+            && !matches!(event, Event::Repeated { .. })
+        {
+            return second.handle(event);
+        }
         match event {
             Event::Registry(registry) => self.set_registry(registry),
             Event::PassNames(names) => self.pass_names = names.into_iter().collect(),
@@ -178,7 +189,18 @@ impl RunBuilder {
                 self.run.notes.errors.extend(step.map(|step| PassError { step, message }));
             }
             Event::Audit(printed) => self.audit(printed)?,
-            Event::End => {}
+            Event::Checkpoint => {
+                self.second = None;
+                self.second = Some(Box::new(Self { store: self.store.branch(), ..self.clone() }));
+            }
+            Event::Again => self.is_repeating = true,
+            Event::Repeated { is_whole } => {
+                self.is_repeating = false;
+                if let Some(second) = self.second.take().filter(|_| is_whole) {
+                    *self = *second;
+                }
+            }
+            Event::End => self.second = None,
         }
         Ok(())
     }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use egui::{Align, Layout, Rect, ScrollArea, Sense, Ui};
+use itertools::Itertools;
 
 use super::step_log::kind_colour;
 use crate::analysis::navigate::{Search, find_functions, find_passes};
-use crate::analysis::remarks::{Query, logs, why_none};
+use crate::analysis::remarks::{Page, Query, logs_on, pages, why_none};
+use crate::base::cores;
 use crate::base::text::{count, number, printable};
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
@@ -27,8 +29,8 @@ const HEADINGS: [&str; 5] = ["Step", "Kind", "Pass", "Function", "Message"];
 /// A trace's generation and revision.
 type Version = (u64, u64);
 
-/// Each with the number of its step.
-type Remarks = Arc<Vec<(u32, Remark)>>;
+/// The rows in sight are read from the trace, in stretches of so many.
+const STRETCH: usize = 256;
 
 #[derive(Clone, Default, PartialEq)]
 struct Typed {
@@ -40,10 +42,13 @@ struct Typed {
     step: Option<(u64, u32)>,
 }
 
+/// What the rows are for: a trace, some of its runs, and a filter.
+type Question = (Version, Range<usize>, Typed);
+
 struct Found {
-    all: Remarks,
-    /// Indices into `all`.
-    rows: Vec<usize>,
+    /// Each page that has rows, and the index of its first.
+    pages: Vec<(Page, usize)>,
+    rows: usize,
     /// How many the chosen runs have.
     unfiltered: usize,
 }
@@ -51,8 +56,10 @@ struct Found {
 #[derive(Default)]
 pub struct RemarkTable {
     typed: Typed,
-    all: Computed<Version, Result<Remarks>>,
-    found: Computed<(Version, Range<usize>, Typed), Found>,
+    found: Computed<Question, Result<Arc<Found>>>,
+    first_in_sight: usize,
+    /// From a row on, each with the number of its step.
+    in_sight: Computed<(Question, usize), Vec<(u32, Remark)>>,
 }
 
 impl RemarkTable {
@@ -65,9 +72,9 @@ impl RemarkTable {
         for (kind, title) in RemarkKind::ALL.into_iter().zip(["Passed", "Missed", "Analysis"]) {
             ui.selectable_value(&mut self.typed.kind, Some(kind), title);
         }
-        let Some((_, Found { rows, unfiltered, .. })) = self.found.latest() else { return };
-        let some =
-            if rows.len() < *unfiltered { format!("{} of ", number(rows.len())) } else { String::new() };
+        let Some((_, Ok(found))) = self.found.latest() else { return };
+        let Found { rows, unfiltered, .. } = &**found;
+        let some = if rows < unfiltered { format!("{} of ", number(*rows)) } else { String::new() };
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.weak(format!("{some}{}", count(*unfiltered, "remark")));
         });
@@ -92,26 +99,35 @@ impl RemarkTable {
         for (title, cell) in HEADINGS.iter().zip(cells(table::heading_row(ui))) {
             cell.text_in(ui, title, theme::bold(theme::SMALL_SIZE), shown.palette.weak);
         }
-        let trace = shown.trace.clone();
-        let read = self.all.get(ui.ctx(), (shown.generation, shown.revision), move || read(&trace));
-        let (version, all) = match read.filter(|(version, _)| version.0 == shown.generation) {
-            Some((version, Ok(all))) => (*version, all.clone()),
+        let question = ((shown.generation, shown.revision), runs.clone(), self.typed.clone());
+        let (trace, typed) = (shown.trace.clone(), self.typed.clone());
+        let found = self.found.get(ui.ctx(), question, move || typed.find(&trace, runs).map(Arc::new));
+        let (question, found) = match found.filter(|(question, _)| question.0.0 == shown.generation) {
+            Some((question, Ok(found))) => (question.clone(), Arc::clone(found)),
             Some((_, Err(error))) => return say(ui, &format!("{error:#}")),
             None => return say(ui, "Reading the remarks…"),
         };
-        let (trace, typed) = (shown.trace.clone(), self.typed.clone());
-        let key = (version, runs.clone(), typed.clone());
-        let found = self.found.get(ui.ctx(), key, move || typed.find(&trace, runs, all));
-        let (_, found) = found.filter(|(key, _)| key.0.0 == shown.generation)?;
-        if found.rows.is_empty() {
+        if found.rows == 0 {
             return say(ui, why_none(shown.trace));
         }
-        let mut action = None;
-        let rows = Rows { count: found.rows.len(), height: ROW_HEIGHT, overflow: 0.0 };
-        rows.show(ui, ScrollArea::vertical().id_salt("remarks"), |ui, index, place, _| {
-            let (step, remark) = &found.all[found.rows[index]];
-            action = row(ui, shown, place, index, *step, remark).or(action.take());
+        let rows = Rows { count: found.rows, height: ROW_HEIGHT, overflow: 0.0 };
+        let (trace, typed) = (shown.trace.clone(), question.2.clone());
+        let first = (self.first_in_sight / STRETCH).saturating_sub(1) * STRETCH;
+        // The pages were read once already, so this fails only if the file has changed since.
+        let read = move || typed.read(&trace, &found, first).unwrap_or_default();
+        let loaded = self.in_sight.get(ui.ctx(), (question.clone(), first), read);
+        let loaded = loaded.filter(|((asked, _), _)| {
+            asked.0.0 == question.0.0 && (&asked.1, &asked.2) == (&question.1, &question.2)
         });
+        let mut action = None;
+        let sight = rows.show(ui, ScrollArea::vertical().id_salt("remarks"), |ui, index, place, _| {
+            if let Some((step, remark)) =
+                loaded.and_then(|((_, first), some)| some.get(index.checked_sub(*first)?))
+            {
+                action = row(ui, shown, place, index, *step, remark).or(action.take());
+            }
+        });
+        self.first_in_sight = (sight.top() / ROW_HEIGHT) as usize;
         action
     }
 }
@@ -121,35 +137,49 @@ fn say(ui: &mut Ui, text: &str) -> Option<Action> {
     None
 }
 
-fn read(trace: &Trace) -> Result<Remarks> {
-    let mut all = Vec::new();
-    for entry in logs(trace) {
-        let (step, log) = entry?;
-        all.extend(log.remarks.into_iter().map(|remark| (step.number, remark)));
-    }
-    Ok(Arc::new(all))
-}
-
 impl Typed {
-    fn find(&self, trace: &Trace, runs: Range<usize>, all: Remarks) -> Found {
+    fn query(&self, trace: &Trace) -> Query {
         let named = |text: &str, find: fn(&Trace, &str, Search) -> BTreeSet<String>| {
             Some(text.trim()).filter(|name| !name.is_empty()).map(|name| find(trace, name, Search::AsTyped))
         };
         let mut passes = named(&self.pass, find_passes);
         passes.iter_mut().for_each(|names| names.extend([self.pass.trim().to_owned()]));
         let (functions, words) = (named(&self.function, find_functions), Query::words_of(&self.text));
-        let query = Query { kind: self.kind, functions, passes, words };
-        let (mut rows, mut unfiltered) = (Vec::new(), 0);
-        for (index, (number, remark)) in all.iter().enumerate() {
-            let Some(step) = trace.step(*number).filter(|step| runs.contains(&step.run_index)) else {
-                continue;
-            };
-            unfiltered += 1;
-            if self.step.is_none_or(|(_, only)| only == *number) && query.keeps(step, remark) {
-                rows.push(index);
+        Query { kind: self.kind, functions, passes, words }
+    }
+
+    /// The page's remarks that are wanted, and how many it has in all.
+    fn rows_on(&self, trace: &Trace, query: &Query, page: Page) -> Result<(Vec<(u32, Remark)>, usize)> {
+        let (mut rows, mut all) = (Vec::new(), 0);
+        for (step, log) in logs_on(trace, page)? {
+            all += log.remarks.len();
+            if self.step.is_none_or(|(_, only)| only == step.number) {
+                let kept = log.remarks.into_iter().filter(|remark| query.keeps(step, remark));
+                rows.extend(kept.map(|remark| (step.number, remark)));
             }
         }
-        Found { all, rows, unfiltered }
+        Ok((rows, all))
+    }
+
+    fn find(&self, trace: &Trace, runs: Range<usize>) -> Result<Found> {
+        let (query, all_pages) = (self.query(trace), pages(trace, runs).collect::<Vec<_>>());
+        let count =
+            |_, &page: &Page| self.rows_on(trace, &query, page).map(|(rows, all)| (page, rows.len(), all));
+        let mut found = Found { pages: Vec::new(), rows: 0, unfiltered: 0 };
+        for counted in cores::map(&all_pages, Result::is_err, count) {
+            let (page, rows, all) = counted?;
+            found.pages.extend((rows > 0).then_some((page, found.rows)));
+            (found.rows, found.unfiltered) = (found.rows + rows, found.unfiltered + all);
+        }
+        Ok(found)
+    }
+
+    /// Three stretches of rows.
+    fn read(&self, trace: &Trace, found: &Found, first: usize) -> Result<Vec<(u32, Remark)>> {
+        let query = self.query(trace);
+        let pages = &found.pages[found.pages.partition_point(|&(_, row)| row <= first) - 1..];
+        let rows = pages.iter().map(|&(page, _)| self.rows_on(trace, &query, page).map(|(rows, _)| rows));
+        rows.flatten_ok().skip(first - pages[0].1).take(3 * STRETCH).collect()
     }
 }
 

@@ -100,7 +100,7 @@ impl DiffPane {
             let note = Label::new(RichText::new(printable(note)).color(shown.palette.weak)).wrap();
             Frame::new().inner_margin(Margin::symmetric(12, 6)).show(ui, |ui| ui.add(note));
         }
-        self.reader.lay_out(layout, self.options.whole);
+        self.reader.lay_out(ui.ctx(), layout, self.options.whole);
         let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0'));
         let (demangle, digits) = (!self.options.mangled, self.reader.diff_rows.digits);
         if self.reader.show(ui, Pen { palette: shown.palette, demangle, advance, digits }) {
@@ -145,8 +145,9 @@ impl DiffPane {
         }
         match self.reader.match_position() {
             _ if is_empty => {}
-            (_, 0) => _ = ui.weak("No match"),
-            (at, all) => _ = ui.weak(format!("match {} of {}", number(at + 1), number(all))),
+            None => _ = ui.weak("Searching…"),
+            Some((_, 0)) => _ = ui.weak("No match"),
+            Some((at, all)) => _ = ui.weak(format!("match {} of {}", number(at + 1), number(all))),
         }
     }
 

@@ -8,7 +8,7 @@ use egui::{Key, ScrollArea, Ui};
 use super::diff_rows::{DiffRows, Event, Folds, RowPainter};
 use super::document::{Document, Request};
 use super::marks::Marks;
-use crate::gui::state::jobs::discard;
+use crate::gui::state::jobs::{Computed, discard};
 use crate::gui::widgets::ir_line::Pen;
 use crate::gui::widgets::scroll::Rows;
 use crate::ir::diff::Layout;
@@ -21,17 +21,23 @@ pub struct Reader {
     pub request: Option<Request>,
     pub document: Arc<Document>,
     folds: Folds,
-    pub diff_rows: DiffRows,
+    pub diff_rows: Arc<DiffRows>,
     /// The layout, whether functions are whole, and the number of open folds.
     sheet_key: Option<(Layout, bool, usize)>,
     selection: Option<Selection>,
     offset: f32,
     is_new: bool,
     marks: Marks,
-    /// The rows that hold the text that is searched for.
-    matches: Vec<usize>,
+    /// How many documents have been opened.
+    opened: u64,
+    found: Computed<Search, (Arc<DiffRows>, Arc<[usize]>)>,
+    /// The search that the rows are laid out for, and the rows that hold its text.
+    matches: Option<(Search, Arc<[usize]>)>,
     reveals_match: bool,
 }
+
+/// A document's number, a layout and a text.
+type Search = (u64, Layout, String);
 
 #[derive(Clone, Copy)]
 struct Selection {
@@ -62,38 +68,55 @@ impl Reader {
         }
         (self.marks.value, self.selection) = (None, None);
         (self.request, self.sheet_key) = (Some(request.clone()), None);
+        self.opened += 1;
         discard(std::mem::replace(&mut self.document, Arc::clone(document)));
     }
 
-    pub fn lay_out(&mut self, layout: Layout, whole: bool) {
-        let whole = whole || !self.marks.search.is_empty();
+    pub fn lay_out(&mut self, ctx: &egui::Context, layout: Layout, whole: bool) {
         let key = (layout, whole, self.folds.len());
-        if self.sheet_key.replace(key) != Some(key) {
-            self.diff_rows = DiffRows::new(&self.document, layout, (!whole).then_some(&self.folds));
-            self.selection = None;
-            let Marks { search, .. } = &self.marks;
-            self.matches =
-                if search.is_empty() { Vec::new() } else { self.diff_rows.rows_with(&self.document, search) };
-            (self.marks.current, self.reveals_match) = (self.matches.first().copied(), true);
+        let has_ended_search = self.marks.search.is_empty() && self.matches.is_some();
+        if self.sheet_key.replace(key) != Some(key) || has_ended_search {
+            self.diff_rows = DiffRows::new(&self.document, layout, (!whole).then_some(&self.folds)).into();
+            (self.selection, self.matches, self.marks.current) = (None, None, None);
+        }
+        let search = (self.opened, layout, self.marks.search.clone());
+        if search.2.is_empty() || self.matches.as_ref().is_some_and(|(done, _)| *done == search) {
+            return;
+        }
+        let (document, text) = (Arc::clone(&self.document), search.2.clone());
+        let found = self.found.get(ctx, search.clone(), move || {
+            let rows = DiffRows::new(&document, layout, None);
+            let matches = rows.rows_with(&document, &text);
+            (rows.into(), matches.into())
+        });
+        if let Some((_, (rows, matches))) = found.filter(|(done, _)| **done == search) {
+            (self.diff_rows, self.selection) = (Arc::clone(rows), None);
+            (self.marks.current, self.reveals_match) = (matches.first().copied(), true);
+            self.matches = Some((search, Arc::clone(matches)));
+            ctx.request_repaint();
         }
     }
 
     /// While there is text to search for, nothing is folded.
     pub fn search(&mut self, text: &str) {
-        if self.marks.search != text {
-            (self.marks.search, self.sheet_key) = (text.into(), None);
-        }
+        text.clone_into(&mut self.marks.search);
+    }
+
+    /// `None` while the search goes on.
+    fn matching_rows(&self) -> Option<&[usize]> {
+        self.matches.as_ref().filter(|(done, _)| done.2 == self.marks.search).map(|(_, rows)| &**rows)
     }
 
     /// The index of the current match, and how many there are.
-    pub fn match_position(&self) -> (usize, usize) {
-        (self.matches.partition_point(|&row| Some(row) < self.marks.current), self.matches.len())
+    pub fn match_position(&self) -> Option<(usize, usize)> {
+        let rows = self.matching_rows()?;
+        Some((rows.partition_point(|&row| Some(row) < self.marks.current), rows.len()))
     }
 
     pub fn go_to_match(&mut self, distance: isize) {
-        let (at, count) = self.match_position();
+        let Some(((at, count), rows)) = self.match_position().zip(self.matching_rows()) else { return };
         let to = (at as isize + distance).rem_euclid(count.max(1) as isize) as usize;
-        (self.marks.current, self.reveals_match) = (self.matches.get(to).copied(), true);
+        (self.marks.current, self.reveals_match) = (rows.get(to).copied(), true);
     }
 
     /// The function, the side and the index of the line that was clicked.

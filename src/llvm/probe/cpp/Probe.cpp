@@ -1,13 +1,22 @@
 // The probe: a pass plugin that reports what its host does, and changes none of it.
 // support/Stream.h states the protocol. It is compiled with -fno-access-control, to read LLVM's own state.
+// This part runs once for each pipeline, so it is compiled without optimisation.
 
-#include "legacy/LegacyRun.h"
+#include "requests/OptNone.h"
 #include "requests/Preloaded.h"
 #include "requests/Retarget.h"
-#include "requests/SelfTest.h"
 
-namespace {
-void registerProbe(PassBuilder &Builder) {
+namespace PASSLENS_NAMESPACE {
+void attachProbe(PassBuilder &Builder) {
+  if (Builder.TM && Backend::isWanted())
+    Backend::watch(*Builder.TM);
+  if (Builder.PIC)
+    Skipper::attach(*Builder.PIC);
+  if (Builder.PIC && Settings::get().Streams)
+    Session::attach(Builder);
+}
+
+static void registerProbe(PassBuilder &Builder) {
   attachProbe(Builder);
   if (!Settings::get().Streams) {
     registerRetarget(Builder);
@@ -15,11 +24,12 @@ void registerProbe(PassBuilder &Builder) {
   }
 }
 
-__attribute__((used)) const bool IsSelfTest = setting("SELF_TEST") && (_exit(!optimiseForSelfTest(setting("SELF_TEST"))), true);
+// llc has no PassBuilder to show its TargetMachine, but -load opens the probe before it makes one.
+[[gnu::used]] const bool WatchesNewMachines = Backend::isWanted() && !Settings::get().IsPreloaded && (NewMachines::listen(Backend::watch), true);
 } // namespace
 
-extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "passlens-probe", "1", registerProbe};
+extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "passlens-probe", "1", passlens::registerProbe};
 }
 
-extern "C" void passlensIntercept(const char *Call, void *Real, void **Arguments) { intercept(Call, Real, Arguments); }
+extern "C" void passlensIntercept(const char *Call, void *Real, void **Arguments) { passlens::intercept(Call, Real, Arguments); }

@@ -11,7 +11,7 @@
 #include <optional>
 #include <poll.h>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // LLVM adds the assembly printer, then a pass that frees each function's machine code.
 inline Pass *assemblyPrinterIn(PMTopLevelManager &Top) {
   std::vector<Pass *> Leaves = leavesOf(Top);
@@ -107,12 +107,7 @@ private:
     return Child > 0;
   }
 
-  void stop() {
-    if (Child > 0 && kill(Child, SIGKILL) == 0)
-      while (waitpid(Child, nullptr, 0) < 0 && errno == EINTR)
-        continue;
-    Child = -1;
-  }
+  void stop() { endFork(std::exchange(Child, -1)); }
 
   pid_t Child = -1;
   int Pipe = -1;

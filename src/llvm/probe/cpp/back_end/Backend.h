@@ -1,91 +1,17 @@
-// Watches the back end in any host, from the call with which it asks a TargetMachine for its passes.
+// Gets into the back end of any host, at the call with which that asks a TargetMachine for its passes.
 #pragma once
 
-#include "../legacy/LegacyWatcher.h"
-#include "../support/Machines.h"
-#include "Assembly.h"
-#include "TargetPasses.h"
+#include "../legacy/Bookends.h"
+#include "../support/Hook.h"
+#include "../support/Stream.h"
+#include "llvm/Target/TargetMachine.h"
 
-namespace {
-// One module's way through the back end. Its pass manager owns it.
-class BackendRun {
-public:
-  BackendRun(legacy::PassManagerBase &Host, const TargetMachine &Machine, std::unique_ptr<AssemblyFork> Assembly)
-      : Manager(Host, Machine), Architecture(Machine.getTargetTriple().getArchName()), Assembly(std::move(Assembly)) {}
+namespace PASSLENS_NAMESPACE {
+// Returns whether it failed. With IsText it asks for assembly in place of what the host wants.
+using AddPasses = function_ref<bool(legacy::PassManagerBase &, raw_pwrite_stream &, bool IsText)>;
 
-  void start(PMTopLevelManager &Top, Module &M) {
-    Out = std::make_unique<Stream>();
-    if (!Out->isOpen())
-      return;
-    Out->send(event(EventKind::Codegen));
-    Fields Target;
-    Target.item().number(Role::Target).text(Architecture).text("").text("").list({}).number(false).list({});
-    Out->send(event(EventKind::Registry).number(true).list({}).list(Target));
-    Legacy = std::make_unique<LegacyWatcher>(*Out);
-    Legacy->start(Top, M, Manager.Placed);
-    if (Settings::get().OnlyCodegenShape) {
-      Out->send(event(EventKind::End));
-      _exit(0);
-    }
-    if (Pass *Holder = Top.findAnalysisPass(&MachineModuleInfoWrapperPass::ID))
-      Legacy->Passes.watchMachineCode(static_cast<MachineModuleInfoWrapperPass *>(Holder)->getMMI());
-    Pass *Printer = assemblyPrinterIn(Top);
-    if (!Printer && Assembly) {
-      reportLoss("the assembly", "this back end has no assembly printer of the usual kind");
-      Assembly.reset();
-    }
-    Legacy->AfterPass = [this, Printer](const Pass &Step, const Subject &Unit) {
-      if (&Step == Printer)
-        printed(*Unit.Functions.front());
-    };
-  }
-
-  void finish() {
-    if (!Legacy)
-      return;
-    // LLVM has freed the machine functions, and the context of their symbols.
-    Legacy->Passes.forgetMachineCode();
-    Legacy->finish();
-    // An error in the code stops the fork too, and the host tells of that.
-    if (Assembly && !takePiece("#end", true, Effect::Bookkeeping) && !Legacy->Passes.hasHeardError())
-      reportLoss("all or part of the assembly", "the fork that writes it failed, or took too long");
-    Assembly.reset();
-    Legacy.reset();
-    Out->send(event(EventKind::End));
-    Out.reset();
-  }
-
-  TargetPasses Manager;
-
-private:
-  void printed(const Function &F) {
-    if (!std::exchange(HasPrinted, true))
-      takePiece("#start", true, Effect::Bookkeeping);
-    const Symbol &Source = Legacy->Passes.changes().symbolOf(F);
-    takePiece(Source.entityName(), Source.Sent.KeepsText, Effect::Changed);
-  }
-
-  // Returns whether the fork has sent one.
-  bool takePiece(StringRef Name, bool KeepsText, Effect What) {
-    std::optional<std::string> Piece = Assembly ? Assembly->nextPiece() : std::nullopt;
-    if (!Piece || (Piece->empty() && What == Effect::Changed))
-      return Piece.has_value();
-    SmallVector<StringRef, 0> Lines;
-    StringRef(*Piece).split(Lines, '\n');
-    if (Lines.back().empty())
-      Lines.pop_back();
-    EntityWriter &Writer = Legacy->Passes.changes().writer();
-    Entity Sent = Writer.introduce(EntityKind::Assembly, Name, KeepsText);
-    Writer.update(Sent, std::vector<uint64_t>(Lines.size()), What, 0, [&](size_t Index) { return Lines[Index]; });
-    return true;
-  }
-
-  std::string Architecture;
-  std::unique_ptr<AssemblyFork> Assembly;
-  std::unique_ptr<Stream> Out;
-  std::unique_ptr<LegacyWatcher> Legacy;
-  bool HasPrinted = false;
-};
+// BackEnd.cpp has this, and is linked only if a recording needs it.
+[[gnu::weak]] bool addWatchedPasses(TargetMachine &Machine, legacy::PassManagerBase &Host, raw_pwrite_stream &File, AddPasses Add);
 
 // Passes an object on to the host's stream, and reports a copy in a stream of its own.
 class ObjectCopy : public raw_pwrite_stream {
@@ -129,37 +55,19 @@ private:
 
   static bool addPasses(TargetMachine *Machine, legacy::PassManagerBase &Host, raw_pwrite_stream &File, raw_pwrite_stream *Dwo,
                         CodeGenFileType Type, bool DisableVerify, MachineModuleInfoWrapperPass *Holder) {
-    const Settings &Asked = Settings::get();
     Emit::Plain Original = Emit::original(*Machine);
-    bool WantsAssembly = Asked.Codegen && !Asked.NoIR && !Asked.OnlyCodegenShape;
-    auto Assembly = WantsAssembly ? std::make_unique<AssemblyFork>() : nullptr;
-    if (Assembly && Assembly->isChild()) {
-      Machine->Options.StackUsageOutput.clear();
-      Assembly.release()->serve(Host, [&](raw_pwrite_stream &Text) {
-        return Original(Machine, Host, Text, nullptr, AssemblyFileType, DisableVerify, Holder);
-      });
-      return false;
-    }
-    auto Run = Asked.Codegen ? std::make_shared<BackendRun>(Host, *Machine, std::move(Assembly)) : nullptr;
-    auto Copy = Asked.Objects && Type == ObjectFileType ? std::make_shared<ObjectCopy>(File) : nullptr;
-    auto Start = [Run, Copy](PMTopLevelManager &Top, Module &M) {
-      if (Copy)
-        Copy->ModuleName = M.getModuleIdentifier();
-      if (Run)
-        Run->start(Top, M);
+    auto Add = [&](legacy::PassManagerBase &Manager, raw_pwrite_stream &To, bool IsText) {
+      return Original(Machine, Manager, To, IsText ? nullptr : Dwo, IsText ? AssemblyFileType : Type, DisableVerify, Holder);
     };
-    auto Finish = [Run, Copy] {
-      if (Run)
-        Run->finish();
-      if (Copy)
-        Copy->report();
-    };
-    bool HasFailed = Original(Machine, Run ? Run->Manager : Host, Copy ? *Copy : File, Dwo, Type, DisableVerify, Holder);
-    Host.add(new Bookends(Start, Finish));
+    auto Copy = Settings::get().Objects && Type == ObjectFileType ? std::make_shared<ObjectCopy>(File) : nullptr;
+    raw_pwrite_stream &To = Copy ? *Copy : File;
+    bool WatchesSteps = Settings::get().Codegen && addWatchedPasses;
+    if (Settings::get().Codegen && !WatchesSteps)
+      reportLoss("what the back end did", "the probe was built without that part");
+    bool HasFailed = WatchesSteps ? addWatchedPasses(*Machine, Host, To, Add) : Add(Host, To, false);
+    if (Copy)
+      Host.add(new Bookends([Copy](PMTopLevelManager &, Module &M) { Copy->ModuleName = M.getModuleIdentifier(); }, [Copy] { Copy->report(); }));
     return HasFailed;
   }
 };
-
-// llc has no PassBuilder to show its TargetMachine, but -load opens the probe before it makes one.
-const bool WatchesNewMachines = Backend::isWanted() && !Settings::get().IsPreloaded && (NewMachines::listen(Backend::watch), true);
 } // namespace

@@ -3,7 +3,7 @@
 // The text is MachineFunction::print's, a line to an item. Only blocks whose memory has changed are printed.
 #pragma once
 
-#include "../ir/Tracker.h"
+#include "../steps/Watcher.h"
 #include "llvm/CodeGen/MachineConstantPool.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineJumpTableInfo.h"
@@ -11,9 +11,10 @@
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/ModuleSlotTracker.h"
 #include <unordered_map>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Hashes more than is printed, so a new hash means only that the text may be new.
 class MachineHash : public Hash {
 public:
@@ -74,12 +75,12 @@ private:
   }
 };
 
-class MachineTracker {
+class MachineTracker final : public MachineCode {
 public:
-  MachineTracker(const Module &M, const MachineModuleInfo &Machine, Tracker &IR) : M(M), Machine(Machine), IR(IR), Slots(&M, false) {}
+  MachineTracker(const Module &M, const MachineModuleInfo &Machine, RecordedIR &IR) : M(M), Machine(Machine), IR(IR), Slots(&M, false) {}
 
   // A function keeps its last version when LLVM frees it, which it does once the code is written.
-  void check(const Function &F) {
+  void check(const Function &F) override {
     const MachineFunction *MF = Machine.getMachineFunction(F);
     if (!MF)
       return;
@@ -110,18 +111,17 @@ public:
     send(*MF, Known);
   }
 
-  void checkEverything() {
+  void checkEverything() override {
     for (const Function &F : M)
       check(F);
   }
 
-  // Machine instructions once there are any, else the IR's.
-  size_t instructionsOf(const Symbol &Source) const {
+  size_t instructionsOf(const Symbol &Source) const override {
     auto Found = Functions.find(&Source);
     return Found == Functions.end() ? Source.Instructions : Found->second.Instructions;
   }
 
-  size_t instructions() const { return std::max<int64_t>(0, IR.instructions() + Surplus); }
+  size_t instructions() const override { return std::max<int64_t>(0, IR.instructions() + Surplus); }
 
 private:
   struct State {
@@ -203,7 +203,7 @@ private:
 
   const Module &M;
   const MachineModuleInfo &Machine;
-  Tracker &IR;
+  RecordedIR &IR;
   ModuleSlotTracker Slots;
   size_t NumberedNodes = 0;
   std::unordered_map<const Symbol *, State> Functions;

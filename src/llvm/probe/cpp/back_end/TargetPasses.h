@@ -7,9 +7,10 @@
 #include "../legacy/LegacyShape.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Target/TargetMachine.h"
 #include <typeinfo>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Stands between the back end and the host's manager.
 class TargetPasses : public legacy::PassManagerBase {
 public:

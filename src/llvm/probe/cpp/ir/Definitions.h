@@ -5,7 +5,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/ModuleSlotTracker.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Definitions {
 public:
   explicit Definitions(LLVMContext &Context) : Stage("", Context), Slots(&Stage) {}

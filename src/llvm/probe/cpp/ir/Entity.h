@@ -4,7 +4,7 @@
 #include "../support/Stream.h"
 #include <optional>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 enum class EntityKind { Function, Global, Header, Types, Comdats, Attributes, NamedMetadata, Metadata, Order,
                         MachineFunction, Assembly };
 enum class Effect { Changed, Deleted, Bookkeeping };
@@ -14,6 +14,24 @@ struct Entity {
   bool KeepsText = false;
   // One for each item of the version last sent.
   std::vector<uint64_t> Hashes;
+};
+
+// The items of the last version that new ones replace.
+struct Stretch {
+  template <typename Element> void replace(std::vector<Element> &All, ArrayRef<Element> New) const {
+    size_t Length = std::min(To, All.size()) - From;
+    if (Length > New.size())
+      All.erase(All.begin() + From + New.size(), All.begin() + From + Length);
+    else
+      All.insert(All.begin() + From + Length, New.begin() + Length, New.end());
+    std::copy_n(New.begin(), std::min(Length, New.size()), All.begin() + From);
+  }
+
+  template <typename Element> ArrayRef<Element> of(const std::vector<Element> &All) const {
+    return ArrayRef<Element>(All).take_front(To).drop_front(From);
+  }
+
+  size_t From = 0, To = SIZE_MAX;
 };
 
 class EntityWriter {
@@ -32,61 +50,45 @@ public:
 
   // Text(Index) is called only for items that the previous version lacks. If such an item is an old one
   // with new text, Former(Index) tells which, and an edit that keeps no items from there says so.
-  void update(Entity &Changed, ArrayRef<uint64_t> New, Effect What, size_t Instructions,
-              function_ref<StringRef(size_t)> Text, function_ref<std::optional<size_t>(size_t)> Former = nullptr) {
+  void update(Entity &Changed, ArrayRef<uint64_t> New, Effect What, size_t Instructions, function_ref<StringRef(size_t)> Text,
+              function_ref<std::optional<size_t>(size_t)> Former = nullptr, Stretch Replaced = {}) {
     ArrayRef<uint64_t> Old = Changed.Hashes;
-    size_t Shorter = std::min(Old.size(), New.size()), Prefix = 0, Suffix = 0;
-    while (Prefix < Shorter && Old[Prefix] == New[Prefix])
-      ++Prefix;
-    while (Prefix + Suffix < Shorter && Old[Old.size() - 1 - Suffix] == New[New.size() - 1 - Suffix])
-      ++Suffix;
-    DenseMap<uint64_t, uint32_t> Positions(Old.size() - Prefix - Suffix);
-    for (size_t Index = Prefix; Index < Old.size() - Suffix; ++Index)
-      Positions.try_emplace(Old[Index], Index);
-
+    size_t OldFrom = Replaced.From, OldTo = std::min(Replaced.To, Old.size()), NewFrom = 0, NewTo = New.size();
+    while (OldFrom < OldTo && NewFrom < NewTo && Old[OldFrom] == New[NewFrom])
+      ++OldFrom, ++NewFrom;
+    while (OldFrom < OldTo && NewFrom < NewTo && Old[OldTo - 1] == New[NewTo - 1])
+      --OldTo, --NewTo;
     Fields Edits;
-    size_t Start = 0, End = Prefix;
+    DenseMap<uint64_t, uint32_t> Positions(OldTo - OldFrom);
+    for (size_t Index = OldFrom; Index < OldTo; ++Index)
+      Positions.try_emplace(Old[Index], Index);
+    size_t Start = 0, End = OldFrom;
     auto KeepFrom = [&](size_t Next) {
       if (End > Start)
         Edits.item().number(0).number(Start).number(End - Start);
       Start = End = Next;
     };
-    for (size_t Index = Prefix; Index < New.size() - Suffix; ++Index) {
+    for (size_t Index = NewFrom; Index < NewTo; ++Index) {
       if (End >= Old.size() || Old[End] != New[Index]) {
         auto Found = Positions.find(New[Index]);
         KeepFrom(Found == Positions.end() ? End : Found->second);
         if (Found == Positions.end()) {
           if (std::optional<size_t> Rewritten = Former ? Former(Index) : std::nullopt)
-            Edits.item().number(0).number(*Rewritten).number(0);
+            Edits.item().number(0).number(Replaced.From + *Rewritten).number(0);
           Edits.item().number(1).text(Text(Index));
           continue;
         }
       }
       ++End;
     }
-    if (End != Old.size() - Suffix)
-      KeepFrom(Old.size() - Suffix);
+    if (End != OldTo)
+      KeepFrom(OldTo);
     End = Old.size();
     KeepFrom(0);
-    Changed.Hashes.assign(New.begin(), New.end());
+    Replaced.replace(Changed.Hashes, New);
     send(Changed, What, Instructions, Edits);
   }
 
-  // The same as `update` for items that are only inserted, without comparing the others.
-  void insert(Entity &Changed, size_t Place, ArrayRef<uint64_t> New, function_ref<StringRef(size_t)> Text) {
-    Fields Edits;
-    if (Place > 0)
-      Edits.item().number(0).number(0).number(Place);
-    for (size_t Index = 0; Index < New.size(); ++Index)
-      Edits.item().number(1).text(Text(Index));
-    if (Place < Changed.Hashes.size())
-      Edits.item().number(0).number(Place).number(Changed.Hashes.size() - Place);
-    Changed.Hashes.insert(Changed.Hashes.begin() + Place, New.begin(), New.end());
-    send(Changed, Effect::Changed, 0, Edits);
-  }
-
-  // How many versions so far were more than bookkeeping.
-  size_t changes() const { return Changes; }
   size_t versions() const { return Versions; }
 
 private:
@@ -95,10 +97,9 @@ private:
     Event.number(Changed.Number).number(What).number(Instructions).number(Changed.KeepsText);
     Out.send(Changed.KeepsText ? Event.list(Edits) : Event);
     ++Versions;
-    Changes += What != Effect::Bookkeeping;
   }
 
   Stream &Out;
-  size_t Entities = 0, Versions = 0, Changes = 0;
+  size_t Entities = 0, Versions = 0;
 };
 } // namespace

@@ -1,10 +1,26 @@
-// What a module says of its target, which decides its object's header.
+// What the input says of its target, which decides its object's header, and of being optimised.
 #pragma once
 
 #include "../support/Stream.h"
 #include <set>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
+// Counts the attributes with which clang -O0 keeps the optimiser away.
+struct Restraints {
+  explicit Restraints(const Module &M) {
+    for (const Function &F : M) {
+      // Even -O0 leaves these unmarked.
+      if (F.isDeclaration() || F.hasFnAttribute(Attribute::AlwaysInline))
+        continue;
+      ++Functions;
+      OptNone += F.hasOptNone();
+      NoInline += F.hasFnAttribute(Attribute::NoInline);
+    }
+  }
+
+  size_t Functions = 0, OptNone = 0, NoInline = 0;
+};
+
 // Empty for a flag that is no number, string or list of strings.
 inline std::string flagText(const Metadata *Value) {
   if (const auto *Text = dyn_cast_or_null<MDString>(Value))
@@ -37,5 +53,7 @@ inline void reportBegin(Stream &Out, const Module &M) {
   }
   Fields Event = event(EventKind::Begin);
   Out.send(Event.text(M.getModuleIdentifier()).text(tripleOf(M)).text(M.getDataLayoutStr()).list(Flags).list(Functions));
+  Restraints Counted(M);
+  Out.send(event(EventKind::Restraints).number(Counted.Functions).number(Counted.OptNone).number(Counted.NoInline));
 }
 } // namespace

@@ -10,7 +10,7 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Hash {
 public:
   Hash &add(uint64_t Word) {
@@ -46,6 +46,8 @@ struct Item {
   enum Kind : uint8_t { Header, Label, Record, Instruction, Closing };
   const void *Address;
   Kind What;
+  // Whether it is an instruction, and no debug intrinsic.
+  bool IsCounted = false;
 
   bool isValue() const { return What == Label || What == Instruction; }
 };
@@ -80,7 +82,7 @@ public:
     Visit(Item{&Block, Item::Label}, label(Block));
     for (const Instruction &I : Block) {
       forEachDebugRecord(I, [&](const DebugRecord &Record) { Visit(Item{&Record, Item::Record}, record(Record)); });
-      Visit(Item{&I, Item::Instruction}, instruction(I));
+      Visit(Item{&I, Item::Instruction, !isa<DbgInfoIntrinsic>(I)}, instruction(I));
     }
   }
 

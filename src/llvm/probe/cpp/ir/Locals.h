@@ -7,7 +7,7 @@
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/ValueHandle.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Locals {
 public:
   explicit Locals(std::function<void()> OnFirstDeletion) : OnFirstDeletion(std::move(OnFirstDeletion)) {}

@@ -6,7 +6,7 @@
 
 #include "Fingerprint.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Sent is the function's last version. Some of its items may be gone, which is no harm to a prefetch.
 inline void prefetch(const Function &F, ArrayRef<Item> Sent) {
   constexpr ptrdiff_t Line = 64;

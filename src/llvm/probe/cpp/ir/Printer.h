@@ -7,8 +7,10 @@
 
 #include "Definitions.h"
 #include "llvm/Support/SaveAndRestore.h"
+#include <charconv>
+#include <ctime>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Printer {
 public:
   using Numbering = std::function<size_t(const Value &)>;
@@ -181,10 +183,11 @@ private:
   void lendName(Value &V) {
     if (!Printing || V.hasName() || V.getType()->isVoidTy())
       return;
-    SmallString<24> Name;
-    V.setValueName(new (Lent.Allocate(sizeof(ValueName) + 24, alignof(ValueName))) ValueName(
-        ("\x7f\x02" + Twine(NumberOf(V))).toStringRef(Name).size(), &V));
-    memcpy(const_cast<char *>(V.getValueName()->getKeyData()), Name.c_str(), Name.size() + 1);
+    char Name[32], *End = std::copy(Mark.begin(), Mark.end(), Name);
+    End = std::to_chars(End, std::end(Name) - 1, NumberOf(V)).ptr;
+    *End = '\0';
+    V.setValueName(new (Lent.Allocate(sizeof(ValueName) + sizeof Name, alignof(ValueName))) ValueName(End - Name, &V));
+    memcpy(const_cast<char *>(V.getValueName()->getKeyData()), Name, End - Name + 1);
     Borrowers.push_back(&V);
   }
 
@@ -196,30 +199,43 @@ private:
     Lent.Reset();
 
     Text.clear();
-    raw_svector_ostream Result(Text);
     for (StringRef Rest = Raw.str().trim('\n'); !Rest.empty();) {
-      StringRef Plain = Rest.take_front(Rest.find('"'));
-      size_t UnknownGroup = Plain.find(" #-1");
-      if (UnknownGroup == StringRef::npos)
-        Result << Plain;
-      else
-        Result << Plain.take_front(UnknownGroup) << " #" << Group << Plain.drop_front(UnknownGroup + 4);
-      if (Plain.size() == Rest.size())
-        break;
-      StringRef Quoted;
-      std::tie(Quoted, Rest) = Rest.drop_front(Plain.size() + 1).split('"');
-      bool IsName = endsWith(Plain, "%") || endsWith(Plain, "@");
-      uintptr_t Address = 0;
-      if (IsName && Quoted.consume_front("\\7F\\02"))
-        Result << '#' << Quoted;
-      else if (IsName && startsWith(Quoted, "type 0x") && !Quoted.drop_front(7).getAsInteger(16, Address))
-        Result << Defined.numberOf(reinterpret_cast<const void *>(Address));
-      else
-        Result << '"' << Quoted << '"';
+      size_t Length = std::find_if(Rest.begin(), Rest.end(), [](char Next) { return Next == '"' || Next == '-'; }) - Rest.begin();
+      Text.append(Rest.take_front(Length));
+      Rest = Rest.drop_front(Length);
+      if (Rest.consume_front(Mark))
+        Text.push_back('#');
+      else if (endsWith(Text, " #") && Rest.consume_front("-1"))
+        Text.append(std::to_string(Group));
+      else if (Rest.consume_front("-"))
+        Text.push_back('-');
+      else if (Rest.consume_front("\""))
+        appendQuoted(Rest);
     }
     return Text;
   }
 
+  // LLVM prints an unnamed type as its address.
+  void appendQuoted(StringRef &Rest) {
+    StringRef Quoted;
+    std::tie(Quoted, Rest) = Rest.split('"');
+    uintptr_t Address = 0;
+    if (endsWith(Text, "%") && startsWith(Quoted, "type 0x") && !Quoted.drop_front(7).getAsInteger(16, Address))
+      Text.append(std::to_string(Defined.numberOf(reinterpret_cast<const void *>(Address))));
+    else
+      Text.append({"\"", Quoted, "\""});
+  }
+
+  // It needs no quotes, which are slow to print, and no input can know it beforehand.
+  static std::string randomMark() {
+    std::string Made = "-";
+    for (uint64_t Bits = Hash().add(&Made).add(static_cast<uint64_t>(clock())).value(); Made.size() < 9; Bits /= 52)
+      Made += static_cast<char>((Bits % 2 ? 'a' : 'A') + Bits / 2 % 26);
+    return Made;
+  }
+
+  // What a lent name starts with.
+  const std::string Mark = randomMark();
   Definitions &Defined;
   Numbering NumberOf;
   std::unique_ptr<BasicBlock> EmptyBody;

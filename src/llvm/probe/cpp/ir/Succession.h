@@ -5,7 +5,7 @@
 #include "Locals.h"
 #include <optional>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Succession {
 public:
   // Most changes are small, so the items that stand as before at either end are not indexed.
@@ -18,7 +18,7 @@ public:
     Between.reserve(Old.size() - Prefix - Suffix);
     for (size_t Index = Prefix; Index < Old.size() - Suffix; ++Index)
       if (Old[Index].isValue())
-        Between[Old[Index].Address] = Index;
+        Between[Old[Index].Address] = Index + 1;
   }
 
   // Where the same header, block or instruction stood. LLVM reports no deletion of a debug record.
@@ -32,15 +32,16 @@ public:
     if (Index >= New.size() - Suffix)
       Former = Old.size() - (New.size() - Index);
     else if (Index >= Prefix)
-      Former = Between.lookup(Wanted.Address);
-    // The header has index 0, and a deleted debug record may have had the address.
-    return Former != 0 && Old[Former].isValue() ? std::optional(Former) : std::nullopt;
+      Former = Between.lookup(Wanted.Address) - size_t{1};
+    // A deleted debug record may have had the address.
+    return Former < Old.size() && Old[Former].isValue() ? std::optional(Former) : std::nullopt;
   }
 
 private:
   ArrayRef<Item> Old, New;
   const Locals &Followed;
   size_t Prefix = 0, Suffix = 0;
+  // Each index plus one.
   DenseMap<const void *, uint32_t> Between;
 };
 } // namespace

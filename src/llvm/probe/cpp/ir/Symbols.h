@@ -9,7 +9,7 @@
 #include <array>
 #include <deque>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class SymbolTable;
 
 // A global under one name. A renamed global becomes another symbol, and a function that takes over
@@ -38,6 +38,8 @@ struct Symbol final : CallbackVH {
   Locals Values;
   // When it was last found in the module, and last compared with what was sent: whole, and around a loop.
   size_t ListedAt = 0, CheckedAt = 0, GlancedAt = 0;
+  // When it was last put in another's references.
+  size_t ReferencedAt = 0;
   bool IsQueued = false, IsFunction = false, IsInMetadata = false;
 };
 
@@ -88,19 +90,13 @@ public:
       }
     }
     std::vector<Symbol *> New;
-    std::vector<uint64_t> Hashes;
     Living.clear();
     for (const auto &Entry : Listed) {
       Living.push_back(Entry.second ? Entry.second : &adopt(*Entry.first, Continued.lookup(Entry.first)));
       if (!Entry.second)
         New.push_back(Living.back());
-      Hashes.push_back(Living.back()->NameHash);
     }
-    std::string Line;
-    if (Hashes != Order.Hashes)
-      Writer.update(Order, Hashes, Effect::Changed, 0, [&](size_t Index) -> StringRef {
-        return Line = "@" + Living[Index]->entityName();
-      });
+    sendOrder({}, Living);
     NamedCount = M.getValueSymbolTable().size();
     IsStale = false;
     Unknown.clear();
@@ -133,7 +129,10 @@ public:
       Ends[Kind] += New.size();
       for (const GlobalValue *Global : reverse(Added[Kind]))
         New.push_back(&adopt(*Global, nullptr));
-      insert(Ends[Kind], ArrayRef<Symbol *>(New).take_back(Added[Kind].size()));
+      ArrayRef<Symbol *> OfKind = ArrayRef<Symbol *>(New).take_back(Added[Kind].size());
+      Stretch End{Ends[Kind], Ends[Kind]};
+      End.replace(Living, OfKind);
+      sendOrder(End, OfKind);
       Ends[Kind] += Added[Kind].size();
     }
     NamedCount = Named;
@@ -162,15 +161,14 @@ private:
     Visit(0, M.globals()), Visit(1, M.aliases()), Visit(2, M.ifuncs()), Visit(3, M.functions());
   }
 
-  void insert(size_t Place, ArrayRef<Symbol *> New) {
-    if (New.empty())
-      return;
-    Living.insert(Living.begin() + Place, New.begin(), New.end());
+  void sendOrder(Stretch Replaced, ArrayRef<Symbol *> New) {
     std::vector<uint64_t> Hashes;
     for (const Symbol *Next : New)
       Hashes.push_back(Next->NameHash);
     std::string Line;
-    Writer.insert(Order, Place, Hashes, [&](size_t Index) -> StringRef { return Line = "@" + New[Index]->entityName(); });
+    auto Text = [&](size_t Index) -> StringRef { return Line = "@" + New[Index]->entityName(); };
+    if (!Replaced.of(Order.Hashes).equals(Hashes))
+      Writer.update(Order, Hashes, Effect::Changed, 0, Text, nullptr, Replaced);
   }
 
   static bool keepsText(const GlobalValue &Global) {
@@ -220,6 +218,21 @@ private:
   DenseMap<const Symbol *, size_t> UnnamedNumbers;
   size_t Listings = 0, NamedCount = 0;
   bool IsStale = true;
+};
+
+// What the other parts of the probe need of the tracker.
+class RecordedIR {
+public:
+  virtual Symbol &symbolOf(const Function &F) = 0;
+  virtual EntityWriter &writer() = 0;
+  virtual size_t instructions() const = 0;
+  // It advances whenever a pass may have changed something.
+  virtual size_t clock() const = 0;
+  // In the order of their numbers.
+  virtual ArrayRef<const MDNode *> metadata() const = 0;
+
+protected:
+  ~RecordedIR() = default;
 };
 
 inline Symbol::Symbol(SymbolTable &Table) : Table(Table), Values([this] { this->Table.OnLocalDeleted(*this); }) {}

@@ -5,7 +5,7 @@
 #include "Printer.h"
 #include <numeric>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Tables {
 public:
   using NodeHasher = std::function<uint64_t(const MDNode &)>;
@@ -104,6 +104,9 @@ public:
       sendTypes(typeHashes(Types.Hashes.size()), Effect::Bookkeeping);
   }
 
+  // How often `checkHeader`, `checkTypes` and the checks of metadata have found a change.
+  size_t changes() const { return Changes; }
+
 private:
   // Nodes are sent in pages, so that a new node does not rewrite a list of all of them.
   static constexpr size_t PageSize = 512;
@@ -112,6 +115,7 @@ private:
     std::vector<uint64_t> Hashes;
     for (const std::string &Line : Lines)
       Hashes.push_back(Hash().add(Line).value());
+    Changes += Hashes != Table.Hashes;
     if (Hashes != Table.Hashes)
       Writer.update(Table, Hashes, Effect::Changed, 0, [&](size_t Index) { return StringRef(Lines[Index]); });
   }
@@ -125,6 +129,7 @@ private:
   }
 
   void sendTypes(ArrayRef<uint64_t> Hashes, Effect What) {
+    Changes += What == Effect::Changed;
     if (What == Effect::Changed)
       Types.Hashes.clear();
     Writer.update(Types, Hashes, What, 0, [&](size_t Index) {
@@ -140,6 +145,7 @@ private:
   }
 
   void sendPage(size_t Page, ArrayRef<uint64_t> Hashes, Effect What) {
+    Changes += What == Effect::Changed;
     Writer.update(Pages[Page], Hashes, What, 0, [&](size_t Index) {
       return Print.node(*Defined.Nodes[Page * PageSize + Index], Pages[Page].KeepsText);
     });
@@ -151,6 +157,6 @@ private:
   NodeHasher HashNode;
   Entity Header, Types, Comdats, Groups, Named;
   std::vector<Entity> Pages;
-  size_t SentNodes = 0;
+  size_t SentNodes = 0, Changes = 0;
 };
 } // namespace

@@ -1,13 +1,13 @@
 // Finds what has changed in a module since it last looked, and sends the new versions.
 #pragma once
 
-#include "LoopCheck.h"
+#include "LoopSurroundings.h"
 #include "Prefetch.h"
 #include "Succession.h"
 #include "Tables.h"
 
-namespace {
-class Tracker {
+namespace PASSLENS_NAMESPACE {
+class Tracker final : public RecordedIR {
 public:
   Tracker(const Module &M, Stream &Out)
       : M(M), Writer(Out), Symbols(M, Writer, [this](Symbol &Owner) { enqueue(Owner); }), Defined(M.getContext()),
@@ -17,7 +17,7 @@ public:
   // To be called when a pass starts: from now on nothing is known to be as it was sent.
   void doubt() { ++Clock; }
 
-  Symbol &symbolOf(const Function &F) {
+  Symbol &symbolOf(const Function &F) override {
     if (!Symbols.find(F))
       drain();
     return *Symbols.find(F);
@@ -27,25 +27,38 @@ public:
   void check(ArrayRef<Symbol *> Unit, bool Widely) {
     for (Symbol *Member : Unit) {
       if (Widely)
-        glanceAtReferences(*Member);
+        glanceAt(Member->References);
       if (Member->CheckedAt != Clock)
         enqueue(*Member);
     }
     drain();
   }
 
-  // For LLVM's loop passes, which keep to their loop. In a large function, only a change there or
-  // a claim of one leads to a check of the rest.
-  void checkLoop(Symbol &Owner, const Loop &L) {
+  // For before one of LLVM's loop passes. Returns whether the checks around the loop may follow.
+  bool findSurroundings(const Symbol &Owner, const Loop &L, bool IsWide) { return Loops.find(Owner, L, IsWide); }
+
+  // Returns whether nothing there has changed, nor anything else that is known of.
+  bool isAsSentAroundLoop(Symbol &Owner) {
+    if (!Owner.global() || !Queue.empty())
+      return false;
     Referenced.clear();
-    bool IsLarge = Owner.global() && Owner.Instructions > LargeFunction;
-    if (IsLarge && Queue.empty() && Loops.isAsSent(Owner, L, fingerprint(Owner.Sent.KeepsText)) && !Symbols.isStale())
+    LoopSurroundings::Difference Found = Loops.compare(fingerprint(Owner.Sent.KeepsText), false);
+    bool IsAsSent = Found.IsContained && !Found.Changed && !Symbols.isStale();
+    if (IsAsSent)
       Owner.GlancedAt = Clock;
-    else
-      check(&Owner, false);
+    return IsAsSent;
   }
 
-  // Whether `checkLoop` has just vouched for the function, which is enough for another such pass.
+  // Sends what has changed there. Returns false if it had to check the whole function.
+  bool checkAroundLoop(Symbol &Owner) {
+    OnlyAroundLoop = &Owner;
+    enqueue(Owner);
+    drain();
+    OnlyAroundLoop = nullptr;
+    return Owner.CheckedAt != Clock;
+  }
+
+  // Whether a check around a loop has just vouched for the function.
   bool isGlancedAt(const Symbol &Owner) const { return Owner.GlancedAt == Clock; }
 
   void checkEverything() {
@@ -64,18 +77,26 @@ public:
     drain();
   }
 
-  size_t instructions() const { return Instructions; }
-  size_t changes() const { return Writer.changes(); }
-  size_t clock() const { return Clock; }
-  EntityWriter &writer() { return Writer; }
-  // In the order of their numbers.
-  ArrayRef<const MDNode *> metadata() const { return Defined.Nodes; }
+  size_t instructions() const override { return Instructions; }
+  size_t clock() const override { return Clock; }
+  EntityWriter &writer() override { return Writer; }
+  ArrayRef<const MDNode *> metadata() const override { return Defined.Nodes; }
+  // About how many hashes `checkEverything` takes.
+  size_t size() const { return Instructions + Symbols.living().size() + Defined.Nodes.size(); }
+  // How often the tables of the module were found changed.
+  size_t tableChanges() const { return Rest.changes(); }
+
+  void checkNamed(StringRef Name) {
+    const GlobalValue *Global = M.getNamedValue(Name);
+    if (Symbol *Known = Global ? Symbols.find(*Global) : nullptr; Known && Known->CheckedAt != Clock)
+      enqueue(*Known);
+    drain();
+  }
 
   // The symbols that were found changed since this was last called.
   std::vector<Symbol *> takeTouched() { return std::exchange(Touched, {}); }
 
 private:
-  static constexpr size_t LargeFunction = 200;
   // A smaller function stays in the processor's cache from one pass to the next.
   static constexpr size_t CachedFunction = 500;
 
@@ -198,8 +219,8 @@ private:
   }
 
   // A function pass may still align a global or annotate a callee, and the inliner empties callees.
-  void glanceAtReferences(const Symbol &User) {
-    for (Symbol *Used : User.References)
+  void glanceAt(ArrayRef<Symbol *> References) {
+    for (Symbol *Used : References)
       if (Used->global() && !Used->IsQueued && Used->Surface != surfaceOf(*Used->global()))
         enqueue(*Used);
   }
@@ -212,18 +233,22 @@ private:
       return false;
     }
     bool IsCached = std::exchange(LastCompared, &Current) == &Current && Current.Instructions < CachedFunction;
-    if (const auto *F = dyn_cast<Function>(&Global); F && !IsCached)
+    if (&Current == OnlyAroundLoop && Current.GlancedAt == Clock)
+      return true;
+    bool IsWhole = &Current != OnlyAroundLoop || !collectAroundLoop(Current);
+    if (const auto *F = dyn_cast<Function>(&Global); F && IsWhole && !IsCached)
       prefetch(*F, Current.Items);
-    size_t Count = collectItems(Global, Current.Sent.KeepsText);
+    if (IsWhole)
+      collectItems(Global, Current.Sent.KeepsText);
     if (Symbols.isStale())
       return false;
-    Current.CheckedAt = Clock;
-    bool IsSame = Hashes == Current.Sent.Hashes, HasRenewed = hasRenewedValues(Current);
+    (IsWhole ? Current.CheckedAt : Current.GlancedAt) = Clock;
+    bool IsSame = Replaced.of(Current.Sent.Hashes).equals(Hashes), HasRenewed = hasRenewedValues(Current);
     if (!IsSame || HasRenewed) {
       Effect What = IsSame || printsAsBefore(Current) ? Effect::Bookkeeping : Effect::Changed;
       if (HasRenewed)
         outdateRenewedItems(Current);
-      send(Current, What, Count);
+      send(Current, What, IsWhole);
     }
     Current.Values.forgetDeleted();
     // A pass on a function may edit this node in place.
@@ -232,30 +257,36 @@ private:
     return true;
   }
 
-  void send(Symbol &Current, Effect What, size_t Count) {
+  void send(Symbol &Current, Effect What, bool IsWhole) {
     const GlobalValue &Global = *Current.global();
-    glanceAtReferences(Current);
+    glanceAt(IsWhole ? Current.References : Referenced);
     enqueueBlockHolders(Current);
+    ArrayRef<Item> Old = Replaced.of(Current.Items);
     std::optional<Succession> Matched;
     if (Current.Sent.KeepsText && Current.IsFunction)
-      Matched.emplace(Current.Items, Items, Current.Values);
+      Matched.emplace(Old, Items, Current.Values);
     auto Text = [&](size_t Index) {
       if (Matched)
         follow(Items[Index], Current);
       return Print.item(Global, Items[Index], Current.Sent.KeepsText);
     };
-    Writer.update(Current.Sent, Hashes, What, Count, Text, [&](size_t Index) { return Matched ? Matched->formerIndex(Index) : std::nullopt; });
-    Touched.push_back(&Current);
+    auto Former = [&](size_t Index) { return Matched ? Matched->formerIndex(Index) : std::nullopt; };
+    size_t Count = IsWhole ? countOf(Items) : Current.Instructions + countOf(Items) - countOf(Old);
+    Writer.update(Current.Sent, Hashes, What, Count, Text, Former, Replaced);
+    if (What == Effect::Changed)
+      Touched.push_back(&Current);
     Instructions += Count - std::exchange(Current.Instructions, Count);
-    Current.Items = Items;
-    Loops.forget(Current);
+    Replaced.replace<Item>(Current.Items, Items);
     Current.Surface = surfaceOf(Global);
-    Current.References.clear();
-    SmallPtrSet<Symbol *, 32> Seen;
+    if (IsWhole)
+      Current.References.clear();
+    ++Sendings;
     for (Symbol *Used : Referenced)
-      if (Seen.insert(Used).second)
+      if (std::exchange(Used->ReferencedAt, Sendings) != Sendings)
         Current.References.push_back(Used);
   }
+
+  static size_t countOf(ArrayRef<Item> Some) { return count_if(Some, [](Item Each) { return Each.IsCounted; }); }
 
   static void follow(Item Sent, Symbol &Owner) {
     if (Sent.isValue())
@@ -281,44 +312,61 @@ private:
     for (size_t Index = 0; Index < Items.size(); ++Index)
       if (Hasher.item(Items[Index]) != Hashes[Index])
         Misleading.insert(Hashes[Index]);
-    for (uint64_t &Sent : Current.Sent.Hashes)
+    for (const uint64_t &Sent : Replaced.of(Current.Sent.Hashes))
       if (Misleading.count(Sent))
-        Sent = Hash().add(Sent).value();
+        const_cast<uint64_t &>(Sent) = Hash().add(Sent).value();
   }
 
-  // Fills Items, Hashes and Referenced, and returns the number of instructions.
-  size_t collectItems(const GlobalValue &Global, bool ForText) {
-    Items.clear(), Hashes.clear(), Referenced.clear();
-    auto Hasher = fingerprint(ForText);
-    size_t Count = 0;
-    auto Add = [&](Item Next, uint64_t Hashed) {
-      Items.emplace_back() = {Next.Address, Next.What};
-      Hashes.push_back(Hashed);
-      Count += Next.What == Item::Instruction && !isa<DbgInfoIntrinsic>(static_cast<const Instruction *>(Next.Address));
-    };
-    Add({&Global, Item::Header}, Hasher.symbol(Global));
+  // These fill Items, Hashes, Referenced and Replaced.
+  void collectItems(const GlobalValue &Global, bool ForText) {
+    startCollecting({});
+    collect({&Global, Item::Header}, fingerprint(ForText).symbol(Global));
     const auto *F = dyn_cast<Function>(&Global);
     if (!F || F->empty())
-      return 0;
-    for (const BasicBlock &Block : *F)
-      Hasher.block(Block, Add);
-    Add({nullptr, Item::Closing}, 0);
-    return Count;
+      return;
+    collectBlocks(&F->front(), nullptr, ForText);
+    collect({nullptr, Item::Closing}, 0);
+  }
+
+  // Returns false if the change reaches further.
+  bool collectAroundLoop(const Symbol &Owner) {
+    LoopSurroundings::Difference Found = Loops.compare(fingerprint(Owner.Sent.KeepsText), Owner.Values.hasDeleted());
+    startCollecting(Found.Changed ? Found.Changed->Sent : Stretch{0, 0});
+    if (Found.Changed && Found.IsContained)
+      collectBlocks(Loops.first(*Found.Changed), Found.Changed->After, Owner.Sent.KeepsText);
+    return Found.IsContained;
+  }
+
+  void startCollecting(Stretch Old) {
+    Items.clear(), Hashes.clear(), Referenced.clear();
+    Replaced = Old;
+  }
+
+  void collectBlocks(const BasicBlock *Block, const BasicBlock *End, bool ForText) {
+    auto Hasher = fingerprint(ForText);
+    for (; Block != End; Block = Block->getNextNode())
+      Hasher.block(*Block, [&](Item Next, uint64_t Hashed) { collect(Next, Hashed); });
+  }
+
+  void collect(Item Next, uint64_t Hashed) {
+    Items.emplace_back() = {Next.Address, Next.What, Next.IsCounted};
+    Hashes.push_back(Hashed);
   }
 
   // Passes often replace an instruction with an equal one, which no reader would call a change.
   bool printsAsBefore(const Symbol &Current) {
-    if (Items.size() != Current.Items.size())
+    ArrayRef<Item> Old = Replaced.of(Current.Items);
+    if (Items.size() != Old.size())
       return false;
     DenseMap<const void *, const void *> Former;
     for (size_t Index = 0; Index < Items.size(); ++Index)
-      if (Items[Index].Address != Current.Items[Index].Address)
-        Former[Items[Index].Address] = Current.Items[Index].Address;
+      if (Items[Index].Address != Old[Index].Address)
+        Former[Items[Index].Address] = Old[Index].Address;
     if (Former.empty())
       return false;
     Fingerprint<FormerIdentity> Hasher({*this, Former}, Current.Sent.KeepsText);
     for (size_t Index = 0; Index < Items.size(); ++Index)
-      if (Hasher.item(Items[Index]) != Current.Sent.Hashes[Index])
+      if (Hasher.item(Items[Index]) != Current.Sent.Hashes[Replaced.From + Index])
         return false;
     return true;
   }
@@ -344,13 +392,14 @@ private:
   Definitions Defined;
   Printer Print;
   Tables Rest;
-  LoopCheck Loops;
-  size_t Clock = 1, SweptAt = 0, Instructions = 0;
+  LoopSurroundings Loops;
+  size_t Clock = 1, SweptAt = 0, Instructions = 0, Sendings = 0;
   std::vector<Symbol *> Queue, Touched;
-  Symbol *LastCompared = nullptr;
+  Symbol *LastCompared = nullptr, *OnlyAroundLoop = nullptr;
   // Of the symbol being compared.
   std::vector<Item> Items;
   std::vector<uint64_t> Hashes;
   std::vector<Symbol *> Referenced;
+  Stretch Replaced;
 };
 } // namespace

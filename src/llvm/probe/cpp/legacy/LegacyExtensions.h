@@ -4,13 +4,15 @@
 // which are the target's. Marks that add no pass stand between the registrants' stretches.
 #pragma once
 
-#include "../pipeline/Registrants.h"
+#include "../pipeline/Kinds.h"
+#include "../support/Libraries.h"
+#include "../support/Stream.h"
 #if PASSLENS_LEGACY_POINTS
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Transforms/IPO/PassManagerBuilder.h"
 #endif
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // In the order of PassManagerBuilder::ExtensionPointTy.
 constexpr const char *LegacyPoints[] = {
     "early-as-possible", "module-optimizer-early", "loop-optimizer-end", "scalar-optimizer-late", "optimizer-last",

@@ -3,51 +3,16 @@
 
 #include "../steps/Subject.h"
 #include "../support/Hook.h"
+#include "Bookends.h"
 #include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/CallGraphSCCPass.h"
 #include "llvm/Analysis/LoopPass.h"
 #include "llvm/Analysis/RegionInfo.h"
 #include "llvm/Analysis/RegionPass.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/LegacyPassManagers.h"
 #include <unordered_map>
 
-namespace {
-// Added to a manager, it is called once all passes are in, and again once all have run. Being
-// immutable, it takes no place among them.
-class Bookends : public ImmutablePass {
-public:
-  using Start = std::function<void(PMTopLevelManager &, Module &)>;
-
-  Bookends(Start OnStart, std::function<void()> OnFinish) : ImmutablePass(identity()), OnStart(std::move(OnStart)), OnFinish(std::move(OnFinish)) {}
-
-  // Older versions crash on an immutable pass that is not registered.
-  static char &identity() {
-    static std::once_flag Registered;
-    std::call_once(Registered, [] {
-      if (!lookupPassInfo(&ID))
-        PassRegistry::getPassRegistry()->registerPass(*new PassInfo("passlens probe", "", &ID, nullptr, false, false));
-    });
-    return ID;
-  }
-
-  bool doInitialization(Module &M) override {
-    OnStart(*getResolver()->getPMDataManager().getTopLevelManager(), M);
-    return false;
-  }
-
-  bool doFinalization(Module &) override {
-    OnFinish();
-    return false;
-  }
-
-private:
-  static inline char ID = 0;
-  Start OnStart;
-  std::function<void()> OnFinish;
-};
-
+namespace PASSLENS_NAMESPACE {
 inline void forEachLeaf(PMDataManager &Manager, function_ref<void(Pass &)> Visit) {
   for (Pass *Member : Manager.PassVector)
     if (PMDataManager *Inner = Member->getAsPMDataManager())

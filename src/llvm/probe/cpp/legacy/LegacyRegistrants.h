@@ -4,11 +4,13 @@
 #include "LegacyExtensions.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/PassRegistry.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Target/TargetMachine.h"
 #include <optional>
 #include <set>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class LegacyRegistrants {
 public:
   LegacyRegistrants(ArrayRef<std::string> Paths, SiteListener Listener) {

@@ -9,7 +9,7 @@
 #include "LegacyWatcher.h"
 #include <map>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class LegacyRun {
 public:
   static bool prepare() {
@@ -93,7 +93,7 @@ private:
       for (const std::string &Text : Settings::get().Shapes)
         Out.send(event(EventKind::Shape).text(Text).number(true).text("").list({}));
       Legacy = std::make_unique<LegacyWatcher>(Out);
-      Legacy->Passes.begin(M);
+      Legacy->Passes->begin(M);
     }
     Legacy->start(Top, M, noteNew(Top, std::nullopt));
     if (setting("LEGACY_IDLE"))

@@ -1,11 +1,11 @@
 // Reports a legacy pass manager's tree, with the sites and owners that were noted while it was filled.
 #pragma once
 
-#include "../pipeline/Shape.h"
+#include "../pipeline/Kinds.h"
 #include "LegacyPasses.h"
 #include <optional>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Whoever watches passes being added says here where each came from.
 class Placements {
 public:

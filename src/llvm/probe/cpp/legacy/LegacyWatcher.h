@@ -4,12 +4,12 @@
 #include "../steps/Watcher.h"
 #include "LegacyShape.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // The caller sends a Registry event first, if any pass has an owner. It destroys the watcher while
 // the module's context still exists, and then sends End.
 class LegacyWatcher {
 public:
-  explicit LegacyWatcher(Stream &Out) : Passes(Out), Out(Out) { Out.claimCrashes(); }
+  explicit LegacyWatcher(Stream &Out) : Passes(Watcher::make(Out)), Out(Out) { Out.claimCrashes(); }
 
   ~LegacyWatcher() { release(); }
 
@@ -30,11 +30,11 @@ public:
   void start(PMTopLevelManager &Top, const Module &M, Placements &Placed) {
     LegacyShape Shape(Placed, Top);
     Out.send(event(EventKind::Structure).list(Shape.Nodes));
-    Passes.begin(M);
+    Passes->begin(M);
     Taken = leavesOf(Top);
     for (Pass *Leaf : Taken)
       Interceptor::take(*Leaf, [this](Subject, function_ref<bool()> Run) {
-        Passes.doubt();
+        Passes->doubt();
         return Run();
       });
     for (Pass *Step : Shape.Steps) {
@@ -46,11 +46,11 @@ public:
 
   // Passes may change the module as they finish.
   void finish() {
-    Passes.sweep();
+    Passes->sweep();
     release();
   }
 
-  Watcher Passes;
+  std::unique_ptr<Watcher> Passes;
   // Called inside each step, once its time has been taken.
   std::function<void(const Pass &, const Subject &)> AfterPass;
 
@@ -59,12 +59,12 @@ private:
     Interceptor::take(Step, [=, &Step, Number = Count++, Kind = unitOf(Step)](Subject Unit, function_ref<bool()> Run) {
       // Passes may change the module as they get ready.
       if (std::exchange(IsFirstStep, false))
-        Passes.sweep();
+        Passes->sweep();
       Unit.Kind = Kind;
       Out.send(event(EventKind::At).number(Number));
-      Passes.enter(Step.getPassName(), Unit, IsPlugin);
+      Passes->enter(Step.getPassName(), Unit, IsPlugin);
       bool HasChanged = Run();
-      Passes.leave(!HasChanged, [&] {
+      Passes->leave(!HasChanged, [&] {
         if (AfterPass)
           AfterPass(Step, Unit);
       });

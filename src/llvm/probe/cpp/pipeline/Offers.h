@@ -8,7 +8,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // The words that end a C string.
 inline SetVector<StringRef> wordsIn(StringRef Bytes) {
   SetVector<StringRef> Words;

@@ -5,13 +5,12 @@
 // A scratch PassBuilder shows how many the target and each static plugin register.
 #pragma once
 
+#include "../support/BuilderCompat.h"
+#include "../support/Libraries.h"
 #include "../support/Stream.h"
-#include <dlfcn.h>
-#if __has_include(<link.h>)
-#include <link.h>
-#endif
+#include "Kinds.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // The length of each callback list: the extension points', then the parsers'.
 using Census = std::vector<size_t>;
 
@@ -24,40 +23,6 @@ inline Census takeCensus(PassBuilder &Builder) {
 }
 
 using PluginEntry = PassPluginLibraryInfo (*)();
-
-// The entry point of a plugin that the host has loaded.
-inline void *entryPointOf(const std::string &Path) {
-  void *Library = dlopen(Path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  return Library ? dlsym(Library, "llvmGetPassPluginInfo") : nullptr;
-}
-
-// The file that holds an address. Its fields are null for the heap.
-inline Dl_info libraryAt(const void *Address) {
-  Dl_info Library = {};
-  dladdr(Address, &Library);
-  return Library;
-}
-
-// Stands for that file, or is null. dladdr would also search all of libLLVM's symbols.
-inline const void *fileHolding(const void *Address) {
-#if !__has_include(<link.h>)
-  return libraryAt(Address).dli_fbase;
-#else
-  struct Search {
-    uintptr_t Address;
-    const void *File;
-  } Wanted{reinterpret_cast<uintptr_t>(Address), nullptr};
-  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
-    Search &Wanted = *static_cast<Search *>(Data);
-    for (const auto &Segment : make_range(File->dlpi_phdr, File->dlpi_phdr + File->dlpi_phnum))
-      if (Segment.p_type == PT_LOAD && Wanted.Address - (File->dlpi_addr + Segment.p_vaddr) < Segment.p_memsz)
-        Wanted.File = File->dlpi_phdr;
-    return Wanted.File != nullptr;
-  };
-  dl_iterate_phdr(Visit, &Wanted);
-  return Wanted.File;
-#endif
-}
 
 // The code that copies a std::function, or its virtual table. Each type of callback has its own.
 template <typename Callback> const void *codeOf(const Callback &Function) {
@@ -88,8 +53,6 @@ struct ScratchBuilder {
   PassInstrumentationCallbacks Events;
   PassBuilder Builder;
 };
-
-enum class Role { Target, Host, Plugin, Static };
 
 struct Registrant {
   Role Kind;

@@ -7,9 +7,7 @@
 #include "Registrants.h"
 #include "llvm/IR/ModuleSummaryIndex.h"
 
-namespace {
-enum class ShapeKind { Pass, Manager, Site, Owner, Close };
-
+namespace PASSLENS_NAMESPACE {
 // Opens a site or an owner's stretch of passes, or closes the innermost one.
 struct ShapeMarker : PassInfoMixin<ShapeMarker> {
   ShapeMarker(ShapeKind Kind, StringRef Point = "", size_t Owner = 0) : Kind(Kind), Point(Point), Owner(Owner) {}
@@ -28,16 +26,6 @@ struct ShapeMarker : PassInfoMixin<ShapeMarker> {
   StringRef Point;
   size_t Owner;
 };
-
-// Whether this is one of LLVM's or Polly's classes that only run other passes. A plugin's class is a
-// step, whatever its name ends in.
-inline bool isManager(StringRef Class) {
-  static constexpr StringRef Templates[] = {"PassManager", "ExtraFunctionPassManager", "ExtraLoopPassManager", "polly::FunctionToScopPassAdaptor"};
-  static constexpr StringRef Classes[] = {"ModuleToFunctionPassAdaptor", "ModuleToPostOrderCGSCCPassAdaptor", "CGSCCToFunctionPassAdaptor",
-                                          "FunctionToLoopPassAdaptor",   "FunctionToMachineFunctionPassAdaptor", "DevirtSCCRepeatedPass",
-                                          "ModuleInlinerWrapperPass",    "CoroConditionalWrapper"};
-  return Class.contains('<') ? is_contained(Templates, Class.split('<').first) : is_contained(Classes, Class);
-}
 
 inline void markCallbacks(PassBuilder &Builder, const Registrants &Owners) {
   size_t Slot = 0;

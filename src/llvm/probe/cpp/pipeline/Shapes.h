@@ -5,7 +5,7 @@
 #include "Offers.h"
 #include "Shape.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // A ScratchBuilder is made only in these forks, and is none of the host's.
 inline bool IsTakingShapes = false;
 

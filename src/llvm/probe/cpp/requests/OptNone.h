@@ -1,25 +1,10 @@
-// The attributes with which clang -O0 keeps the optimiser away: counting them, and
-// `passlens-strip-optnone`, which removes them in a step before the run that is recorded.
+// `passlens-strip-optnone` removes the attributes of clang -O0, in a step before the run that is recorded.
 #pragma once
 
-#include "../support/Compat.h"
+#include "../ir/Facts.h"
+#include "../support/BuilderCompat.h"
 
-namespace {
-struct Restraints {
-  explicit Restraints(const Module &M) {
-    for (const Function &F : M) {
-      // Even -O0 leaves these unmarked.
-      if (F.isDeclaration() || F.hasFnAttribute(Attribute::AlwaysInline))
-        continue;
-      ++Functions;
-      OptNone += F.hasOptNone();
-      NoInline += F.hasFnAttribute(Attribute::NoInline);
-    }
-  }
-
-  size_t Functions = 0, OptNone = 0, NoInline = 0;
-};
-
+namespace PASSLENS_NAMESPACE {
 struct StripOptNonePass : PassInfoMixin<StripOptNonePass> {
   static bool isRequired() { return true; }
 

@@ -1,12 +1,13 @@
 // What the probe does at each call that the preloaded library stands in for.
 #pragma once
 
+#include "../steps/Attach.h"
 #include "../steps/Session.h"
 #include "../support/Hook.h"
 #include "../support/Machines.h"
 #include "llvm/LTO/LTO.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Plugins that passlens adds to a host, whether or not that can load any.
 inline void registerAddedPlugins(PassBuilder &Builder) {
   static const auto &Loaded = *[] {

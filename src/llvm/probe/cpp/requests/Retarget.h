@@ -3,12 +3,12 @@
 // Each runs in a step of its own, before the run that is recorded.
 #pragma once
 
-#include "../support/Compat.h"
+#include "../support/BuilderCompat.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 inline void dropFlags(Module &M, ArrayRef<StringRef> Names) {
   NamedMDNode *Flags = M.getModuleFlagsMetadata();
   if (!Flags)

@@ -1,9 +1,11 @@
 // Leaves out optional passes, by class or by step. It needs no stream, so a printed command can use it.
 #pragma once
 
-#include "../pipeline/Shape.h"
+#include "../pipeline/Kinds.h"
+#include "../support/Settings.h"
+#include "llvm/IR/PassInstrumentation.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Skipper {
 public:
   // The probe may register several times on one builder.

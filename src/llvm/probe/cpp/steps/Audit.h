@@ -1,17 +1,17 @@
 // Sends LLVM's own print of the whole module, for passlens to compare with what it has stored.
 #pragma once
 
-#include "../ir/Tracker.h"
+#include "../ir/Entity.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class Auditor {
 public:
   // The text is left out if neither it nor the store has changed since the last step.
-  void report(Stream &Out, const Module &M, Tracker &Changes) {
+  void report(Stream &Out, const Module &M, const EntityWriter &Writer) {
     std::string Text;
     raw_string_ostream Printed(Text);
     M.print(Printed, nullptr);
-    bool IsAsBefore = std::exchange(Versions, Changes.writer().versions()) == Changes.writer().versions() && Printed.str() == Last;
+    bool IsAsBefore = std::exchange(Versions, Writer.versions()) == Writer.versions() && Printed.str() == Last;
     Fields Event = event(EventKind::Audit);
     Event.number(!IsAsBefore);
     Out.send(IsAsBefore ? Event : Event.text(Last = Printed.str()));

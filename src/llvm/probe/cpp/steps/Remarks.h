@@ -6,7 +6,7 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 enum class RemarkKind { Passed, Missed, Analysis };
 
 class RemarkListener : public DiagnosticHandler {

@@ -6,13 +6,14 @@
 #include "../requests/Skipper.h"
 #include "Watcher.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // The builder's callbacks own it.
 class Session : public std::enable_shared_from_this<Session> {
 public:
   explicit Session(PassBuilder &Builder) : Pipelines(Builder, wantedShapes()), Builder(Builder) {}
 
   ~Session() {
+    Passes.reset();
     if (Out)
       Out->send(event(EventKind::End));
   }
@@ -46,31 +47,14 @@ private:
     if (!Out->isOpen())
       return;
     Marks.push_back(takeCensus(Builder));
-    Passes = std::make_unique<Watcher>(*Out);
+    Passes = Watcher::make(*Out);
     Out->claimCrashes();
     // Shapes are taken as late as can be, since clang adds callbacks of its own after this, yet
     // before any callback has run, since a plugin's may add its pass only once.
     forEachExtensionPoint(Builder, [this](StringRef, auto &Callbacks) {
       Callbacks.insert(Callbacks.begin(), [this](auto &, auto...) { reportShapes(); });
     });
-    std::shared_ptr<Session> Self = shared_from_this();
-    PassInstrumentationCallbacks &Events = *Builder.PIC;
-    Events.registerBeforeSkippedPassCallback([Self](StringRef Class, Any IR) {
-      Self->reportShapes();
-      Self->Passes->skip(Class, IR);
-    });
-    Events.registerBeforeNonSkippedPassCallback([Self](StringRef Class, Any IR) {
-      Self->reportShapes();
-      Self->Passes->enter(Class, IR);
-    });
-    Events.registerAfterPassCallback([Self](StringRef, Any IR, const PreservedAnalyses &Preserved) {
-      Self->Passes->leave(Preserved, unitIn<Loop>(IR));
-    });
-    Events.registerAfterPassInvalidatedCallback([Self](StringRef, const PreservedAnalyses &Preserved) { Self->Passes->leave(Preserved, nullptr); });
-    if (Settings::get().NoIR)
-      return;
-    Events.registerBeforeAnalysisCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Computed, Class); });
-    Events.registerAnalysisInvalidatedCallback([Self](StringRef Class, Any) { Self->Passes->analysis(EventKind::Invalidated, Class); });
+    Passes->listen(*Builder.PIC, shared_from_this(), [this] { reportShapes(); });
   }
 
   void reportShapes() { Pipelines.report(*Out, Marks); }
@@ -90,13 +74,4 @@ private:
   std::unique_ptr<Stream> Out;
   std::unique_ptr<Watcher> Passes;
 };
-
-inline void attachProbe(PassBuilder &Builder) {
-  if (Builder.TM && Backend::isWanted())
-    Backend::watch(*Builder.TM);
-  if (Builder.PIC)
-    Skipper::attach(*Builder.PIC);
-  if (Builder.PIC && Settings::get().Streams)
-    Session::attach(Builder);
-}
 } // namespace

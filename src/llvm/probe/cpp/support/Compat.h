@@ -1,7 +1,8 @@
-// Every difference between LLVM versions that the probe has to know of. It asks the headers what
+// The differences between LLVM versions, but for those of BuilderCompat.h. It asks the headers what
 // they have, and goes by the version only for what they cannot tell.
 #pragma once
 
+#include "llvm/ADT/Any.h"
 #include "llvm/ADT/StringExtras.h"
 // This must precede <link.h>, whose macros have the names of its constants.
 #include "llvm/BinaryFormat/ELF.h"
@@ -10,19 +11,12 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/CommandLine.h"
-#include "llvm/Target/TargetMachine.h"
-#include "llvm/Transforms/IPO/Inliner.h"
+#include "llvm/Support/CodeGen.h"
 
-#if __has_include("llvm/Plugins/PassPlugin.h")
-#include "llvm/Plugins/PassPlugin.h"
+#if __has_include("llvm/TargetParser/Triple.h")
+#include "llvm/TargetParser/Triple.h"
 #else
-#include "llvm/Passes/PassPlugin.h"
-#endif
-#if __has_include("llvm/Transforms/Coroutines/CoroConditionalWrapper.h")
-#include "llvm/Transforms/Coroutines/CoroConditionalWrapper.h"
-#define PASSLENS_CORO_WRAPPER 1
+#include "llvm/ADT/Triple.h"
 #endif
 // LLVM 18 has this header too, but prints no debug records.
 #if LLVM_VERSION_MAJOR >= 19
@@ -33,11 +27,10 @@
 #define PASSLENS_LEGACY_OPTIMISER (LLVM_VERSION_MAJOR <= 16)
 #define PASSLENS_LEGACY_POINTS (LLVM_VERSION_MAJOR <= 15)
 
-namespace llvm {
-extern cl::opt<bool> PrintPipelinePasses;
-}
+// Hidden, so that two copies of the probe in one process share nothing.
+#define PASSLENS_NAMESPACE [[gnu::visibility("hidden")]] passlens
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 using namespace llvm;
 
 // Calls Use(Pick(Whole)) if that compiles.
@@ -48,62 +41,6 @@ template <typename Object, typename Picker, typename User> void usePart(Object &
 
 // Calls the last argument with `Whole.Part`, if this LLVM has such a member or method.
 #define PASSLENS_IF_PRESENT(Whole, Part, ...) usePart(Whole, [&](auto &It) -> decltype((It.Part)) { return It.Part; }, __VA_ARGS__)
-
-// Calls Visit(Name, Callbacks) for each extension point, named as opt names it.
-template <typename Visitor> void forEachExtensionPoint(PassBuilder &Builder, Visitor Visit) {
-#define POINT(Name, List) PASSLENS_IF_PRESENT(Builder, List, [&](auto &Callbacks) { Visit(Name, Callbacks); })
-  Visit("pipeline-start", Builder.PipelineStartEPCallbacks);
-  Visit("pipeline-early-simplification", Builder.PipelineEarlySimplificationEPCallbacks);
-  Visit("peephole", Builder.PeepholeEPCallbacks);
-  Visit("cgscc-optimizer-late", Builder.CGSCCOptimizerLateEPCallbacks);
-  Visit("late-loop-optimizations", Builder.LateLoopOptimizationsEPCallbacks);
-  Visit("loop-optimizer-end", Builder.LoopOptimizerEndEPCallbacks);
-  Visit("scalar-optimizer-late", Builder.ScalarOptimizerLateEPCallbacks);
-  POINT("optimizer-early", OptimizerEarlyEPCallbacks);
-  Visit("vectorizer-start", Builder.VectorizerStartEPCallbacks);
-  POINT("vectorizer-end", VectorizerEndEPCallbacks);
-  Visit("optimizer-last", Builder.OptimizerLastEPCallbacks);
-  POINT("full-link-time-optimization-early", FullLinkTimeOptimizationEarlyEPCallbacks);
-  POINT("full-link-time-optimization-last", FullLinkTimeOptimizationLastEPCallbacks);
-#undef POINT
-}
-
-// The same for the callbacks that turn a name in pipeline text into passes.
-template <typename Visitor> void forEachParser(PassBuilder &Builder, Visitor Visit) {
-  Visit("module", Builder.ModulePipelineParsingCallbacks);
-  Visit("cgscc", Builder.CGSCCPipelineParsingCallbacks);
-  Visit("function", Builder.FunctionPipelineParsingCallbacks);
-  Visit("loop", Builder.LoopPipelineParsingCallbacks);
-}
-
-// Calls Visit(Manager) on the contents of a wrapper that LLVM 14 lacks.
-template <typename Visitor>
-void visitCoroutineWrapper(StringRef Class, void *Wrapper, Visitor Visit) {
-#ifdef PASSLENS_CORO_WRAPPER
-  if (Class == "CoroConditionalWrapper")
-    Visit(static_cast<CoroConditionalWrapper *>(Wrapper)->PM);
-#else
-  (void)Class, (void)Wrapper, (void)Visit;
-#endif
-}
-
-// Empty where LLVM has no fat LTO.
-inline ModulePassManager buildFatPipeline(PassBuilder &Builder, OptimizationLevel Level, bool IsThin) {
-  ModulePassManager Built;
-  PASSLENS_IF_PRESENT(Builder, buildFatLTODefaultPipeline(Level, IsThin, true), [&](ModulePassManager Passes) { Built = std::move(Passes); });
-  return Built;
-}
-
-// By the character after -O. An LLVM without size levels runs O2 for them.
-inline OptimizationLevel levelNamed(char Name) {
-  OptimizationLevel Level = Name == '0'   ? OptimizationLevel::O0
-                            : Name == '1' ? OptimizationLevel::O1
-                            : Name == '3' ? OptimizationLevel::O3
-                                          : OptimizationLevel::O2;
-  PASSLENS_IF_PRESENT(Level, Os, [&](OptimizationLevel Small) { Level = Name == 's' ? Small : Level; });
-  PASSLENS_IF_PRESENT(Level, Oz, [&](OptimizationLevel Smallest) { Level = Name == 'z' ? Smallest : Level; });
-  return Level;
-}
 
 inline bool startsWith(StringRef Text, StringRef Prefix) { return Text.consume_front(Prefix); }
 inline bool endsWith(StringRef Text, StringRef Suffix) { return Text.consume_back(Suffix); }
@@ -116,12 +53,6 @@ template <typename Unit> const Unit *unitIn(const Any &IR) {
 #endif
   const auto *Found = any_cast<const Unit *>(&IR);
   return Found ? *Found : nullptr;
-}
-
-inline bool hasPreCodeGenHook(const PassPluginLibraryInfo &Info) {
-  bool HasHook = false;
-  PASSLENS_IF_PRESENT(Info, PreCodeGenCallback, [&](auto Hook) { HasHook = Info.APIVersion >= 2 && Hook; });
-  return HasHook;
 }
 
 // Newer hosts ask the context's current handler whether there was an error.

@@ -3,13 +3,14 @@
 
 #include "Compat.h"
 #include "Hook.h"
+#include "llvm/Support/ErrorHandling.h"
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // The host's files, and its handlers that delete them, are not the child's to use.
 inline void detachFromHost(int KeptFile = -1) {
   for (int Signal = 1; Signal < NSIG; ++Signal)
@@ -27,6 +28,12 @@ inline void detachFromHost(int KeptFile = -1) {
 inline pid_t forkWithoutHooksLock() {
   std::lock_guard<std::mutex> NotHeldByAnotherThread(Originals::get().Lock);
   return fork();
+}
+
+inline void endFork(pid_t Child) {
+  if (Child > 0 && kill(Child, SIGKILL) == 0)
+    while (waitpid(Child, nullptr, 0) < 0 && errno == EINTR)
+      continue;
 }
 
 // Runs Work in a fork, and returns whether that did it. Purpose names what the trace lacks if not.

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // What each patched slot of a virtual table held before.
 struct Originals {
   static Originals &get() {

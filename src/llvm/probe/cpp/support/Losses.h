@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Appends a line to a file in the streams folder.
 inline void noteInFile(const Twine &Name, const Twine &Text) {
   if (!Settings::get().Streams)

@@ -3,8 +3,9 @@
 
 #include "Compat.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Target/TargetMachine.h"
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 class NewMachines {
 public:
   using Listener = void (*)(TargetMachine &);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 // Null unless the preloaded library has loaded the probe.
 inline const char *preloadedSettings() {
   static void *const Tell = dlsym(RTLD_DEFAULT, "passlensSettings");

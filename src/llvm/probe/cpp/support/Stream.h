@@ -11,7 +11,7 @@
 //   End; or Died, if the host crashed in this thread; or neither, if it died otherwise.
 // Class and Entity events introduce a number before its first use. A Version between Enter and
 // Leave is that pass's work, and so are Broken, Failed, Remark, Computed and Invalidated. Audit
-// follows Leave.
+// follows Leave. Between Again and Repeated, a second run sends anew what followed Checkpoint.
 //
 // Legacy pass managers report no Shape and no managers' events. Each sends a Structure as it starts,
 // and At before each Enter. A back end's stream starts with Codegen. An object has a stream of its
@@ -19,19 +19,20 @@
 #pragma once
 
 #include "Settings.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Signals.h"
 #include <atomic>
 #include <cstring>
 #include <fcntl.h>
+#include <functional>
 #include <mutex>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died,
-                       Remark, Computed, Invalidated, Codegen, Structure, At, Emitted, Failed, Audit };
+                       Remark, Computed, Invalidated, Codegen, Structure, At, Emitted, Failed, Audit, Checkpoint, Again, Repeated };
 enum class UnitKind { Module, CGSCC, Function, Loop, MachineFunction };
 
 // A sequence of fields.
@@ -48,7 +49,8 @@ public:
   // A name need not be UTF-8; such a one is escaped as LLVM prints it.
   Fields &text(StringRef Text) {
     std::string Escaped;
-    if (!json::isUTF8(Text)) {
+    const UTF8 *Start = Text.bytes_begin();
+    if (!isAllASCII(Text) && !isLegalUTF8String(&Start, Text.bytes_end())) {
       raw_string_ostream Out(Escaped);
       printEscapedString(Text, Out);
       Text = Out.str();
@@ -75,6 +77,13 @@ public:
   StringRef bytes() const { return Bytes; }
 
 private:
+  static bool isAllASCII(StringRef Text) {
+    unsigned char Bits = 0;
+    for (unsigned char Letter : Text)
+      Bits |= Letter;
+    return Bits < 0x80;
+  }
+
   SmallString<64> Bytes;
   size_t Items = 0;
 };
@@ -131,13 +140,23 @@ public:
     static std::once_flag Installed;
     std::call_once(Installed, [] {
       sys::AddSignalHandler([](void *) {
+        warnOfDeath();
         if (OnThisThread)
           OnThisThread->send(event(EventKind::Died));
       }, nullptr);
+      atexit(warnOfDeath);
     });
   }
 
+  // Called if the host crashes or exits in this stream's thread.
+  std::function<void()> BeforeDeath;
+
 private:
+  static void warnOfDeath() {
+    if (OnThisThread && OnThisThread->BeforeDeath)
+      OnThisThread->BeforeDeath();
+  }
+
   static inline thread_local Stream *OnThisThread = nullptr;
   static constexpr uint64_t Capacity = 2 << 20;
 

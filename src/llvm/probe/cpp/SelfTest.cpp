@@ -1,11 +1,12 @@
 // Optimises a module with the probe attached. It serves for a libLLVM that comes without opt, as rustc's does.
-#pragma once
 
-#include "../steps/Session.h"
+#include "steps/Attach.h"
+#include "support/Settings.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Support/SourceMgr.h"
+#include <unistd.h>
 
-namespace {
+namespace PASSLENS_NAMESPACE {
 inline bool optimiseForSelfTest(const char *Path) {
   LLVMContext Context;
   SMDiagnostic Problem;
@@ -26,4 +27,6 @@ inline bool optimiseForSelfTest(const char *Path) {
     Builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(*Input, Modules);
   return Input != nullptr;
 }
+
+[[gnu::used]] const bool IsSelfTest = setting("SELF_TEST") && (_exit(!optimiseForSelfTest(setting("SELF_TEST"))), true);
 } // namespace

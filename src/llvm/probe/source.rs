@@ -1,0 +1,125 @@
+//! The probe's source, and which of its parts a recording has to compile.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::base::job::Job;
+use crate::llvm::toolchain::Toolchain;
+use crate::llvm::toolchain::build::{self, Part, PluginSource};
+use crate::model::recipe::Recipe;
+
+macro_rules! embed {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "BackEnd.cpp",
+    "Probe.cpp",
+    "SelfTest.cpp",
+    "Watcher.cpp",
+    "back_end/Assembly.h",
+    "back_end/Backend.h",
+    "back_end/BackendRun.h",
+    "back_end/MachineTracker.h",
+    "back_end/TargetPasses.h",
+    "ir/Definitions.h",
+    "ir/Entity.h",
+    "ir/Facts.h",
+    "ir/Fingerprint.h",
+    "ir/Locals.h",
+    "ir/LoopSurroundings.h",
+    "ir/Prefetch.h",
+    "ir/Printer.h",
+    "ir/Succession.h",
+    "ir/Symbols.h",
+    "ir/Tables.h",
+    "ir/Tracker.h",
+    "legacy/Bookends.h",
+    "legacy/LegacyExtensions.h",
+    "legacy/LegacyPasses.h",
+    "legacy/LegacyRegistrants.h",
+    "legacy/LegacyRun.h",
+    "legacy/LegacyShape.h",
+    "legacy/LegacyWatcher.h",
+    "pipeline/Kinds.h",
+    "pipeline/Offers.h",
+    "pipeline/Registrants.h",
+    "pipeline/Shape.h",
+    "pipeline/Shapes.h",
+    "requests/OptNone.h",
+    "requests/Preloaded.h",
+    "requests/Retarget.h",
+    "requests/Skipper.h",
+    "steps/Attach.h",
+    "steps/Audit.h",
+    "steps/Checks.h",
+    "steps/Remarks.h",
+    "steps/SecondRun.h",
+    "steps/Session.h",
+    "steps/Subject.h",
+    "steps/Validity.h",
+    "steps/Watcher.h",
+    "support/BuilderCompat.h",
+    "support/Compat.h",
+    "support/Fork.h",
+    "support/Hook.h",
+    "support/Libraries.h",
+    "support/Losses.h",
+    "support/Machines.h",
+    "support/Settings.h",
+    "support/Stream.h"
+];
+
+const FLAGS: &[&str] = &[
+    // rustc's LLVM has no RTTI, and its probe is built with the headers of one that has.
+    "-fno-rtti",
+    "-fno-access-control",
+    "-fno-semantic-interposition",
+    "-fvisibility-inlines-hidden",
+    // g++ would spend a fifth of its time collecting garbage. clang ignores this.
+    "--param=ggc-min-heapsize=1500000",
+    "-Wno-unused-command-line-argument",
+    "-pipe",
+];
+
+/// What a recording needs besides the new pass manager's steps and the objects.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Needs {
+    /// The steps of a back end, or of an optimiser with the legacy pass manager.
+    pub legacy_passes: bool,
+    /// The self-test for a libLLVM that comes without opt.
+    pub self_test: bool,
+}
+
+impl Needs {
+    pub fn of(recipe: &Recipe) -> Self {
+        Self { legacy_passes: recipe.codegen || !recipe.legacy_plugins.is_empty(), self_test: false }
+    }
+
+    pub fn library(self, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+        build::library(&source(&self.parts()), toolchain, job)
+    }
+
+    pub fn library_inside_build(self, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+        build::library_inside_build(&source(&self.parts()), toolchain, job)
+    }
+
+    /// The optimised come first, since the linker keeps the first copy of an inline function.
+    fn parts(self) -> Vec<Part> {
+        let all = [
+            (true, "Watcher.cpp", "-O2"),
+            (self.legacy_passes, "BackEnd.cpp", "-O2"),
+            (true, "Probe.cpp", "-O0"),
+            (self.self_test, "SelfTest.cpp", "-O0"),
+        ];
+        all.into_iter()
+            .filter(|(is_needed, ..)| *is_needed)
+            .map(|(_, file, level)| Part { file, level })
+            .collect()
+    }
+}
+
+fn source(parts: &[Part]) -> PluginSource<'_> {
+    PluginSource { name: "probe", files: FILES, flags: FLAGS, parts }
+}
