@@ -149,9 +149,10 @@ fn sanitizer_flags_and_a_pass_named_like_a_manager_count() {
 fn the_audit_finds_a_change_that_the_probe_does_not_look_for() {
     let sandbox = Sandbox::new();
     let filler = "  fence acquire\n".repeat(50_001);
-    let bodies =
-        format!("define void @dot() {{\n  ret void\n}}\ndefine void @clear() {{\n{filler}  ret void\n}}\n");
-    sandbox.write("m.ll", bodies);
+    // The first four use up the checks of the whole module, and the last takes the change back.
+    let small =
+        ["a", "b", "c", "d", "dot", "undo"].map(|name| format!("define void @{name}() {{\n  ret void\n}}\n"));
+    sandbox.write("m.ll", format!("{}define void @clear() {{\n{filler}  ret void\n}}\n", small.concat()));
     let record = ["record", "m.ll", "--llvm=22", "-O0", "--audit", "--json", "-o", "t.passlens"];
     let meddle = ["--load-pass-plugin", &plugin("22", "meddle"), "--mllvm=-meddle=neighbour"];
     let report = sandbox.passlens(&[&record[..], &meddle].concat()).exits(1).json();

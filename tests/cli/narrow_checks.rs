@@ -25,6 +25,10 @@ fn changes_of_clear(sandbox: &Sandbox) -> Vec<Value> {
     history.ok().json_lines()
 }
 
+fn show(sandbox: &Sandbox, step: &Value) -> String {
+    sandbox.passlens(&["show", "t.passlens", &format!("--step={}", step["step"])]).ok().stdout
+}
+
 #[test]
 fn a_plugin_that_edits_another_function_of_a_large_module_is_named() {
     let sandbox = Sandbox::new();
@@ -44,9 +48,8 @@ fn a_plugin_that_edits_another_function_of_a_large_module_is_named() {
         sandbox.passlens(&[&recipe[..], &["-o", "t.passlens", "--emit-ir", "out.ll"]].concat()).ok();
         let steps = changes_of_clear(&sandbox);
         assert_eq!(steps.len(), 1, "LLVM {llvm}");
-        assert_eq!(steps[0]["functions"], serde_json::json!(["dot"]));
-        let step = format!("--step={}", steps[0]["step"]);
-        assert!(sandbox.passlens(&["show", "t.passlens", &step]).ok().stdout.contains("+meddled:"));
+        let diff = show(&sandbox, &steps[0]);
+        assert!(diff.contains("MeddlePass on dot") && diff.contains("+meddled:"), "{diff}");
         assert_eq!(sandbox.read("out.ll").matches("meddled:").count(), 1);
         let all = sandbox.passlens(&["steps", "t.passlens", "--origin=plugin", "--json"]).ok().json_lines();
         assert_eq!(all.len(), 702);
@@ -80,7 +83,7 @@ fn invalid_ir_in_another_function_of_a_large_module_is_blamed_on_its_step() {
     let report = report.exits(1).json();
     assert!(field(list(&report["findings"]), "code").contains(&"pass-broke-ir"), "{report}");
     let steps = changes_of_clear(&sandbox);
-    assert_eq!(steps.last().unwrap()["functions"], serde_json::json!(["dot"]));
+    assert!(show(&sandbox, steps.last().unwrap()).contains("stray on dot"));
 }
 
 /// The results of the loops are used at the far end, where indvars replaces them.

@@ -14,6 +14,8 @@ static cl::opt<std::string> Victim("meddle-on", cl::init("dot"), cl::desc("Where
 
 struct MeddlePass : PassInfoMixin<MeddlePass> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    if (F.getName() == "undo")
+      F.getParent()->getFunction("clear")->back().setName("");
     if (F.getName() != Victim)
       return PreservedAnalyses::all();
     Module &M = *F.getParent();

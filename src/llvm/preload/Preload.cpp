@@ -37,10 +37,25 @@ char *Settings;
 const void *WatchedLibrary;
 Intercept Probe;
 
-Dl_info fileAt(const void *Address) {
-  Dl_info File = {};
-  dladdr(Address, &File);
-  return File;
+struct LoadedFile {
+  // Empty for the program itself.
+  const char *Name;
+  const void *Identity;
+};
+
+// dladdr would also search all of libLLVM's symbols, which takes a millisecond.
+LoadedFile fileAt(const void *Address) {
+  LoadedFile Found = {"", Address};
+  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
+    auto &Found = *static_cast<LoadedFile *>(Data);
+    ElfW(Addr) Offset = reinterpret_cast<ElfW(Addr)>(Found.Identity) - File->dlpi_addr;
+    for (const ElfW(Phdr) *Segment = File->dlpi_phdr; Segment < File->dlpi_phdr + File->dlpi_phnum; ++Segment)
+      if (Segment->p_type == PT_LOAD && Offset - Segment->p_vaddr < Segment->p_memsz)
+        return Found = {File->dlpi_name, File->dlpi_phdr}, 1;
+    return 0;
+  };
+  dl_iterate_phdr(Visit, &Found);
+  return Found;
 }
 
 // The definition that this file or one of its libraries has, unless that is this library's.
@@ -49,12 +64,12 @@ void *definitionFrom(const char *File, const char *Symbol) {
   void *Found = Handle ? dlsym(Handle, Symbol) : nullptr;
   if (Handle)
     dlclose(Handle);
-  return Found && fileAt(Found).dli_fbase != fileAt(&Socket).dli_fbase ? Found : nullptr;
+  return Found && fileAt(Found).Identity != fileAt(&Socket).Identity ? Found : nullptr;
 }
 
 // A linker opens LLVMgold so that RTLD_NEXT does not reach its libLLVM, and a process may have several.
 void *realFunction(const char *Symbol, const void *Caller) {
-  void *Found = definitionFrom(fileAt(Caller).dli_fname, Symbol);
+  void *Found = definitionFrom(fileAt(Caller).Name, Symbol);
   Found = Found ? Found : dlsym(RTLD_NEXT, Symbol);
   // After a tail call, the caller is not known.
   for (const link_map *File = _r_debug.r_map; File && !Found; File = File->l_next)
@@ -113,25 +128,25 @@ void ask(const char *Call, void *Real) {
   if (!Folder || !*Folder || !connectTo(Folder))
     return;
   Owner = getpid();
-  Dl_info Library = fileAt(Real);
+  LoadedFile Library = fileAt(Real);
   unsigned Parts[3] = {};
-  if (void *Tell = definitionFrom(Library.dli_fname, "LLVMGetVersion"))
+  if (void *Tell = definitionFrom(Library.Name, "LLVMGetVersion"))
     reinterpret_cast<void (*)(unsigned *, unsigned *, unsigned *)>(Tell)(Parts, Parts + 1, Parts + 2);
   char Version[48];
   snprintf(Version, sizeof Version, "%u.%u.%u", Parts[0], Parts[1], Parts[2]);
-  say(Call), say(Library.dli_fname), say(Version);
+  say(Call), say(Library.Name), say(Version);
   on_exit(sayExit, nullptr);
   char *Answer = readAnswer();
   if (!Answer || !*Answer)
     return;
   Settings = Answer + strlen(Answer) + 1;
   // The probe names no library, so libLLVM has to be in the global scope.
-  dlopen(Library.dli_fname, RTLD_LAZY | RTLD_GLOBAL | RTLD_NOLOAD | RTLD_NODELETE);
+  dlopen(Library.Name, RTLD_LAZY | RTLD_GLOBAL | RTLD_NOLOAD | RTLD_NODELETE);
   void *Loaded = dlopen(Answer, RTLD_NOW);
   Probe = Loaded ? reinterpret_cast<Intercept>(dlsym(Loaded, "passlensIntercept")) : nullptr;
   if (!Probe)
     say("error ", dlerror());
-  WatchedLibrary = Library.dli_fbase;
+  WatchedLibrary = Library.Identity;
 }
 
 // What one stand-in found for its latest caller.
@@ -145,7 +160,7 @@ struct Resolved {
 void *enter(Resolved &Last, const char *Symbol, const void *Caller, const char *Call, bool Starts, Word *Arguments) {
   if (Last.Caller != Caller) {
     void *Real = realFunction(Symbol, Caller);
-    Last = {Caller, Real, fileAt(Real).dli_fbase};
+    Last = {Caller, Real, fileAt(Real).Identity};
   }
   void *Real = Last.Real;
   if (Starts && !__atomic_load_n(&HasAsked, __ATOMIC_ACQUIRE)) {

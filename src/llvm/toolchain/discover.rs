@@ -1,9 +1,11 @@
 //! Finds LLVM on PATH and where Debian, Fedora, Homebrew and conda put it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 
@@ -53,9 +55,7 @@ pub fn at(place: &Path) -> Result<Toolchain> {
     // llvm-config starts much faster, but is not always installed.
     let programs = ["llvm-config", "opt"].map(|name| prefix.join("bin").join(name));
     let program = programs.iter().find(|program| program.is_file()).unwrap_or(&programs[1]);
-    let asked = Invocation::new(program.to_string_lossy()).arg("--version");
-    let answer = asked.run(Duration::from_secs(20), &Job::silent())?.into_output()?;
-    let version = version_in(&answer).context("it does not tell its version")?.to_owned();
+    let version = version_of(program)?;
     let major = version_numbers(&version)[0];
     ensure!(
         major >= *SUPPORTED.start(),
@@ -64,6 +64,21 @@ pub fn at(place: &Path) -> Result<Toolchain> {
         SUPPORTED.end()
     );
     Ok(Toolchain { version, major, prefix })
+}
+
+/// A wrapped command needs it twice, and a start of the program is a tenth of its fixed cost.
+fn version_of(program: &Path) -> Result<String> {
+    static KNOWN: Mutex<BTreeMap<(PathBuf, Option<SystemTime>), String>> = Mutex::new(BTreeMap::new());
+    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let key = (program.to_owned(), program.metadata().and_then(|file| file.modified()).ok());
+    if let Some(version) = known().get(&key) {
+        return Ok(version.clone());
+    }
+    let asked = Invocation::new(program.to_string_lossy()).arg("--version");
+    let answer = asked.run(Duration::from_secs(20), &Job::silent())?.into_output()?;
+    let version = version_in(&answer).context("it does not tell its version")?;
+    known().insert(key, version.into());
+    Ok(version.into())
 }
 
 pub(super) fn version_in(answer: &str) -> Option<&str> {
