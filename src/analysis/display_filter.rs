@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 
+use super::locations::Locations;
+use super::source_lines::spelled;
 use super::tables::Tables;
 use crate::base::text::{self, list};
 use crate::ir::debug_info::{Sections, is_debug_instruction, without_debug_operands};
@@ -18,12 +20,20 @@ pub struct DisplayFilter {
     pub hide_metadata: bool,
     /// `#3` becomes `#3{ nounwind }`.
     pub spell_attributes: bool,
+    /// `!dbg !2206` becomes `; at hot.c:20`.
+    pub source_lines: bool,
 }
 
 impl DisplayFilter {
     /// Each line of `text` as it is shown, or `None` if it is hidden.
-    pub fn lines(self, text: &str, tables: &mut Tables) -> Result<Vec<Option<String>>> {
-        let line = |line| if self.hides_line(line) { Ok(None) } else { self.line(line, tables).map(Some) };
+    pub fn lines(self, text: &str, locations: &mut Locations) -> Result<Vec<Option<String>>> {
+        let line = |line| match self.hides_line(line) {
+            true => Ok(None),
+            false if self.source_lines => {
+                self.line(&spelled(line, locations)?, &mut locations.tables).map(Some)
+            }
+            false => self.line(line, &mut locations.tables).map(Some),
+        };
         text.split_terminator('\n').map(line).collect()
     }
 
@@ -32,7 +42,7 @@ impl DisplayFilter {
         if self == Self::default() {
             return Ok(text);
         }
-        let lines = self.lines(&text, &mut Tables::at(step, side))?;
+        let lines = self.lines(&text, &mut Locations::at(step.run, side.moment(&step.versions)))?;
         Ok(lines.iter().flatten().flat_map(|line| [line, "\n"]).collect())
     }
 
@@ -96,8 +106,11 @@ impl DisplayFilter {
 
     /// Says that the filters hide the changes to these entities, or all that there are.
     pub fn hidden_note(self, titles: &[String], is_all: bool) -> String {
-        let hidden =
-            [(self.hide_debug_info, "debug info"), (self.hide_metadata, "metadata"), (true, "numbering")];
+        let hidden = [
+            (self.hide_debug_info || self.source_lines, "debug info"),
+            (self.hide_metadata, "metadata"),
+            (true, "numbering"),
+        ];
         let hidden = text::list_with(hidden.iter().filter(|kind| kind.0).map(|kind| kind.1), "or");
         let titles = text::list_some(titles, 3);
         if is_all {

@@ -12,6 +12,7 @@ pub mod display_filter;
 pub mod find;
 pub mod graph;
 pub mod history;
+pub mod locations;
 pub mod matrix;
 #[cfg(feature = "gui")]
 pub mod motion;
@@ -21,6 +22,8 @@ pub mod phases;
 pub mod profile;
 pub mod remarks;
 pub mod renumbering;
+pub mod source;
+pub mod source_lines;
 pub mod span;
 pub mod step_diff;
 pub mod tables;

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::display_filter::{DisplayFilter, attribute_changes};
+use super::locations::Locations;
 use super::renumbering::Sides;
 use super::step_diff::{EntityDiff, Fate, changed_entities};
-use super::tables::Tables;
 use crate::base::text::number;
 use crate::ir::diff::{Diff, Mode, Renaming};
 use crate::model::store::{Entity, EntityKind};
@@ -88,23 +88,25 @@ impl<'a> Span<'a> {
             (Some(before), None) => (Fate::Deleted, before, String::new()),
             (Some(before), Some(after)) => (Fate::Changed, before, after),
         };
-        let [mut old, mut new] = ends.map(|(store, moment)| Tables::new(store, moment));
+        let [mut old, mut new] =
+            [Locations::at(self.first.run, ends[0].1), Locations::at(self.last.run, ends[1].1)];
         let renaming = if mode == Mode::Quiet && entity.is_symbol() && fate == Fate::Changed {
-            Sides { old: &mut old, new: &mut new, is_one_run: self.is_one_run() }.renaming(&before, &after)?
+            Sides { old: &mut old.tables, new: &mut new.tables, is_one_run: self.is_one_run() }
+                .renaming(&before, &after)?
         } else {
             Renaming::new()
         };
         let mut diff = if filter == DisplayFilter::default() && renaming.is_empty() {
             Diff::new(before, after, mode)
         } else {
-            let lines = |text, tables| {
-                if is_assembly { Ok(filter.assembly_lines(text)) } else { filter.lines(text, tables) }
+            let lines = |text, locations| {
+                if is_assembly { Ok(filter.assembly_lines(text)) } else { filter.lines(text, locations) }
             };
             let (old_lines, new_lines) = (lines(&before, &mut old)?, lines(&after, &mut new)?);
             Diff::filtered((before, old_lines), (after, new_lines), &renaming, mode)
         };
         if filter.spell_attributes && entity.is_symbol() {
-            diff.notes = attribute_changes(&diff, &mut old, &mut new)?;
+            diff.notes = attribute_changes(&diff, &mut old.tables, &mut new.tables)?;
         }
         Ok(EntityDiff { entity: entity.clone(), fate, diff })
     }

@@ -1,13 +1,13 @@
 //! What `#3`, `!12` and `@0` stand for at one moment of a run.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
-use crate::ir::side::Side;
-use crate::model::store::{Entity, EntityKind, IrStore};
-use crate::model::trace::StepRef;
+use crate::model::store::{Entity, EntityKind, IrStore, Items};
 
 /// The metadata nodes in one entity of the store.
 const PAGE: u32 = 512;
@@ -15,16 +15,14 @@ const PAGE: u32 = 512;
 pub struct Tables<'a> {
     store: &'a IrStore,
     moment: u32,
-    read: HashMap<Entity, Arc<Vec<Arc<str>>>>,
+    read: HashMap<Entity, Items>,
+    /// By the number of their first node.
+    pages: FxHashMap<u32, Items>,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(store: &'a IrStore, moment: u32) -> Self {
-        Self { store, moment, read: HashMap::new() }
-    }
-
-    pub fn at(step: StepRef<'a>, side: Side) -> Self {
-        Self::new(&step.run.ir, side.moment(&step.versions))
+        Self { store, moment, read: HashMap::new(), pages: FxHashMap::default() }
     }
 
     fn items(&mut self, kind: EntityKind, name: String) -> Result<&[Arc<str>]> {
@@ -43,8 +41,18 @@ impl<'a> Tables<'a> {
 
     /// `distinct !{!12, !13}`.
     pub fn node(&mut self, number: u32) -> Result<Option<String>> {
-        let page = self.items(EntityKind::Metadata, (number - number % PAGE).to_string())?;
-        Ok(page.get((number % PAGE) as usize).and_then(|entry| definition(entry)).map(Into::into))
+        Ok(self.node_text(number)?.map(Into::into))
+    }
+
+    pub fn node_text(&mut self, number: u32) -> Result<Option<&str>> {
+        let page = match self.pages.entry(number - number % PAGE) {
+            Entry::Occupied(read) => read.into_mut(),
+            Entry::Vacant(unread) => {
+                let entity = Entity { kind: EntityKind::Metadata, name: unread.key().to_string() };
+                unread.insert(self.store.history(&entity).items(self.moment)?)
+            }
+        };
+        Ok(page.get((number % PAGE) as usize).and_then(|entry| entry.get(entry.find(' ')? + 3..)))
     }
 
     /// The store's name for `@0`, `@1` and so on, which lasts through the run.

@@ -20,6 +20,7 @@ macro_rules! limits {
 
 limits! {
     MODULE = 2 * GIB, Bytes, "a module or a source file";
+    SOURCE = 64 * MIB, Bytes, "a source file that a trace embeds";
     OBJECT = 8 * GIB, Bytes, "an object or an archive";
     OBJECT_NAMES = 64, Times, "the names and attributes in an object or an archive";
     COMPILE_COMMANDS = 2 * GIB, Bytes, "compile_commands.json";

@@ -40,3 +40,16 @@ fn follow(place: &mut PathBuf, path: &Path, links: &mut u32) {
         }
     }
 }
+
+/// `path` as seen from `directory`, without `.` and `..`. The files need not exist any more.
+pub fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in directory.join(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if resolved.file_name().is_some() => drop(resolved.pop()),
+            part => resolved.push(part),
+        }
+    }
+    resolved
+}

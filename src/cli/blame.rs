@@ -7,11 +7,12 @@ use serde_json::json;
 
 use super::history::{one_function, step_cell, with_pass};
 use super::output::{Terminal, Verdict, with_progress};
-use super::steps::open_at;
 use crate::analysis::author::Author;
-use crate::analysis::blame::{Line, blame, not_covered};
+use crate::analysis::blame::{Authors, Line, blame, not_covered};
+use crate::analysis::navigate::function_symbols;
 use crate::ir::side::Side;
-use crate::model::trace::Trace;
+use crate::model::file;
+use crate::model::trace::{Phase, Trace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +35,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = open_at(&args.trace, &[args.step], Some(&args.function))?;
+    // A link's and a back end's lines date from the runs before them.
+    let trace = file::open_with(&args.trace, |trace| {
+        trace.decode_step(args.step)?;
+        let is_first = trace.locate(args.step).is_some_and(|(run, _)| trace.runs[run].phase < Phase::Link);
+        if is_first && function_symbols(trace).contains(&*args.function) {
+            Ok(())
+        } else {
+            trace.decode_all()
+        }
+    })?;
     let place = (trace.numbered_step(args.step)?, if args.before { Side::Before } else { Side::After });
     let function = one_function(&trace, &args.function)?;
     let lines = with_progress(|job| blame(&trace, place, &function, args.line, job))?;
@@ -55,6 +65,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
 
 fn line_json(trace: &Trace, line: &Line) -> serde_json::Value {
     let author = |author: Author| with_pass(trace, author, &author);
+    let origin = |(text, by): &(String, Authors)| json!({"text": text, "introduced": author(by.introduced)});
     json!({
         "line": line.line,
         "text": line.text,
@@ -63,7 +74,8 @@ fn line_json(trace: &Trace, line: &Line) -> serde_json::Value {
         "operands_replaced": line.authors.operands_replaced.map(author),
         "moved": line.authors.moves.last().copied().map(author),
         "moves": line.authors.moves.iter().copied().map(author).collect::<Vec<_>>(),
-        "source": line.source,
+        "source": line.chain().collect::<Vec<_>>(),
+        "lowered_from": line.lowered_from.iter().map(origin).collect::<Vec<_>>(),
     })
 }
 
@@ -75,7 +87,7 @@ fn account(trace: &Trace, line: &Line, out: &mut Terminal) -> Result<()> {
 fn table(trace: &Trace, lines: &[Line], out: &mut Terminal) -> Result<()> {
     let author = |author: Author| format!("{} {}", step_cell(author), author.name(trace)).trim().to_owned();
     let cells = |line: &Line| {
-        let source = line.source.first().map(|at| format!("{}:{}:{}", at.file, at.line, at.column));
+        let source = line.source.as_ref().map(|at| at.own().unwrap_or(at).spelled());
         let changed = line.authors.changed.map(author).unwrap_or_default();
         [
             line.line.to_string(),

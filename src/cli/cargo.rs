@@ -18,6 +18,8 @@ use crate::record::command::Words;
     after_help = "Besides the flags of `cargo build`:
   -o, --output <FOLDER>             Only record, into this folder, and open no window
       --codegen                     Also record the back end
+      --locations                   With -o, get source locations; your crates then compile twice
+      --no-source                   Leave your source files out of the traces
       --all-ir                      Keep the IR of dependencies too, where cargo compiles them
       --no-ir                       Record the steps without their IR
       --load-pass-plugin <LIBRARY>  Add a pass plugin to your crates; the build then differs"
@@ -43,7 +45,11 @@ struct Package {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let all = Words(args.flags);
+    let named = all.value("o").or(all.value("output"));
     let recipe = Recipe {
+        // The window has locations without asking.
+        locations: all.has("locations") || named.is_none(),
+        no_source: all.has("no-source"),
         codegen: all.has("codegen"),
         all_ir: all.has("all-ir"),
         no_ir: all.has("no-ir"),
@@ -51,9 +57,10 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         ..Recipe::default()
     };
     let mut flags = all.without("o").without("output").without("load-pass-plugin");
-    flags.0.retain(|flag| !["--codegen", "--all-ir", "--no-ir"].contains(&flag.as_str()));
+    flags.0.retain(|flag| {
+        !["--codegen", "--all-ir", "--no-ir", "--locations", "--no-source"].contains(&flag.as_str())
+    });
     let metadata = metadata(&flags)?;
-    let named = all.value("o").or(all.value("output"));
     let folder = named.map_or(metadata.target_directory.join("passlens"), PathBuf::from).join("");
     if named.is_none() && folder.exists() {
         std::fs::remove_dir_all(&folder).with_context(|| format!("cannot empty {}", folder.display()))?;

@@ -31,11 +31,13 @@ mod remarks;
 #[cfg(feature = "gui")]
 mod render;
 mod show;
+mod source;
 mod spelling;
 mod steps;
 #[cfg(feature = "gui")]
 mod time_frames;
 mod toolchains;
+mod why;
 mod window;
 mod wrap;
 
@@ -81,6 +83,10 @@ enum Command {
     Cargo(cargo::Args),
     /// Make a trace from a -print-after-all, -print-before-all or -print-changed log
     Import(import::Args),
+    /// Print your source, with what became of each line
+    Source(source::Args),
+    /// Tell one line's story: what each step did to it, what LLVM left undone, and what to change
+    Why(why::Args),
     /// List the steps of a trace
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
@@ -182,6 +188,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Record(args) => record::run(args, out),
         Command::Cargo(args) => cargo::run(args, out),
         Command::Import(args) => import::run(args, out),
+        Command::Source(args) => source::run(args, out),
+        Command::Why(args) => why::run(args, out),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
         Command::Extract(args) => extract::run(args, out),

@@ -87,6 +87,12 @@ pub struct RecipeFlags {
     /// Also record the back end: its passes, machine IR and assembly
     #[arg(long)]
     codegen: bool,
+    /// Get source locations without -g, for `source` and `why`. A command is then compiled twice
+    #[arg(long, conflicts_with = "no_ir")]
+    locations: bool,
+    /// Leave your source files out of the trace
+    #[arg(long)]
+    no_source: bool,
     /// Compare the stored IR with LLVM's own print of the module after every step; slow
     #[arg(long, conflicts_with_all = ["no_ir", "only_function"])]
     audit: bool,
@@ -153,6 +159,8 @@ impl RecipeFlags {
             all_ir: self.all_ir,
             codegen: self.codegen,
             audit: self.audit,
+            locations: self.locations,
+            no_source: self.no_source,
             ..Recipe::default()
         })
     }

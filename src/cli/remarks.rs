@@ -10,9 +10,11 @@ use serde::Serialize;
 use super::output::{self, Terminal, Verdict};
 use super::steps::{named_functions, named_passes};
 use crate::analysis::describe::LOGGED_REMARKS;
+use crate::analysis::locations::Locations;
 use crate::analysis::navigate::{Filter, Matches};
 use crate::analysis::remarks::{Query, counted, logs, why_none};
-use crate::ir::demangle::short_name;
+use crate::analysis::source::{NO_LOCATIONS, users_line};
+use crate::ir::demangle::{short_name, with_brief_names};
 use crate::model::file;
 use crate::model::trace::log::{Remark, RemarkKind, StepLog};
 use crate::model::trace::{StepRef, Trace};
@@ -108,11 +110,14 @@ struct RemarkJson<'a> {
     step: u32,
     #[serde(flatten)]
     remark: &'a Remark,
+    /// Where the user's code calls the inlined code that `location` is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inlined_at: Option<String>,
 }
 
 /// Returns how many steps had any to print.
 fn remarks(logs: Logs, query: &Query, json: bool, out: &mut Terminal) -> Result<usize> {
-    let mut printed = 0;
+    let (mut printed, mut has_locations, mut known) = (0, false, None);
     for entry in logs {
         let (step, mut log) = entry?;
         log.remarks.retain(|remark| query.keeps(step, remark));
@@ -120,14 +125,22 @@ fn remarks(logs: Logs, query: &Query, json: bool, out: &mut Terminal) -> Result<
             continue;
         }
         printed += 1;
-        if json {
-            log.remarks
-                .iter()
-                .try_for_each(|remark| out.json_line(&RemarkJson { step: step.number, remark }))?;
-        } else {
+        known.take_if(|(run, _)| *run != step.run_index);
+        let (_, locations) = known.get_or_insert_with(|| (step.run_index, Locations::of(step.run)));
+        if !json {
             heading(step, out)?;
-            log.remarks.iter().try_for_each(|remark| line(step, remark, out))?;
         }
+        for remark in &log.remarks {
+            has_locations |= !remark.location.is_empty() || step.run.is_imported();
+            let inlined_at = users_line(remark, locations)?;
+            match json {
+                true => out.json_line(&RemarkJson { step: step.number, remark, inlined_at })?,
+                false => line(step, remark, inlined_at, out)?,
+            }
+        }
+    }
+    if printed > 0 && !has_locations {
+        output::note(NO_LOCATIONS);
     }
     Ok(printed)
 }
@@ -136,7 +149,7 @@ fn heading(step: StepRef, out: &mut Terminal) -> Result<()> {
     out.raw(&(out.paint(&format!("step {}: {}", step.number, step.title()), Style::new().bold()) + "\n"))
 }
 
-fn line(step: StepRef, remark: &Remark, out: &mut Terminal) -> Result<()> {
+fn line(step: StepRef, remark: &Remark, inlined_at: Option<String>, out: &mut Terminal) -> Result<()> {
     let colour = match remark.kind {
         RemarkKind::Passed => AnsiColor::Green,
         RemarkKind::Missed => AnsiColor::Yellow,
@@ -145,7 +158,9 @@ fn line(step: StepRef, remark: &Remark, out: &mut Terminal) -> Result<()> {
     out.raw(&out.paint(&format!("  {:<9}", remark.kind.name()), colour.on_default()))?;
     let is_in_heading = step.unit().functions == std::slice::from_ref(&remark.function);
     let function = if is_in_heading { "".into() } else { short_name(&remark.function) };
-    let parts = [&remark.location, &*function, remark.message.trim_end()];
+    let inside = || remark.location.rsplit('/').next().unwrap_or_default();
+    let location = inlined_at.map_or(remark.location.clone(), |own| format!("{own} (inside {})", inside()));
+    let parts = [&location, &*function, &with_brief_names(remark.message.trim_end())];
     let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
     // A log gives a remark's pass at most, and never its name.
     let label = [&remark.name, &remark.pass].into_iter().find(|label| !label.is_empty());

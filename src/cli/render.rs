@@ -25,6 +25,9 @@ pub struct Args {
     /// The run to show, counted from 1, when the trace has several inputs, targets or phases
     #[arg(long, value_name = "N", conflicts_with = "step")]
     run: Option<usize>,
+    /// The line that the source view selects [default: the weightiest that LLVM missed something on]
+    #[arg(long, value_name = "FILE:LINE", value_parser = super::why::parse_place)]
+    line: Option<(String, u32)>,
     /// The trace that the compare view compares with
     #[arg(long, value_name = "TRACE", required_if_eq("view", "compare"))]
     against: Option<PathBuf>,
@@ -64,12 +67,12 @@ fn parse_scale(text: &str) -> Result<f32, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { trace, view, output, step, run, against, theme, size, scale } = args;
+    let Args { trace, view, output, step, run, line, against, theme, size, scale } = args;
     // Mesa's layer for choosing a device looks for a Wayland session, and complains if there is none.
     // SAFETY: no other thread has started yet.
     unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     super::output::check_output(&output, &against.iter().chain([&trace]).collect::<Vec<_>>())?;
-    let picture = Picture { tab: view, step, run, against, is_dark: theme == Theme::Dark, size, scale };
+    let picture = Picture { tab: view, step, run, line, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
     draft::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;
     super::output::warn_of_name(&output, Contents::Picture);

@@ -58,6 +58,9 @@ pub struct Args {
     /// Spell out attribute groups, and say what a changed one adds and drops
     #[arg(long)]
     attributes: bool,
+    /// Give each instruction's file and line in place of `!dbg`, and variables' names in debug records
+    #[arg(long)]
+    source_lines: bool,
     /// Unchanged lines around each change in a function
     #[arg(long, value_name = "LINES", default_value_t = CONTEXT)]
     context: usize,
@@ -75,6 +78,7 @@ impl Args {
             hide_debug_info: self.hide_debug_info,
             hide_metadata: self.hide_metadata,
             spell_attributes: self.attributes,
+            source_lines: self.source_lines,
         }
     }
 }

@@ -86,24 +86,11 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
 }
 
 pub fn check_recipe(recipe: &Recipe) -> Result<()> {
-    let Recipe {
-        plugins, only_functions, no_ir, all_ir, codegen, audit, timeout_seconds, no_autoload, ..
-    } = recipe.clone();
-    let allowed = Recipe {
-        plugins,
-        only_functions,
-        no_ir,
-        all_ir,
-        codegen,
-        audit,
-        timeout_seconds,
-        no_autoload,
-        ..Recipe::default()
-    };
+    let Recipe { plugins, no_autoload, .. } = recipe.clone();
     ensure!(
-        *recipe == allowed,
+        *recipe == Recipe { plugins, no_autoload, ..Recipe::default().recording_as(recipe) },
         "the command chooses its own LLVM, inputs and pipeline; beside it, only --load-pass-plugin, --only-function, \
-         --no-ir, --all-ir, --codegen, --audit and --timeout count"
+         --no-ir, --all-ir, --codegen, --locations, --no-source, --audit and --timeout count"
     );
     Ok(())
 }

@@ -38,7 +38,12 @@ pub fn read_all_ir(trace: &Trace) {
 
 fn read_step(trace: &Trace, step: StepRef<'_>) {
     let span = Span::new(step, step);
-    let filters = DisplayFilter { hide_debug_info: true, hide_metadata: true, spell_attributes: true };
+    let filters = DisplayFilter {
+        hide_debug_info: true,
+        hide_metadata: true,
+        spell_attributes: true,
+        source_lines: true,
+    };
     for entity in span.entities(&[]) {
         for (mode, filter) in [(Mode::Exact, DisplayFilter::default()), (Mode::Quiet, filters)] {
             let Ok(change) = span.diff(entity, mode, filter) else { continue };

@@ -71,6 +71,9 @@ fn remark(location: &str, message: &str) -> Remark {
     let location = if location.starts_with("<unknown") { "" } else { location };
     let [pass, name, function] = [const { String::new() }; 3];
     Remark {
+        location_node: None,
+        ambiguous: false,
+        block: String::new(),
         kind: RemarkKind::Analysis,
         pass,
         name,

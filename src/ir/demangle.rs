@@ -15,6 +15,43 @@ pub fn short_name(symbol: &str) -> Cow<'_, str> {
     demangle_with(symbol, &options).map_or(symbol.into(), Cow::Owned)
 }
 
+/// As [`short_name`], but a long one loses its template arguments: `std::vector<…>::at`.
+pub fn brief_name(symbol: &str) -> String {
+    const LONG: usize = 32;
+    let (name, mut brief, mut depth) = (short_name(symbol), String::new(), 0);
+    if name.len() <= LONG {
+        return name.into();
+    }
+    for (at, character) in name.char_indices() {
+        let before = &name[..at];
+        // A bracket that follows no name opens the type of a Rust method.
+        let follows_name =
+            before.ends_with(|c: char| c.is_alphanumeric() || c == '_') || before.ends_with("::");
+        let is_impl = name[at..].starts_with("<impl ");
+        match character {
+            '<' if depth > 0 => depth += 1,
+            '<' if follows_name && !is_impl && !before.ends_with("operator") => {
+                depth = 1;
+                brief += "<…>";
+            }
+            '>' if depth > 0 && !before.ends_with('-') => depth -= 1,
+            _ if depth == 0 => brief.push(character),
+            _ => {}
+        }
+    }
+    brief
+}
+
+/// `text` with the [`brief_name`] of each symbol in it.
+pub fn with_brief_names(text: &str) -> String {
+    let ends_symbol = |c: char| !c.is_ascii_alphanumeric() && !"_$.".contains(c);
+    let word = |piece: &str| {
+        let symbol = piece.trim_end_matches(ends_symbol).trim_end_matches('.');
+        brief_name(symbol) + &piece[symbol.len()..]
+    };
+    text.split_inclusive(ends_symbol).map(word).collect()
+}
+
 /// `a::f` of `a::f::<u8>`, and `<a::V>::len` of `<a::V<u8>>::len`: what all of a Rust function's instances share.
 pub fn rust_path(symbol: &str) -> Option<String> {
     let (name, mut path) = (format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?), String::new());
@@ -59,6 +96,8 @@ mod tests {
         assert_eq!(demangle("_RNvCs1234_4demo3run").unwrap(), "demo::run");
         assert_eq!(rust_path("_RINvCs1234_4demo3runhEB2_").unwrap(), "demo::run");
         assert_eq!(rust_path("_ZN4demo10V$LT$T$GT$3len17h0123456789abcdefE").unwrap(), "demo::V::len");
+        let message = with_brief_names("'_ZNKSt6vectorIiSaIiEE2atEm' is in é _ZN3geo4areaEii.");
+        assert_eq!(message, "'std::vector<…>::at' is in é geo::area.");
         for plain in ["f", "i", "main", "_Z", "ZN1aE"] {
             assert_eq!(demangle(plain), None);
         }

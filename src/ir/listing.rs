@@ -29,6 +29,10 @@ impl Listing {
         &self.text[start..self.ends[index]]
     }
 
+    pub fn get(&self, index: usize) -> Option<&str> {
+        (index < self.line_count()).then(|| self.line(index))
+    }
+
     /// The definition that a line is in, and the line's index in that function's own text.
     #[cfg(feature = "gui")]
     pub fn function_at(&self, index: usize) -> Option<(&str, usize)> {

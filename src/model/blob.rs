@@ -51,6 +51,12 @@ impl Blob {
         Ok(if has_checksum { frame } else { compress(&bytes)?.into() })
     }
 
+    /// Takes it into memory, still compressed.
+    pub fn detach(&mut self) -> Result<()> {
+        *self = Self::Memory(self.compressed()?.as_ref().into());
+        Ok(())
+    }
+
     fn compressed(&self) -> Result<Cow<'_, [u8]>> {
         Ok(match self {
             Self::Empty => compress(&[])?.into(),

@@ -4,17 +4,19 @@ mod across;
 #[cfg(feature = "gui")]
 pub mod build;
 pub mod database;
+pub mod each;
 mod findings;
 mod plugins;
 mod summary;
 mod twice;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
+use crate::base::place::resolve;
 use crate::base::text::{self, count, list, number};
 #[cfg(feature = "gui")]
 use crate::model::finding::Finding;
@@ -106,17 +108,4 @@ fn summarise(files: &[PathBuf], job: &Job) -> Result<Vec<Summary>> {
     };
     let summaries = cores::map(files, |_| job.is_cancelled(), read);
     if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(summaries) }
-}
-
-/// `path` as seen from `directory`, without `.` and `..`. The files need not exist any more.
-fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for part in directory.join(path).components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if resolved.file_name().is_some() => drop(resolved.pop()),
-            part => resolved.push(part),
-        }
-    }
-    resolved
 }

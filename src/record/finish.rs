@@ -1,5 +1,7 @@
 //! What every recording ends with, whether it was of a recipe's inputs or of a command.
 
+use std::time::SystemTime;
+
 use itertools::Itertools;
 
 use crate::analysis::diagnose::{self, recording};
@@ -9,15 +11,17 @@ use crate::llvm::toolchain::Toolchain;
 use crate::llvm::trust;
 use crate::model::trace::Trace;
 
-/// `survey` builds every named pipeline for a target, if a finding needs that.
+/// `started` is when the recording began. `survey` builds every named pipeline for a target, if a finding needs that.
 pub fn finish<'a>(
     trace: &mut Trace,
+    started: SystemTime,
     losses: impl IntoIterator<Item = Loss>,
     toolchains: impl IntoIterator<Item = &'a Toolchain>,
     survey: impl FnOnce(&str) -> Option<Matrix>,
 ) {
     trace.findings.extend(losses.into_iter().unique().map(|loss| recording::lost(&loss)));
     trace.findings.extend(toolchains.into_iter().find_map(recording::newer_llvm));
+    super::embed::embed(trace, started);
     trust::remember(trace);
     diagnose::review::review(trace, survey);
 }

@@ -5,6 +5,7 @@ pub mod command;
 mod compare;
 mod compile;
 mod cursor;
+mod embed;
 pub mod file_kind;
 mod finish;
 #[cfg(test)]
@@ -116,6 +117,7 @@ fn record_then(
     mut then: impl FnMut(&RecordContext<'_>, &Trace) -> Result<()>,
 ) -> Result<Trace> {
     let mut trace = Trace { recipe: recipe.clone(), directory: current_folder()?, ..Trace::default() };
+    let started = std::time::SystemTime::now();
     // A link or a back end makes its objects whether or not they are asked for.
     goal.objects |= goal.steps && (!recipe.lto.is_empty() || recipe.codegen);
     let mut modules = Vec::new();
@@ -168,7 +170,9 @@ fn record_then(
             trace.findings.extend(skips.findings(&trace));
             trace.findings.extend(source::flags::unused(recipe, needs_clang).filter(|_| !modules.is_empty()));
             let losses = std::mem::take(&mut *losses.lock().unwrap_or_else(PoisonError::into_inner));
-            finish::finish(&mut trace, losses, [&context.toolchain], |target| context.survey(target).ok());
+            finish::finish(&mut trace, started, losses, [&context.toolchain], |target| {
+                context.survey(target).ok()
+            });
             then(&context, &trace).map(|()| trace)
         })?;
     }

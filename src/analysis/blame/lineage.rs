@@ -6,6 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::replay::Item;
+use crate::ir::instruction::Instruction;
 use crate::ir::token::{Class, first_symbol, tokens};
 
 type Key = fn(&str) -> Option<String>;
@@ -35,6 +36,21 @@ pub fn complete(old: &[Item], new: &[Item], parents: &mut [Option<usize>], unkno
             pair(old, new, parents, |item| Some(item).filter(|item| unknown(item)).and_then(key), place);
         }
     }
+}
+
+/// The same for lines of machine IR, of which the edits keep only those with the very same text.
+pub fn complete_machine_ir(old: &[Item], new: &[Item], parents: &mut [Option<usize>]) {
+    for place in [Place::SamePredecessor, Place::SameSuccessor] {
+        pair(old, new, parents, |line| Some(machine_role(line)), place);
+    }
+}
+
+/// An instruction's opcode and location, or the first word of another line.
+fn machine_role(line: &str) -> String {
+    let opcode = tokens(line).find(|token| token.class == Class::Opcode).map(|token| token.text);
+    let location = line.split_once(" debug-location ").and_then(|(_, rest)| rest.split([';', ' ']).next());
+    let first_word = || line.split_whitespace().next().unwrap_or_default();
+    format!("{} {}", opcode.unwrap_or_else(first_word), location.unwrap_or_default())
 }
 
 fn pair(
@@ -79,7 +95,7 @@ fn result(item: &str) -> Option<(&str, &str)> {
 /// An instruction never changes its opcode: one that takes over another's name is new.
 fn identity(item: &str) -> Option<String> {
     match result(item) {
-        Some((name, rest)) => Some(format!("{name} = {}", opcode(rest))),
+        Some((name, _)) => Some(format!("{name} = {}", Instruction(item).opcode())),
         None if item.starts_with('%') => item.split('\t').next().map(Into::into),
         None if item.starts_with(' ') => None,
         None => Some(if item == "}" { "end" } else { "header" }.into()),
@@ -96,18 +112,13 @@ fn form(item: &str) -> Option<String> {
 
 fn void_role(item: &str) -> Option<String> {
     let text = item.strip_prefix(' ').filter(|_| result(item).is_none())?.trim_start();
-    let detail = match opcode(text) {
+    let detail = match Instruction(item).opcode() {
         "call" | "invoke" => first_symbol(text),
         // A conditional branch does not become a plain one in place.
         "br" => text.split(' ').nth(1),
         _ => None,
     };
-    Some(format!("{} {}", opcode(text), detail.unwrap_or_default()))
-}
-
-fn opcode(instruction: &str) -> &str {
-    let mut words = instruction.split([' ', '(']);
-    words.find(|word| !matches!(*word, "tail" | "musttail" | "notail")).unwrap_or_default()
+    Some(format!("{} {}", Instruction(item).opcode(), detail.unwrap_or_default()))
 }
 
 /// The item without the names and numbers of local values and blocks.

@@ -1,13 +1,15 @@
 //! Replays a function's versions, and keeps each item's authors.
 
+use std::ops::Deref;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Authors, lineage};
+use super::{Authors, earlier_run, lineage};
 use crate::analysis::author::Author;
 use crate::base::job::{Cancelled, Job};
 use crate::base::limits;
+use crate::ir::instruction::Instruction;
 use crate::model::store::{Edit, Effect, Entity};
 use crate::model::trace::Trace;
 
@@ -17,19 +19,25 @@ pub type Item = Rc<str>;
 pub fn replay(
     trace: &Trace,
     run: usize,
-    function: &str,
+    entity: &Entity,
     moment: u32,
     job: &Job,
 ) -> Result<(Vec<Item>, Vec<Authors>)> {
     let (store, is_exact) = (&trace.runs[run].ir, trace.runs[run].notes.exact_identity);
     let (mut items, mut authors) = (Vec::<Item>::new(), Vec::<Authors>::new());
-    let entity = Entity::function(function);
-    for (number, version) in store.history(&entity).versions().take_while(|&(number, _)| number < moment) {
+    let is_machine = entity.is_of_back_end();
+    for (number, version) in store.history(entity).versions().take_while(|&(number, _)| number < moment) {
         ensure!(!job.is_cancelled(), Cancelled);
         let (next, mut parents) = apply(&items, store.edits_of(number)?)?;
         // Bookkeeping reads the same on both sides.
         if version.effect != Effect::Bookkeeping || next.len() != items.len() {
-            lineage::complete(&items, &next, &mut parents, |item| !is_exact || is_debug_record(item));
+            if is_machine {
+                lineage::complete_machine_ir(&items, &next, &mut parents);
+            } else {
+                lineage::complete(&items, &next, &mut parents, |item| {
+                    !is_exact || Instruction(item).is_debug_record()
+                });
+            }
             let author = Author::of(trace, run, number, version);
             let moved = moved_between_blocks(&items, &next, &parents);
             let inherit = |index: usize| {
@@ -46,6 +54,9 @@ pub fn replay(
                 own
             };
             authors = (0..next.len()).map(inherit).collect();
+            if author == Author::Input && !is_machine {
+                earlier_run::inherit(trace, run, &entity.name, &next, &mut authors, job)?;
+            }
         }
         items = next;
     }
@@ -77,13 +88,13 @@ fn apply(items: &[Item], edits: Vec<Edit>) -> Result<(Vec<Item>, Vec<Option<usiz
     Ok((next, parents))
 }
 
-pub fn is_debug_record(item: &str) -> bool {
-    item.starts_with("    #dbg_")
-}
-
 /// Whether each new item is an old instruction in another block. One that went along with its block's
 /// terminator has not moved: the block was only split or merged.
-fn moved_between_blocks(old: &[Item], new: &[Item], parents: &[Option<usize>]) -> Vec<bool> {
+pub fn moved_between_blocks<T: Deref<Target = str>>(
+    old: &[T],
+    new: &[T],
+    parents: &[Option<usize>],
+) -> Vec<bool> {
     let (old_blocks, new_blocks) = (block_starts(old), block_starts(new));
     let mut heirs = vec![None; old.len()];
     for (index, parent) in parents.iter().enumerate() {
@@ -96,17 +107,20 @@ fn moved_between_blocks(old: &[Item], new: &[Item], parents: &[Option<usize>]) -
     }
     let has_moved = |index: usize| {
         let (from, to) = (old_blocks[parents[index]?], new_blocks[index]);
-        let is_instruction = new[index].starts_with(' ') && !is_debug_record(&new[index]);
-        Some(is_instruction && heirs[from] != Some(to) && terminator_blocks[from] != Some(to))
+        Some(
+            heirs[from] != Some(to)
+                && terminator_blocks[from] != Some(to)
+                && Instruction(&new[index]).is_code(),
+        )
     };
     (0..new.len()).map(|index| has_moved(index).unwrap_or(false)).collect()
 }
 
 /// The index of the label above each item.
-fn block_starts(items: &[Item]) -> Vec<usize> {
+fn block_starts<T: Deref<Target = str>>(items: &[T]) -> Vec<usize> {
     let mut label = 0;
-    let start = |(index, item): (usize, &Item)| {
-        label = if item.starts_with('%') { index } else { label };
+    let start = |(index, item): (usize, &T)| {
+        label = if item.starts_with('%') || item.starts_with("bb.") { index } else { label };
         label
     };
     items.iter().enumerate().map(start).collect()

@@ -7,13 +7,13 @@ use super::grid::{self, Cell};
 use super::{Graph, route};
 use crate::analysis::graph::geometry::{Point, Rect};
 
-pub const BOX_WIDTH: f32 = 380.0;
+pub const BOX_WIDTH: f32 = 466.0;
 pub const TITLE_HEIGHT: f32 = 20.0;
 pub const LINE_HEIGHT: f32 = 14.0;
 pub const PADDING: f32 = 6.0;
 pub const TEXT_SIZE: f32 = 11.0;
 /// How many monospace characters fit a line, with its sign.
-pub const COLUMNS: usize = 55;
+pub const COLUMNS: usize = 68;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {

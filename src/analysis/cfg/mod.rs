@@ -81,9 +81,29 @@ pub struct Graph {
 impl Graph {
     /// Of one side, or of both. This reads the store: call it off the window's thread.
     pub fn read(step: StepRef, function: &str, side: Option<Side>) -> Result<Self> {
-        let blocks = |own: Side| {
+        Self::read_with(step, function, side, |_| Ok(()))
+    }
+
+    /// Both sides, with each line's source location spelled out.
+    #[cfg(feature = "gui")]
+    pub fn with_source_lines(step: StepRef, function: &str) -> Result<Self> {
+        let mut locations = super::locations::Locations::at(step.run, step.versions.end);
+        Self::read_with(step, function, None, |text| {
+            super::source_lines::spelled(text, &mut locations).map(|new| *text = new)
+        })
+    }
+
+    fn read_with(
+        step: StepRef,
+        function: &str,
+        side: Option<Side>,
+        mut edit: impl FnMut(&mut String) -> Result<()>,
+    ) -> Result<Self> {
+        let mut blocks = |own: Side| {
             step.ensure_sight_of(function, side.unwrap_or(own))?;
-            step.run.ir.blocks_of(function, &step.versions, side.unwrap_or(own))
+            let mut blocks = step.run.ir.blocks_of(function, &step.versions, side.unwrap_or(own))?;
+            blocks.iter_mut().flat_map(|block| &mut block.lines).try_for_each(|line| edit(&mut line.text))?;
+            anyhow::Ok(blocks)
         };
         Ok(Self::new(&blocks(Side::Before)?, &blocks(Side::After)?))
     }

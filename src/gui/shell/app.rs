@@ -49,6 +49,8 @@ pub struct App {
     pub project: Option<ProjectView>,
     pub tab: Tab,
     pub views: Views,
+    /// The Source tab needs the width, so there the sidebar starts out folded away.
+    pub has_sidebar_beside_source: bool,
     pub preferences: Preferences,
     pub toolbar: Toolbar,
     pub sidebar: Sidebar,
@@ -75,6 +77,7 @@ impl App {
             project: None,
             tab: Tab::default(),
             views: Views::default(),
+            has_sidebar_beside_source: false,
             preferences: preferences.unwrap_or_default(),
             toolbar: Toolbar::default(),
             sidebar: Sidebar::default(),
@@ -123,6 +126,14 @@ impl App {
     /// Whether there are inputs and options to choose: a build command brings its own.
     pub fn has_choices(&self) -> bool {
         !self.shows_project() && self.session.recipe.command.is_none()
+    }
+
+    pub fn shows(&self, part: Part) -> bool {
+        let has_trouble = self.session.failure.is_some() || !self.session.has_picture();
+        match part {
+            Part::Sidebar if self.tab == Tab::Source && !has_trouble => self.has_sidebar_beside_source,
+            _ => self.preferences.shows(part),
+        }
     }
 
     pub fn is_loading(&self) -> bool {

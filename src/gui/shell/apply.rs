@@ -9,6 +9,7 @@ use crate::gui::state::action::{Action, Dialog, Purpose};
 use crate::gui::state::examples::{EXAMPLES, Subject};
 use crate::gui::state::files::{self, Files, Handled};
 use crate::gui::state::jobs::Task;
+use crate::gui::state::preferences::Part;
 use crate::gui::state::session::{Focus, Source};
 use crate::gui::views::project::ProjectView;
 use crate::model::recipe::Recipe;
@@ -57,12 +58,23 @@ impl App {
             Action::CloseHint => session.hint = None,
             Action::FindToolchains => self.find_toolchains(),
             Action::Dialog(dialog) => self.dialogs.open(dialog),
+            Action::Toggle(Part::Sidebar) if self.tab == Tab::Source => {
+                self.has_sidebar_beside_source ^= true
+            }
             Action::Toggle(part) => self.preferences.toggle(part),
             Action::Palette => self.dialogs.palette = Some(super::palette::CommandPalette::new(self)),
             Action::ShowFunction(symbol) => {
                 self.tab = if self.tab == Tab::Cfg { Tab::Cfg } else { Tab::Steps };
                 self.views.steps.show_steps_of_function(&symbol);
                 self.views.cfg.chosen = Some(symbol);
+            }
+            Action::ShowLine(path, line) => {
+                self.tab = Tab::Source;
+                self.views.source.select(&path, line);
+            }
+            Action::RunWith(recipe) => {
+                (session.recipe, session.is_stale) = (*recipe, true);
+                self.apply(Action::Run);
             }
             Action::SetTheme(theme) => self.ctx.set_theme(theme),
             Action::Quit => self.ctx.send_viewport_cmd(egui::ViewportCommand::Close),
@@ -153,6 +165,13 @@ impl App {
         if files.replace && !files.inputs.is_empty() {
             self.show_tab_for(files.has_ir);
             self.session.clear_inputs();
+            // Whoever opens source code without a plugin wants to know what became of it.
+            if files.has_source
+                && files.plugins.is_empty()
+                && self.session.recipe.libraries().next().is_none()
+            {
+                (self.tab, self.session.recipe.codegen) = (Tab::Source, true);
+            }
         } else if self.session.recipe.command.is_some() || self.session.log().is_some() {
             self.session.close();
         }
@@ -177,6 +196,8 @@ impl App {
     fn show_tab_for(&mut self, has_ir: bool) {
         if !has_ir {
             self.tab = Tab::Elf;
+        } else if self.tab == Tab::Source {
+            self.tab = Tab::Pipeline;
         }
     }
 }

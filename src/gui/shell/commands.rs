@@ -39,7 +39,7 @@ impl Command {
     /// The title, with a tick for what is switched on.
     pub fn label(&self, app: &App) -> String {
         match self.action {
-            Action::Toggle(part) if app.preferences.shows(part) && (self.is_enabled)(app) => {
+            Action::Toggle(part) if app.shows(part) && (self.is_enabled)(app) => {
                 format!("{}  ✓", self.title)
             }
             _ => self.title.into(),
@@ -78,7 +78,7 @@ pub fn all() -> Vec<Command> {
         Command::new(File, "Quit", Action::Quit).key(CTRL, Key::Q).group(),
         Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R).when(|app| app.session.log().is_none()),
         Command::new(Run, "Run again when files change", Action::Toggle(Part::Watch))
-            .when(|app| app.session.source == Source::User && app.has_choices()),
+            .when(|app| app.session.source == Source::User && !app.shows_project()),
         Command::new(Run, "Cancel the run", Action::Cancel)
             .key(CTRL, Key::Period)
             .when(|app| app.session.recording.is_some()),

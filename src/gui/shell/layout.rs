@@ -42,7 +42,7 @@ impl App {
             actions.extend(timeline.show(ui, |ui| self.views.steps.timeline(ui, &shown)).inner);
         }
         let is_wide = ui.available_width() >= 1400.0;
-        if self.preferences.shows(Part::Sidebar) {
+        if self.shows(Part::Sidebar) {
             let panel = Panel::left("sidebar").frame(panel_frame(ui, 0, 0)).size_range(190.0..=420.0);
             let tally =
                 self.tally.latest().filter(|(key, _)| key.0 == shown.generation).map(|(_, tally)| tally);

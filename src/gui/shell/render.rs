@@ -29,6 +29,8 @@ pub struct Picture {
     pub step: Option<u32>,
     /// The run to show, counted from 1.
     pub run: Option<usize>,
+    /// The line that the Source tab selects, after the end of its file's path.
+    pub line: Option<(String, u32)>,
     /// The other side of the Compare tab.
     pub against: Option<PathBuf>,
     pub is_dark: bool,
@@ -57,6 +59,7 @@ pub fn render(trace: Trace, path: PathBuf, picture: &Picture) -> Result<Vec<u8>>
         .build_eframe(|creation| {
             let mut app = App::new(creation, Environment::headless());
             app.session.open(trace, Source::File(path));
+            picture.line.iter().for_each(|(file, line)| app.views.source.select(file, *line));
             app.tab = picture.tab;
             against.into_iter().for_each(|other| app.take_in(other));
             selecting.into_iter().for_each(|action| app.apply(action));

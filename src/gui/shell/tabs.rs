@@ -13,13 +13,15 @@ use crate::gui::views::phases::PhasesView;
 use crate::gui::views::pipeline::PipelineView;
 use crate::gui::views::plugins::PluginsView;
 use crate::gui::views::profile::ProfileView;
+use crate::gui::views::source::SourceView;
 use crate::gui::views::steps::StepsView;
 use crate::gui::widgets;
-use crate::model::trace::{Phase, Run, Trace};
+use crate::model::trace::{Command, Phase, Run, Trace};
 
 #[derive(Default)]
 pub struct Views {
     pub pipeline: PipelineView,
+    pub source: SourceView,
     pub steps: StepsView,
     pub profile: ProfileView,
     pub cfg: CfgView,
@@ -55,6 +57,16 @@ pub const TABS: &[TabEntry] = &[
         show: |views, ui, shown| views.pipeline.show(ui, shown),
         details: node_details,
         has_details: |selection| selection.node.is_some(),
+        count: |_| 0,
+        follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Source,
+        title: "Source",
+        key: Key::Num9,
+        show: |views, ui, shown| views.source.show(ui, shown),
+        details: |views, ui, shown| views.source.details(ui, shown),
+        has_details: |_| true,
         count: |_| 0,
         follows_run: true,
     },
@@ -159,6 +171,10 @@ impl Tab {
                 !recipe.lto.is_empty()
                     || trace.runs.iter().any(|run| run.lto.is_some())
                     || trace.objects.iter().any(|object| object.lto.is_some() && object.trace.is_none())
+            }
+            Self::Source => {
+                let has_front_end = |command: &Command| command.work.is_some_and(|work| work.front_end);
+                !trace.sources.is_empty() || trace.commands.iter().any(has_front_end)
             }
             Self::Matrix => shown.has_choices() && !trace.is_legacy(),
             Self::Elf | Self::Plugins => !shown.is_log(),

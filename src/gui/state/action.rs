@@ -34,6 +34,8 @@ pub enum Action {
     Palette,
     /// Narrows the steps to those that changed the function with this symbol.
     ShowFunction(String),
+    /// Opens the Source tab on a line. The end of the path is enough.
+    ShowLine(String, u32),
     Quit,
     Focus(Option<Focus>),
     GoTo(Place),
@@ -51,6 +53,8 @@ pub enum Action {
     ShowRemarksOf(u32),
     /// Replaces the recipe, which then runs.
     SetRecipe(Box<Recipe>),
+    /// Replaces the recipe and runs it, even if it came with a trace.
+    RunWith(Box<Recipe>),
     /// Sets the recipe, and opens a run's graph at the first site of an extension point.
     OpenSite {
         recipe: Box<Recipe>,

@@ -37,6 +37,8 @@ pub struct Files {
     pub plugins: Vec<PathBuf>,
     pub legacy_plugins: Vec<PathBuf>,
     pub has_ir: bool,
+    /// Whether any of that is C, C++ or Rust.
+    pub has_source: bool,
     /// Whether the inputs take the place of the recipe's, or join them.
     pub replace: bool,
 }
@@ -90,7 +92,8 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
             FileKind::Plugin if replace => files = files.with_plugin(path),
             // As an input, a trace or a library only adds columns to the ELF tab.
             FileKind::Object | FileKind::Plugin | FileKind::Trace => files.inputs.push(path),
-            FileKind::Ir | FileKind::Bitcode | FileKind::Source | FileKind::Rust => {
+            kind @ (FileKind::Ir | FileKind::Bitcode | FileKind::Source | FileKind::Rust) => {
+                files.has_source |= matches!(kind, FileKind::Source | FileKind::Rust);
                 files.has_ir = true;
                 files.inputs.push(path);
             }

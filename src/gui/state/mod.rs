@@ -22,6 +22,7 @@ use toolchains::Installed;
 pub enum Tab {
     #[default]
     Pipeline,
+    Source,
     Steps,
     Cfg,
     Profile,

@@ -10,4 +10,5 @@ pub mod pipeline;
 pub mod plugins;
 pub mod profile;
 pub mod project;
+pub mod source;
 pub mod steps;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use egui::text::LayoutJob;
 use egui::{Align2, Color32, FontId, Rect, TextFormat, Ui, pos2};
 
+use crate::analysis::source_lines::MARK;
 use crate::base::text::printable;
 use crate::gui::state::theme::{self, Palette};
 use crate::ir::highlight::Segment;
@@ -12,6 +13,7 @@ use crate::ir::side::Side;
 
 /// The columns between the line numbers and the text, for `+` or `-`.
 const SIGN_COLUMNS: usize = 3;
+const MOST_LOCATION_COLUMNS: usize = 18;
 pub const TAB_COLUMNS: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -22,6 +24,8 @@ pub struct Pen {
     pub advance: f32,
     /// The digits in the largest line number.
     pub digits: usize,
+    /// The length of the longest source location. With 0, the gutter has none.
+    pub location_columns: usize,
 }
 
 pub struct Line<'a> {
@@ -43,13 +47,33 @@ fn with_tab_stops(text: Cow<str>, column: usize) -> Cow<str> {
     rest.split('\t').fold(first.to_owned(), pad).into()
 }
 
+/// The last columns of a text.
+pub fn end_of(text: &str, columns: usize) -> String {
+    match text.chars().count().checked_sub(columns) {
+        Some(surplus @ 1..) => std::iter::once('…').chain(text.chars().skip(surplus + 1)).collect(),
+        _ => text.into(),
+    }
+}
+
 pub fn font() -> FontId {
     FontId::monospace(theme::CODE_SIZE)
 }
 
 impl Pen {
     pub fn gutter(&self, number_columns: usize) -> f32 {
-        (number_columns * (self.digits + 1) + SIGN_COLUMNS) as f32 * self.advance
+        let location =
+            if self.location_columns > 0 { self.location_columns.min(MOST_LOCATION_COLUMNS) + 1 } else { 0 };
+        (number_columns * (self.digits + 1) + location + SIGN_COLUMNS) as f32 * self.advance
+    }
+
+    /// Takes the source location off the end of a line.
+    fn split<'a, 'b>(&self, segments: &'b [Segment<'a>]) -> (&'b [Segment<'a>], Option<&'b Segment<'a>>) {
+        match segments.split_last() {
+            Some((last, code)) if self.location_columns > 0 && last.text.starts_with(MARK) => {
+                (code, Some(last))
+            }
+            _ => (segments, None),
+        }
     }
 
     /// `offset` is how far the text is scrolled sideways.
@@ -70,16 +94,28 @@ impl Pen {
         }
         let gutter = self.gutter(line.numbers.len());
         painter.text(at(gutter - 2.0 * self.advance), Align2::LEFT_CENTER, sign, font(), ink);
+        let (segments, location) = self.split(line.segments);
+        if let Some(location) = location {
+            let text = end_of(&location.text[MARK.len()..], MOST_LOCATION_COLUMNS);
+            let ink = if location.changed { ink } else { palette.syntax.metadata };
+            painter.text(
+                at(gutter - 3.0 * self.advance),
+                Align2::RIGHT_CENTER,
+                printable(&text),
+                font(),
+                ink,
+            );
+        }
 
         let skipped = (offset / self.advance) as usize;
         let visible = (place.width() / self.advance) as usize + 1;
-        let galley = painter.layout_job(self.job(line.segments, skipped, visible, mark));
+        let galley = painter.layout_job(self.job(segments, skipped, visible, mark));
         let corner =
             at(gutter + skipped as f32 * self.advance - offset) - egui::Vec2::Y * galley.size().y / 2.0;
         painter.with_clip_rect(place.with_min_x(place.left() + gutter)).galley(corner, galley, palette.text);
 
         let last = ((offset + place.width() - gutter) / self.advance) as usize;
-        if self.has_mark_after(line.segments, last) {
+        if self.has_mark_after(segments, last) {
             let edge = place.with_min_x(place.right() - 2.0 * self.advance);
             painter.rect_filled(edge, 0, mark);
             painter.text(edge.center(), Align2::CENTER_CENTER, "»", font(), palette.text);

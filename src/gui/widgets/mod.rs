@@ -1,5 +1,6 @@
 //! Small widgets that several views use.
 
+pub mod async_query;
 pub mod camera;
 pub mod command;
 pub mod finding;

@@ -82,6 +82,8 @@ pub enum Event {
     Repeated {
         is_whole: bool,
     },
+    /// For the function whose assembly was just written.
+    AssemblyLocations(Vec<(u32, Option<u32>)>),
 }
 
 #[derive(Debug, Deserialize)]

@@ -75,6 +75,9 @@ pub struct Remark {
     function: String,
     location: String,
     message: String,
+    location_node: Option<u32>,
+    ambiguous: bool,
+    block: String,
 }
 
 #[derive(Deserialize)]

@@ -7,6 +7,11 @@ use anyhow::Result;
 use super::Toolchain;
 use crate::model::recipe::{Level, Recipe, Target};
 
+/// clang tracks locations for any remark that is asked for, and no pass has this name. Unlike `-g`, this
+/// adds nothing to an object.
+pub const CLANG_LOCATIONS: &str = "-Rpass=passlens-locations";
+pub const RUSTC_LOCATIONS: &str = "-Cdebuginfo=line-tables-only";
+
 #[derive(Clone, Debug)]
 pub struct Invocation {
     /// The program, then its arguments.
@@ -270,7 +275,7 @@ impl Toolchain {
         // Any program will do as the linker, but the driver adds LLVMgold's options unless it is lld.
         let linker = ["-fuse-ld=lld".into(), format!("--ld-path={}", self.tool("clang")?)];
         Ok(self
-            .clang(recipe, target, true)?
+            .clang(&Recipe { locations: false, ..recipe.clone() }, target, true)?
             .args(["-###", "-flto", "-nostdlib"])
             .args(linker)
             .args(["-x", "ir"])
@@ -289,6 +294,7 @@ impl Toolchain {
                 .args(target.abi.iter().flat_map(|abi| direct("-target-abi", abi)))
                 .args(target.features.iter().flat_map(|feature| direct("-target-feature", feature)));
         }
+        let command = command.args(recipe.locations.then_some(CLANG_LOCATIONS));
         Ok(command.args(recipe.cflags.iter().filter(|flag| suits_lto(flag, is_for_lto))))
     }
 }

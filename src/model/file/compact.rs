@@ -33,6 +33,8 @@ struct Directory {
     /// The trace without the parts below.
     trace: Trace,
     modules: Vec<Frame>,
+    #[serde(default)]
+    sources: Vec<Frame>,
     runs: Vec<RunFrames>,
 }
 
@@ -54,7 +56,7 @@ enum Part {
     Module,
     /// The directory, or a run's steps. It stays in memory.
     Index,
-    /// IR or remarks, read on demand.
+    /// IR, remarks or source, read on demand.
     Page,
 }
 
@@ -97,6 +99,8 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
         .iter_mut()
         .map(|module| put(Part::Module, &take(&mut module.contents)))
         .collect::<Result<_>>()?;
+    let sources = trace.sources.iter_mut().map(|source| put(Part::Page, &take(&mut source.contents)));
+    let sources = sources.collect::<Result<_>>()?;
     let mut runs = Vec::new();
     for run in &mut trace.runs {
         let (index, blocks) = take(&mut run.ir).into_parts();
@@ -110,7 +114,7 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
                 .collect::<Result<_>>()?,
         });
     }
-    let directory = Blob::in_memory(&serde_json::to_vec(&Directory { trace, modules, runs })?)?;
+    let directory = Blob::in_memory(&serde_json::to_vec(&Directory { trace, modules, sources, runs })?)?;
     let (directory, _) = put(Part::Index, &directory)?;
     Ok(out.write_all(&directory.to_le_bytes())?)
 }
@@ -136,13 +140,17 @@ fn read_frames(file: Arc<File>) -> Result<Trace> {
     };
 
     let directory = blob(Part::Index, (offset, end.saturating_sub(offset)))?.read()?;
-    let Directory { mut trace, modules, runs } = serde_json::from_slice(&directory)?;
+    let Directory { mut trace, modules, sources, runs } = serde_json::from_slice(&directory)?;
     ensure!(
-        modules.len() == trace.modules.len() && runs.len() == trace.runs.len(),
+        (modules.len(), sources.len(), runs.len())
+            == (trace.modules.len(), trace.sources.len(), trace.runs.len()),
         "its directory is incomplete"
     );
     for (module, frame) in trace.modules.iter_mut().zip(modules) {
         module.contents = blob(Part::Module, frame)?;
+    }
+    for (source, frame) in trace.sources.iter_mut().zip(sources) {
+        source.contents = blob(Part::Page, frame)?;
     }
     for (run, frames) in trace.runs.iter_mut().zip(runs) {
         run.log.pages = frames

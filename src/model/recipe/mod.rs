@@ -65,7 +65,7 @@ pub struct Recipe {
     /// Keeps the IR of a cargo build's dependencies too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub all_ir: bool,
-    /// With this, only `plugins`, `only_functions`, `no_ir`, `all_ir`, `codegen`, `audit` and the time limit count besides.
+    /// With this, only the plugins, the time limit and the choices of what to record count besides.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<BuildCommand>,
     /// Records the back end's passes too.
@@ -73,6 +73,12 @@ pub struct Recipe {
     /// Compares the stored IR with LLVM's own print after every step.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub audit: bool,
+    /// Has the front end give source locations where the flags ask for none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub locations: bool,
+    /// Leaves the user's source files out of the trace.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_source: bool,
     /// For a replay: the inputs are what clang's front end made, and clang is to optimise them.
     #[serde(skip)]
     pub resumes_clang: bool,
@@ -114,6 +120,13 @@ impl Recipe {
 
     pub fn plugins_mut(&mut self, is_legacy: bool) -> &mut Vec<PathBuf> {
         if is_legacy { &mut self.legacy_plugins } else { &mut self.plugins }
+    }
+
+    /// With `other`'s choices of what to record, and its time limit. None of them changes what LLVM does.
+    pub fn recording_as(self, other: &Self) -> Self {
+        let Self { no_ir, all_ir, codegen, audit, locations, no_source, timeout_seconds, .. } = *other;
+        let only_functions = other.only_functions.clone();
+        Self { only_functions, no_ir, all_ir, codegen, audit, locations, no_source, timeout_seconds, ..self }
     }
 
     pub fn keeps_all_ir(&self) -> bool {

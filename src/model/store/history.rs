@@ -40,6 +40,11 @@ impl IrStore {
         self.edits(version)?.context("the IR was not recorded: see --no-ir and --only-function")
     }
 
+    /// `entity` is an index into the entities.
+    pub fn history_at(&self, entity: u32) -> History<'_> {
+        History { store: self, entity: Some(entity) }
+    }
+
     pub fn history(&self, entity: &Entity) -> History<'_> {
         History { store: self, entity: self.by_name.get(entity).copied() }
     }

@@ -27,6 +27,7 @@ use crate::ir::side::Side;
 pub use body::{BodyBlock, BodyLine, line_count};
 pub use history::History;
 use rebuild::Cache;
+pub use rebuild::Items;
 pub use writer::StoreWriter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

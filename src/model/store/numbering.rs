@@ -17,9 +17,12 @@ const PREDECESSOR_COLUMN: usize = 50;
 type Slots = HashMap<u64, usize>;
 
 /// LLVM numbers unnamed arguments, blocks and results in the order in which they are defined.
-fn local_slots(items: &[Arc<str>]) -> Slots {
+fn local_slots(items: &[impl AsRef<str>]) -> Slots {
     let mut slots = Slots::new();
-    for (index, item) in items.iter().enumerate() {
+    for (index, item) in items.iter().map(AsRef::as_ref).enumerate() {
+        if index > 0 && !item.trim_start().starts_with("%#") {
+            continue;
+        }
         let is_definition =
             |reference: &Reference| index == 0 || item[..reference.start].trim_start().is_empty();
         for reference in Sigil::LastingLocal.find(item).take_while(is_definition) {
@@ -141,6 +144,16 @@ impl IrStore {
         let mut text = String::new();
         Numbering::new(self, moment).write(self.entity(entity).kind, &self.items(version)?, &mut text)?;
         Ok(Some(text))
+    }
+
+    /// Some pieces of a function's `items` as LLVM prints them.
+    pub fn printed(&self, pieces: &[&str], items: &[&str], moment: u32) -> Result<Vec<String>> {
+        let (mut numbering, locals) = (Numbering::new(self, moment), local_slots(items));
+        let print = |piece: &&str| {
+            let mut text = String::new();
+            numbering.write_item(piece, &locals, &mut text).map(|()| text)
+        };
+        pieces.iter().map(print).collect()
     }
 
     pub fn unnamed_globals(&self, moment: u32) -> Result<Arc<UnnamedGlobals>> {

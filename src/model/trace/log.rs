@@ -27,6 +27,10 @@ pub struct StepLog {
     pub computed: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub invalidated: Vec<String>,
+    /// For a step that wrote a function's assembly: the index of a line, and the number of the metadata node
+    /// that is the location from there on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assembly_locations: Vec<(u32, Option<u32>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +43,15 @@ pub struct Remark {
     /// `file:line:column`. Empty without debug information.
     pub location: String,
     pub message: String,
+    /// The number of the metadata node that has the location, with the calls at which it was inlined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location_node: Option<u32>,
+    /// Whether another inlined copy of that location would fit as well.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ambiguous: bool,
+    /// The stored name of the block that it is about, if it has a location.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub block: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +83,7 @@ impl Log {
                 all.remarks.extend(entry.remarks);
                 all.computed.extend(entry.computed);
                 all.invalidated.extend(entry.invalidated);
+                all.assembly_locations.extend(entry.assembly_locations);
             }
         }
         Ok(all)

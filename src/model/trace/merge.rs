@@ -6,7 +6,7 @@ use crate::model::finding::Place;
 impl Trace {
     /// Adds what `part` holds after what this trace holds. Its recipe and toolchain are taken to be the same.
     pub fn append(&mut self, part: Trace) {
-        let Trace { status, modules, commands, plugins, runs, objects, findings, .. } = part;
+        let Trace { status, modules, sources, commands, plugins, runs, objects, findings, .. } = part;
         let plugin_indices: Vec<usize> = plugins.into_iter().map(|plugin| self.add_plugin(plugin)).collect();
         for mut finding in findings {
             finding.place = finding.place.map(|place| match place {
@@ -25,6 +25,9 @@ impl Trace {
             self.runs.push(run);
         }
         self.modules.extend(modules);
+        self.sources.extend(sources);
+        self.sources.sort_by(|a, b| a.path.cmp(&b.path));
+        self.sources.dedup_by(|a, b| a.path == b.path);
         self.commands.extend(commands);
         self.objects.extend(objects);
         if matches!(status, Status::Cancelled | Status::Failed) && self.status != Status::Cancelled {

@@ -5,6 +5,7 @@ pub mod log;
 mod merge;
 pub mod notes;
 mod run;
+pub mod source;
 mod totals;
 pub mod work;
 
@@ -34,6 +35,9 @@ pub struct Trace {
     pub log: Option<String>,
     /// The modules that the runs started from.
     pub modules: Vec<Module>,
+    /// The user's own files among those that locations name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<source::Source>,
     pub commands: Vec<Command>,
     pub plugins: Vec<Plugin>,
     pub runs: Vec<Run>,

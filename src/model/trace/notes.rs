@@ -38,6 +38,12 @@ pub struct Notes {
     pub errors: Vec<PassError>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
+    /// The folders that the command gave the compiler as the system's, as with `-isystem`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub system_folders: Vec<String>,
+    /// Known only while recording.
+    #[serde(skip)]
+    pub named_files: Vec<super::source::NamedFile>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

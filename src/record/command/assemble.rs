@@ -1,6 +1,7 @@
 //! Makes one trace of what a command's hosts have reported.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -87,7 +88,8 @@ impl TraceBuilder<'_> {
                 .map(|it| diagnose::command::incremental(&it.title)),
         );
         let losses = self.probed().flat_map(|probed| probed.listener.streams.losses());
-        finish(&mut trace, losses, self.probed().map(|probed| &probed.toolchain), |target| {
+        let started = SystemTime::now() - finished.span.start.elapsed();
+        finish(&mut trace, started, losses, self.probed().map(|probed| &probed.toolchain), |target| {
             self.matrix(target)
         });
         trace.findings.extend(diagnose::abi::findings(&trace.objects));

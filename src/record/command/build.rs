@@ -11,6 +11,7 @@ use super::plan::{Plan, is_clang_driver};
 use super::probes::Probes;
 use super::recording::Recording;
 use super::rustc;
+use super::wrapped::Wrapped;
 use crate::base::job::Job;
 use crate::llvm::preload::{Call, HostProcess, ProcessFacts, Server};
 use crate::llvm::toolchain::invocation::Invocation;
@@ -98,6 +99,9 @@ impl<'a> Build<'a> {
         let plan = Plan::of_process(&leader, first.call, self.job)?;
         let purpose = plan.purpose();
         let record = || {
+            if plan.is_rehearsed_for_locations(self.recipe) {
+                return self.rehearse(plan, &leader, first, &later);
+            }
             let mut recording = Recording::new(self.recipe, plan, self.job)?;
             recording.admit(first, &self.probes)?;
             let ending = loop {
@@ -122,6 +126,27 @@ impl<'a> Build<'a> {
             anyhow::Ok((name, recording.finish(&Finished::observed(&leader.program, ending, started)?)?))
         };
         record().context(purpose)
+    }
+
+    /// The command's processes wait meanwhile, so that its temporary inputs stay. Then they go on unwatched.
+    fn rehearse(
+        &self,
+        plan: Plan,
+        leader: &ProcessFacts,
+        first: HostProcess,
+        later: &Receiver<HostProcess>,
+    ) -> Result<(String, Trace)> {
+        let recorded = Wrapped::prepare(self.recipe, plan, self.job).and_then(|mut wrapped| {
+            // The jobserver's descriptors are open only in the real process.
+            let is_inherited = |(name, _): &&(String, String)| !name.ends_with("MAKEFLAGS");
+            wrapped.environment = leader.environment.iter().filter(is_inherited).cloned().collect();
+            Ok((wrapped.trace_name(), wrapped.rehearse()?))
+        });
+        drop(first);
+        while leader.is_running() && !self.has_ended.load(Ordering::Relaxed) {
+            drop(later.recv_timeout(POLL_INTERVAL));
+        }
+        recorded
     }
 }
 

@@ -9,6 +9,7 @@ mod host;
 mod join;
 mod label;
 mod link_inputs;
+mod locations;
 mod objects;
 mod options;
 mod plan;
@@ -92,7 +93,8 @@ fn rehearse_rustc(build: &Build<'_>, recipe: &Recipe, command: &BuildCommand, jo
     let (scratch, parts) = (Scratch::new()?, Mutex::new(Vec::new()));
     let keep =
         |recorded: Recorded| parts.lock().unwrap_or_else(PoisonError::into_inner).push(recorded.outcome);
-    let finished = build.run(plan.rehearsal(scratch.path())?, Console::Guarded, recipe.timeout(), &keep)?;
+    let rehearsal = plan.with_locations(plan.rehearsal(scratch.path())?, recipe);
+    let finished = build.run(rehearsal, Console::Guarded, recipe.timeout(), &keep)?;
     let parts = parts.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter();
     ensure!(finished.ending != Ending::Cancelled, Cancelled);
     let mut parts = parts.map(|part| Ok(part?.1)).collect::<Result<Vec<Trace>>>()?;

@@ -58,16 +58,17 @@ impl Plan {
             .map_or(Ok(()), |word| Err(anyhow::anyhow!("{word} can be read only once")))
     }
 
+    pub fn has_one_output(&self) -> bool {
+        self.link.is_some() || self.compiles.len() <= 1 || self.words.has("o")
+    }
+
     pub fn rehearsal(&self, folder: &Path) -> Result<Invocation> {
         let mut command =
             Invocation { arguments: vec![self.command.arguments[0].clone()], ..self.invocation() };
         if self.hosts().any(|host| host.tool.role == Role::Rustc) {
             return Ok(command.args(for_rustc(&self.words)).arg("--out-dir").path(folder));
         }
-        ensure!(
-            self.link.is_some() || self.compiles.len() <= 1 || self.words.has("o"),
-            "it writes several objects; give one source file at a time"
-        );
+        ensure!(self.has_one_output(), "it writes several objects; give one source file at a time");
         let file = |name: &str| folder.join(name.replace('=', "")).to_string_lossy().into_owned();
         let dropped = ["o", "output", "cache-dir", "gen-cdb-fragment-path"].into_iter();
         let words = dropped.fold(self.words.clone(), |words, name| words.without(name));

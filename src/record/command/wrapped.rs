@@ -29,6 +29,8 @@ pub struct Wrapped<'a> {
     /// For each host that gets the probe on its command line: its index among the probed, and the probe.
     flags: Vec<(usize, PathBuf)>,
     pub snapshots: Option<Snapshots>,
+    /// For a rehearsal that stands for another process.
+    pub environment: Vec<(String, String)>,
 }
 
 impl<'a> Wrapped<'a> {
@@ -36,7 +38,8 @@ impl<'a> Wrapped<'a> {
     pub fn prepare(recipe: &Recipe, plan: Plan, job: &'a Job) -> Result<Self> {
         let hosts: Vec<HostCommand> = plan.compiles.first().into_iter().chain(&plan.link).cloned().collect();
         let (recording, server) = (Recording::new(recipe, plan, job)?, Server::start(job).ok());
-        let mut wrapped = Self { recording, server, flags: Vec::new(), snapshots: None };
+        let mut wrapped =
+            Self { recording, server, flags: Vec::new(), snapshots: None, environment: Vec::new() };
         for host in hosts {
             let is_later = host.driver().is_some() && !wrapped.recording.plan.compiles.is_empty();
             match wrapped.prepare_host(host) {
@@ -108,7 +111,8 @@ impl<'a> Wrapped<'a> {
         let (limit, job) = (self.recording.recipe.command_timeout(), self.recording.job);
         let plain = self.recording.plan.invocation();
         let run_plain = || anyhow::Ok(plain.spawn_on(console)?.wait(limit, job, |_| Ok(false))?.ending);
-        if !self.flags.is_empty() && self.recording.plan.records_its_arguments() {
+        let Recording { plan, recipe, .. } = &self.recording;
+        if !self.flags.is_empty() && plan.records_its_arguments() || plan.is_rehearsed_for_locations(recipe) {
             let trace = self.rehearse();
             return Ok((run_plain()?, trace));
         }
@@ -122,8 +126,9 @@ impl<'a> Wrapped<'a> {
 
     /// Records the command with its results sent elsewhere.
     pub fn rehearse(mut self) -> Result<Trace> {
-        let Recording { plan, scratch, job, .. } = &self.recording;
-        let command = plan.rehearsal(scratch.path())?;
+        let Recording { plan, recipe, scratch, job, .. } = &self.recording;
+        let mut command = plan.with_locations(plan.rehearsal(scratch.path())?, recipe);
+        command.environment.append(&mut self.environment);
         job.progress(plan.purpose(), None);
         // A rehearsal has a cache of its own.
         self.recording.cache = None;

@@ -11,6 +11,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::cursor::Cursor;
+use super::embed::named_files;
 use super::shape;
 use crate::base::scratch::shorten_module_id;
 use crate::llvm::probe::event::{Event, Registry, Role, Shape, UnitEvent};
@@ -125,6 +126,9 @@ impl RunBuilder {
                 if let (EntityKind::Header, Some([Edit::Add(header), ..])) = (kind, edits.as_deref_mut()) {
                     shorten_module_id(header);
                 }
+                if let (EntityKind::Metadata, Some(edits)) = (kind, &edits) {
+                    self.run.notes.named_files.extend(named_files(edits));
+                }
                 let step = self.running_step();
                 if self.run.steps.is_empty() && instructions > 0 {
                     self.function_count += 1;
@@ -162,6 +166,11 @@ impl RunBuilder {
             Event::Remark(remark) => {
                 if let Some(entry) = self.log_entry(None)? {
                     entry.remarks.push(remark);
+                }
+            }
+            Event::AssemblyLocations(locations) => {
+                if let Some(entry) = self.log_entry(None)? {
+                    entry.assembly_locations = locations;
                 }
             }
             Event::Computed(class) => {

@@ -3,6 +3,7 @@
 pub mod flags;
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
@@ -14,11 +15,13 @@ use super::task::Task;
 use super::watch::Watch;
 use crate::analysis::diagnose::input::Obstacle;
 use crate::base::job::Cancelled;
+use crate::base::place::resolve;
 use crate::llvm::probe::event::Event;
 use crate::llvm::toolchain::invocation::{ClangRequest, Invocation, Output, loadable};
 use crate::llvm::toolchain::process::Ending;
 use crate::model::object::provenance::ModuleFacts;
 use crate::model::recipe::{Level, Recipe};
+use crate::model::trace::source::Source;
 use crate::model::trace::work::Work;
 use crate::model::trace::{Module, Run};
 use crate::record::file_kind::FileKind;
@@ -79,6 +82,8 @@ impl Task<'_> {
         let watched = if shape_only { self.printing_pipeline(request, output)? } else { plain.clone() };
         // A crash is a finding, and needs no files for a bug report.
         let watched = compiler.announce_plugins(with_probe(watched).arg("-fno-crash-diagnostics"));
+        let headers = self.scratch.file(&self.file_name("headers"));
+        let watched = if recipe.locations { listing_headers(watched, &headers) } else { watched };
         let watch = Watch {
             command: self.with_skips(watched, &labels),
             recipe: &Recipe {
@@ -109,6 +114,7 @@ impl Task<'_> {
             };
         };
         self.part.findings.extend(compiler.repeated_plugin());
+        self.part.sources.extend(listed_headers(&headers));
         if goal.steps && !recipe.keeps_all_ir() {
             self.embed_for_replay(input, lto)?;
         }
@@ -159,4 +165,17 @@ impl Task<'_> {
         }
         Ok(())
     }
+}
+
+/// A header with only macros and constants has no location, and matters all the same.
+fn listing_headers(command: Invocation, list: &Path) -> Invocation {
+    command.env("CC_PRINT_HEADERS", "1").env("CC_PRINT_HEADERS_FILE", list.to_string_lossy())
+}
+
+fn listed_headers(list: &Path) -> Vec<Source> {
+    let (text, folder) =
+        (fs::read_to_string(list).unwrap_or_default(), super::current_folder().unwrap_or_default());
+    let source =
+        |name: &str| Source { path: resolve(&folder, name).display().to_string(), ..Source::default() };
+    text.lines().map(source).collect()
 }

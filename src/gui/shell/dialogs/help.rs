@@ -3,7 +3,7 @@
 use egui::{Grid, RichText, ScrollArea, Ui};
 
 use crate::gui::shell::{commands, palette};
-use crate::gui::views::{cfg, matrix, pipeline, project, steps};
+use crate::gui::views::{cfg, matrix, pipeline, project, source, steps};
 use crate::gui::widgets;
 use crate::gui::widgets::modal::{Reply, buttons};
 
@@ -22,6 +22,7 @@ pub(super) fn keys(ui: &mut Ui) -> Reply {
         |table: &[(&str, &'static str)]| table.iter().map(|&(keys, effect)| (keys.into(), effect)).collect();
     let groups = [
         ("Stepping", owned(steps::KEYS)),
+        ("Source", owned(source::KEYS)),
         ("Graph", owned(pipeline::KEYS)),
         ("CFG", owned(cfg::KEYS)),
         ("Command palette", owned(palette::KEYS)),

@@ -62,6 +62,8 @@ pub struct Session {
     pub hint: Option<(&'static str, &'static str)>,
     /// What came with a trace that needs consent before it runs.
     pub brought_risks: Vec<Risk>,
+    /// Whether the trace was recorded in this window.
+    is_trace_own: bool,
     example: Option<ExampleInUse>,
     /// The selection to restore as a recording's snapshots arrive, until the user makes another.
     bookmark: Option<Bookmark>,
@@ -147,10 +149,7 @@ impl Session {
 
     /// Beside a build command, only the choices of what to record can change.
     pub fn allows(&self, edited: &Recipe) -> bool {
-        let Recipe { no_ir, codegen, timeout_seconds, .. } = *edited;
-        let only_functions = edited.only_functions.clone();
-        self.recipe.command.is_none()
-            || *edited == Recipe { only_functions, no_ir, codegen, timeout_seconds, ..self.recipe.clone() }
+        self.recipe.command.is_none() || *edited == self.recipe.clone().recording_as(edited)
     }
 
     pub fn set_recipe(&mut self, recipe: Recipe) {
@@ -167,6 +166,7 @@ impl Session {
         self.brought_risks.clear();
         self.failure = None;
         self.recording = None;
+        self.recipe.locations = true;
         let recipe = self.recipe.clone();
         let example = self.example.as_ref().filter(|example| example.needs_building(&recipe));
         let example = example.map(|example| &EXAMPLES[example.index]);
@@ -230,7 +230,7 @@ impl Session {
         }
         self.trace = Arc::new(trace);
         self.revision += 1;
-        self.is_stale = false;
+        (self.is_stale, self.is_trace_own) = (false, true);
         self.drop_missing_selection();
     }
 }

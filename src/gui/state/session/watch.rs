@@ -1,4 +1,4 @@
-//! Notices that an input or a plugin was rebuilt. While nothing happens, its threads sleep.
+//! Notices that an input, a header or a plugin was saved. While nothing happens, its threads sleep.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -12,7 +12,8 @@ use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Recurs
 
 use super::{Session, Source};
 use crate::llvm::toolchain::cache;
-use crate::model::trace::Linkage;
+use crate::model::trace::source::SourceState;
+use crate::model::trace::{Linkage, Status, Trace};
 
 /// How long the files must be left alone once they are closed, and while a writer has one open.
 const CALM: Duration = Duration::from_millis(250);
@@ -44,7 +45,10 @@ impl Watch {
     /// Call it in every frame. It runs the recipe again if its files have changed.
     pub fn update(&mut self, session: &mut Session, is_on: bool) -> Result<()> {
         let files = if is_on && session.source == Source::User { files_of(session) } else { BTreeSet::new() };
-        if files != self.files {
+        // A snapshot and a failed compile name no headers, and mending one must still be noticed.
+        let is_incomplete =
+            session.trace.status != Status::Complete && files.is_subset(&self.files) && !files.is_empty();
+        if files != self.files && !is_incomplete {
             self.thread = (!files.is_empty()).then(|| Thread::start(&session.ctx, files.clone()));
             self.files = files;
         }
@@ -63,7 +67,12 @@ fn files_of(session: &Session) -> BTreeSet<PathBuf> {
     // passlens itself writes the examples.
     let cache = session.example.as_ref().and_then(|_| cache::cache_folder().ok());
     let is_users = |path: &&PathBuf| cache.as_ref().is_none_or(|cache| !path.starts_with(cache));
-    files.chain(autoloaded.map(|plugin| &plugin.path)).filter(is_users).cloned().collect()
+    // Until the user's own run has ended, the trace may be a stranger's.
+    let Trace { sources, directory, .. } = &*session.trace;
+    let sources =
+        sources.iter().filter(|source| session.is_trace_own && source.state != SourceState::Missing);
+    let named = files.chain(autoloaded.map(|plugin| &plugin.path)).filter(is_users).cloned();
+    named.chain(sources.map(|source| directory.join(&source.path))).collect()
 }
 
 impl Thread {

@@ -11,9 +11,11 @@ use super::picture::Picture;
 use crate::analysis::cfg::export::LABEL_COLUMNS;
 use crate::analysis::cfg::layout::{COLUMNS, LINE_HEIGHT, PADDING, Route, TEXT_SIZE, TITLE_HEIGHT, clipped};
 use crate::analysis::cfg::{Block, Edge, Line, Status};
+use crate::analysis::source_lines;
 use crate::base::text::printable;
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::camera::Camera;
+use crate::gui::widgets::ir_line::end_of;
 use crate::ir::highlight::highlight;
 use crate::ir::side::Side;
 
@@ -23,6 +25,7 @@ const CODE_ZOOM: f32 = 0.55;
 const NAME_ZOOM: f32 = 0.12;
 /// The Details panel wraps no more of a line.
 const LISTED_COLUMNS: usize = 600;
+const LOCATION_COLUMNS: usize = 14;
 
 pub struct Pen<'a> {
     pub painter: &'a Painter,
@@ -48,13 +51,16 @@ fn paper(palette: &Palette, line: Line) -> Color32 {
     }
 }
 
-fn line_job(palette: &Palette, line: Line, size: f32, columns: usize) -> LayoutJob {
+fn line_job(palette: &Palette, line: Line, size: f32, columns: usize, gutter: usize) -> LayoutJob {
     let mut job = LayoutJob::default();
     let mut add = |text: &str, colour| {
         job.append(&printable(text), 0.0, TextFormat::simple(FontId::monospace(size), colour));
     };
     let (sign, text) = line.parts();
-    let text = clipped(&text, columns - sign.len());
+    let (code, location) = if gutter > 0 { source_lines::split(&text) } else { (&*text, "") };
+    let location = if gutter > 0 { format!("{:>gutter$} ", end_of(location, gutter)) } else { String::new() };
+    add(&location, palette.syntax.metadata);
+    let text = clipped(code, columns - sign.len() - location.chars().count());
     match line {
         Line::Code(status, _) => {
             add(sign, ink(palette, status));
@@ -73,7 +79,7 @@ pub fn listed_line(ui: &mut Ui, line: Line) {
     let palette = Palette::of(ui);
     egui::Frame::new().fill(paper(palette, line)).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        ui.add(Label::new(line_job(palette, line, TEXT_SIZE, LISTED_COLUMNS)).wrap());
+        ui.add(Label::new(line_job(palette, line, TEXT_SIZE, LISTED_COLUMNS, 0)).wrap());
     });
 }
 
@@ -100,7 +106,12 @@ impl Pen<'_> {
         for (index, (block, &rect)) in picture.graph.blocks.iter().zip(&picture.layout.boxes).enumerate() {
             let rect = self.camera.rect(rect);
             if block.status.is_on(self.side) && self.camera.area.intersects(rect) {
-                self.block(block, rect, selected == Some(index));
+                self.block(
+                    block,
+                    rect,
+                    selected == Some(index),
+                    picture.location_columns.min(LOCATION_COLUMNS),
+                );
             }
         }
         if self.camera.zoom >= CODE_ZOOM {
@@ -162,7 +173,7 @@ impl Pen<'_> {
         self.painter.galley(place.min, galley, colour);
     }
 
-    fn block(&self, block: &Block, rect: Rect, is_selected: bool) {
+    fn block(&self, block: &Block, rect: Rect, is_selected: bool, gutter: usize) {
         let Self { painter, palette, camera: Camera { zoom, .. }, .. } = *self;
         let (colour, radius) = (ink(palette, block.status), 5.0 * zoom);
         let is_plain = block.status == Status::Unchanged;
@@ -192,7 +203,7 @@ impl Pen<'_> {
                 let font = FontId::proportional(self.scaled(TEXT_SIZE));
                 painter.text(head.right_center(), Align2::RIGHT_CENTER, block.status.name(), font, colour);
             }
-            self.lines(block, body);
+            self.lines(block, body, gutter);
             painter.rect_stroke(rect, radius, border, StrokeKind::Inside);
         }
         if is_selected {
@@ -200,13 +211,14 @@ impl Pen<'_> {
         }
     }
 
-    fn lines(&self, block: &Block, body: Rect) {
+    fn lines(&self, block: &Block, body: Rect, gutter: usize) {
         let (zoom, painter) = (self.camera.zoom, self.painter.with_clip_rect(body));
         for (index, line) in block.excerpt(self.side).into_iter().enumerate() {
             let corner = body.min + vec2(0.0, PADDING / 2.0 + index as f32 * LINE_HEIGHT) * zoom;
             let row = Rect::from_min_size(corner, vec2(body.width(), LINE_HEIGHT * zoom));
             painter.rect_filled(row, 0, paper(self.palette, line));
-            let galley = painter.layout_job(line_job(self.palette, line, self.scaled(TEXT_SIZE), COLUMNS));
+            let galley =
+                painter.layout_job(line_job(self.palette, line, self.scaled(TEXT_SIZE), COLUMNS, gutter));
             let at = row.left_center() + vec2(PADDING * zoom, -galley.size().y / 2.0);
             painter.galley(at, galley, self.palette.text);
         }

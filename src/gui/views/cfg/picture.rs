@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::analysis::cfg::layout::Layout;
 use crate::analysis::cfg::{Graph, functions_of};
+use crate::analysis::source_lines;
 use crate::model::trace::{Outcome, Trace};
 
 /// A longer snapshot of a recording leaves this as it is, and so the picture.
@@ -24,6 +25,8 @@ pub struct Picture {
     pub graph: Graph,
     pub layout: Layout,
     pub summary: String,
+    /// The length of the longest source location.
+    pub location_columns: usize,
     /// Why there is no graph.
     pub problem: Option<String>,
 }
@@ -51,7 +54,10 @@ impl Picture {
         let kept = previous.map(|previous| previous.function.as_str()).filter(|name| telling.contains(name));
         let function = chosen.or(kept).or(telling.first().copied());
         self.function = function.context("This step ran on no function with a body.")?.into();
-        self.graph = Graph::read(step, &self.function, None)?;
+        self.graph = Graph::with_source_lines(step, &self.function)?;
+        let lines = self.graph.blocks.iter().flat_map(|block| block.lines(None));
+        self.location_columns =
+            lines.map(|(_, text)| source_lines::split(text).1.len()).max().unwrap_or_default();
         let seed = previous.filter(|previous| previous.function == self.function);
         self.layout = Layout::new(&self.graph, seed.map(|previous| &previous.layout));
         self.summary = self.graph.summary();

@@ -107,8 +107,13 @@ impl DifferencePane {
 /// Returns a fold to open.
 fn lines(ui: &mut Ui, shown: &Shown, read: &Read, salt: usize) -> Option<usize> {
     let (palette, advance) = (shown.palette, ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0')));
-    let pen =
-        Pen { palette, demangle: false, advance, digits: read.diff.pairs().len().to_string().len().max(3) };
+    let pen = Pen {
+        palette,
+        demangle: false,
+        advance,
+        digits: read.diff.pairs().len().to_string().len().max(3),
+        location_columns: 0,
+    };
     let overflow =
         ((read.columns + 2) as f32 * advance + pen.gutter(1) - ui.available_width() / 2.0).max(0.0);
     let (rows, mut opened) = (Rows { count: read.rows.len(), height: ROW_HEIGHT, overflow }, None);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use egui::{Frame, Margin, Panel, ScrollArea, Ui};
 
-use super::async_query::{AsyncQuery, answered};
 use crate::analysis::blame::{Line, blame, not_covered};
 use crate::base::text::printable;
 use crate::gui::state::Shown;
+use crate::gui::state::action::Action;
+use crate::gui::widgets::async_query::{AsyncQuery, answered};
 use crate::ir::side::Side;
 
 /// A line of a function on one side of a step.
@@ -24,8 +25,7 @@ pub struct Target {
 pub struct BlameStrip(AsyncQuery<(u64, Target), Vec<Line>>);
 
 impl BlameStrip {
-    /// Returns a step to select.
-    pub fn show(&mut self, ui: &mut Ui, shown: &Shown, target: Target) -> Option<u32> {
+    pub fn show(&mut self, ui: &mut Ui, shown: &Shown, target: Target) -> Option<Action> {
         let (trace, step, function) = (Arc::clone(shown.trace), target.step, target.function.clone());
         let answer = self.0.get(ui.ctx(), (shown.generation, target.clone()), move |job| {
             let Some(step) = trace.step(target.step) else { return Ok(Vec::new()) };
@@ -39,16 +39,30 @@ impl BlameStrip {
                 ui.add_space(8.0);
                 ui.weak(name);
                 match step {
-                    Some(step) => chosen = ui.link(printable(&value)).clicked().then_some(step).or(chosen),
+                    Some(step) => {
+                        _ = ui
+                            .link(printable(&value))
+                            .clicked()
+                            .then(|| chosen = Some(Action::SelectStep(step)))
+                    }
                     None => _ = ui.label(printable(&value)),
                 }
             }
-            if line.source.is_empty() {
+            if let Some(own) = line.source.as_ref().and_then(|at| at.own()) {
+                ui.add_space(8.0);
+                if ui.link("Show in the source").clicked() {
+                    chosen = Some(Action::ShowLine(own.file.path.to_string(), own.line));
+                }
+            }
+            if line.source.is_none() {
                 ui.add_space(8.0);
                 ui.weak("No source location");
             }
-            if let Some(step) = shown.trace.step(step).filter(|step| !step.run.notes.exact_identity) {
-                let gaps = not_covered(shown.trace, step, &function, &[]);
+            let gaps = shown
+                .trace
+                .step(step)
+                .map(|step| not_covered(shown.trace, step, &function, std::slice::from_ref(line)));
+            if let Some(gaps) = gaps.filter(|gaps| !gaps.is_empty()) {
                 ui.add_space(8.0);
                 ui.weak("Inferred").on_hover_text(gaps.join(" "));
             }

@@ -112,7 +112,7 @@ impl DiffRows {
                 row.button(&text).then_some(Event::NextPage)
             }
             Item::Listed(index) => {
-                let segments = highlight(document.listing.line(*index));
+                let segments = highlight(document.shown_listing.line(*index));
                 let is_selected = row.selected.is_some();
                 let line = Line { numbers: &[Some(*index)], segments: &segments, change: None, is_selected };
                 row.line(row.place, (None, Side::After), &line)

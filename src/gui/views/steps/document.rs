@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::analysis::display_filter::DisplayFilter;
+use crate::analysis::source_lines;
 use crate::analysis::span::Span;
 use crate::analysis::step_diff::EntityDiff;
 use crate::gui::widgets::ir_line::TAB_COLUMNS;
@@ -37,9 +38,13 @@ pub struct Document {
     pub remaining: usize,
     /// The IR of a step that has no diff, and the functions that it is of.
     pub listing: Listing,
+    /// The same lines as they are shown.
+    pub shown_listing: Listing,
     pub listed: Vec<String>,
     /// The length of the longest line, mangled or demangled.
     pub columns: usize,
+    /// That of the longest source location.
+    pub location_columns: usize,
 }
 
 impl Document {
@@ -50,9 +55,18 @@ impl Document {
             document.note = Some(format!("{note}No IR to show: {error:#}."));
         }
         let sides = |section| Side::BOTH.map(|side| Diff::shown(section, side));
-        let listings =
-            document.sections.iter().map(|section| &section.diff).flat_map(sides).chain([&document.listing]);
-        document.columns = listings.flat_map(Listing::lines).map(columns).max().unwrap_or(0);
+        let listings = document
+            .sections
+            .iter()
+            .map(|section| &section.diff)
+            .flat_map(sides)
+            .chain([&document.shown_listing]);
+        let lengths = listings
+            .flat_map(Listing::lines)
+            .map(source_lines::split)
+            .map(|(code, at)| (columns(code), at.len()));
+        (document.columns, document.location_columns) =
+            lengths.fold((0, 0), |most, own| (most.0.max(own.0), most.1.max(own.1)));
         document
     }
 
@@ -82,6 +96,10 @@ impl Document {
             }
             self.listed = if functions.is_empty() { &step.unit().functions } else { functions }.to_vec();
             self.listing = Listing::new(step.text(functions, step.side_in_sight())?);
+            let keeping_lines =
+                DisplayFilter { source_lines: filter.source_lines, ..DisplayFilter::default() };
+            self.shown_listing =
+                Listing::new(keeping_lines.text(self.listing.text().into(), step, step.side_in_sight())?);
         } else if !hidden.is_empty() {
             self.note = Some(filter.hidden_note(&hidden, false));
         }

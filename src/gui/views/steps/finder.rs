@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use egui::{Frame, Margin, ScrollArea, Ui};
 
-use super::async_query::{AsyncQuery, answered};
 use super::events::{EventRow, ROW_HEIGHT};
 use crate::analysis::find::{Event, Occurrence, find};
 use crate::base::text::count;
 use crate::gui::state::Shown;
 use crate::gui::widgets;
+use crate::gui::widgets::async_query::{AsyncQuery, answered};
 use crate::gui::widgets::scroll::Rows;
 
 #[derive(Default)]

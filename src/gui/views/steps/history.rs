@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use egui::{Align, Button, FontId, Frame, Margin, Panel, Rect, ScrollArea, Sense, Ui, WidgetInfo, pos2};
 
-use super::async_query::{AsyncQuery, answered};
 use super::events::{EventRow, ROW_HEIGHT};
 use super::filter::FilterBar;
 use crate::analysis::history::{Entry, Event, history};
 use crate::base::text::{self, count, printable};
 use crate::gui::state::Shown;
 use crate::gui::state::theme::{self, Palette};
+use crate::gui::widgets::async_query::{AsyncQuery, answered};
 use crate::gui::widgets::rows::cell;
 use crate::gui::widgets::scroll::Rows;
 use crate::ir::demangle::short_name;

@@ -1,6 +1,5 @@
 //! The Steps tab: the list of steps, the diff and the timeline.
 
-mod async_query;
 mod blame;
 mod breakpoints;
 mod details;

@@ -9,6 +9,7 @@ use super::document::{Document, Request};
 use super::reader::Reader;
 use crate::analysis::display_filter::DisplayFilter;
 use crate::analysis::span::Span;
+use crate::analysis::step_diff::Fate;
 use crate::base::text::{number, printable};
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
@@ -51,6 +52,7 @@ struct Options {
     hide_debug_info: bool,
     hide_metadata: bool,
     numbered_groups: bool,
+    numbered_locations: bool,
 }
 
 impl DiffPane {
@@ -65,8 +67,13 @@ impl DiffPane {
         let span =
             Span::new(self.pinned.and_then(|(_, number)| shown.trace.step(number)).unwrap_or(step), step);
         let is_slow = self.load(ui, shown, step, span, functions);
-        let fitting =
-            if ui.available_width() < SIDE_BY_SIDE_WIDTH { Layout::Unified } else { Layout::SideBySide };
+        // Assembly and new functions have no side before.
+        let is_all_new = self.reader.document.sections.iter().all(|section| section.fate == Fate::Added);
+        let fitting = if is_all_new || ui.available_width() < SIDE_BY_SIDE_WIDTH {
+            Layout::Unified
+        } else {
+            Layout::SideBySide
+        };
         let layout = self.options.layout.unwrap_or(fitting);
 
         let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 4));
@@ -103,14 +110,15 @@ impl DiffPane {
         self.reader.lay_out(ui.ctx(), layout, self.options.whole);
         let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0'));
         let (demangle, digits) = (!self.options.mangled, self.reader.diff_rows.digits);
-        if self.reader.show(ui, Pen { palette: shown.palette, demangle, advance, digits }) {
+        let location_columns = self.reader.document.location_columns;
+        if self.reader.show(ui, Pen { palette: shown.palette, demangle, advance, digits, location_columns }) {
             self.more_pages = (step.number, self.reader.request.as_ref().map_or(1, |request| request.pages));
         }
         copied
             .map(|side| self.reader.document.text(side))
             .or_else(|| self.reader.copied(ui))
             .map(Action::Copy)
-            .or(blamed.map(Action::SelectStep))
+            .or(blamed)
     }
 
     pub fn search_for(&mut self, text: &str) {
@@ -172,8 +180,10 @@ impl DiffPane {
             functions: functions.to_vec(),
             pages: 1 + if self.more_pages.0 == step.number { self.more_pages.1 } else { 0 },
         };
-        let Options { hide_debug_info, hide_metadata, numbered_groups, .. } = self.options;
-        let filter = DisplayFilter { hide_debug_info, hide_metadata, spell_attributes: !numbered_groups };
+        let Options { hide_debug_info, hide_metadata, numbered_groups, numbered_locations, .. } =
+            self.options;
+        let (spell_attributes, source_lines) = (!numbered_groups, !numbered_locations);
+        let filter = DisplayFilter { hide_debug_info, hide_metadata, spell_attributes, source_lines };
         let (trace, request, ends) =
             (Arc::clone(shown.trace), wanted.clone(), [span.first.number, span.last.number]);
         let read = move || {
@@ -213,6 +223,7 @@ impl Options {
             ui.checkbox(&mut self.exact, "Renumbered values as changes");
             ui.checkbox(&mut self.mangled, "Mangled names");
             ui.checkbox(&mut self.numbered_groups, "Attribute groups by number only");
+            ui.checkbox(&mut self.numbered_locations, "Source locations by number only");
             ui.separator();
             ui.checkbox(&mut self.hide_debug_info, "Hide debug info");
             ui.checkbox(&mut self.hide_metadata, "Hide other metadata");

@@ -45,7 +45,11 @@ impl DiffRows {
         match self.items.get(row)? {
             Item::Diff(section, Row::Both(pair) | Row::One(pair, _)) => {
                 let entity = &document.sections[*section].entity;
-                (entity.kind == EntityKind::Function).then_some((entity.name.clone(), side, pair.line(side)?))
+                matches!(entity.kind, EntityKind::Function | EntityKind::MachineFunction).then_some((
+                    entity.name.clone(),
+                    side,
+                    pair.line(side)?,
+                ))
             }
             Item::Listed(line) => {
                 let (function, line) = document.listing.function_at(*line)?;

@@ -61,8 +61,8 @@ public:
       return;
     Watched = &M;
     reportBegin(Out, M);
-    Remarks = &RemarkListener::join(M.getContext(), Out);
     Changes = std::make_unique<Tracker>(M, Out);
+    Remarks = &RemarkListener::join(M.getContext(), Out, *Changes);
     Check = std::make_unique<Checks>(*Changes, Out);
   }
 

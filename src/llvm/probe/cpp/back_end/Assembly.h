@@ -1,11 +1,13 @@
 // Gets the assembly of code that the host writes as an object.
 //
 // A fork of the host runs the same back end, with the same options, and asks it for text. It sends
-// that in pieces through a pipe: what precedes the functions, each function, and what follows them.
+// that in pieces through a pipe: what precedes the functions, each function, and what follows them. After each
+// function's text comes a piece with the sources of its lines.
 #pragma once
 
 #include "../legacy/LegacyPasses.h"
 #include "../support/Fork.h"
+#include "AssemblyLines.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include <chrono>
 #include <optional>
@@ -51,10 +53,15 @@ public:
       Pass *Printer = assemblyPrinterIn(Top);
       if (!Printer)
         _exit(1);
+      if (M.getNamedMetadata("llvm.dbg.cu"))
+        AssemblyLines::watch(*Printer, Text);
       Interceptor::take(*Printer, [this](Subject, function_ref<bool()> Run) {
         if (!std::exchange(HasSentStart, true))
           sendPiece();
         bool HasChanged = Run();
+        sendPiece();
+        std::vector<LineSource> Sources = AssemblyLines::take();
+        Text.assign(StringRef(reinterpret_cast<const char *>(Sources.data()), Sources.size() * sizeof(LineSource)));
         sendPiece();
         return HasChanged;
       });

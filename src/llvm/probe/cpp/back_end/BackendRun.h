@@ -27,9 +27,10 @@ public:
       Out->send(event(EventKind::End));
       _exit(0);
     }
-    if (Pass *Holder = Top.findAnalysisPass(&MachineModuleInfoWrapperPass::ID))
-      Legacy->Passes->Machine =
-          std::make_unique<MachineTracker>(M, static_cast<MachineModuleInfoWrapperPass *>(Holder)->getMMI(), Legacy->Passes->recorded());
+    if (Pass *Holder = Top.findAnalysisPass(&MachineModuleInfoWrapperPass::ID)) {
+      Functions = &static_cast<MachineModuleInfoWrapperPass *>(Holder)->getMMI();
+      Legacy->Passes->Machine = std::make_unique<MachineTracker>(M, *Functions, Legacy->Passes->recorded());
+    }
     Pass *Printer = assemblyPrinterIn(Top);
     if (!Printer && Assembly) {
       reportLoss("the assembly", "this back end has no assembly printer of the usual kind");
@@ -64,6 +65,10 @@ private:
       takePiece("#start", true, Effect::Bookkeeping);
     const Symbol &Source = Legacy->Passes->recorded().symbolOf(F);
     takePiece(Source.entityName(), Source.Sent.KeepsText, Effect::Changed);
+    std::optional<std::string> Sources = Assembly ? Assembly->nextPiece() : std::nullopt;
+    const MachineFunction *MF = Functions ? Functions->getMachineFunction(F) : nullptr;
+    if (Sources && !Sources->empty() && MF && Source.Sent.KeepsText)
+      Out->send(event(EventKind::AssemblyLocations).list(locationsOfLines(*Sources, *MF, Legacy->Passes->recorded())));
   }
 
   // Returns whether the fork has sent one.
@@ -85,6 +90,7 @@ private:
   std::unique_ptr<AssemblyFork> Assembly;
   std::unique_ptr<Stream> Out;
   std::unique_ptr<LegacyWatcher> Legacy;
+  const MachineModuleInfo *Functions = nullptr;
   bool HasPrinted = false;
 };
 } // namespace

@@ -13,6 +13,7 @@ public:
   explicit Locals(std::function<void()> OnFirstDeletion) : OnFirstDeletion(std::move(OnFirstDeletion)) {}
 
   void follow(const Value &V) { handleOf(V); }
+  bool follows(const Value *Address) const { return Handles.count(Address); }
 
   // The number that an unnamed value keeps while it lives. No other value of the function ever gets it.
   uint32_t numberOf(const Value &V) {

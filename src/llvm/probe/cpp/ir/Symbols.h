@@ -230,6 +230,13 @@ public:
   virtual size_t clock() const = 0;
   // In the order of their numbers.
   virtual ArrayRef<const MDNode *> metadata() const = 0;
+  // A node that has no number gets one, and is sent with the next check.
+  virtual size_t numberOf(const MDNode &Node) = 0;
+  virtual bool hasNumber(const MDNode &Node) = 0;
+  // Whether a value of F that was sent lives at this address.
+  virtual bool follows(const Function &F, const Value *Address) = 0;
+  // Its name, or `#` and its lasting number.
+  virtual std::string storedName(const BasicBlock &Block) = 0;
 
 protected:
   ~RecordedIR() = default;

@@ -81,6 +81,18 @@ public:
   size_t clock() const override { return Clock; }
   EntityWriter &writer() override { return Writer; }
   ArrayRef<const MDNode *> metadata() const override { return Defined.Nodes; }
+  size_t numberOf(const MDNode &Node) override { return Defined.note(Node), Defined.numberOf(Node); }
+  bool hasNumber(const MDNode &Node) override { return Defined.numberOf(Node) >= 0; }
+
+  bool follows(const Function &F, const Value *Address) override {
+    const Symbol *Owner = Symbols.find(F);
+    return Owner && Owner->Values.follows(Address);
+  }
+
+  std::string storedName(const BasicBlock &Block) override {
+    return Block.hasName() ? Block.getName().str() : "#" + std::to_string(lastingNumber(Block));
+  }
+
   // About how many hashes `checkEverything` takes.
   size_t size() const { return Instructions + Symbols.living().size() + Defined.Nodes.size(); }
   // How often the tables of the module were found changed.

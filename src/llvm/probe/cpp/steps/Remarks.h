@@ -1,8 +1,7 @@
 // Hears optimisation remarks and errors, and hands the host only those that it would have got anyway.
 #pragma once
 
-#include "../support/Stream.h"
-#include "llvm/IR/DiagnosticInfo.h"
+#include "RemarkPlace.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -12,14 +11,15 @@ enum class RemarkKind { Passed, Missed, Analysis };
 class RemarkListener : public DiagnosticHandler {
 public:
   // The context owns the listener until `leave`.
-  static RemarkListener &join(LLVMContext &Context, Stream &Out) {
-    auto *Listener = new RemarkListener(Context, Out);
+  static RemarkListener &join(LLVMContext &Context, Stream &Out, RecordedIR &IR) {
+    auto *Listener = new RemarkListener(Context, Out, IR);
     Context.setDiagnosticHandler(std::unique_ptr<DiagnosticHandler>(Listener));
     return *Listener;
   }
 
   // The host's back end runs after the pipeline, with the host's own handler.
   void leave() {
+    IsListening = false;
     if (Context.getDiagHandlerPtr() != this)
       return;
     carryErrors(*this, *Host);
@@ -29,7 +29,8 @@ public:
   bool IsListening = false, HasHeardError = false;
 
 private:
-  RemarkListener(LLVMContext &Context, Stream &Out) : Context(Context), Out(Out), Host(Context.getDiagnosticHandler()) {
+  RemarkListener(LLVMContext &Context, Stream &Out, RecordedIR &IR)
+      : Context(Context), Out(Out), IR(IR), Host(Context.getDiagnosticHandler()) {
     carryErrors(*Host, *this);
   }
 
@@ -75,11 +76,14 @@ private:
     // A remark that is always printed has no pass name.
     Fields Event = event(EventKind::Remark);
     Event.number(Kind).text(Remark.getPassName()).text(Remark.getRemarkName()).text(Remark.getFunction().getName());
-    Out.send(Event.text(Remark.isLocationAvailable() ? Remark.getLocationStr() : "").text(Remark.getMsg()));
+    Event.text(Remark.isLocationAvailable() ? Remark.getLocationStr() : "").text(Remark.getMsg());
+    RemarkPlace(Remark, IR).describe(Event);
+    Out.send(Event);
   }
 
   LLVMContext &Context;
   Stream &Out;
+  RecordedIR &IR;
   std::unique_ptr<DiagnosticHandler> Host;
 };
 } // namespace

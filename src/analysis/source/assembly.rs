@@ -1,0 +1,91 @@
+//! A function's assembly, with the location of each instruction.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::answer::Remains;
+use super::reader::Reader;
+use super::remarks::Remarks;
+use super::run::Chosen;
+use crate::analysis::locations::{Location, Locations};
+use crate::model::store::{Entity, EntityKind};
+use crate::model::trace::Run;
+
+pub struct Line {
+    pub text: Arc<str>,
+    pub is_instruction: bool,
+    /// Only an instruction has one.
+    pub location: Option<Arc<Location>>,
+}
+
+/// Empty if the run wrote none for the function.
+pub fn of(run: &Run, function: &str, locations: &mut Locations) -> Result<Vec<Line>> {
+    let Some(step) = writing_step(run, function) else { return Ok(Vec::new()) };
+    lines(run, function, &run.log.of(step as usize)?.assembly_locations, locations)
+}
+
+fn entity(function: &str) -> Entity {
+    Entity { kind: EntityKind::Assembly, name: function.into() }
+}
+
+fn writing_step(run: &Run, function: &str) -> Option<u32> {
+    let history = run.ir.history(&entity(function));
+    history.versions().last().filter(|_| !history.lacks_text())?.1.step
+}
+
+fn lines(
+    run: &Run,
+    function: &str,
+    starts: &[(u32, Option<u32>)],
+    locations: &mut Locations,
+) -> Result<Vec<Line>> {
+    let (mut starts, mut location) = (starts.iter().peekable(), None);
+    let line = |(index, text): (u32, &Arc<str>)| {
+        while let Some((_, node)) = starts.next_if(|(first, _)| *first <= index) {
+            location = node.map(|number| locations.numbered(number)).transpose()?.flatten();
+        }
+        let is_instruction = is_instruction(text);
+        Ok(Line {
+            text: Arc::clone(text),
+            is_instruction,
+            location: location.clone().filter(|_| is_instruction),
+        })
+    };
+    (0..).zip(run.ir.history(&entity(function)).items(u32::MAX)?.iter()).map(line).collect()
+}
+
+/// As against a label, a directive or a comment. NVPTX puts a predicate first.
+fn is_instruction(line: &str) -> bool {
+    let statement = line.strip_prefix('\t').unwrap_or_default().trim_start();
+    statement.starts_with(|c: char| c.is_ascii_alphabetic())
+        || ["@%", "@!"].iter().any(|it| statement.starts_with(it))
+}
+
+pub(super) fn count(reader: &mut Reader, chosen: &Chosen, remarks: &Remarks) -> Result<()> {
+    for function in chosen.keys() {
+        let starts =
+            writing_step(reader.run, function).and_then(|step| remarks.assembly_locations.get(&step));
+        let Some(starts) = starts else { continue };
+        reader.part.has_machine_code = true;
+        let (mut text, mut path) = (Vec::new(), None);
+        for line in lines(reader.run, function, starts, &mut reader.locations)? {
+            for at in line.location.iter().flat_map(|at| at.own_lines()).filter(|at| reader.scope.has(at)) {
+                reader
+                    .part
+                    .lines
+                    .entry((Arc::clone(&at.file.path), at.line))
+                    .or_default()
+                    .machine_instructions += 1;
+                if reader.scope.line.is_some() {
+                    text.push(line.text.trim().replace('\t', " "));
+                    path = Some(Arc::clone(&at.file.path));
+                }
+            }
+        }
+        let remains =
+            path.map(|path| Remains { function: function.to_string(), is_machine_code: true, text, path });
+        reader.part.remains.extend(remains);
+    }
+    Ok(())
+}

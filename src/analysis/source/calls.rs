@@ -1,0 +1,55 @@
+//! The final fate of calls: those that remain, and those that were inlined before LLVM saw them.
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::body::Body;
+use super::causes::inlining;
+use super::checks::check_of;
+use super::note::{Kind, Note};
+use super::reader::Reader;
+use super::remarks::{Remarks, sentence};
+use super::replay::Change;
+use crate::ir::demangle::brief_name;
+use crate::model::trace::Phase;
+
+pub fn remaining(reader: &mut Reader, function: &str, body: &Body, remarks: &Remarks) -> Result<()> {
+    for (block, item) in body
+        .instructions()
+        .filter(|(_, item)| item.own().is_some_and(|own| reader.scope.has(own)))
+        .collect::<Vec<_>>()
+    {
+        let (Some(callee), Some(at), None) = (item.instruction().callee(), &item.location, check_of(item))
+        else {
+            continue;
+        };
+        let Some((step, remark)) = remarks.refusal(function, callee, at) else { continue };
+        let message = format!("`{}` was not inlined.", brief_name(callee));
+        let Some(mut note) = Note::new(Kind::NotInlined, at, function, message) else { continue };
+        note.explain(&inlining::cause(reader, *step, remark, callee, at)?);
+        note.details.push(format!("LLVM: {}", sentence(&remark.message)));
+        note.in_loop = body.cycle_of(block).is_some();
+        // Most calls of other files, and calls inside a library's code, are meant to stay calls.
+        note.minor = !reader.defines(callee) || !at.file.is_own;
+        reader.add(Some(note), Some(*step));
+    }
+    Ok(())
+}
+
+/// rustc inlines much by itself.
+pub fn inlined_before(change: &Change, reader: &mut Reader) {
+    if reader.run.phase > Phase::PreLink
+        || reader.run.steps.first().is_some_and(|first| first.versions.start <= change.number)
+    {
+        return;
+    }
+    let mut seen = FxHashSet::default();
+    for inner in change.added.iter().filter_map(|item| item.location.as_ref()).flat_map(|at| at.chain()) {
+        let Some(call) = inner.inlined_at.as_ref().filter(|call| call.file.is_own) else { continue };
+        if seen.insert(std::sync::Arc::as_ptr(call)) {
+            let message = format!("`{}` was inlined before LLVM's first pass.", inner.function);
+            let note = Note::new(Kind::Inlined, call, change.function, message);
+            reader.add(note.map(|note| Note { minor: !inner.file.is_own, ..note }), None);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Reads one run in one pass over its versions.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use super::answer::Part;
+use super::body::Body;
+use super::checks::{self, RemovedChecks};
+use super::presence::Presence;
+use super::reader::Reader;
+use super::remarks::Remarks;
+use super::replay::Replay;
+use super::scope::Scope;
+use super::variables::Variables;
+use super::{assembly, calls, loops, story};
+use crate::base::job::{Cancelled, Job};
+use crate::ir::instruction::Instruction;
+use crate::model::store::{Edit, Effect, Entity, EntityKind};
+use crate::model::trace::Trace;
+
+/// The chosen functions' entities, by symbol.
+pub type Chosen<'a> = BTreeMap<&'a str, u32>;
+
+/// Only an optimiser's run has the last word on the IR.
+pub fn read(trace: &Trace, run_index: usize, is_optimiser: bool, scope: &Scope, job: &Job) -> Result<Part> {
+    let mut reader = Reader::new(trace, run_index, scope);
+    let store = &reader.run.ir;
+    reader.part.has_locations = has_locations(&reader)?;
+    if !reader.part.has_locations {
+        return Ok(reader.part);
+    }
+    let chosen = chosen_functions(&mut reader, job)?;
+    let mut is_chosen = vec![false; store.entities().len()];
+    chosen.values().for_each(|&entity| is_chosen[entity as usize] = true);
+    let remarks = Remarks::read(&mut reader, &chosen, job)?;
+
+    let (mut replay, mut old) = (Replay::default(), Vec::new());
+    let (mut presence, mut removed_checks, mut variables) =
+        (Presence::default(), RemovedChecks::default(), Variables::default());
+    let mut vectoriser_steps = remarks.of_vectoriser.iter().peekable();
+    let is_replayed = |version: &crate::model::store::Version| {
+        is_chosen[version.entity as usize] && (is_optimiser || scope.line.is_some())
+    };
+    for made in store.versions().filter(|(_, version)| is_replayed(version)).map(Some).chain([None]) {
+        ensure!(!job.is_cancelled(), Cancelled);
+        let moment = made.map_or(u32::MAX, |(number, _)| number);
+        while let Some((step, said)) = vectoriser_steps.next_if(|(step, _)| step.versions.start <= moment) {
+            let items = replay.items(chosen[said[0].function.as_str()]);
+            loops::read(&mut reader, *step, said, &Body::new(&items), &remarks)?;
+        }
+        let Some((number, version)) = made else { break };
+        let change = replay.apply(store, (number, version), &mut old, &mut reader.locations)?;
+        if is_optimiser {
+            presence.observe(&change, &mut reader);
+            removed_checks.observe(&change, &mut reader);
+            calls::inlined_before(&change, &mut reader);
+        }
+        variables.observe(&change, &mut reader)?;
+        story::observe(&change, &mut reader)?;
+        if version.effect == Effect::Deleted {
+            replay.forget(version.entity);
+        }
+    }
+    for (function, &entity) in chosen.iter().filter(|_| is_optimiser) {
+        let items = replay.items(entity);
+        presence.count_final(function, &items, &mut reader)?;
+        let body = Body::new(&items);
+        calls::remaining(&mut reader, function, &body, &remarks)?;
+        checks::remaining(&mut reader, function, &body)?;
+    }
+    removed_checks.finish(&mut reader);
+    presence.finish(&mut reader);
+    remarks.add_others(&mut reader)?;
+    assembly::count(&mut reader, &chosen, &remarks)?;
+    Ok(reader.part)
+}
+
+fn has_locations(reader: &Reader) -> Result<bool> {
+    let named = Entity { kind: EntityKind::NamedMetadata, name: String::new() };
+    let history = reader.run.ir.history(&named);
+    Ok(!history.lacks_text() && history.items(u32::MAX)?.iter().any(|line| line.starts_with("!llvm.dbg.cu ")))
+}
+
+fn chosen_functions<'a>(reader: &mut Reader<'a>, job: &Job) -> Result<Chosen<'a>> {
+    let (store, scope) = (&reader.run.ir, reader.scope);
+    let is_wanted = |(entity, named): &(u32, &Entity)| {
+        let history = store.history_at(*entity);
+        named.kind == EntityKind::Function
+            && [&scope.functions, &scope.holders]
+                .iter()
+                .all(|names| names.as_ref().is_none_or(|it| it.contains(&named.name)))
+            && !history.lacks_text()
+            && history.versions().any(|(_, version)| version.instructions > 0)
+    };
+    let wanted = (0..).zip(store.entities()).filter(is_wanted);
+    let mut chosen: Chosen = wanted.map(|(entity, named)| (named.name.as_str(), entity)).collect();
+    if scope.line.is_some() && scope.holders.is_none() {
+        let holds = holders(reader, &chosen, job)?;
+        chosen.retain(|_, entity| holds[*entity as usize]);
+    }
+    Ok(chosen)
+}
+
+/// For each entity, whether it ever had an instruction of the scope's line.
+fn holders(reader: &mut Reader, candidates: &Chosen, job: &Job) -> Result<Vec<bool>> {
+    let store = &reader.run.ir;
+    let (mut is_open, mut holds) = (vec![false; store.entities().len()], vec![false; store.entities().len()]);
+    candidates.values().for_each(|&entity| is_open[entity as usize] = true);
+    for (number, version) in store.versions() {
+        ensure!(!job.is_cancelled(), Cancelled);
+        let entity = version.entity as usize;
+        if !is_open[entity] || holds[entity] {
+            continue;
+        }
+        for edit in store.history_at(version.entity).edits(number)? {
+            let Edit::Add(text) = edit else { continue };
+            let location = Instruction(&text).location().map(|node| reader.locations.numbered(node));
+            let location = location.transpose()?.flatten();
+            holds[entity] |= location.is_some_and(|at| at.chain().any(|at| reader.scope.has(at)));
+        }
+    }
+    Ok(holds)
+}

@@ -1,0 +1,232 @@
+//! The selected line's story in the Details panel: what was missed and what to change, then each step.
+
+use std::sync::Arc;
+
+use egui::{CollapsingHeader, Frame, Label, RichText, Ui};
+use itertools::Itertools;
+
+use super::marks::mark;
+use super::{Place, Sight, Subject};
+use crate::analysis::source::{self, Answer, Note, Scope};
+use crate::base::text::{count, list_some, number, printable};
+use crate::gui::state::action::Action;
+use crate::gui::state::{Shown, theme};
+use crate::gui::widgets::async_query::{AsyncQuery, answered};
+use crate::gui::widgets::{self, fact};
+use crate::ir::demangle::{brief_name, with_brief_names};
+
+/// A line of a much inlined function has thousands. N still steps through them all.
+const MOST_NOTES: usize = 40;
+const MOST_DETAILS: usize = 12;
+
+#[derive(Default)]
+pub struct Story(AsyncQuery<(Subject, Place), Arc<Answer>>);
+
+impl Story {
+    fn query(&mut self, ui: &Ui, sight: &Sight) -> Option<&Result<Arc<Answer>, String>> {
+        let (trace, overview, run, (path, line)) = (
+            Arc::clone(sight.shown.trace),
+            Arc::clone(&sight.overview),
+            sight.subject.1,
+            sight.place.clone(),
+        );
+        self.0.get(ui.ctx(), (sight.subject, sight.place.clone()), move |job| {
+            let holders = overview
+                .functions_at(&(Arc::clone(&path), line), None)
+                .iter()
+                .map(|name| name.to_string())
+                .collect();
+            let scope = Scope {
+                file: Some(path.to_string()),
+                line: Some(line),
+                functions: None,
+                holders: Some(holders),
+            };
+            Ok(Arc::new(source::read(&trace, run, None, &scope, job)?.finish()))
+        })
+    }
+
+    pub fn answer(&mut self, ui: &Ui, sight: &Sight) -> Option<&Arc<Answer>> {
+        self.query(ui, sight)?.as_ref().ok()
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, sight: &Sight) -> Option<Action> {
+        let ((path, line), answer) = (&sight.place, &sight.overview.answer);
+        widgets::title(ui, &printable(&format!("{}:{line}", path.rsplit('/').next().unwrap_or_default())));
+        match answer.line(path, *line) {
+            Some(facts) if answer.has_machine_code => fact(
+                ui,
+                "Instructions",
+                format!(
+                    "{} in the IR, {} in the assembly",
+                    number(facts.instructions),
+                    number(facts.machine_instructions)
+                ),
+            ),
+            Some(facts) => {
+                fact(ui, "Instructions", format!("{} in the optimised IR", number(facts.instructions)))
+            }
+            None => _ = ui.weak("No instruction ever had this line."),
+        }
+        let story = self.query(ui, sight);
+        let story = answered(ui, story)?;
+        let verdicts = story
+            .notes
+            .iter()
+            .filter(|note| note.is_verdict())
+            .sorted_by_key(|note| (note.minor, note.kind))
+            .take(MOST_NOTES / 4);
+        let mut action = None;
+        for (index, note) in verdicts.enumerate() {
+            action = ui.push_id(("verdict", index), |ui| card(ui, sight.shown, note)).inner.or(action);
+        }
+        let is_shown_here = |note: &&Note| {
+            sight.functions.len() < 3 || note.functions.iter().any(|name| **name == *sight.functions[0])
+        };
+        let events = story.notes.iter().filter(|note| !note.is_verdict()).filter(is_shown_here).collect_vec();
+        if !events.is_empty() {
+            widgets::section(ui, "Step by step");
+        }
+        // The selected step stays among those that are listed.
+        let current = events
+            .iter()
+            .position(|note| note.step.is_some() && note.step >= sight.shown.selection.step)
+            .unwrap_or_default();
+        let skipped = current.saturating_sub(MOST_NOTES / 2).min(events.len().saturating_sub(MOST_NOTES));
+        for (index, note) in events.iter().enumerate().skip(skipped).take(MOST_NOTES) {
+            ui.add_space(3.0);
+            action = ui.push_id(index, |ui| event(ui, sight, note)).inner.or(action);
+        }
+        if events.len() > MOST_NOTES {
+            ui.weak(format!(
+                "{MOST_NOTES} of {} are listed. N steps through them all.",
+                number(events.len())
+            ));
+        }
+        action
+    }
+}
+
+fn card(ui: &mut Ui, shown: &Shown, note: &Note) -> Option<Action> {
+    let (mark, palette) = (mark(note.kind, shown.palette), shown.palette);
+    ui.add_space(4.0);
+    let frame =
+        Frame::new().fill(palette.canvas).stroke((1.0, palette.border)).corner_radius(6).inner_margin(8);
+    let contents = |ui: &mut Ui| {
+        ui.set_width(ui.available_width());
+        let mut action = ui
+            .horizontal(|ui| {
+                mark.show(ui);
+                ui.label(RichText::new(mark.title).font(theme::bold(theme::BODY_SIZE)).color(mark.colour));
+                step_link(ui, note, false)
+            })
+            .inner;
+        ui.add(Label::new(prose(ui, &note.message)).wrap());
+        let functions = note.functions.iter().map(|symbol| brief_name(symbol)).unique().collect_vec();
+        let inferred = if note.inferred { " The cause is inferred." } else { "" };
+        ui.add(
+            Label::new(
+                RichText::new(printable(&format!("In {}.{inferred}", list_some(&functions, 3))))
+                    .small()
+                    .weak(),
+            )
+            .wrap(),
+        );
+        if !note.fix.is_empty() {
+            ui.label(widgets::section_text(ui, "Fix"));
+            ui.add(Label::new(prose(ui, &note.fix)).wrap());
+            action = flags_button(ui, shown, note).or(action);
+        }
+        evidence(ui, note);
+        action
+    };
+    frame.show(ui, contents).inner
+}
+
+fn flags_button(ui: &mut Ui, shown: &Shown, note: &Note) -> Option<Action> {
+    if note.flags.is_empty() {
+        return None;
+    }
+    let has_front_end =
+        shown.trace.commands.iter().any(|command| command.work.is_some_and(|work| work.front_end));
+    if !shown.has_choices() || !has_front_end {
+        return widgets::copy_button(ui, "Copy the flags", || note.flags.join(" "));
+    }
+    let label = if note.flags.len() == 1 { "Run with this flag" } else { "Run with these flags" };
+    widgets::primary_button(ui, label).on_hover_text(note.flags.join(" ")).clicked().then(|| {
+        let mut recipe = shown.recipe.clone();
+        if note.location.is_rust() { &mut recipe.rustc_flags } else { &mut recipe.cflags }
+            .extend_from_slice(&note.flags);
+        Action::RunWith(Box::new(recipe))
+    })
+}
+
+fn event(ui: &mut Ui, sight: &Sight, note: &Note) -> Option<Action> {
+    let is_current = note.step.is_some() && note.step == sight.shown.selection.step;
+    let fill = if is_current { sight.shown.palette.selected } else { egui::Color32::TRANSPARENT };
+    let contents = |ui: &mut Ui| {
+        ui.set_width(ui.available_width());
+        (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (2.0, 16.0);
+        let heading = |ui: &mut Ui| {
+            mark(note.kind, sight.shown.palette).show(ui);
+            let action = step_link(ui, note, true);
+            let facts = [
+                (sight.functions.len() > 1).then(|| format!("in {}", brief_name(&note.function))),
+                (note.count > 1).then(|| count(note.count, "time")),
+                note.inferred.then(|| "inferred".into()),
+            ];
+            ui.add(
+                Label::new(RichText::new(printable(&facts.into_iter().flatten().join(", "))).small().weak())
+                    .truncate(),
+            );
+            action
+        };
+        let action = ui.horizontal(heading).inner;
+        ui.add(Label::new(prose(ui, &note.message)).wrap());
+        if is_current {
+            evidence(ui, note);
+        }
+        action
+    };
+    Frame::new().fill(fill).corner_radius(5).inner_margin(3).show(ui, contents).inner
+}
+
+fn step_link(ui: &mut Ui, note: &Note, names_pass: bool) -> Option<Action> {
+    let step = note.step?;
+    let text =
+        if names_pass { format!("{} {}", number(step), note.pass) } else { format!("step {}", number(step)) };
+    ui.link(printable(&text)).clicked().then_some(Action::SelectStep(step))
+}
+
+/// LLVM's words or the instructions, and the way from the line into inlined code.
+fn evidence(ui: &mut Ui, note: &Note) {
+    let (depth, details) = (note.location.chain().count(), note.details.iter().take(MOST_DETAILS));
+    if note.is_of_story && !note.details.is_empty() {
+        widgets::code(ui, &printable(&details.map(|line| with_brief_names(line)).join("\n")));
+    } else {
+        details.for_each(|line| _ = ui.add(Label::new(RichText::new(printable(line)).small().weak()).wrap()));
+    }
+    if depth > 1 {
+        CollapsingHeader::new(RichText::new(format!("Inlined through {}", count(depth - 1, "call"))).small())
+            .show_unindented(ui, |ui| {
+                for at in note.location.chain() {
+                    let text =
+                        RichText::new(printable(&format!("{} in {}", at.brief(), at.function))).small();
+                    ui.add(Label::new(if at.file.is_own { text } else { text.weak() }).wrap());
+                }
+            });
+    }
+}
+
+/// What stands between backquotes is set as code.
+fn prose(ui: &Ui, text: &str) -> egui::text::LayoutJob {
+    let (mut job, palette) = (egui::text::LayoutJob::default(), theme::Palette::of(ui));
+    for (index, piece) in printable(text).split('`').enumerate() {
+        let format = match index % 2 {
+            0 => egui::TextFormat::simple(egui::FontId::proportional(theme::BODY_SIZE), palette.text),
+            _ => egui::TextFormat::simple(egui::FontId::monospace(theme::CODE_SIZE), palette.syntax.global),
+        };
+        job.append(piece, 0.0, egui::TextFormat { valign: egui::Align::Center, ..format });
+    }
+    job
+}

@@ -1,0 +1,84 @@
+//! Reads the fields of a printed metadata node, such as `distinct !DISubprogram(name: "f", file: !1)`.
+
+use super::references::Sigil;
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    /// `DISubprogram`. Empty for a plain list.
+    pub class: &'a str,
+    fields: &'a str,
+}
+
+impl<'a> Node<'a> {
+    pub fn new(definition: &'a str) -> Self {
+        let text = definition.trim_start_matches("distinct ").trim_start_matches('!');
+        let (class, fields) = text.split_at(text.find(['(', '{']).unwrap_or_default());
+        Self { class, fields }
+    }
+
+    /// What follows the field's name. A string can hold anything but a quote.
+    fn value(self, name: &str) -> Option<&'a str> {
+        let (mut rest, mut is_quoted) = (self.fields.get(1..)?, false);
+        loop {
+            if let Some(value) = rest.strip_prefix(name).and_then(|rest| rest.strip_prefix(": ")) {
+                return Some(value);
+            }
+            let ends_field = |byte: u8| {
+                is_quoted ^= byte == b'"';
+                byte == b',' && !is_quoted
+            };
+            rest = rest.get(rest.bytes().position(ends_field)? + 2..)?;
+        }
+    }
+
+    /// 0 if it has none.
+    pub fn integer(self, name: &str) -> u32 {
+        self.value(name).and_then(leading_number).unwrap_or_default()
+    }
+
+    /// The number of the node that the field names.
+    pub fn link(self, name: &str) -> Option<u32> {
+        leading_number(self.value(name)?.strip_prefix('!')?)
+    }
+
+    /// The numbers of all the nodes that it names.
+    pub fn links(self) -> impl Iterator<Item = u32> {
+        Sigil::Node.find(self.fields).filter_map(|found| found.number.try_into().ok())
+    }
+
+    /// LLVM writes a backslash twice, and other awkward bytes as `\C3`.
+    pub fn string(self, name: &str) -> String {
+        let mut rest = self.value(name).and_then(|value| value.split('"').nth(1)).unwrap_or_default();
+        let mut bytes = Vec::new();
+        while let Some((plain, escaped)) = rest.split_once('\\') {
+            let byte = escaped.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
+            bytes.extend(plain.bytes().chain([byte.unwrap_or(b'\\')]));
+            rest = if byte.is_some() { &escaped[2..] } else { escaped.strip_prefix('\\').unwrap_or(escaped) };
+        }
+        bytes.extend(rest.bytes());
+        String::from_utf8_lossy(&bytes).into()
+    }
+
+    /// Of a `DIFile`.
+    pub fn md5(self) -> Option<String> {
+        self.value("checksumkind")?.starts_with("CSK_MD5").then(|| self.string("checksum"))
+    }
+}
+
+pub fn leading_number(text: &str) -> Option<u32> {
+    text[..text.bytes().take_while(u8::is_ascii_digit).count()].parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Node;
+
+    #[test]
+    fn a_string_hides_what_looks_like_a_field() {
+        let node = Node::new(
+            r#"distinct !DISubprogram(name: "a, line: 9 \C3\A9\\", scopeLine: 4, line: 3, file: !12)"#,
+        );
+        assert_eq!((node.class, node.integer("line"), node.link("file")), ("DISubprogram", 3, Some(12)));
+        assert_eq!((node.string("name"), node.link("scope")), ("a, line: 9 é\\".into(), None));
+    }
+}
