@@ -54,7 +54,7 @@ pub struct File {
     pub is_own: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Location {
     pub file: Arc<File>,
     /// 0 where LLVM merged instructions of different lines.

@@ -11,6 +11,7 @@ use super::run::Chosen;
 use crate::analysis::locations::{Location, Locations};
 use crate::model::store::{Entity, EntityKind};
 use crate::model::trace::Run;
+use crate::model::trace::log::AssemblyLocation;
 
 pub struct Line {
     pub text: Arc<str>,
@@ -37,13 +38,18 @@ fn writing_step(run: &Run, function: &str) -> Option<u32> {
 fn lines(
     run: &Run,
     function: &str,
-    starts: &[(u32, Option<u32>)],
+    starts: &[AssemblyLocation],
     locations: &mut Locations,
 ) -> Result<Vec<Line>> {
     let (mut starts, mut location) = (starts.iter().peekable(), None);
     let line = |(index, text): (u32, &Arc<str>)| {
-        while let Some((_, node)) = starts.next_if(|(first, _)| *first <= index) {
-            location = node.map(|number| locations.numbered(number)).transpose()?.flatten();
+        while let Some(&(_, node, call)) = starts.next_if(|(first, ..)| *first <= index) {
+            let [own, inlined_at] =
+                [node, call].map(|node| node.map(|number| locations.numbered(number)).transpose());
+            location = match (own?.flatten(), inlined_at?.flatten()) {
+                (Some(own), inlined_at) => Some(Arc::new(Location { inlined_at, ..Location::clone(&own) })),
+                (None, call) => call,
+            };
         }
         let is_instruction = is_instruction(text);
         Ok(Line {

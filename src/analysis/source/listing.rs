@@ -64,7 +64,7 @@ pub fn ir(run: &Run, step: std::ops::Range<u32>, functions: &[Arc<str>], has_rec
         let own = lines.by_ref().take(if is_machine_ir { 1 } else { line_count(index, item) }).flatten();
         let shown = own.filter(|line| (has_records || !is_record) && !line.starts_with("; Function Attrs"));
         rows.extend(shown.map(|line| Row {
-            text: source_lines::split(&line).0.into(),
+            text: without_comment(&line).into(),
             location: location.clone(),
             is_new,
         }));
@@ -109,4 +109,12 @@ pub fn assembly(runs: &[&Run], functions: &[Arc<str>], is_whole: bool) -> Result
 fn aligned(instruction: &str) -> String {
     let (opcode, operands) = instruction.trim().split_once(['\t', ' ']).unwrap_or((instruction.trim(), ""));
     format!("\t{opcode:<9} {}", operands.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// The location has a gutter, and a label's predecessors would stand out of sight.
+fn without_comment(line: &str) -> &str {
+    let code = source_lines::split(line).0;
+    code.split_once(" ; preds = ")
+        .filter(|_| !line.starts_with(' '))
+        .map_or(code, |(label, _)| label.trim_end())
 }

@@ -13,7 +13,7 @@ use crate::base::job::{Cancelled, Job};
 use crate::ir::demangle::{brief_name, with_brief_names};
 use crate::model::pipeline::UnitKind;
 use crate::model::trace::StepRef;
-use crate::model::trace::log::{Remark, RemarkKind};
+use crate::model::trace::log::{AssemblyLocation, Remark, RemarkKind};
 
 /// A line's story tells these from the IR.
 const OBSERVED: [&str; 3] = ["Hoisted", "InstSunk", "LoadElim"];
@@ -27,7 +27,7 @@ pub struct Remarks<'a> {
     /// The inliner's last word on a call, by caller, callee and location.
     refusals: FxHashMap<(String, String, String), (StepRef<'a>, Remark)>,
     /// By the index of the step that wrote the assembly.
-    pub assembly_locations: FxHashMap<u32, Vec<(u32, Option<u32>)>>,
+    pub assembly_locations: FxHashMap<u32, Vec<AssemblyLocation>>,
     /// Their files are known by name only once the IR has been read.
     unplaced: Vec<(StepRef<'a>, Remark)>,
 }

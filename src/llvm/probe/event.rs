@@ -83,7 +83,7 @@ pub enum Event {
         is_whole: bool,
     },
     /// For the function whose assembly was just written.
-    AssemblyLocations(Vec<(u32, Option<u32>)>),
+    AssemblyLocations(Vec<(u32, Option<u32>, Option<u32>)>),
 }
 
 #[derive(Debug, Deserialize)]

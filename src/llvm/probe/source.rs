@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = embed![
     "Watcher.cpp",
     "back_end/Assembly.h",
     "back_end/AssemblyLines.h",
+    "back_end/AssemblyLocations.h",
     "back_end/Backend.h",
     "back_end/BackendRun.h",
     "back_end/MachineTracker.h",

@@ -27,11 +27,14 @@ pub struct StepLog {
     pub computed: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub invalidated: Vec<String>,
-    /// For a step that wrote a function's assembly: the index of a line, and the number of the metadata node
-    /// that is the location from there on.
+    /// For a step that wrote a function's assembly.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub assembly_locations: Vec<(u32, Option<u32>)>,
+    pub assembly_locations: Vec<AssemblyLocation>,
 }
+
+/// The index of a line of assembly, and the numbers of two metadata nodes that hold from there on: the one
+/// that has the source line, and the call that this is inlined at.
+pub type AssemblyLocation = (u32, Option<u32>, Option<u32>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Remark {

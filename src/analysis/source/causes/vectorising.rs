@@ -92,7 +92,7 @@ pub fn causes(
         |item: &&&Item| item.location.as_ref().zip(culprit.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
     let culprits = inside.instructions.iter().filter(is_culprit).copied().collect_vec();
     let cause = if says(&["reorder floating-point"]) {
-        Some(float_order(&culprits, inside, is_rust))
+        Some(float_order(&culprits, inside, start))
     } else if says(&["could not be identified as reduction"]) {
         // A bound that is read again becomes a phi, which the vectoriser stumbles on first.
         memory::reloaded_bound(inside, is_rust, &mut reader.locations.tables)?
@@ -169,7 +169,7 @@ fn leaving_check(inside: &Loop) -> Option<Cause> {
     Some(Cause::new(format!("The {}{} can leave it early.", check.name, at_line(call)), check.fix))
 }
 
-fn float_order(culprits: &[&Item], inside: &Loop, is_rust: bool) -> Cause {
+fn float_order(culprits: &[&Item], inside: &Loop, start: &Location) -> Cause {
     let is_sum = |item: &&&Item| matches!(item.instruction().opcode(), "fadd" | "fsub" | "fmul" | "call");
     let operation = culprits.iter().chain(&inside.instructions).find(is_sum);
     let noun =
@@ -178,15 +178,20 @@ fn float_order(culprits: &[&Item], inside: &Loop, is_rust: bool) -> Cause {
     let text = format!(
         "The floating-point {noun}{place} needs reassociation, since vectors would round in another order."
     );
-    if is_rust {
+    if start.is_rust() {
         return Cause::new(
             text,
             "Keep eight partial results in an array, fill it from `chunks_exact(8)`, and combine them after the loop.",
         );
     }
     let flags = ["-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math"];
+    let pragma = if start.file.is_own {
+        "put `#pragma clang loop vectorize(enable)` before the loop, or "
+    } else {
+        ""
+    };
     let fix = format!(
-        "If that rounding is acceptable, put `#pragma clang loop vectorize(enable)` before the loop, or compile with {} (a part of -ffast-math).",
+        "If that rounding is acceptable, {pragma}compile with {} (a part of -ffast-math).",
         flags.join(" ")
     );
     Cause::new(text, fix).with_flags(flags)

@@ -17,8 +17,8 @@ use crate::gui::widgets;
 use crate::gui::widgets::ir_line::{self, Line, Pen};
 use crate::gui::widgets::rows::cell;
 use crate::ir::Class;
-use crate::ir::demangle::{brief_name, with_brief_names};
-use crate::ir::highlight::highlight;
+use crate::ir::demangle::{brief_name, demangle, with_brief_names};
+use crate::ir::highlight::{Segment, highlight};
 use crate::ir::side::Side;
 
 /// A line that was clicked, and the function that it was clicked in.
@@ -55,10 +55,9 @@ impl<K: Clone + PartialEq> CodePane<K> {
     pub fn load(&mut self, ui: &Ui, key: K, read: impl FnOnce() -> Result<Code> + Send + 'static) {
         let load = move || {
             let mut code = read()?;
-            code.rows
-                .iter_mut()
-                .filter(|row| row.text.contains("_Z") || row.text.contains("_R"))
-                .for_each(|row| row.text = with_brief_names(&row.text));
+            let mangled =
+                code.rows.iter_mut().filter(|row| row.text.contains("_Z") || row.text.contains("_R"));
+            mangled.for_each(|row| row.text = highlight(&row.text).iter().map(with_brief_symbol).collect());
             let columns = code.rows.iter().map(|row| row.text.len()).max().unwrap_or_default();
             let last_line = code
                 .rows
@@ -134,11 +133,22 @@ impl<K: Clone + PartialEq> CodePane<K> {
             if let Some(own) = own.filter(|_| response.clicked()) {
                 chosen = Some(((Arc::clone(&own.file.path), own.line), Some(code.function.as_str().into())));
             }
-            if row.location.is_some() {
+            let is_clipped = pen.gutter(1) + row.text.len() as f32 * pen.advance > place.width();
+            if is_clipped
+                || row.location.as_ref().is_some_and(|at| at.inlined_at.is_some() || in_file.is_none())
+            {
                 response.on_hover_ui(|ui| chain(ui, row));
             }
         });
         chosen
+    }
+}
+
+/// In quotes, a symbol of the IR stays one token.
+fn with_brief_symbol(segment: &Segment) -> String {
+    match segment.text.strip_prefix('@').map(|name| name.trim_matches('"')) {
+        Some(symbol) if demangle(symbol).is_some() => format!("@\"{}\"", brief_name(symbol)),
+        _ => with_brief_names(segment.text),
     }
 }
 

@@ -11,8 +11,8 @@ use crate::analysis::source::{self, Answer, Note, Scope};
 use crate::base::text::{count, list_some, number, printable};
 use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, theme};
+use crate::gui::widgets;
 use crate::gui::widgets::async_query::{AsyncQuery, answered};
-use crate::gui::widgets::{self, fact};
 use crate::ir::demangle::{brief_name, with_brief_names};
 
 /// A line of a much inlined function has thousands. N still steps through them all.
@@ -54,17 +54,13 @@ impl Story {
         let ((path, line), answer) = (&sight.place, &sight.overview.answer);
         widgets::title(ui, &printable(&format!("{}:{line}", path.rsplit('/').next().unwrap_or_default())));
         match answer.line(path, *line) {
-            Some(facts) if answer.has_machine_code => fact(
-                ui,
-                "Instructions",
-                format!(
-                    "{} in the IR, {} in the assembly",
-                    number(facts.instructions),
-                    number(facts.machine_instructions)
-                ),
-            ),
             Some(facts) => {
-                fact(ui, "Instructions", format!("{} in the optimised IR", number(facts.instructions)))
+                let in_assembly = format!(", {} in the assembly", number(facts.machine_instructions));
+                let in_ir = count(facts.instructions, "instruction");
+                ui.weak(format!(
+                    "{in_ir} in the IR{}",
+                    if answer.has_machine_code { &in_assembly } else { "" }
+                ));
             }
             None => _ = ui.weak("No instruction ever had this line."),
         }

@@ -51,6 +51,8 @@ impl SourceView {
         let mut action = None;
         let left = |ui: &mut Ui, view: &mut Self, action: &mut Option<Action>| {
             view.misses(ui, sight);
+            ui.separator();
+            ui.weak("Changes of the line");
             for (is_onward, label, hint) in [
                 (false, "◀", "Previous change of the line (Shift+N)"),
                 (true, "▶", "Next change of the line (N)"),

@@ -22,6 +22,8 @@ use crate::model::trace::StepRef;
 
 /// A narrower pane is unified, until the user chooses.
 const SIDE_BY_SIDE_WIDTH: f32 = 900.0;
+/// What the source locations of both sides take of that.
+const LOCATIONS_WIDTH: f32 = 220.0;
 /// A spinner that showed sooner would flicker while stepping.
 const PATIENCE_SECONDS: f64 = 0.25;
 
@@ -67,9 +69,10 @@ impl DiffPane {
         let span =
             Span::new(self.pinned.and_then(|(_, number)| shown.trace.step(number)).unwrap_or(step), step);
         let is_slow = self.load(ui, shown, step, span, functions);
+        let gutters = if self.reader.document.location_columns > 0 { LOCATIONS_WIDTH } else { 0.0 };
         // Assembly and new functions have no side before.
         let is_all_new = self.reader.document.sections.iter().all(|section| section.fate == Fate::Added);
-        let fitting = if is_all_new || ui.available_width() < SIDE_BY_SIDE_WIDTH {
+        let fitting = if is_all_new || ui.available_width() - gutters < SIDE_BY_SIDE_WIDTH {
             Layout::Unified
         } else {
             Layout::SideBySide

@@ -2,7 +2,7 @@
 //
 // A fork of the host runs the same back end, with the same options, and asks it for text. It sends
 // that in pieces through a pipe: what precedes the functions, each function, and what follows them. After each
-// function's text comes a piece with the sources of its lines.
+// function's text comes a piece that tells where its instructions start.
 #pragma once
 
 #include "../legacy/LegacyPasses.h"
@@ -60,8 +60,8 @@ public:
           sendPiece();
         bool HasChanged = Run();
         sendPiece();
-        std::vector<LineSource> Sources = AssemblyLines::take();
-        Text.assign(StringRef(reinterpret_cast<const char *>(Sources.data()), Sources.size() * sizeof(LineSource)));
+        std::vector<WrittenInstruction> Written = AssemblyLines::take();
+        Text.assign(StringRef(reinterpret_cast<const char *>(Written.data()), Written.size() * sizeof(WrittenInstruction)));
         sendPiece();
         return HasChanged;
       });

@@ -3,6 +3,7 @@
 
 #include "../legacy/LegacyWatcher.h"
 #include "Assembly.h"
+#include "AssemblyLocations.h"
 #include "MachineTracker.h"
 #include "TargetPasses.h"
 
@@ -65,10 +66,10 @@ private:
       takePiece("#start", true, Effect::Bookkeeping);
     const Symbol &Source = Legacy->Passes->recorded().symbolOf(F);
     takePiece(Source.entityName(), Source.Sent.KeepsText, Effect::Changed);
-    std::optional<std::string> Sources = Assembly ? Assembly->nextPiece() : std::nullopt;
+    std::optional<std::string> Starts = Assembly ? Assembly->nextPiece() : std::nullopt;
     const MachineFunction *MF = Functions ? Functions->getMachineFunction(F) : nullptr;
-    if (Sources && !Sources->empty() && MF && Source.Sent.KeepsText)
-      Out->send(event(EventKind::AssemblyLocations).list(locationsOfLines(*Sources, *MF, Legacy->Passes->recorded())));
+    if (Starts && !Starts->empty() && MF && Source.Sent.KeepsText)
+      Out->send(event(EventKind::AssemblyLocations).list(locationsOfLines(*Starts, *MF, Legacy->Passes->recorded())));
   }
 
   // Returns whether the fork has sent one.
