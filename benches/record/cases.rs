@@ -59,10 +59,18 @@ pub const CASES: [Case; 5] = [
     },
 ];
 
+pub const SQLITE_WITH_DEBUG_INFO: Case =
+    Case { name: "sqlite-lines", source: "sqlite3.c", flags: &["-g"], ..LUA };
+
+/// The folder of `./dev sources`.
+pub fn sources() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("sources")
+}
+
 impl Case {
     /// Makes the bitcode that clang would hand to its optimiser.
     pub fn compile(&self, folder: &Path) -> Result<PathBuf> {
-        let source = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("sources").join(self.source);
+        let source = sources().join(self.source);
         let module = folder.join(format!("{}.bc", self.name));
         let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "-w"];
         output(llvm("clang").args(flags).args(self.flags).arg(source).arg("-o").arg(&module))?;

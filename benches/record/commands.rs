@@ -14,7 +14,7 @@ pub const FIRST_USE: &str = "first-use";
 
 /// make gives passlens each command, one at a time.
 pub fn report_lua(folder: &Path) -> Result<()> {
-    let sources = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("sources").join("lua");
+    let sources = crate::cases::sources().join("lua");
     let rules =
         "all: $(patsubst $(S)/%.c,%.o,$(wildcard $(S)/*.c))\n%.o: $(S)/%.c\n\t$(CC) -O2 -c $< -o $@\n";
     fs::write(folder.join("Makefile"), rules)?;

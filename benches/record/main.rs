@@ -5,6 +5,7 @@ mod cases;
 mod commands;
 mod growth;
 mod measure;
+mod source;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -20,6 +21,16 @@ use measure::{Cost, LLVM, best_of, llvm, measure, measure_into, output, passlens
 /// `-print-changed` needs more than a quarter of an hour for SQLite.
 const PRINTING_LIMIT: Duration = Duration::from_secs(60);
 const SHOWN_STEPS: usize = 20;
+
+type Report = fn(&Path) -> Result<()>;
+
+const OTHERS: [(&str, Report); 5] = [
+    (growth::NAME, growth::report),
+    (commands::LUA, commands::report_lua),
+    (commands::FIRST_USE, commands::report_first_use),
+    (cargo::NAME, cargo::report),
+    (source::NAME, source::report),
+];
 
 struct Figures {
     plain: Cost,
@@ -39,9 +50,7 @@ struct Step {
 fn main() -> Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let names =
-        [&CASES.map(|case| case.name)[..], &[cargo::NAME, growth::NAME, commands::LUA, commands::FIRST_USE]]
-            .concat();
+    let names = [&CASES.map(|case| case.name)[..], &OTHERS.map(|(name, _)| name)].concat();
     ensure!(wanted.iter().all(|name| names.contains(&name.as_str())), "the cases are {}", names.join(", "));
     let folder = tempfile::tempdir()?;
     // The probe is built once, outside the measurements.
@@ -55,14 +64,7 @@ fn main() -> Result<()> {
         }
         measured.insert(case.name, figures);
     }
-    type Report = fn(&Path) -> Result<()>;
-    let others: [(&str, Report); 4] = [
-        (growth::NAME, growth::report),
-        (commands::LUA, commands::report_lua),
-        (commands::FIRST_USE, commands::report_first_use),
-        (cargo::NAME, cargo::report),
-    ];
-    others
+    OTHERS
         .into_iter()
         .filter(|(name, _)| is_wanted(name))
         .try_for_each(|(_, report)| report(folder.path()))?;

@@ -13,7 +13,7 @@ use super::{config, read_all_ir, test_file};
 use crate::model::file::{self, Form};
 use crate::model::trace::{Outcome, StepRef, Trace};
 
-pub const FIXTURES: [&str; 4] = ["v1", "v1-command", "v1-codegen", "v1-log"];
+pub const FIXTURES: [&str; 5] = ["v1", "v1-command", "v1-codegen", "v1-log", "v1-source"];
 /// They need only the directory and the steps, which are checked as a trace opens.
 const NEVER_REFUSING: [&str; 5] =
     ["steps TRACE [", "explain", "profile", "export TRACE -o FOLDER/out --format=json", "remarks"];
@@ -115,7 +115,6 @@ fn a_sound_trace_is_refused_only_for_what_it_lacks() {
         ("v1-command: show TRACE --assembly", "no back end"),
         ("v1-command: elf TRACE --all-rows", "no objects"),
         ("v1-command: elf TRACE TRACE", "no objects"),
-        ("v1-codegen: blame", "machine IR"),
         ("v1-codegen: extract", "in the back end"),
         ("v1-log: show TRACE --assembly", "no back end"),
         ("v1-log: elf TRACE --all-rows", "no objects"),

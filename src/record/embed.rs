@@ -62,7 +62,7 @@ fn read(trace: &Trace, path: &str, md5: Option<String>, started: SystemTime) -> 
     }
     // IR from elsewhere must not get just any file of this machine into a trace that is then passed on.
     let extension = Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let was_compiled = trace.commands.iter().any(|command| command.work.is_some_and(|work| work.front_end));
+    let was_compiled = trace.has_front_end();
     if md5.is_none() && !was_compiled && !SOURCE_EXTENSIONS.contains(&extension.as_str()) {
         return Err(SourceState::Unconfirmed);
     }

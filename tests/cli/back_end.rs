@@ -73,7 +73,8 @@ fn the_commands_read_machine_steps() {
     let graph = run(&["cfg", "--step", &step, "--json"]).ok().json();
     assert_eq!((list(&graph["blocks"]).len(), list(&graph["edges"]).len()), (3, 3), "{graph}");
 
-    run(&["blame", "--step", &step, "--function", "sum"]).refuses(&["machine IR"]);
+    let blame = run(&["blame", "--step", &step, "--function", "sum"]).ok().stdout;
+    assert!(blame.contains(" x86-isel ") && blame.contains("authors are inferred"), "{blame}");
     run(&["extract", "--step", &step, "-o", "x.ll"]).refuses(&["back end", "-stop-before"]);
     let first = steps.iter().find(|step| step["phase"] == "codegen").unwrap()["step"].to_string();
     assert!(run(&["extract", "--step", &first, "-o", "x.ll"]).ok().stdout.contains("llc"));

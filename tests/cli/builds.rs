@@ -227,3 +227,21 @@ fn one_build_may_use_several_llvms() {
     }
     assert_eq!(build.traces().len(), 3);
 }
+
+#[test]
+fn locations_change_no_output_of_a_command_or_a_build() {
+    let build = Build::new();
+    let has_line = |runs: &str, place: &str| {
+        build.passlens(&format!("why {runs} {place} --json")).ok().json()["instructions"].as_u64() > Some(0)
+    };
+    for flags in ["-c b.c -MD", "-S -emit-llvm b.c", "-flto=thin -fuse-ld=lld a.c b.c"] {
+        build.record("-o t.passlens --locations", &format!("clang -O2 {flags} -o out/b")).ok();
+        assert!(has_line("t.passlens", "b.c:1"), "{flags}");
+    }
+    build.sandbox.write(
+        "build.sh",
+        "clang -O2 -flto -c a.c -o out/a.o\nclang -O2 -c b.c -o out/b.o -Wall -Wconversion",
+    );
+    build.record("-o traces/ --locations", "sh -e build.sh").ok();
+    assert!(has_line("traces", "a.c:2") && has_line("traces", "b.c:1"));
+}

@@ -35,6 +35,7 @@ mod refusals;
 #[cfg(feature = "gui")]
 mod render;
 mod sites;
+mod source;
 mod stepping;
 mod strangers;
 mod support;

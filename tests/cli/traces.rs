@@ -98,6 +98,7 @@ fn every_fixture_gives_back_all_that_it_was_written_with() {
         ("v1-command", "explain", "Plugin tally"),
         ("v1-codegen", "show --assembly", "sum:"),
         ("v1-log", "explain", "log-imported"),
+        ("v1-source", "source", "return twice(x) + 1;"),
     ];
     for (name, command, expected) in cases {
         let forms = ["json", "passlens"].map(|form| source_path(&format!("tests/fixtures/{name}.{form}")));

@@ -61,10 +61,11 @@ fn lines(
     (0..).zip(run.ir.history(&entity(function)).items(u32::MAX)?.iter()).map(line).collect()
 }
 
-/// As against a label, a directive or a comment. NVPTX puts a predicate first.
+/// As against a label, a directive, a comment or a prefix of x86. NVPTX puts a predicate first.
 fn is_instruction(line: &str) -> bool {
     let statement = line.strip_prefix('\t').unwrap_or_default().trim_start();
-    statement.starts_with(|c: char| c.is_ascii_alphabetic())
+    let is_prefix = matches!(statement, "data16" | "rex64" | "lock" | "rep" | "repne");
+    statement.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_prefix
         || ["@%", "@!"].iter().any(|it| statement.starts_with(it))
 }
 

@@ -87,9 +87,14 @@ impl<'a> Body<'a> {
         cycles.get(&block).copied()
     }
 
+    /// `name` is as the store has it, without `%`.
+    pub fn block(&self, name: &str) -> Option<Block> {
+        self.by_name.get(name).copied()
+    }
+
     /// The blocks of the loop whose header has this stored name, in the function's order.
     pub fn loop_at(&self, header: &str) -> Vec<Block> {
-        let Some(&header) = self.by_name.get(header) else { return Vec::new() };
+        let Some(header) = self.block(header) else { return Vec::new() };
         let tree = self.dominators.get_or_init(|| dominators::simple_fast(&self.graph, Block::new(0)));
         let is_inside =
             |&block: &Block| tree.dominators(block).is_some_and(|mut above| above.any(|it| it == header));

@@ -1,5 +1,7 @@
 //! The final fate of calls: those that remain, and those that were inlined before LLVM saw them.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
@@ -29,8 +31,9 @@ pub fn remaining(reader: &mut Reader, function: &str, body: &Body, remarks: &Rem
         note.explain(&inlining::cause(reader, *step, remark, callee, at)?);
         note.details.push(format!("LLVM: {}", sentence(&remark.message)));
         note.in_loop = body.cycle_of(block).is_some();
-        // Most calls of other files, and calls inside a library's code, are meant to stay calls.
-        note.minor = !reader.defines(callee) || !at.file.is_own;
+        // These are mostly meant to stay calls.
+        note.minor =
+            !reader.defines(callee) || !at.file.is_own || remark.name == "TooCostly" && !note.in_loop;
         reader.add(Some(note), Some(*step));
     }
     Ok(())
@@ -46,7 +49,7 @@ pub fn inlined_before(change: &Change, reader: &mut Reader) {
     let mut seen = FxHashSet::default();
     for inner in change.added.iter().filter_map(|item| item.location.as_ref()).flat_map(|at| at.chain()) {
         let Some(call) = inner.inlined_at.as_ref().filter(|call| call.file.is_own) else { continue };
-        if seen.insert(std::sync::Arc::as_ptr(call)) {
+        if seen.insert(Arc::as_ptr(call)) {
             let message = format!("`{}` was inlined before LLVM's first pass.", inner.function);
             let note = Note::new(Kind::Inlined, call, change.function, message);
             reader.add(note.map(|note| Note { minor: !inner.file.is_own, ..note }), None);

@@ -11,6 +11,7 @@ use super::replay::{Change, Item};
 use crate::analysis::locations::{LineKey, Location};
 use crate::base::text::number;
 use crate::ir::demangle::brief_name;
+use crate::ir::metadata::Node;
 use crate::model::trace::StepRef;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -158,7 +159,7 @@ fn is_in_remainder(body: &Body, guard: Block, reader: &mut Reader) -> Result<boo
         return Ok(false);
     };
     let list = reader.locations.tables.node(hints)?.unwrap_or_default();
-    for hint in crate::ir::metadata::Node::new(&list).links() {
+    for hint in Node::new(&list).links() {
         if reader
             .locations
             .tables

@@ -76,6 +76,12 @@ fn note(
     let words =
         reasons.iter().map(|reason| sentence(reason.message.trim_start_matches("loop not vectorized: ")));
     let words = words.unique().join(" ");
+    let mut with_vectors = remarks.with_vectors.get(&verdict.function).into_iter().flatten();
+    if with_vectors.any(|name| inside.body.block(name).is_some_and(|block| inside.has(block))) {
+        let message =
+            "The loop was not vectorised across its rounds, but straight-line code inside it was.".into();
+        return Ok(Some(Note { message, minor: true, details: vec![format!("LLVM: {words}")], ..note }));
+    }
     let causes = vectorising::causes(reader, step, &reasons, inside, at, remarks)?;
     causes.iter().for_each(|cause| note.explain(cause));
     match (causes.is_empty(), words.is_empty()) {

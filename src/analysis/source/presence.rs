@@ -113,8 +113,9 @@ fn disappearance(
         return None;
     }
     let opcode = item.instruction().opcode();
-    let is_in_register = (is_of("SROA") || is_of("Promote"))
-        && matches!(opcode, "load" | "store" | "bitcast" | "getelementptr");
+    let is_in_memory = matches!(opcode, "load" | "store" | "bitcast" | "getelementptr" | "call");
+    // Registers and vectors do the work of several lines under the location of one.
+    let is_in_register = (is_of("SROA") || is_of("Promote")) && is_in_memory || is_of("Vectoriz");
     let is_merged =
         || change.gained().any(|other| other.own().is_none() && other.instruction().opcode() == opcode);
     let successor = (!is_with_function && !is_in_register && !is_kept).then(|| successors.of(item)).flatten();
@@ -123,6 +124,12 @@ fn disappearance(
         && (is_kept || is_in_register || has_bare_successor || successor.is_none() && is_merged());
     let message = match &successor {
         _ if lives_on => String::new(),
+        _ if is_with_function && is_of("Inliner") => {
+            format!(
+                "`{}` was inlined at every call, and no copy needed the line.",
+                brief_name(change.function)
+            )
+        }
         _ if is_with_function => {
             format!("The line went with `{}`, which was deleted.", brief_name(change.function))
         }
@@ -141,6 +148,8 @@ fn disappearance(
     let minor = matches!(successor, Some(Successor::Instruction(_) | Successor::Unknown))
         && opcode != "load"
         && opcode != "call";
+    // A branch may have become a select or a switch.
+    let minor = minor || is_of("SimplifyCFG") && matches!(opcode, "br" | "switch");
     let note = Note { path, line, column, minor, inferred: successor.is_some(), ..note };
     Some(Disappearance { note: at_step(note, step), is_with_function, lives_on })
 }

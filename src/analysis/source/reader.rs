@@ -6,6 +6,7 @@ use super::answer::Part;
 use super::note::Note;
 use super::scope::{Scope, ends_with_path};
 use crate::analysis::locations::Locations;
+use crate::ir::references::Sigil;
 use crate::model::store::Entity;
 use crate::model::trace::{Run, StepRef, Trace};
 
@@ -60,7 +61,7 @@ impl<'a> Reader<'a> {
     pub fn header(&mut self, function: &str, moment: u32) -> Result<String> {
         let items = self.run.ir.history(&Entity::function(function)).items(moment)?;
         let line = items.first().and_then(|header| header.lines().last()).unwrap_or_default();
-        let group = crate::ir::references::Sigil::Group.find(line).last().map(|found| found.number as u32);
+        let group = Sigil::Group.find(line).last().map(|found| found.number as u32);
         let attributes = group.map(|number| self.locations.tables.group(number)).transpose()?.flatten();
         Ok(format!("{line} {} ", attributes.unwrap_or_default()))
     }

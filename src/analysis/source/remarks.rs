@@ -12,8 +12,8 @@ use crate::analysis::locations::{Location, Locations};
 use crate::base::job::{Cancelled, Job};
 use crate::ir::demangle::{brief_name, with_brief_names};
 use crate::model::pipeline::UnitKind;
-use crate::model::trace::StepRef;
 use crate::model::trace::log::{AssemblyLocation, Remark, RemarkKind};
+use crate::model::trace::{StepRef, Unit};
 
 /// A line's story tells these from the IR.
 const OBSERVED: [&str; 3] = ["Hoisted", "InstSunk", "LoadElim"];
@@ -26,6 +26,8 @@ pub struct Remarks<'a> {
     pub of_vectoriser: Vec<(StepRef<'a>, Vec<Remark>)>,
     /// The inliner's last word on a call, by caller, callee and location.
     refusals: FxHashMap<(String, String, String), (StepRef<'a>, Remark)>,
+    /// By function, the blocks in which straight-line code was vectorised.
+    pub with_vectors: FxHashMap<String, Vec<String>>,
     /// By the index of the step that wrote the assembly.
     pub assembly_locations: FxHashMap<u32, Vec<AssemblyLocation>>,
     /// Their files are known by name only once the IR has been read.
@@ -35,7 +37,7 @@ pub struct Remarks<'a> {
 impl<'a> Remarks<'a> {
     pub fn read(reader: &mut Reader<'a>, chosen: &Chosen, job: &Job) -> Result<Self> {
         let (run, mut remarks) = (reader.run, Self::default());
-        let is_chosen = |unit: &crate::model::trace::Unit| {
+        let is_chosen = |unit: &Unit| {
             unit.kind == UnitKind::Module
                 || unit.functions.iter().any(|name| chosen.contains_key(name.as_str()))
         };
@@ -63,6 +65,9 @@ impl<'a> Remarks<'a> {
     }
 
     fn sort(&mut self, step: StepRef<'a>, remark: Remark, reader: &mut Reader) -> Result<()> {
+        if remark.pass == "slp-vectorizer" && remark.kind == RemarkKind::Passed {
+            self.with_vectors.entry(remark.function.clone()).or_default().push(remark.block.clone());
+        }
         if is_of_inliner(&remark) && remark.kind == RemarkKind::Missed {
             let call = (remark.function.clone(), callee_in(&remark).into(), remark.location.clone());
             self.refusals.insert(call, (step, remark));

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::answer::Part;
 use super::body::Body;
@@ -14,10 +16,16 @@ use super::replay::Replay;
 use super::scope::Scope;
 use super::variables::Variables;
 use super::{assembly, calls, loops, story};
+use crate::analysis::locations::Locations;
+use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
 use crate::ir::instruction::Instruction;
-use crate::model::store::{Edit, Effect, Entity, EntityKind};
+use crate::model::store::{Edit, Effect, Entity, EntityKind, Version};
 use crate::model::trace::Trace;
+
+/// Each stretch reads the scopes again, so there are few.
+const STRETCHES: usize = 2;
+const SHORTEST_STRETCH: usize = 1000;
 
 /// The chosen functions' entities, by symbol.
 pub type Chosen<'a> = BTreeMap<&'a str, u32>;
@@ -39,9 +47,8 @@ pub fn read(trace: &Trace, run_index: usize, is_optimiser: bool, scope: &Scope, 
     let (mut presence, mut removed_checks, mut variables) =
         (Presence::default(), RemovedChecks::default(), Variables::default());
     let mut vectoriser_steps = remarks.of_vectoriser.iter().peekable();
-    let is_replayed = |version: &crate::model::store::Version| {
-        is_chosen[version.entity as usize] && (is_optimiser || scope.line.is_some())
-    };
+    let is_replayed =
+        |version: &Version| is_chosen[version.entity as usize] && (is_optimiser || scope.line.is_some());
     for made in store.versions().filter(|(_, version)| is_replayed(version)).map(Some).chain([None]) {
         ensure!(!job.is_cancelled(), Cancelled);
         let moment = made.map_or(u32::MAX, |(number, _)| number);
@@ -97,28 +104,37 @@ fn chosen_functions<'a>(reader: &mut Reader<'a>, job: &Job) -> Result<Chosen<'a>
     let mut chosen: Chosen = wanted.map(|(entity, named)| (named.name.as_str(), entity)).collect();
     if scope.line.is_some() && scope.holders.is_none() {
         let holds = holders(reader, &chosen, job)?;
-        chosen.retain(|_, entity| holds[*entity as usize]);
+        chosen.retain(|_, entity| holds.contains(entity));
     }
     Ok(chosen)
 }
 
-/// For each entity, whether it ever had an instruction of the scope's line.
-fn holders(reader: &mut Reader, candidates: &Chosen, job: &Job) -> Result<Vec<bool>> {
-    let store = &reader.run.ir;
-    let (mut is_open, mut holds) = (vec![false; store.entities().len()], vec![false; store.entities().len()]);
-    candidates.values().for_each(|&entity| is_open[entity as usize] = true);
-    for (number, version) in store.versions() {
-        ensure!(!job.is_cancelled(), Cancelled);
-        let entity = version.entity as usize;
-        if !is_open[entity] || holds[entity] {
-            continue;
+/// The entities that ever had an instruction of the scope's line. Each core reads a stretch of the versions.
+fn holders(reader: &Reader, candidates: &Chosen, job: &Job) -> Result<FxHashSet<u32>> {
+    let (Reader { run, scope, .. }, candidates) = (reader, FxHashSet::from_iter(candidates.values()));
+    let versions: Vec<_> =
+        run.ir.versions().filter(|(_, version)| candidates.contains(&version.entity)).collect();
+    let stretches: Vec<_> =
+        versions.chunks(versions.len().div_ceil(STRETCHES).max(SHORTEST_STRETCH)).collect();
+    let search = |_, stretch: &&[(u32, &Version)]| {
+        let (mut locations, mut found) = (Locations::of(run), FxHashSet::default());
+        for (number, Version { entity, .. }) in *stretch {
+            ensure!(!job.is_cancelled(), Cancelled);
+            let edits = if found.contains(entity) {
+                Vec::new()
+            } else {
+                run.ir.history_at(*entity).edits(*number)?
+            };
+            for edit in edits {
+                let Edit::Add(text) = edit else { continue };
+                let location = Instruction(&text).location().map(|node| locations.numbered(node));
+                if location.transpose()?.flatten().is_some_and(|at| at.chain().any(|at| scope.has(at))) {
+                    found.insert(*entity);
+                    break;
+                }
+            }
         }
-        for edit in store.history_at(version.entity).edits(number)? {
-            let Edit::Add(text) = edit else { continue };
-            let location = Instruction(&text).location().map(|node| reader.locations.numbered(node));
-            let location = location.transpose()?.flatten();
-            holds[entity] |= location.is_some_and(|at| at.chain().any(|at| reader.scope.has(at)));
-        }
-    }
-    Ok(holds)
+        Ok(found)
+    };
+    cores::map(&stretches, Result::is_err, search).into_iter().flatten_ok().collect()
 }

@@ -55,6 +55,9 @@ pub fn observe(change: &Change, reader: &mut Reader) -> Result<()> {
     teller.each_line(Kind::LocationLost, bare.filter(is_told), |items| {
         format!("Took the location from {}, so the line no longer counts that code.", titles(items))
     })?;
+    if matches!(&*step.pass().class, "DSEPass" | "EarlyCSEPass") {
+        teller.needless_stores(change.removed.iter().copied().filter(is_told));
+    }
     if scope.line.is_none() {
         return Ok(());
     }
@@ -131,6 +134,24 @@ impl<'b> Teller<'_, 'b> {
         let details = [self.printed(removed, true, "- ")?, self.printed(added, false, "+ ")?].concat();
         self.add(Kind::Removed, removed[0], message, details, fates.iter().any(|(_, next)| next.is_some()));
         Ok(())
+    }
+
+    /// Its address may still be computed, so the line does not count as gone.
+    fn needless_stores(&mut self, removed: impl Iterator<Item = &'b Item>) {
+        let is_store = |item: &Item| item.instruction().opcode() == "store";
+        // Two stores may have become one.
+        if self.change.added.iter().any(|item| is_store(item)) {
+            return;
+        }
+        for at in removed.filter(|item| is_store(item)).filter_map(|item| item.location.as_ref()) {
+            let note = Note::new(
+                Kind::Removed,
+                at,
+                self.change.function,
+                "A store was deleted, since it has no effect.".into(),
+            );
+            self.reader.add(note.map(|note| Note { minor: !at.file.is_own, ..note }), Some(self.step));
+        }
     }
 
     /// The call that a copy was inlined at is the outermost of its chain.

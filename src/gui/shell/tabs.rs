@@ -16,7 +16,7 @@ use crate::gui::views::profile::ProfileView;
 use crate::gui::views::source::SourceView;
 use crate::gui::views::steps::StepsView;
 use crate::gui::widgets;
-use crate::model::trace::{Command, Phase, Run, Trace};
+use crate::model::trace::{Phase, Run, Trace};
 
 #[derive(Default)]
 pub struct Views {
@@ -172,10 +172,7 @@ impl Tab {
                     || trace.runs.iter().any(|run| run.lto.is_some())
                     || trace.objects.iter().any(|object| object.lto.is_some() && object.trace.is_none())
             }
-            Self::Source => {
-                let has_front_end = |command: &Command| command.work.is_some_and(|work| work.front_end);
-                !trace.sources.is_empty() || trace.commands.iter().any(has_front_end)
-            }
+            Self::Source => !trace.sources.is_empty() || trace.has_front_end(),
             Self::Matrix => shown.has_choices() && !trace.is_legacy(),
             Self::Elf | Self::Plugins => !shown.is_log(),
             _ => true,

@@ -56,13 +56,17 @@ impl Cache {
     }
 
     fn block(&self, number: u32, blob: &Blob) -> Result<Arc<Vec<u8>>> {
-        let blocks = &mut self.lock().blocks;
-        if !blocks.contains(&number) {
-            while blocks.iter().map(|(_, block)| block.len()).sum::<usize>() > CACHED_BLOCK_BYTES {
-                blocks.pop_lru();
-            }
+        if let Some(known) = self.lock().blocks.get(&number) {
+            return Ok(Arc::clone(known));
         }
-        blocks.try_get_or_insert(number, || blob.read().map(Arc::new)).cloned()
+        // Other threads go on meanwhile.
+        let read = Arc::new(blob.read()?);
+        let blocks = &mut self.lock().blocks;
+        while blocks.iter().map(|(_, block)| block.len()).sum::<usize>() > CACHED_BLOCK_BYTES {
+            blocks.pop_lru();
+        }
+        blocks.put(number, Arc::clone(&read));
+        Ok(read)
     }
 
     pub(super) fn unnamed_globals(

@@ -149,6 +149,11 @@ impl Trace {
         self.runs.iter().any(Run::is_legacy)
     }
 
+    /// Whether the recording compiled source code, and did not start from IR.
+    pub fn has_front_end(&self) -> bool {
+        self.commands.iter().any(|command| command.work.is_some_and(|work| work.front_end))
+    }
+
     /// Whether clang ran these passes, and not opt or a linker.
     pub fn is_by_clang(&self, run: &Run) -> bool {
         let work = run.command.and_then(|index| self.commands.get(index)?.work);

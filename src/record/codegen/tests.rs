@@ -48,7 +48,7 @@ fn canonical(text: &str) -> Vec<String> {
 
 /// LLVM's comment spells out the location that each number must stand for. Returns how many there are.
 fn check_locations(step: StepRef, text: &str) -> usize {
-    let mut tables = Tables::at(step, Side::After);
+    let mut tables = Tables::new(&step.run.ir, Side::After.moment(&step.versions));
     let locations = text.lines().filter_map(|line| line.split_once(" debug-location !"));
     let check = |(_, rest): (&str, &str)| {
         let number = rest.split([';', ' ']).next().unwrap().parse().ok()?;

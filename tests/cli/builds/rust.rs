@@ -54,6 +54,8 @@ fn trace_of(build: &Build, name: &str) -> Value {
 #[test]
 fn a_release_build_has_a_trace_for_each_crate_and_ir_for_the_workspaces() {
     let build = workspace();
+    build.record("-o traces/ --locations", "cargo build --release").ok();
+    assert!(build.passlens("why traces util/src/lib.rs:3").ok().stdout.contains("reassociation"));
     build.record("-o traces/", "cargo build --release").ok();
     assert_eq!(build.traces().len(), 5);
     for name in ["app", "util", "echo", "app-build-script", "foreign"] {

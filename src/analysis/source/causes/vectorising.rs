@@ -13,6 +13,7 @@ use crate::analysis::source::reader::Reader;
 use crate::analysis::source::remarks::Remarks;
 use crate::analysis::source::replay::Item;
 use crate::ir::demangle::brief_name;
+use crate::ir::references::Sigil;
 use crate::model::trace::StepRef;
 use crate::model::trace::log::Remark;
 
@@ -123,7 +124,7 @@ fn calls(reader: &mut Reader, step: StepRef, inside: &Loop, remarks: &Remarks) -
             causes.push(Cause::new(format!("It {what}{place}."), ""));
             continue;
         };
-        let group = crate::ir::references::Sigil::Group.find(&call.text).last().map(|it| it.number as u32);
+        let group = Sigil::Group.find(&call.text).last().map(|it| it.number as u32);
         let attributes = group
             .map(|number| reader.locations.tables.group(number))
             .transpose()?
@@ -181,7 +182,7 @@ fn float_order(culprits: &[&Item], inside: &Loop, start: &Location) -> Cause {
     if start.is_rust() {
         return Cause::new(
             text,
-            "Keep eight partial results in an array, fill it from `chunks_exact(8)`, and combine them after the loop.",
+            "Keep eight partial results in an array, fill it from `chunks_exact(8)`, and combine them after the loop. That needs opt-level 3.",
         );
     }
     let flags = ["-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math"];

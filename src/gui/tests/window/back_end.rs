@@ -11,6 +11,8 @@ fn the_assembly_is_one_click_away_and_the_back_end_offers_no_edits() {
     let mut window = open(&[&write(folder.path(), "twice.c", "int twice(int x) { return x + x; }\n")]);
     let module = window.state().session.trace.step(1).unwrap().module_text(Side::Before).unwrap();
     assert!(module.lines().next().unwrap().ends_with("/twice.c'"), "{module}");
+    press(&mut window, Modifiers::COMMAND, Key::Num1);
+    click(&mut window, "Record the back end");
     assert!(!says(&window, "Show the assembly"));
 
     click(&mut window, "Record the back end");

@@ -9,6 +9,7 @@ mod importing;
 mod pictures;
 mod project;
 mod running;
+mod source;
 mod strangers;
 
 use std::path::{Path, PathBuf};

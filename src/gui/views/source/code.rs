@@ -11,7 +11,7 @@ use super::scrolling::Scrolling;
 use super::{Place, Sight};
 use crate::analysis::source::listing::{Code, Row};
 use crate::base::text::printable;
-use crate::gui::state::jobs::Computed;
+use crate::gui::state::jobs::{Computed, discard};
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets;
 use crate::gui::widgets::ir_line::{self, Line, Pen};
@@ -72,7 +72,7 @@ impl<K: Clone + PartialEq> CodePane<K> {
         if let Some((_, new)) =
             latest.filter(|(_, new)| !self.loaded.as_ref().is_some_and(|old| Arc::ptr_eq(old, new)))
         {
-            crate::gui::state::jobs::discard(self.loaded.replace(Arc::clone(new)));
+            discard(self.loaded.replace(Arc::clone(new)));
             self.revealed = None;
         }
     }

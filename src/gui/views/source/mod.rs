@@ -14,10 +14,12 @@ use std::sync::Arc;
 use egui::{Frame, Key, Margin, Modifiers, Panel, Rect, Ui, UiBuilder};
 
 use crate::analysis::source::{Answer, listing, runs_beside};
+use crate::base::text::{number, printable};
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::widgets;
 use crate::gui::widgets::async_query::AsyncQuery;
+use crate::model::recipe::Recipe;
 use crate::model::trace::{Phase, Trace};
 use code::CodePane;
 use overview::Overview;
@@ -102,6 +104,7 @@ impl SourceView {
             self.selected.as_ref().and_then(|place| overview.find(place)).or_else(|| overview.first_place());
         let place =
             place.ok_or_else(|| ("No line of your source has code here", overview.why_empty(shown.trace)))?;
+        self.selected = Some(place.clone());
         let functions = overview.functions_at(&place, self.function.as_ref());
         Ok(Sight { shown, subject, overview, place, functions })
     }
@@ -164,8 +167,7 @@ impl SourceView {
         let title = match (sight.shown.step(), self.ir.is_machine_ir()) {
             (None, _) => "Optimised IR".into(),
             (Some(step), is_machine_ir) => {
-                let (form, number) =
-                    (if is_machine_ir { "Machine IR" } else { "IR" }, crate::base::text::number(step.number));
+                let (form, number) = (if is_machine_ir { "Machine IR" } else { "IR" }, number(step.number));
                 format!("{form} after step {number}, {}", step.pass().name)
             }
         };
@@ -186,12 +188,10 @@ impl SourceView {
             let button = ui.vertical_centered(|ui| {
                 ui.add_enabled(!sight.shown.is_log(), egui::Button::new("Record it too"))
             });
-            *action = button.inner.clicked().then(|| {
-                Action::RunWith(Box::new(crate::model::recipe::Recipe {
-                    codegen: true,
-                    ..sight.shown.recipe.clone()
-                }))
-            });
+            *action = button
+                .inner
+                .clicked()
+                .then(|| Action::RunWith(Box::new(Recipe { codegen: true, ..sight.shown.recipe.clone() })));
             return None;
         }
         self.assembly.load(ui, (sight.subject, functions.clone(), is_whole), move || {
@@ -231,9 +231,8 @@ fn change_beside(story: &Answer, shown: &Shown, is_onward: bool) -> Option<u32> 
 }
 
 fn without_source(ui: &mut Ui, shown: &Shown, headline: &str, advice: &str) -> Option<Action> {
-    widgets::empty_state(ui, headline, &crate::base::text::printable(advice));
-    let has_front_end =
-        shown.trace.commands.iter().any(|command| command.work.is_some_and(|work| work.front_end));
+    widgets::empty_state(ui, headline, &printable(advice));
+    let has_front_end = shown.trace.has_front_end();
     let can_mend = advice == overview::RECORD_AGAIN && has_front_end;
     let is_clicked = can_mend
         && ui

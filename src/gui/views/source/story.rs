@@ -143,8 +143,7 @@ fn flags_button(ui: &mut Ui, shown: &Shown, note: &Note) -> Option<Action> {
     if note.flags.is_empty() {
         return None;
     }
-    let has_front_end =
-        shown.trace.commands.iter().any(|command| command.work.is_some_and(|work| work.front_end));
+    let has_front_end = shown.trace.has_front_end();
     if !shown.has_choices() || !has_front_end {
         return widgets::copy_button(ui, "Copy the flags", || note.flags.join(" "));
     }
