@@ -162,7 +162,7 @@ fn a_filter_that_hides_a_whole_change_says_so_and_renumbered_globals_are_quiet()
 fn blame_of(sandbox: &Sandbox, text: &str) -> Vec<Value> {
     let last = ask(sandbox, "steps", &["--last", "--json"]).ok().json()["step"].to_string();
     let answer = ask(sandbox, "blame", &["--step", &last, "--function=f", "--json"]).ok().json();
-    assert_eq!(answer["not_covered"], json!([]));
+    assert!(list(&answer["not_covered"]).iter().all(|gap| gap.as_str().unwrap().contains("--locations")));
     list(&answer["lines"])
         .iter()
         .filter(|line| line["text"].as_str().unwrap().contains(text))

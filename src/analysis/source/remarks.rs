@@ -11,6 +11,9 @@ use super::run::Chosen;
 use crate::analysis::locations::{Location, Locations};
 use crate::base::job::{Cancelled, Job};
 use crate::ir::demangle::{brief_name, with_brief_names};
+use crate::ir::instruction::Instruction;
+use crate::ir::side::Side;
+use crate::model::store::BodyBlock;
 use crate::model::pipeline::UnitKind;
 use crate::model::trace::log::{AssemblyLocation, Remark, RemarkKind};
 use crate::model::trace::{StepRef, Unit};
@@ -64,8 +67,9 @@ impl<'a> Remarks<'a> {
         Ok(remarks)
     }
 
-    fn sort(&mut self, step: StepRef<'a>, remark: Remark, reader: &mut Reader) -> Result<()> {
+    fn sort(&mut self, step: StepRef<'a>, mut remark: Remark, reader: &mut Reader) -> Result<()> {
         if remark.pass == "slp-vectorizer" && remark.kind == RemarkKind::Passed {
+            place_at_new_phi(step, &mut remark)?;
             self.with_vectors.entry(remark.function.clone()).or_default().push(remark.block.clone());
         }
         if is_of_inliner(&remark) && remark.kind == RemarkKind::Missed {
@@ -96,6 +100,22 @@ fn is_of_inliner(remark: &Remark) -> bool {
 /// The inliner starts with the callee's symbol.
 fn callee_in(remark: &Remark) -> &str {
     remark.message.split(' ').next().unwrap_or_default().trim_matches('\'')
+}
+
+/// A phi has no location, so a remark on vectorised phis gets that of their block's vector code.
+fn place_at_new_phi(step: StepRef, remark: &mut Remark) -> Result<()> {
+    if !remark.location.is_empty() {
+        return Ok(());
+    }
+    let [before, after] = Side::BOTH.map(|side| step.run.ir.blocks_of(&remark.function, &step.versions, side));
+    let has_vectors = |block: &BodyBlock| block.lines.iter().any(|line| line.lasting.contains(" = phi <"));
+    let old: Vec<String> = before?.into_iter().filter(has_vectors).map(|block| block.key).collect();
+    if let Some(block) = after?.into_iter().find(|block| has_vectors(block) && !old.contains(&block.key)) {
+        let vector_code = block.lines.iter().rev().filter(|line| line.lasting.contains(" x "));
+        remark.location_node = vector_code.into_iter().find_map(|line| Instruction(&line.lasting).location());
+        remark.block = block.key;
+    }
+    Ok(())
 }
 
 /// The file's name, the line and the column.

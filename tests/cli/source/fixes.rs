@@ -79,12 +79,12 @@ const IN_CPP: [Case; 16] = [
     edit(
         flags(
             LOOP,
-            "void f(std::vector<char> &v) { for (size_t i = 0; i < v.size(); i++) v[i]++; }",
+            "void f(std::vector<char> &v) { for (std::size_t i = 0; i < v.size(); i++) v[i]++; }",
             "bound is read again",
             "local variables",
         ),
-        "for (size_t i = 0; i < v.size(); i++) v[i]++",
-        "char *p = v.data(); for (size_t i = 0, n = v.size(); i < n; i++) p[i]++",
+        "for (std::size_t i = 0; i < v.size(); i++) v[i]++",
+        "char *p = v.data(); for (std::size_t i = 0, n = v.size(); i < n; i++) p[i]++",
     ),
     edit(
         flags(

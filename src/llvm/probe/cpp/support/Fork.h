@@ -3,6 +3,7 @@
 
 #include "Compat.h"
 #include "Hook.h"
+#include "llvm/PassRegistry.h"
 #include "llvm/Support/ErrorHandling.h"
 #include <csignal>
 #include <cstring>
@@ -27,7 +28,16 @@ inline void detachFromHost(int KeptFile = -1) {
 // The child calls hooked functions, and no thread would be there to give their lock back.
 inline pid_t forkWithoutHooksLock() {
   std::lock_guard<std::mutex> NotHeldByAnotherThread(Originals::get().Lock);
-  return fork();
+  // Another thread may be setting up its back end, which looks passes up as the child will.
+  auto &OfPasses = PassRegistry::getPassRegistry()->Lock;
+  OfPasses.lock();
+  pid_t Child = fork();
+  // The lock knows its owner by a number that the child does not share.
+  if (Child == 0)
+    new (&OfPasses) sys::SmartRWMutex<true>();
+  else
+    OfPasses.unlock();
+  return Child;
 }
 
 inline void endFork(pid_t Child) {
