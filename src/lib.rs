@@ -16,5 +16,6 @@ mod llvm;
 mod model;
 mod project;
 mod record;
+mod report;
 
 pub use cli::main;

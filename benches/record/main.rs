@@ -1,5 +1,6 @@
 //! passlens against plain opt. `./dev bench [CASE...]` runs it; docs/benchmarks.md has the figures.
 
+mod builds;
 mod cargo;
 mod cases;
 mod commands;
@@ -24,12 +25,14 @@ const SHOWN_STEPS: usize = 20;
 
 type Report = fn(&Path) -> Result<()>;
 
-const OTHERS: [(&str, Report); 5] = [
+const OTHERS: [(&str, Report); 7] = [
     (growth::NAME, growth::report),
     (commands::LUA, commands::report_lua),
     (commands::FIRST_USE, commands::report_first_use),
     (cargo::NAME, cargo::report),
     (source::NAME, source::report),
+    (builds::FOLDERS, builds::report_folders),
+    (builds::VERSIONS, builds::report_versions),
 ];
 
 struct Figures {

@@ -1,4 +1,4 @@
-//! A trace in Chrome's Trace Event Format. Steps have no start times, so they are laid end to end.
+//! Traces in Chrome's Trace Event Format. A run starts at its real time, and its steps are laid end to end from there.
 
 use std::io::Write;
 
@@ -10,21 +10,54 @@ use crate::ir::demangle::short_name;
 use crate::model::pipeline::{NodeId, NodeKind, Pipeline, UnitKind};
 use crate::model::trace::{StepRef, Trace};
 
-pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
-    out.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n")?;
-    let process = json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "passlens"}});
-    serde_json::to_writer(&mut *out, &process)?;
-    for (index, run) in trace.runs.iter().enumerate() {
-        let mut track = Track { out, number: index + 1, nanoseconds: 0, open: Vec::new() };
-        track.event("M", Some("thread_name"), None, Some(json!({"name": run.title()})))?;
-        let managers = managers_around(&run.pipeline);
-        for step in trace.steps_of(index) {
-            track.enter(&managers[step.node.index()], step)?;
-            track.step(step)?;
-        }
-        track.close_down_to(0)?;
+pub struct Writer<'a> {
+    out: &'a mut dyn Write,
+    /// The earliest start of all the traces.
+    origin: u64,
+    processes: u32,
+}
+
+/// When the trace's first run began, in microseconds since 1970.
+pub fn start_of(trace: &Trace) -> Option<u64> {
+    trace.runs.iter().filter_map(|run| run.notes.started).min()
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(out: &'a mut dyn Write, origin: Option<u64>) -> Result<Self> {
+        out.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n")?;
+        Ok(Self { out, origin: origin.unwrap_or(0), processes: 0 })
     }
-    Ok(out.write_all(b"\n]}\n")?)
+
+    /// Each trace is a process, and each of its runs a thread.
+    pub fn add(&mut self, trace: &Trace, name: &str) -> Result<()> {
+        self.out.write_all(if self.processes > 0 { b",\n" } else { b"" })?;
+        self.processes += 1;
+        let process =
+            json!({"ph": "M", "pid": self.processes, "name": "process_name", "args": {"name": name}});
+        serde_json::to_writer(&mut *self.out, &process)?;
+        for (index, run) in trace.runs.iter().enumerate() {
+            let nanoseconds = run.notes.started.unwrap_or(0).saturating_sub(self.origin).saturating_mul(1000);
+            let mut track = Track {
+                out: self.out,
+                process: self.processes,
+                number: index + 1,
+                nanoseconds,
+                open: Vec::new(),
+            };
+            track.event("M", Some("thread_name"), None, Some(json!({"name": run.title()})))?;
+            let managers = managers_around(&run.pipeline);
+            for step in trace.steps_of(index) {
+                track.enter(&managers[step.node.index()], step)?;
+                track.step(step)?;
+            }
+            track.close_down_to(0)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        Ok(self.out.write_all(b"\n]}\n")?)
+    }
 }
 
 /// For each node, the managers at or above it, outermost first.
@@ -64,6 +97,7 @@ struct Event<'a> {
 /// One run's events. They begin and end slices, since rounded durations could make neighbours overlap.
 struct Track<'a, 'b> {
     out: &'b mut dyn Write,
+    process: u32,
     number: usize,
     nanoseconds: u64,
     /// The managers whose slices have begun, each with its subject.
@@ -72,8 +106,15 @@ struct Track<'a, 'b> {
 
 impl<'a> Track<'a, '_> {
     fn event(&mut self, ph: &str, name: Option<&str>, cat: Option<&str>, args: Option<Value>) -> Result<()> {
-        let event =
-            Event { ph, pid: 1, tid: self.number, ts: self.nanoseconds as f64 / 1e3, name, cat, args };
+        let event = Event {
+            ph,
+            pid: self.process,
+            tid: self.number,
+            ts: self.nanoseconds as f64 / 1e3,
+            name,
+            cat,
+            args,
+        };
         self.out.write_all(b",\n")?;
         Ok(self.out.write_all(&serde_json::to_vec(&event)?)?)
     }

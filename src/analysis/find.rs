@@ -14,7 +14,7 @@ use crate::base::text::count;
 use crate::model::store::{Edit, Effect, Entity, EntityKind, IrStore, Version};
 use crate::model::trace::Trace;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     /// The run's input has it.
@@ -48,12 +48,16 @@ impl Occurrence {
     }
 }
 
-/// In the order of the steps. With `functions`, only in those. This reads the store.
-pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Result<Vec<Occurrence>> {
+pub fn check_text(text: &str) -> Result<&str> {
     let text = text.trim();
     ensure!(!text.is_empty(), "there is no text to find");
     ensure!(!text.contains('\n'), "the text to find must be on one line");
-    let pattern = Pattern::new(text);
+    Ok(text)
+}
+
+/// In the order of the steps. With `functions`, only in those. This reads the store.
+pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Result<Vec<Occurrence>> {
+    let pattern = Pattern::new(check_text(text)?);
     let is_wanted = |entity: &Entity| match functions {
         [] => entity.kind != EntityKind::Order,
         named => entity.is_code() && named.contains(&entity.name),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::ir::demangle::{demangle, rust_path, short_name};
+use crate::ir::demangle::{before_promotion, demangle, generic_name, short_name};
 use crate::ir::side::Side;
 use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
 use crate::model::trace::{Outcome, Run, StepRef, Trace};
@@ -36,16 +36,19 @@ pub fn function_symbols(trace: &Trace) -> BTreeSet<&str> {
 
 /// The symbols that `query` names: mangled, or demangled with or without parameters.
 pub fn find_functions(trace: &Trace, query: &str, search: Search) -> BTreeSet<String> {
-    let (symbols, query) = (function_symbols(trace), query.strip_prefix('@').unwrap_or(query));
+    find_symbols(function_symbols(trace), query, search)
+}
+
+pub fn find_symbols(symbols: BTreeSet<&str>, query: &str, search: Search) -> BTreeSet<String> {
+    let query = query.strip_prefix('@').unwrap_or(query);
     if symbols.contains(query) {
         return [query.to_owned()].into();
     }
-    let spellings = |symbol: &str| match demangle(symbol) {
-        Some(demangled) => [symbol.into(), demangled, short_name(symbol).into()]
-            .into_iter()
-            .chain(rust_path(symbol))
-            .collect(),
-        None => vec![symbol.into()],
+    let spellings = |symbol: &str| {
+        let own = before_promotion(symbol);
+        let demangled =
+            demangle(own).map(|whole| [whole, short_name(own).into()].into_iter().chain(generic_name(own)));
+        [symbol.into(), own.into()].into_iter().chain(demangled.into_iter().flatten()).collect()
     };
     find(&symbols.into_iter().map(spellings).collect::<Vec<_>>(), query, search)
 }

@@ -1,17 +1,19 @@
 //! `passlens export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::output::{Verdict, check_output, check_trace_output, warn_of_name};
+use super::output::{Verdict, check_output, check_trace_output, note, warn_of_name};
 use super::progress::{with_progress, write_file};
 use crate::analysis::chrome;
 use crate::base::job::Cancelled;
 use crate::model::file::{self, Contents, Form};
+use crate::project::Runs;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A trace; for --format chrome also a folder of traces
     trace: PathBuf,
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
@@ -43,16 +45,30 @@ pub fn run(args: Args) -> Result<Verdict> {
         Some(_) => check_trace_output(&args.output, &[])?,
         None => check_output(&args.output, &[&args.trace])?,
     }
-    let trace = with_progress(|job| {
+    let runs = with_progress(|job| {
         job.progress(format!("Reading {}", args.trace.display()), None);
-        let trace = file::open(&args.trace)?;
+        let runs = Runs::open(&args.trace)?;
         ensure!(!job.is_cancelled(), Cancelled);
-        Ok(trace)
+        Ok(runs)
     })?;
-    write_file(&args.output, |out| match form {
-        Some(form) => file::write(&trace, form, out),
-        None => chrome::write(&trace, out),
-    })?;
+    match (form, &runs) {
+        (Some(form), Runs::Trace(trace)) => write_file(&args.output, |out| file::write(trace, form, out))?,
+        (Some(_), Runs::Folder(folder)) => {
+            bail!("{} is a folder, which only --format chrome takes", folder.display())
+        }
+        (None, _) => write_times(&runs, &args.output)?,
+    }
     warn_of_name(&args.output, form.map_or(Contents::ChromeTimes, Contents::Trace));
     Ok(Verdict::Fine)
+}
+
+fn write_times(runs: &Runs, path: &Path) -> Result<()> {
+    let starts = with_progress(|job| runs.ask(job, |trace, _| Ok(chrome::start_of(trace))))?;
+    starts.not_covered.iter().for_each(|sentence| note(&format!("Not covered: {sentence}")));
+    write_file(path, |out| {
+        let mut writer = chrome::Writer::new(out, starts.all.iter().flatten().min().copied())?;
+        let unwritten = runs.in_turn(|trace, name| writer.add(trace, name.unwrap_or("passlens")))?;
+        ensure!(unwritten == starts.not_covered, "{}", unwritten.join(" "));
+        writer.finish()
+    })
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
+use super::history::one_function;
 use super::output::{self, Terminal, Verdict, check_output};
 use crate::experiment::{self, Extracted};
 use crate::model::file::{self, Contents};
@@ -15,6 +16,9 @@ pub struct Args {
     /// The step's number
     #[arg(long, value_name = "N")]
     step: u32,
+    /// Keep only this function, with llvm-extract; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
     /// Where to write the module as it was before the step
     #[arg(short, long, value_name = "FILE.ll")]
     output: PathBuf,
@@ -29,8 +33,10 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     check_output(&args.output, &[&args.trace])?;
     let trace = file::open(&args.trace)?;
-    let Extracted { command, note } =
-        output::with_progress(|job| experiment::extract(&trace, args.step, &args.output, args.trust, job))?;
+    let function = args.function.map(|name| one_function(&trace, &name)).transpose()?;
+    let Extracted { command, note } = output::with_progress(|job| {
+        experiment::extract(&trace, args.step, function.as_deref(), &args.output, args.trust, job)
+    })?;
     output::warn_of_name(&args.output, Contents::Ir);
     if args.json {
         out.json(&json!({"command": command, "note": note}))?;

@@ -1,20 +1,21 @@
 //! `passlens find`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::history::with_pass;
 use super::output::{Terminal, Verdict, note, with_progress};
 use super::steps::named_functions;
-use crate::analysis::find::{Event, Occurrence, find};
 use crate::base::text::number;
-use crate::model::file;
+use crate::project::Runs;
+use crate::project::search::{Sighting, search};
 
 #[derive(clap::Args)]
 pub struct Args {
-    trace: PathBuf,
+    /// A trace, or a folder of traces
+    runs: PathBuf,
     /// Part of a line of IR. `%5` stands for any unnamed value
     text: String,
     /// Only in this function; mangled or demangled
@@ -29,36 +30,27 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
-    let functions = args.function.map(|name| named_functions(&trace, &name)).transpose()?;
-    let functions: Vec<String> = functions.into_iter().flatten().collect();
-    let sightings = with_progress(|job| find(&trace, &args.text, &functions, job))?;
-    let mut seen = Vec::new();
-    let is_listed = |sighting: &&Occurrence| {
-        let is_first = !seen.contains(&sighting.event);
-        seen.extend(is_first.then_some::<Event>(sighting.event));
-        args.all || is_first
-    };
-    let listed: Vec<&Occurrence> = sightings.iter().filter(is_listed).collect();
-    let more = sightings.len() - listed.len();
+    let runs = Runs::open(&args.runs)?;
+    if let (Runs::Trace(trace), Some(name)) = (&runs, &args.function) {
+        named_functions(trace, name)?;
+    }
+    let found = with_progress(|job| search(&runs, &args.text, args.function.as_deref(), job))?;
+    let mut seen = HashSet::new();
+    let is_listed = |it: &&Sighting| seen.insert((it.trace.clone(), it.occurrence.event)) || args.all;
+    let listed: Vec<&Sighting> = found.all.iter().filter(is_listed).collect();
+    let more = found.all.len() - listed.len();
     if args.json {
-        let listed: Vec<_> = listed.iter().map(|found| with_pass(&trace, found.author, found)).collect();
-        out.json(&json!({"sightings": listed, "more": more}))?;
+        out.json(&json!({"sightings": listed, "more": more, "not_covered": found.not_covered}))?;
         return Ok(Verdict::Fine);
     }
-    for found in &listed {
-        let run = (trace.runs.len() > 1).then(|| format!(" [{}]", trace.runs[found.run].title()));
-        out.line(&format!(
-            "{}: {}{}",
-            found.author.describe(&trace),
-            found.describe(),
-            run.unwrap_or_default()
-        ))?;
+    for sighting in &listed {
+        let trace = sighting.trace.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        out.line(&(trace + &sighting.text))?;
     }
     if listed.is_empty() {
         note("The recorded IR never has this text.");
     } else if more > 0 {
         out.line(&format!("and {} more, which --all lists", number(more)))?;
     }
-    Ok(Verdict::Fine)
+    out.not_covered(&found.not_covered).map(|()| Verdict::Fine)
 }

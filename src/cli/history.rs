@@ -1,9 +1,10 @@
 //! `passlens history`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use clap::builder::styling::Style;
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
@@ -11,16 +12,19 @@ use super::output::{Terminal, Verdict, with_progress};
 use super::steps::named_functions;
 use crate::analysis::author::Author;
 use crate::analysis::history::{Entry, history};
+use crate::analysis::navigate::{Search, find_functions, function_symbols};
+use crate::base::job::Job;
 use crate::base::text::{list_some, number};
-use crate::ir::demangle::{rust_path, short_name};
-use crate::model::file;
-use crate::model::trace::Trace;
+use crate::ir::demangle::{before_promotion, rust_path, short_name};
+use crate::model::trace::{Phase, Trace};
+use crate::project::Runs;
 
 const BAR_WIDTH: u64 = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
-    trace: PathBuf,
+    /// A trace, or a folder of traces
+    runs: PathBuf,
     /// The function; mangled or demangled
     #[arg(long, value_name = "F")]
     function: String,
@@ -29,18 +33,53 @@ pub struct Args {
     json: bool,
 }
 
+/// A function's entries in one trace, with all that is printed of them.
+struct Part {
+    trace: Option<String>,
+    symbol: String,
+    is_of_link: bool,
+    lines: Vec<Line>,
+}
+
+struct Line {
+    entry: Entry,
+    pass: String,
+    /// The run's title, if the trace has several.
+    run: Option<String>,
+}
+
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
-    let functions = Vec::from_iter(named_functions(&trace, &args.function)?);
+    let runs = Runs::open(&args.runs)?;
+    if let Runs::Trace(trace) = &runs {
+        named_functions(trace, &args.function)?;
+    }
+    let answers = with_progress(|job| runs.ask(job, |trace, name| parts(trace, name, &args.function, job)))?;
+    let parts = answers.all.into_iter().flatten().sorted_by_key(|part| part.is_of_link).collect_vec();
+    let functions = parts.iter().map(|part| before_promotion(&part.symbol)).unique().sorted().collect_vec();
+    let unread = answers.not_covered.iter().map(|sentence| format!(" {sentence}")).join("");
+    ensure!(
+        !functions.is_empty(),
+        "no trace in {} defines a function '{}'.{unread}",
+        args.runs.display(),
+        args.function
+    );
     // The instances of a Rust function share a path, and differ only in a hash or in their types.
-    let are_instances = functions.iter().all(|symbol| rust_path(symbol).is_some());
-    let functions = if are_instances { functions } else { vec![one_function(&trace, &args.function)?] };
-    for (index, function) in functions.iter().enumerate() {
-        let entries = with_progress(|job| history(&trace, function, job))?;
+    let are_instances = functions.len() == 1 || functions.iter().all(|symbol| rust_path(symbol).is_some());
+    ensure!(
+        are_instances,
+        "'{}' names several functions; choose among {}",
+        args.function,
+        list_some(&functions, 6)
+    );
+    for (index, &function) in functions.iter().enumerate() {
+        let own = parts.iter().filter(|part| before_promotion(&part.symbol) == function).collect_vec();
         if args.json {
-            let entries: Vec<_> =
-                entries.iter().map(|entry| with_pass(&trace, entry.author, entry)).collect();
-            let history = json!({"function": function, "history": entries});
+            let entries = own
+                .iter()
+                .flat_map(|part| part.lines.iter().map(|line| entry_json(part, line)))
+                .collect_vec();
+            let history =
+                json!({"function": function, "history": entries, "not_covered": answers.not_covered});
             if functions.len() == 1 { out.json(&history) } else { out.json_line(&history) }?;
             continue;
         }
@@ -48,9 +87,40 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             out.raw(if index == 0 { "" } else { "\n" })?;
             out.line(&format!("{} ({function}):", short_name(function)))?;
         }
-        table(&trace, &entries, out)?;
+        table(&own, out)?;
     }
-    Ok(Verdict::Fine)
+    out.not_covered(if args.json { &[] } else { &answers.not_covered }).map(|()| Verdict::Fine)
+}
+
+/// Of a folder's trace, only the runs that have the function's body count.
+fn parts(trace: &Trace, name: Option<&str>, function: &str, job: &Job) -> Result<Vec<Part>> {
+    let named = find_functions(trace, function, Search::Whole);
+    let is_meant = |symbol: &&str| named.contains(*symbol) || named.contains(before_promotion(symbol));
+    let mut parts = Vec::new();
+    for symbol in function_symbols(trace).into_iter().filter(is_meant) {
+        let mut entries = history(trace, symbol, job)?;
+        let with_body: HashSet<usize> =
+            entries.iter().filter(|it| it.instructions > 0).map(|it| it.run).collect();
+        entries.retain(|entry| name.is_none() || with_body.contains(&entry.run));
+        let is_of_link = entries.first().is_some_and(|first| trace.runs[first.run].phase == Phase::Link);
+        let line = |entry: Entry| Line {
+            pass: entry.author.name(trace).into(),
+            run: (trace.runs.len() > 1 || name.is_some()).then(|| trace.runs[entry.run].title()),
+            entry,
+        };
+        if name.is_none() || !entries.is_empty() {
+            let lines = entries.into_iter().map(line).collect();
+            parts.push(Part { trace: name.map(String::from), symbol: symbol.into(), is_of_link, lines });
+        }
+    }
+    Ok(parts)
+}
+
+fn entry_json(part: &Part, line: &Line) -> serde_json::Value {
+    let mut value = json!(line.entry);
+    value["pass"] = json!(matches!(line.entry.author, Author::Step(_)).then_some(&line.pass));
+    part.trace.iter().for_each(|name| value["trace"] = json!(name));
+    value
 }
 
 pub fn one_function(trace: &Trace, name: &str) -> Result<String> {
@@ -77,31 +147,24 @@ pub fn step_cell(author: Author) -> String {
     }
 }
 
-fn table(trace: &Trace, entries: &[Entry], out: &mut Terminal) -> Result<()> {
-    let width = entries.iter().map(|entry| entry.author.name(trace).len()).fold(4, usize::max);
-    let largest = entries.iter().map(|entry| entry.instructions).fold(1, u32::max);
+fn table(parts: &[&Part], out: &mut Terminal) -> Result<()> {
+    let lines = || parts.iter().flat_map(|part| &part.lines);
+    let width = lines().map(|line| line.pass.len()).fold(4, usize::max);
+    let largest = lines().map(|line| line.entry.instructions).fold(1, u32::max);
     let row = |[step, pass, size, delta, bar, event]: [&str; 6]| {
         format!("{step:>7}  {pass:<width$}  {size:>7}  {delta:>7}  {bar:<0$}  {event}", BAR_WIDTH as usize)
     };
-    out.raw(
-        &(out.paint(&row(["step", "pass", "instr.", "change", "", "event"]), Style::new().bold()) + "\n"),
-    )?;
-    for entries in entries.chunk_by(|a, b| a.run == b.run) {
-        if trace.runs.len() > 1 {
-            out.line(&format!("{}:", trace.runs[entries[0].run].title()))?;
-        }
-        for entry in entries {
-            let bar =
-                "▪".repeat((u64::from(entry.instructions) * BAR_WIDTH).div_ceil(largest.into()) as usize);
-            let (step, size) = (step_cell(entry.author), number(entry.instructions));
-            out.line(&row([
-                &step,
-                entry.author.name(trace),
-                &size,
-                &entry.delta_text(),
-                &bar,
-                &entry.describe(),
-            ]))?;
+    out.heading(&row(["step", "pass", "instr.", "change", "", "event"]))?;
+    for part in parts {
+        for lines in part.lines.chunk_by(|a, b| a.entry.run == b.entry.run) {
+            let trace = part.trace.as_ref().map(|name| format!(", in {name}")).unwrap_or_default();
+            lines[0].run.iter().try_for_each(|title| out.line(&format!("{title}{trace}:")))?;
+            for Line { entry, pass, .. } in lines {
+                let bar =
+                    "▪".repeat((u64::from(entry.instructions) * BAR_WIDTH).div_ceil(largest.into()) as usize);
+                let (step, size) = (step_cell(entry.author), number(entry.instructions));
+                out.line(&row([&step, pass, &size, &entry.delta_text(), &bar, &entry.describe()]))?;
+            }
         }
     }
     Ok(())

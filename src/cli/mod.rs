@@ -14,11 +14,11 @@ mod explain;
 mod export;
 mod extract;
 mod find;
+mod functions;
 mod history;
 mod import;
 mod matrix;
 mod output;
-mod patch;
 mod phases;
 mod pipeline;
 mod plugin;
@@ -30,6 +30,7 @@ mod record;
 mod remarks;
 #[cfg(feature = "gui")]
 mod render;
+mod report;
 mod show;
 mod source;
 mod spelling;
@@ -87,6 +88,8 @@ enum Command {
     Source(source::Args),
     /// Tell one line's story: what each step did to it, what LLVM left undone, and what to change
     Why(why::Args),
+    /// List the functions of a trace or a build: time, size, inlining, loops and checks
+    Functions(functions::Args),
     /// List the steps of a trace
     Steps(steps::Args),
     /// Print what a step changed, as a unified diff, or the IR on one side of it
@@ -107,8 +110,10 @@ enum Command {
     Blame(blame::Args),
     /// Find the first step at which some text appears in the IR or disappears from it
     Find(find::Args),
-    /// Tell how two traces' pipelines differ, and where their IR first does
+    /// Tell what got worse or better between two traces or builds, and where their pipelines and IR differ
     Compare(compare::Args),
+    /// Write one HTML or Markdown file for someone who has no passlens
+    Report(report::Args),
     /// Tell what a plugin is, registers and needs, or why it does not load
     Plugin(plugin::Args),
     /// Print the findings of a trace or a folder of traces, and how far each plugin got
@@ -190,6 +195,8 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Import(args) => import::run(args, out),
         Command::Source(args) => source::run(args, out),
         Command::Why(args) => why::run(args, out),
+        Command::Functions(args) => functions::run(args, out),
+        Command::Report(args) => report::run(args),
         Command::Steps(args) => steps::run(args, out),
         Command::Show(args) => show::run(args, out),
         Command::Extract(args) => extract::run(args, out),

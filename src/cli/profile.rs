@@ -10,15 +10,16 @@ use super::output::{self, Terminal, Verdict};
 use crate::analysis::describe;
 use crate::analysis::profile::{Grouping, Order, Profile, Row};
 use crate::base::text::{count, number, signed};
-use crate::model::file;
 use crate::model::trace::Trace;
+use crate::project::Runs;
 
 /// A longer name pushes the rest of its own row aside, and widens no other.
 const MAX_NAME_WIDTH: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
-    trace: PathBuf,
+    /// A trace, or a folder of traces
+    runs: PathBuf,
     /// What a row stands for
     #[arg(long, value_enum, default_value = "name")]
     by: Grouping,
@@ -34,7 +35,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
+    let runs = Runs::open(&args.runs)?;
+    let (profile, trace) = match &runs {
+        Runs::Trace(trace) => (of_trace(trace, &args)?, &**trace),
+        Runs::Folder(_) => (of_folder(&runs, &args)?, &Trace::default()),
+    };
+    if args.json {
+        let passes: Vec<_> = profile.rows.iter().map(row_json).collect();
+        out.json(&json!({"nanoseconds": profile.total.nanoseconds, "passes": passes, "not_covered": profile.not_covered}))?;
+        return Ok(Verdict::Fine);
+    } else if profile.rows.is_empty() {
+        output::note("There are no steps.");
+    } else {
+        table(trace, &profile, args.by, out)?;
+    }
+    out.line("\nNot covered:")?;
+    profile.not_covered.iter().try_for_each(|sentence| out.line(&format!("  {sentence}")))?;
+    Ok(Verdict::Fine)
+}
+
+fn of_trace(trace: &Trace, args: &Args) -> Result<Profile> {
     let mut runs = 0..trace.runs.len();
     if let Some(run) = args.run {
         let known = count(runs.end, "run");
@@ -44,23 +64,24 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if trace.log.is_some() {
         output::note(describe::LOG_LIMITS);
     }
-    let profile = Profile::new(&trace, runs, args.by, args.sort);
-    if args.json {
-        let passes: Vec<_> = profile.rows.iter().map(row_json).collect();
-        out.json(&json!({"nanoseconds": profile.total.nanoseconds, "passes": passes, "not_covered": profile.not_covered}))?;
-        return Ok(Verdict::Fine);
-    } else if profile.rows.is_empty() {
-        output::note("There are no steps.");
-    } else {
-        table(&trace, &profile, args.by, out)?;
-    }
-    out.line("\nNot covered:")?;
-    profile.not_covered.iter().try_for_each(|sentence| out.line(&format!("  {sentence}")))?;
-    Ok(Verdict::Fine)
+    Ok(Profile::new(trace, runs, args.by, args.sort))
+}
+
+fn of_folder(runs: &Runs, args: &Args) -> Result<Profile> {
+    let is_by_name = args.run.is_none() && args.by == Grouping::Name;
+    ensure!(is_by_name, "--run and --by node are for one trace, and {} is a folder", args.runs.display());
+    let profile = |trace: &Trace, name: Option<&str>| {
+        Ok((name.unwrap_or_default().into(), Profile::new(trace, 0..trace.runs.len(), args.by, args.sort)))
+    };
+    let answers = output::with_progress(|job| runs.ask(job, profile))?;
+    let mut whole = Profile::of_folder(answers.all, args.sort);
+    whole.not_covered.extend(answers.not_covered);
+    Ok(whole)
 }
 
 fn row_json(row: &Row) -> Value {
     json!({
+        "trace": row.trace,
         "name": row.name,
         "class": row.class,
         "origin": row.origin,
@@ -87,7 +108,11 @@ fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Termina
             format!("{time:>8} {share:>6} {runs:>8} {changed:>8} {delta:>9} {slowest:>8} {step:>7}");
         format!("{numbers}  {name:<pass$}  {from:<origin$}  {place}").trim_end().to_owned()
     };
-    let place = if grouping == Grouping::Node { "place" } else { "" };
+    let place = match grouping {
+        Grouping::Node => "place",
+        Grouping::Name if profile.rows.iter().any(|row| row.trace.is_some()) => "trace of that step",
+        Grouping::Name => "",
+    };
     let heading =
         line(["time", "share", "runs", "changed", "instr.", "slowest", "at step", "pass", "origin", place]);
     out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
@@ -102,7 +127,7 @@ fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Termina
             &row.slowest_step.to_string(),
             &row.name,
             &row.origin.name,
-            &row.place(trace, profile.has_several_runs),
+            &row.trace.clone().unwrap_or_else(|| row.place(trace, profile.has_several_runs)),
         ]))?;
     }
     let total = profile.total;

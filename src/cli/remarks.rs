@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use clap::builder::styling::{AnsiColor, Style};
+use anyhow::{Result, ensure};
+use clap::builder::styling::AnsiColor;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
+use serde_json::json;
 
 use super::output::{self, Terminal, Verdict};
 use super::steps::{named_functions, named_passes};
@@ -15,13 +16,14 @@ use crate::analysis::navigate::{Filter, Matches};
 use crate::analysis::remarks::{Query, counted, logs, why_none};
 use crate::analysis::source::{NO_LOCATIONS, users_line};
 use crate::ir::demangle::{short_name, with_brief_names};
-use crate::model::file;
 use crate::model::trace::log::{Remark, RemarkKind, StepLog};
 use crate::model::trace::{StepRef, Trace};
+use crate::project::Runs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    trace: PathBuf,
+    /// A trace, or a folder of traces
+    runs: PathBuf,
     /// Only this step
     #[arg(long, value_name = "N")]
     step: Option<u32>,
@@ -57,34 +59,43 @@ const UNASKED_REMARKS: &str = "Not covered: remarks that a pass makes only when 
 type Logs<'a> = Box<dyn Iterator<Item = Result<(StepRef<'a>, StepLog)>> + 'a>;
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
-    let query = Query {
-        kind: args.kind,
-        functions: args.function.map(|name| named_functions(&trace, &name)).transpose()?,
-        passes: match args.pass {
-            Some(name) => match named_passes(&trace, &name) {
-                Ok(names) => Some(names.into_iter().chain([name]).collect()),
-                Err(_) if !args.analyses && signs_remarks(&trace, &name)? => Some([name].into()),
-                Err(error) => return Err(error),
-            },
-            None => None,
-        },
-        words: Query::words_of(&args.text.unwrap_or_default()),
+    let runs = Runs::open(&args.runs)?;
+    ensure!(
+        args.step.is_none() || !runs.is_folder(),
+        "--step is for one trace, and {} is a folder",
+        args.runs.display()
+    );
+    let (mut printer, mut unknown, mut is_known) =
+        (Printer { args: &args, out, printed: 0, has_locations: false }, None, false);
+    let not_covered = runs.in_turn(|trace, name| match query(trace, &args) {
+        Ok(query) => {
+            is_known = true;
+            printer.print(trace, name, query)
+        }
+        // Most traces of a folder lack the function.
+        Err(error) => {
+            unknown = Some(error);
+            Ok(())
+        }
+    })?;
+    not_covered.iter().for_each(|sentence| output::note(&format!("Not covered: {sentence}")));
+    if let Some(error) = unknown.filter(|_| !is_known) {
+        return Err(if runs.is_folder() { error.context("no trace of the folder fits") } else { error });
+    }
+    let trace = match &runs {
+        Runs::Trace(trace) => trace,
+        Runs::Folder(_) => &Trace::default(),
     };
-    let logs: Logs = match args.step.map(|number| trace.numbered_step(number)).transpose()? {
-        Some(step) => Box::new(std::iter::once(step.run.log.of(step.index).map(|log| (step, log)))),
-        None => Box::new(logs(&trace)),
-    };
-    let printed = match args.analyses {
-        true => analyses(&trace, logs, query, args.json, out)?,
-        false => remarks(logs, &query, args.json, out)?,
-    };
+    let printed = printer.printed;
+    if printed > 0 && !args.analyses && !printer.has_locations {
+        output::note(NO_LOCATIONS);
+    }
     if printed == 0 && !args.json {
         let has_no_steps = args.analyses && !trace.recipe.no_ir;
         output::note(if has_no_steps {
             "No such step computed or invalidated one."
         } else {
-            why_none(&trace)
+            why_none(trace)
         });
     }
     if printed > 0 && trace.log.is_some() {
@@ -93,6 +104,22 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         output::note(UNASKED_REMARKS);
     }
     Ok(Verdict::Fine)
+}
+
+fn query(trace: &Trace, args: &Args) -> Result<Query> {
+    Ok(Query {
+        kind: args.kind,
+        functions: args.function.as_ref().map(|name| named_functions(trace, name)).transpose()?,
+        passes: match args.pass.clone() {
+            Some(name) => match named_passes(trace, &name) {
+                Ok(names) => Some(names.into_iter().chain([name]).collect()),
+                Err(_) if !args.analyses && signs_remarks(trace, &name)? => Some([name].into()),
+                Err(error) => return Err(error),
+            },
+            None => None,
+        },
+        words: Query::words_of(args.text.as_deref().unwrap_or_default()),
+    })
 }
 
 /// Whether a remark gives this as the name of its pass.
@@ -108,6 +135,8 @@ fn signs_remarks(trace: &Trace, name: &str) -> Result<bool> {
 #[derive(Serialize)]
 struct RemarkJson<'a> {
     step: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<&'a str>,
     #[serde(flatten)]
     remark: &'a Remark,
     /// Where the user's code calls the inlined code that `location` is in.
@@ -115,38 +144,83 @@ struct RemarkJson<'a> {
     inlined_at: Option<String>,
 }
 
-/// Returns how many steps had any to print.
-fn remarks(logs: Logs, query: &Query, json: bool, out: &mut Terminal) -> Result<usize> {
-    let (mut printed, mut has_locations, mut known) = (0, false, None);
-    for entry in logs {
-        let (step, mut log) = entry?;
-        log.remarks.retain(|remark| query.keeps(step, remark));
-        if log.remarks.is_empty() {
-            continue;
-        }
-        printed += 1;
-        known.take_if(|(run, _)| *run != step.run_index);
-        let (_, locations) = known.get_or_insert_with(|| (step.run_index, Locations::of(step.run)));
-        if !json {
-            heading(step, out)?;
-        }
-        for remark in &log.remarks {
-            has_locations |= !remark.location.is_empty() || step.run.is_imported();
-            let inlined_at = users_line(remark, locations)?;
-            match json {
-                true => out.json_line(&RemarkJson { step: step.number, remark, inlined_at })?,
-                false => line(step, remark, inlined_at, out)?,
-            }
-        }
-    }
-    if printed > 0 && !has_locations {
-        output::note(NO_LOCATIONS);
-    }
-    Ok(printed)
+struct Printer<'a> {
+    args: &'a Args,
+    out: &'a mut Terminal,
+    /// How many steps had anything to print.
+    printed: usize,
+    has_locations: bool,
 }
 
-fn heading(step: StepRef, out: &mut Terminal) -> Result<()> {
-    out.raw(&(out.paint(&format!("step {}: {}", step.number, step.title()), Style::new().bold()) + "\n"))
+impl Printer<'_> {
+    /// `name` is that of the trace in a folder.
+    fn print(&mut self, trace: &Trace, name: Option<&str>, query: Query) -> Result<()> {
+        let logs: Logs = match self.args.step.map(|number| trace.numbered_step(number)).transpose()? {
+            Some(step) => Box::new(std::iter::once(step.run.log.of(step.index).map(|log| (step, log)))),
+            None => Box::new(logs(trace)),
+        };
+        if self.args.analyses {
+            self.analyses(trace, name, logs, query)
+        } else {
+            self.remarks(name, logs, &query)
+        }
+    }
+
+    fn remarks(&mut self, trace: Option<&str>, logs: Logs, query: &Query) -> Result<()> {
+        let mut known = None;
+        for entry in logs {
+            let (step, mut log) = entry?;
+            log.remarks.retain(|remark| query.keeps(step, remark));
+            if log.remarks.is_empty() {
+                continue;
+            }
+            known.take_if(|(run, _)| *run != step.run_index);
+            let (_, locations) = known.get_or_insert_with(|| (step.run_index, Locations::of(step.run)));
+            self.heading(step, trace)?;
+            for remark in &log.remarks {
+                self.has_locations |= !remark.location.is_empty() || step.run.is_imported();
+                let inlined_at = users_line(remark, locations)?;
+                match self.args.json {
+                    true => {
+                        self.out.json_line(&RemarkJson { step: step.number, trace, remark, inlined_at })?
+                    }
+                    false => line(step, remark, inlined_at, self.out)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn analyses(&mut self, trace: &Trace, name: Option<&str>, logs: Logs, query: Query) -> Result<()> {
+        let filter = Filter { functions: query.functions, passes: query.passes, ..Filter::default() };
+        let steps = Matches::new(trace, &filter).steps;
+        for entry in logs {
+            let (step, StepLog { computed, invalidated, .. }) = entry?;
+            if (computed.is_empty() && invalidated.is_empty()) || steps.binary_search(&step.number).is_err() {
+                continue;
+            }
+            self.heading(step, name)?;
+            if self.args.json {
+                let mut value = json!({"step": step.number, "name": step.pass().name, "computed": computed, "invalidated": invalidated});
+                name.into_iter().for_each(|name| value["trace"] = name.into());
+                self.out.json_line(&value)?;
+                continue;
+            }
+            for (verb, names) in [("computed", computed), ("invalidated", invalidated)] {
+                counted(&names).iter().try_for_each(|name| self.out.line(&format!("  {verb:<12}{name}")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn heading(&mut self, step: StepRef, trace: Option<&str>) -> Result<()> {
+        self.printed += 1;
+        if self.args.json {
+            return Ok(());
+        }
+        let trace = trace.map(|name| format!(" of {name}")).unwrap_or_default();
+        self.out.heading(&format!("step {}{trace}: {}", step.number, step.title()))
+    }
 }
 
 fn line(step: StepRef, remark: &Remark, inlined_at: Option<String>, out: &mut Terminal) -> Result<()> {
@@ -166,27 +240,4 @@ fn line(step: StepRef, remark: &Remark, inlined_at: Option<String>, out: &mut Te
     let label = [&remark.name, &remark.pass].into_iter().find(|label| !label.is_empty());
     let label = label.map(|label| format!(" [{label}]")).unwrap_or_default();
     out.paragraph(&(text.replace('\n', "\n         ") + &label))
-}
-
-fn analyses(trace: &Trace, logs: Logs, query: Query, json: bool, out: &mut Terminal) -> Result<usize> {
-    let filter = Filter { functions: query.functions, passes: query.passes, ..Filter::default() };
-    let (steps, mut printed) = (Matches::new(trace, &filter).steps, 0);
-    for entry in logs {
-        let (step, StepLog { computed, invalidated, .. }) = entry?;
-        if (computed.is_empty() && invalidated.is_empty()) || steps.binary_search(&step.number).is_err() {
-            continue;
-        }
-        printed += 1;
-        if json {
-            let (step, name) = (step.number, &step.pass().name);
-            let value = serde_json::json!({"step": step, "name": name, "computed": computed, "invalidated": invalidated});
-            out.json_line(&value)?;
-            continue;
-        }
-        heading(step, out)?;
-        for (verb, names) in [("computed", computed), ("invalidated", invalidated)] {
-            counted(&names).iter().try_for_each(|name| out.line(&format!("  {verb:<12}{name}")))?;
-        }
-    }
-    Ok(printed)
 }

@@ -7,9 +7,9 @@ use clap::builder::styling::Style;
 use serde_json::json;
 
 use super::output::{Terminal, Verdict};
-use super::patch::Printer;
 use super::steps::{named_functions, open_at, step_json};
 use crate::analysis::display_filter::DisplayFilter;
+use crate::analysis::patch::Printer;
 use crate::analysis::span::Span;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff, Fate, title};
 use crate::base::cores;

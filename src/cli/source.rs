@@ -16,7 +16,7 @@ use crate::base::text::{list_some, number};
 use crate::ir::Listing;
 use crate::ir::demangle::brief_name;
 use crate::model::trace::Trace;
-use crate::project::each;
+use crate::project::Runs;
 
 /// A longer stretch of lines without code is left out.
 const SHOWN_GAP: u32 = 3;
@@ -90,7 +90,7 @@ pub fn read(runs: &Path, scope: Scope, choice: &Choice) -> Result<Answer> {
     );
     let has_function = AtomicBool::new(false);
     let answers = with_progress(|job| {
-        each::ask(runs, job, |trace: &Trace, name| {
+        Runs::open(runs)?.ask(job, |trace: &Trace, name| {
             let functions = match &choice.function {
                 Some(function) if name.is_some() => Some(find_functions(trace, function, Search::Whole)),
                 function => function.as_ref().map(|function| named_functions(trace, function)).transpose()?,

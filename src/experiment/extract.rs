@@ -1,6 +1,7 @@
 //! The whole module before a step, as a file that opt reads.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -9,7 +10,9 @@ use crate::base::draft::write_atomically;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::ir::side::Side;
-use crate::llvm::trust;
+use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::{toolchain, trust};
+use crate::model::pipeline::UnitKind;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Phase, StepRef, Trace};
 use crate::record::{self, Goal};
@@ -23,7 +26,14 @@ pub struct Extracted {
 
 /// A trace with all of its IR has the module, and nothing is run. Any other is replayed from the
 /// module that it embeds; `trusted` consents to that.
-pub fn extract(trace: &Trace, number: u32, path: &Path, trusted: bool, job: &Job) -> Result<Extracted> {
+pub fn extract(
+    trace: &Trace,
+    number: u32,
+    function: Option<&str>,
+    path: &Path,
+    trusted: bool,
+    job: &Job,
+) -> Result<Extracted> {
     let step = trace.numbered_step(number)?;
     ensure!(
         step.run.phase != Phase::Codegen || step.index == 0 && trace.recipe.keeps_all_ir(),
@@ -36,11 +46,52 @@ pub fn extract(trace: &Trace, number: u32, path: &Path, trusted: bool, job: &Job
     } else {
         replay(trace, step, trusted, job)?
     };
+    let text = match function {
+        Some(function) => one_function(
+            trace,
+            step,
+            &text,
+            function,
+            step.unit().kind != UnitKind::Function && step.unit().kind != UnitKind::Loop,
+            job,
+        )?,
+        None => text,
+    };
     write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))?;
     Ok(match step.run.phase {
         Phase::Codegen => reproduce::back_end_command(trace, step, path),
         _ => reproduce::command(trace, step, path),
     })
+}
+
+/// `module` is the one before the step. Other functions become declarations, unless they are callees that are kept.
+pub fn one_function(
+    trace: &Trace,
+    step: StepRef<'_>,
+    module: &str,
+    function: &str,
+    keeps_callees: bool,
+    job: &Job,
+) -> Result<String> {
+    const LIMIT: Duration = Duration::from_secs(600);
+    let is_defined = step.run.ir.is_defined(function, &step.versions, Side::Before);
+    ensure!(is_defined, "{function} has no body before step {}", step.number);
+    // Never the trace's own prefix, whose programs could be anything.
+    let program = toolchain::named(&trace.llvm_major().to_string())?.tool("llvm-extract")?;
+    let scratch = Scratch::new()?;
+    let input = scratch.file("module.ll");
+    std::fs::write(&input, module)?;
+    let extraction = Invocation::new(program)
+        .args(["-S", "--keep-const-init", "-o", "-"])
+        .arg(format!("--func={function}"));
+    let finished = extraction.args(keeps_callees.then_some("--recursive")).path(&input).run(LIMIT, job)?;
+    ensure!(finished.ending.is_success(), "{}", finished.failure());
+    let text = finished.into_output()?;
+    Ok(text
+        .split_once('\n')
+        .filter(|(first, _)| first.starts_with("; ModuleID"))
+        .map_or(&*text, |(_, rest)| rest)
+        .into())
 }
 
 fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<String> {

@@ -5,4 +5,5 @@ mod extract;
 mod reproduce;
 
 pub use bisect::{Bisection, bisect, check_test};
-pub use extract::{Extracted, extract};
+pub use extract::{Extracted, extract, one_function};
+pub use reproduce::{command, pipeline_command};

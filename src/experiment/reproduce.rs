@@ -28,7 +28,7 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
             format!("A log has no pipeline text: put opt's name for {} in place of PASS.", step.pass().name);
         return Extracted { command: shell_line(&words), note: Some(note) };
     }
-    let (passes, mut note) = match pass_text(step) {
+    let (passes, note) = match pass_text(step) {
         Some(text) => {
             let is_wider = step.unit().kind != UnitKind::Module;
             (text, is_wider.then(|| "The pass runs on every function, not only on this step's.".into()))
@@ -44,6 +44,21 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
             (text.into(), Some(format!("Pipeline text has no name for {name}, so this runs {what}.")))
         }
     };
+    opt_command(trace, step, module, &passes, note)
+}
+
+/// Runs the whole pipeline of the step's run.
+pub fn pipeline_command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
+    opt_command(trace, step, module, step.run.passes_text(), None)
+}
+
+fn opt_command(
+    trace: &Trace,
+    step: StepRef<'_>,
+    module: &Path,
+    passes: &str,
+    mut note: Option<String>,
+) -> Extracted {
     let advice = match trace.recipe.command {
         Some(_) => Some("Add any LLVM options of the recorded command."),
         None => (trace.is_by_clang(step.run) && !trace.recipe.cflags.is_empty()).then_some(
@@ -62,7 +77,7 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
     let request = OptRequest {
         input: module,
         target: target.as_ref(),
-        passes: &passes,
+        passes,
         output: Output::Text(Path::new("/dev/stdout")),
     };
     let program = prefix.join("bin/opt").display().to_string();

@@ -18,10 +18,28 @@ pub fn short_name(symbol: &str) -> Cow<'_, str> {
 /// As [`short_name`], but a long one loses its template arguments: `std::vector<…>::at`.
 pub fn brief_name(symbol: &str) -> String {
     const LONG: usize = 32;
-    let (name, mut brief, mut depth) = (short_name(symbol), String::new(), 0);
-    if name.len() <= LONG {
-        return name.into();
-    }
+    let name = short_name(symbol);
+    if name.len() <= LONG { name.into() } else { without_template_arguments(&name) }
+}
+
+/// What all instances of a template or of a Rust function share. `None` for any other function.
+pub fn generic_name(symbol: &str) -> Option<String> {
+    rust_path(symbol).or_else(|| {
+        let name = short_name(symbol);
+        Some(without_template_arguments(&name)).filter(|generic| *generic != name)
+    })
+}
+
+/// ThinLTO adds `.llvm.` and a number to a local symbol that it exports.
+pub fn before_promotion(symbol: &str) -> &str {
+    symbol
+        .rsplit_once(".llvm.")
+        .filter(|(_, number)| number.bytes().all(|byte| byte.is_ascii_digit()))
+        .map_or(symbol, |(own, _)| own)
+}
+
+fn without_template_arguments(name: &str) -> String {
+    let (mut brief, mut depth) = (String::new(), 0);
     for (at, character) in name.char_indices() {
         let before = &name[..at];
         // A bracket that follows no name opens the type of a Rust method.

@@ -4,9 +4,11 @@ mod across;
 #[cfg(feature = "gui")]
 pub mod build;
 pub mod database;
-pub mod each;
 mod findings;
+pub mod functions;
 mod plugins;
+mod runs;
+pub mod search;
 mod summary;
 mod twice;
 
@@ -22,6 +24,7 @@ use crate::base::text::{self, count, list, number};
 use crate::model::finding::Finding;
 pub use findings::Group;
 pub use plugins::PluginSummary;
+pub use runs::Runs;
 pub use summary::{Kind, Summary};
 
 /// A folder of traces, summed up. It holds none of their steps or IR.

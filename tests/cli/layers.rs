@@ -16,6 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["import"],
     &["record"],
     &["project", "experiment"],
+    &["report"],
     &["gui::state"],
     &["gui::widgets"],
     &["gui::views"],

@@ -43,4 +43,5 @@ mod traces;
 mod tutorial;
 mod unchanged_output;
 mod versions;
+mod whole_builds;
 mod wrapping;

@@ -98,6 +98,14 @@ pub fn bare(line: &str) -> impl Iterator<Item = &str> {
     stretches.filter(|text| !text.is_empty())
 }
 
+/// A whole line without the numbers of its attribute groups and metadata nodes.
+pub fn without_numbers(line: &str) -> String {
+    pieces(line)
+        .flat_map(|(text, name)| [text, name.map_or("", |name| name.0.text())])
+        .chain(["\n"])
+        .collect()
+}
+
 /// Both texts with equal numbers for equal contents, each followed by the definitions that only it uses.
 pub fn renumber(texts: [&str; 2], contents: [&Contents; 2]) -> [String; 2] {
     let mut numbers: HashMap<Sigil, HashMap<u64, usize>> = HashMap::new();

@@ -67,6 +67,7 @@ impl Comparison {
         let Some(first) = self.differences.first() else {
             return match (self.inputs.is_empty(), self.without_ir) {
                 (false, _) => "No step was found that sets them further apart.",
+                (true, 0) if self.is_narrowed => "The function's IR is the same after every step.",
                 (true, 0) => "The IR is the same after every step.",
                 (true, _) => "No step was found after which they differ.",
             }
@@ -77,6 +78,9 @@ impl Comparison {
         } else {
             "Beyond the inputs, the IR first differs"
         };
+        if self.is_narrowed {
+            return format!("{lead} in {} here.", entity_name(&first.entity));
+        }
         let differing = self.differences.iter().filter(|difference| difference.is_definition);
         let differing = count_names(differing.map(|difference| &difference.entity));
         let verb = if differing == 1 { "differs" } else { "differ" };

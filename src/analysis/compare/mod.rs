@@ -2,6 +2,7 @@
 //!
 //! Whatever there are two of is an array, the left run's first.
 
+mod code;
 mod content;
 mod describe;
 mod equality;
@@ -9,15 +10,15 @@ pub mod pairing;
 pub mod pipelines;
 mod walk;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::analysis::step_diff::{EntityDiff, Fate};
-use crate::ir::diff::{Diff, Mode};
+use crate::analysis::step_diff::EntityDiff;
 use crate::model::store::{Entity, EntityKind, History};
 use crate::model::trace::{Run, Trace};
+pub use code::{Display, final_code};
 use content::Contents;
 pub use describe::{SIDES, entity_name, run_name};
 pub use equality::Basis;
@@ -50,6 +51,7 @@ pub struct Comparison {
     pub functions: usize,
     /// How many of them lack their text on a side.
     pub without_ir: usize,
+    is_narrowed: bool,
     contents: [Contents; 2],
 }
 
@@ -104,7 +106,7 @@ impl Comparison {
     /// This reads both stores: call it off the window's thread.
     pub fn new(traces: [&Trace; 2], indices: [usize; 2]) -> Result<Self> {
         let runs = [0, 1].map(|side| &traces[side].runs[indices[side]]);
-        let pipelines = Alignment::new(runs.map(|run| &run.pipeline));
+        let pipelines = Alignment::new(runs);
         let contents = [Contents::read(runs[0])?, Contents::read(runs[1])?];
         let mut walker = Walker::new(runs, &pipelines);
         let (subjects, start) = (subjects(runs), walker.courses.each_ref().map(IndexedRun::start));
@@ -141,6 +143,15 @@ impl Comparison {
         }
         partings
             .sort_by_cached_key(|(subject, _, parting)| (walker.time_of(parting), !subject.is_definition));
+        // A step that adds a declaration does so for a function that it changes.
+        if let Some(steps) = partings.first().map(|(_, _, first)| first.steps) {
+            let shares_step = |own: [Option<usize>; 2]| {
+                own.iter().zip(steps).any(|(own, first)| own.is_some() && *own == first)
+            };
+            let function =
+                partings.iter().position(|(subject, _, it)| subject.is_definition && shares_step(it.steps));
+            partings[..=function.unwrap_or(0)].rotate_right(1);
+        }
         let first_steps = [0, 1].map(|side| traces[side].first_step_of(indices[side]));
         let listed =
             partings.into_iter().enumerate().filter(|(at, (subject, ..))| *at == 0 || subject.is_definition);
@@ -157,7 +168,24 @@ impl Comparison {
         let functions = count_names(definitions().map(|subject| subject.entity));
         let without_ir =
             count_names(definitions().filter(|subject| !subject.has_ir).map(|subject| subject.entity));
-        Ok(Self { runs: indices, pipelines, inputs, differences, functions, without_ir, contents })
+        Ok(Self {
+            runs: indices,
+            pipelines,
+            inputs,
+            differences,
+            functions,
+            without_ir,
+            is_narrowed: false,
+            contents,
+        })
+    }
+
+    /// Keeps only what is about these functions.
+    pub fn narrow(&mut self, symbols: &BTreeSet<String>) {
+        self.differences
+            .retain(|difference| difference.is_definition && symbols.contains(&difference.entity.name));
+        self.inputs.retain(|entity| symbols.contains(&entity.name));
+        self.is_narrowed = true;
     }
 
     pub fn differs(&self) -> bool {
@@ -165,24 +193,19 @@ impl Comparison {
     }
 
     /// The entity on both sides where it first differs. This reads both stores.
-    pub fn diff(&self, traces: [&Trace; 2], difference: &Difference) -> Result<EntityDiff> {
+    pub fn diff(&self, traces: [&Trace; 2], difference: &Difference, display: Display) -> Result<EntityDiff> {
         let entity = difference.entity.clone();
         let mut texts = [None, None];
         for (side, text) in texts.iter_mut().enumerate() {
-            let history = traces[side].runs[self.runs[side]].ir.history(&entity);
+            let (run, moment) = (&traces[side].runs[self.runs[side]], difference.moments[side]);
+            let history = run.ir.history(&entity);
             if history.lacks_text() {
-                let diff = Diff::new(String::new(), String::new(), Mode::Quiet);
-                return Ok(EntityDiff { entity, fate: Fate::NotRecorded, diff });
+                return Ok(EntityDiff::not_recorded(entity));
             }
-            *text = history.text(difference.moments[side])?;
+            *text = history.text(moment)?.map(|own| display.text(&own, run, moment, false)).transpose()?;
         }
-        let fate = match &texts {
-            [None, _] => Fate::Added,
-            [_, None] => Fate::Deleted,
-            _ => Fate::Changed,
-        };
-        let texts = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
-        let [left, right] = content::renumber(texts, self.contents.each_ref());
-        Ok(EntityDiff { entity, fate, diff: Diff::new(left, right, Mode::Quiet) })
+        let shown = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
+        let mut renumbered = content::renumber(shown, self.contents.each_ref()).map(Some);
+        Ok(EntityDiff::of_sides(entity, [0, 1].map(|side| texts[side].as_ref().and(renumbered[side].take()))))
     }
 }

@@ -2,8 +2,10 @@
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use super::SIDES;
 use crate::base::text::{count, list, number};
 use crate::model::pipeline::{Node, NodeId, NodeKind, Pipeline};
+use crate::model::trace::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -13,6 +15,8 @@ pub enum Mark {
     Added,
     /// Both have it, with other parameters.
     Changed,
+    /// Both have it, and only this side was asked to skip it.
+    Skipped(usize),
 }
 
 impl Mark {
@@ -22,6 +26,7 @@ impl Mark {
             Self::Removed => "removed",
             Self::Added => "added",
             Self::Changed => "changed",
+            Self::Skipped(_) => "skipped",
         }
     }
 
@@ -30,7 +35,7 @@ impl Mark {
             Self::Same => " ",
             Self::Removed => "-",
             Self::Added => "+",
-            Self::Changed => "~",
+            Self::Changed | Self::Skipped(_) => "~",
         }
     }
 }
@@ -48,6 +53,29 @@ impl Row {
     pub fn is_difference(&self) -> bool {
         self.mark != Mark::Same && self.kind != NodeKind::Site
     }
+
+    /// The row as a line of a diff.
+    pub fn text(&self, pipelines: [&Pipeline; 2]) -> String {
+        let side = usize::from(self.nodes[1].is_some());
+        let Some(id) = self.nodes[side] else { return String::new() };
+        let (pipeline, node) = (pipelines[side], pipelines[side].node(id));
+        let (indent, site) = (
+            "  ".repeat(pipeline.ancestors(id).count()),
+            if self.kind == NodeKind::Site { "◇ " } else { "" },
+        );
+        let mut text = format!("{} {indent}{site}{}", self.mark.sign(), node.name);
+        match (self.mark, self.nodes[0].map(|id| pipelines[0].node(id))) {
+            (Mark::Changed, Some(old)) => {
+                text += &format!("  <{}> → <{}>", own_parameters(old, node), own_parameters(node, old))
+            }
+            (Mark::Skipped(side), _) => text += &format!("  skipped on the {}", SIDES[side]),
+            _ => {}
+        }
+        if node.origin.kind.is_added() {
+            text += &format!("  [{} {}]", node.origin.kind.name(), node.origin.name);
+        }
+        text
+    }
 }
 
 /// A row, or a stretch of rows without a difference.
@@ -63,10 +91,19 @@ pub struct Alignment {
 }
 
 impl Alignment {
-    pub fn new(pipelines: [&Pipeline; 2]) -> Self {
+    pub fn new(runs: [&Run; 2]) -> Self {
+        let pipelines = runs.map(|run| &run.pipeline);
         let [left, right] = pipelines.map(|pipeline| pipeline.subtree(NodeId::ROOT));
         let mut aligner = Aligner { pipelines, rows: Vec::new() };
         aligner.align([&left, &right], true);
+        for row in aligner.rows.iter_mut().filter(|row| row.mark == Mark::Same) {
+            let is_skipped = [0, 1].map(|side| {
+                runs[side].notes.skips.iter().any(|it| Some(it.node) == row.nodes[side] && it.requested > 0)
+            });
+            if is_skipped[0] != is_skipped[1] {
+                row.mark = Mark::Skipped(is_skipped[1].into());
+            }
+        }
         Self { rows: aligner.rows }
     }
 
@@ -105,8 +142,13 @@ impl Alignment {
     }
 
     pub fn summary(&self) -> String {
-        let marks =
-            [(Mark::Added, "added"), (Mark::Removed, "removed"), (Mark::Changed, "with other parameters")];
+        let marks = [
+            (Mark::Added, "added"),
+            (Mark::Removed, "removed"),
+            (Mark::Changed, "with other parameters"),
+            (Mark::Skipped(0), "skipped on the left"),
+            (Mark::Skipped(1), "skipped on the right"),
+        ];
         let mut parts = Vec::new();
         for (mark, words) in marks {
             match self.rows.iter().filter(|row| row.kind == NodeKind::Pass && row.mark == mark).count() {

@@ -6,6 +6,9 @@ use crate::base::text::{duration, list};
 use crate::model::trace::work::{OutsideRuns, Work};
 use crate::model::trace::{Phase, Run, Trace};
 
+pub const OF_FOLDER: &str = "Front ends and linkers are in no step, and back ends only with --codegen. The profile of one \
+    trace tells how much of its command's time that leaves out.";
+
 /// Sentences on the time that is in no step of the runs with these indices.
 pub fn not_covered(trace: &Trace, runs: Range<usize>) -> Vec<String> {
     if trace.log.is_some() {

@@ -49,6 +49,8 @@ pub struct Row {
     pub first_step: u32,
     pub slowest_step: u32,
     pub slowest_nanoseconds: u64,
+    /// The name in a folder of the trace that has the slowest step.
+    pub trace: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,6 +81,25 @@ impl Profile {
         profile
     }
 
+    /// Sums the profiles by name of a folder's traces.
+    pub fn of_folder(parts: Vec<(String, Self)>, order: Order) -> Self {
+        let (mut whole, mut places) = (Self::default(), HashMap::new());
+        for (name, part) in parts {
+            whole.total.add(part.total);
+            for mut row in part.rows {
+                row.trace = Some(name.clone());
+                let place = *places.entry((row.name.clone(), row.origin.clone())).or_insert(whole.rows.len());
+                match whole.rows.get_mut(place) {
+                    Some(known) => known.merge(row),
+                    None => whole.rows.push(row),
+                }
+            }
+        }
+        whole.rows.sort_by(|a, b| a.compare(b, order));
+        whole.not_covered = vec![coverage::OF_FOLDER.into()];
+        whole
+    }
+
     /// The row's part of all the time, from 0 to 1.
     pub fn share(&self, row: &Row) -> f64 {
         row.stats.nanoseconds as f64 / self.total.nanoseconds.max(1) as f64
@@ -97,6 +118,7 @@ impl Row {
             first_step: step.number,
             slowest_step: step.number,
             slowest_nanoseconds: 0,
+            trace: None,
         }
     }
 
@@ -105,6 +127,15 @@ impl Row {
         self.instruction_delta += step.instruction_delta();
         if step.nanoseconds > self.slowest_nanoseconds {
             (self.slowest_step, self.slowest_nanoseconds) = (step.number, step.nanoseconds);
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.stats.add(other.stats);
+        self.instruction_delta += other.instruction_delta;
+        if other.slowest_nanoseconds > self.slowest_nanoseconds {
+            (self.slowest_step, self.slowest_nanoseconds, self.trace) =
+                (other.slowest_step, other.slowest_nanoseconds, other.trace);
         }
     }
 

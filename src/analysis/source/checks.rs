@@ -81,7 +81,24 @@ const ELSEWHERE: [(&str, Check); 14] = [
 
 /// The check that fails with this instruction.
 pub fn check_of(item: &Item) -> Option<Check> {
-    let callee = item.instruction().callee()?;
+    check_named(item.instruction().callee()?)
+}
+
+/// Whether a check fails by calling this function.
+pub fn is_failure(callee: &str) -> bool {
+    check_named(callee).is_some()
+}
+
+/// How many branches of a function's items lead to a failing check.
+pub fn count_checks(texts: &[impl AsRef<str>]) -> u32 {
+    let items = texts.iter().map(|text| Item { text: text.as_ref().into(), location: None }).collect_vec();
+    let body = Body::new(&items.iter().collect_vec());
+    let checks =
+        body.instructions().map(|(block, _)| block).dedup().filter_map(|block| guarded(&body, block));
+    checks.map(|(_, _, guards)| guards.len() as u32).sum()
+}
+
+fn check_named(callee: &str) -> Option<Check> {
     let is_rust = callee.starts_with("_ZN4core") || callee.starts_with("_R") && callee.contains("_4core");
     let never_returns = ["panic", "_fail"].iter().any(|part| callee.contains(part));
     let is_reserved = ["__", "_ZSt", "_ZNSt", "llvm."].iter().any(|start| callee.starts_with(start));

@@ -11,8 +11,9 @@ use super::note::{Kind, Note};
 use super::reader::Reader;
 use super::remarks::{Remarks, locate, sentence};
 use crate::analysis::locations::Location;
+use crate::analysis::verdicts::Verdict;
 use crate::model::trace::StepRef;
-use crate::model::trace::log::{Remark, RemarkKind};
+use crate::model::trace::log::Remark;
 
 /// `body` is the function before the step.
 pub fn read<'a>(
@@ -22,10 +23,7 @@ pub fn read<'a>(
     body: &'a Body<'a>,
     remarks: &Remarks,
 ) -> Result<()> {
-    // The reasons come first, and then the verdict.
-    let is_verdict =
-        |remark: &Remark| remark.kind != RemarkKind::Analysis && remark.name != "VectorizationNotBeneficial";
-    for of_loop in said.split_inclusive(is_verdict) {
+    for of_loop in said.split_inclusive(Remark::ends_loop) {
         let Some(verdict) = of_loop.last().filter(|last| last.name != "AllDisabled") else { continue };
         let Some(at) = locate(verdict, &mut reader.locations)?.filter(|at| at.own().is_some()) else {
             continue;
@@ -60,7 +58,7 @@ fn note(
     remarks: &Remarks,
 ) -> Result<Option<Note>> {
     let verdict = &said[said.len() - 1];
-    let is_done = verdict.kind == RemarkKind::Passed && verdict.name == "Vectorized";
+    let is_done = verdict.verdict() == Some(Verdict::LoopVectorized);
     let (kind, message) = match verdict.message.split_once('(') {
         Some((_, how)) if is_done => (Kind::Vectorized, format!("The loop was vectorised ({how}.")),
         _ => (Kind::NotVectorized, "The loop was not vectorised.".into()),

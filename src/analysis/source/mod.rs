@@ -28,6 +28,7 @@ use crate::base::cores;
 use crate::base::job::Job;
 use crate::model::trace::{Phase, Run, Trace};
 pub use answer::{Answer, FileFacts, Parts, Remains};
+pub use checks::{count_checks, is_failure};
 pub use gaps::NO_LOCATIONS;
 pub use note::{Kind, Note};
 pub use remarks::users_line;

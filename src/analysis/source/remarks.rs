@@ -9,12 +9,13 @@ use super::note::{Kind, Note};
 use super::reader::Reader;
 use super::run::Chosen;
 use crate::analysis::locations::{Location, Locations};
+use crate::analysis::verdicts::Verdict;
 use crate::base::job::{Cancelled, Job};
 use crate::ir::demangle::{brief_name, with_brief_names};
 use crate::ir::instruction::Instruction;
 use crate::ir::side::Side;
-use crate::model::store::BodyBlock;
 use crate::model::pipeline::UnitKind;
+use crate::model::store::BodyBlock;
 use crate::model::trace::log::{AssemblyLocation, Remark, RemarkKind};
 use crate::model::trace::{StepRef, Unit};
 
@@ -68,12 +69,12 @@ impl<'a> Remarks<'a> {
     }
 
     fn sort(&mut self, step: StepRef<'a>, mut remark: Remark, reader: &mut Reader) -> Result<()> {
-        if remark.pass == "slp-vectorizer" && remark.kind == RemarkKind::Passed {
+        if remark.verdict() == Some(Verdict::SlpVectorized) {
             place_at_new_phi(step, &mut remark)?;
             self.with_vectors.entry(remark.function.clone()).or_default().push(remark.block.clone());
         }
-        if is_of_inliner(&remark) && remark.kind == RemarkKind::Missed {
-            let call = (remark.function.clone(), callee_in(&remark).into(), remark.location.clone());
+        if let Some(Verdict::NotInlined(callee)) = remark.verdict() {
+            let call = (remark.function.clone(), callee.into(), remark.location.clone());
             self.refusals.insert(call, (step, remark));
         } else if remark.location_node.is_some() {
             add(reader, step, &remark)?;
@@ -93,21 +94,13 @@ impl<'a> Remarks<'a> {
     }
 }
 
-fn is_of_inliner(remark: &Remark) -> bool {
-    matches!(&*remark.pass, "inline" | "always-inline" | "module-inline")
-}
-
-/// The inliner starts with the callee's symbol.
-fn callee_in(remark: &Remark) -> &str {
-    remark.message.split(' ').next().unwrap_or_default().trim_matches('\'')
-}
-
 /// A phi has no location, so a remark on vectorised phis gets that of their block's vector code.
 fn place_at_new_phi(step: StepRef, remark: &mut Remark) -> Result<()> {
     if !remark.location.is_empty() {
         return Ok(());
     }
-    let [before, after] = Side::BOTH.map(|side| step.run.ir.blocks_of(&remark.function, &step.versions, side));
+    let [before, after] =
+        Side::BOTH.map(|side| step.run.ir.blocks_of(&remark.function, &step.versions, side));
     let has_vectors = |block: &BodyBlock| block.lines.iter().any(|line| line.lasting.contains(" = phi <"));
     let old: Vec<String> = before?.into_iter().filter(has_vectors).map(|block| block.key).collect();
     if let Some(block) = after?.into_iter().find(|block| has_vectors(block) && !old.contains(&block.key)) {
@@ -159,8 +152,8 @@ fn add(reader: &mut Reader, step: StepRef, remark: &Remark) -> Result<()> {
     let is_done = remark.kind == RemarkKind::Passed;
     let (mut message, mut details) = (sentence(&remark.message), Vec::new());
     let (kind, minor) = match &*remark.pass {
-        _ if is_done && is_of_inliner(remark) => {
-            let callee = brief_name(callee_in(remark));
+        _ if let Some(Verdict::Inlined(callee)) = remark.verdict() => {
+            let callee = brief_name(callee);
             let said = std::mem::replace(&mut message, format!("`{callee}` was inlined."));
             details.push(format!(
                 "LLVM: {}.",

@@ -72,6 +72,12 @@ impl Terminal {
         Ok(writeln!(self.out, "{blank}{}", one_line(text))?)
     }
 
+    /// As [`Self::line`], in bold.
+    pub fn heading(&mut self, text: &str) -> Result<()> {
+        let (blank, text) = text.split_at(text.len() - text.trim_start_matches('\n').len());
+        self.raw(&format!("{blank}{}\n", self.paint(text, Style::new().bold())))
+    }
+
     /// Writes prose, whose further lines are indented.
     pub fn paragraph(&mut self, text: &str) -> Result<()> {
         Ok(writeln!(self.out, "{}", printable(text).replace('\n', "\n  "))?)

@@ -174,6 +174,7 @@ impl App {
         }
         self.session.poll();
         self.views.compare.other.update(&self.ctx, &self.session, self.tab == Tab::Compare);
+        self.views.phases.folder = self.project.as_ref().and_then(ProjectView::runs);
         let lacks_llvm = self.missing_llvm().is_some();
         self.views.matrix.loader.update(&self.ctx, &self.session, self.tab == Tab::Matrix, lacks_llvm);
         let trace = self.session.trace.clone();

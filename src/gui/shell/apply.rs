@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
+
 use super::app::App;
 use super::toolbar::COMMAND_DECIDES;
+use crate::analysis::functions::line::source_line;
 use crate::gui::state::Tab;
 use crate::gui::state::action::{Action, Dialog, Purpose};
 use crate::gui::state::examples::{EXAMPLES, Subject};
@@ -13,6 +16,11 @@ use crate::gui::state::preferences::Part;
 use crate::gui::state::session::{Focus, Source};
 use crate::gui::views::project::ProjectView;
 use crate::model::recipe::Recipe;
+use crate::project::Runs;
+use crate::report::Request;
+
+const NO_LINE: &str =
+    "This function has no line in your files. It comes from a library, or was recorded without locations.";
 
 impl App {
     pub fn apply(&mut self, action: Action) {
@@ -72,6 +80,18 @@ impl App {
                 self.tab = Tab::Source;
                 self.views.source.select(&path, line);
             }
+            Action::ShowSourceOf(stage) => {
+                session.select_run(stage.module.run);
+                let trace = session.trace.clone();
+                self.file_tasks.push(Task::spawn(&self.ctx, move || {
+                    let (path, line) = source_line(&trace, &stage)?.context(NO_LINE)?;
+                    Ok(Handled::Act(Action::ShowLine(path, line)))
+                }));
+            }
+            Action::InTrace(path, action) => {
+                self.use_files(Purpose::Open, vec![path]);
+                self.file_tasks.push(Task::spawn(&self.ctx, move || Ok(Handled::Act(*action))));
+            }
             Action::RunWith(recipe) => {
                 (session.recipe, session.is_stale) = (*recipe, true);
                 self.apply(Action::Run);
@@ -124,7 +144,28 @@ impl App {
     pub fn use_files(&mut self, purpose: Purpose, paths: Vec<PathBuf>) {
         self.notices.clear();
         let (trace, run) = (self.session.trace.clone(), self.session.selection.run);
-        self.file_tasks.push(Task::spawn(&self.ctx, move || files::handle(purpose, &paths, &trace, run)));
+        let report = self.report();
+        self.file_tasks
+            .push(Task::spawn(&self.ctx, move || files::handle(purpose, &paths, &trace, run, &report)));
+    }
+
+    /// Of what is on screen.
+    fn report(&self) -> Request {
+        if let Some(report) =
+            self.project.as_ref().filter(|project| project.is_shown).and_then(ProjectView::report)
+        {
+            return report;
+        }
+        let (runs, shown) = (Runs::Trace(self.session.trace.clone()), self.session.shown(self.tab));
+        let plain = Request { runs, function: None, step: None, baseline: None, shows_source: true };
+        match self.tab {
+            Tab::Functions => Request { function: self.views.functions.selected(), ..plain },
+            Tab::Compare => Request {
+                baseline: self.views.compare.other.side(&shown).map(|(trace, _)| Runs::Trace(trace)),
+                ..plain
+            },
+            _ => Request { step: shown.selection.step, ..plain },
+        }
     }
 
     pub fn take_in(&mut self, handled: Handled) {
@@ -155,6 +196,11 @@ impl App {
             Handled::TraceToCompare(trace, path) => {
                 self.views.compare.other.open(*trace, files::file_name(&path))
             }
+            Handled::FolderToCompare(folder) => {
+                self.project.iter_mut().for_each(|project| project.compare_with(folder.clone()))
+            }
+            Handled::Act(_) if self.shows_project() => {}
+            Handled::Act(action) => self.apply(action),
             Handled::Files(files) => self.add_to_recipe(files),
             Handled::Saved(path, None) => self.notices.confirm(format!("Saved {}", path.display())),
             Handled::Saved(_, Some(warning)) => self.notices.fail(format!("Saved, but {warning}")),

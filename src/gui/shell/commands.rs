@@ -75,6 +75,12 @@ pub fn all() -> Vec<Command> {
         Command::new(File, "Export graph…", Action::Ask(Purpose::ExportGraph))
             .key(CTRL, Key::E)
             .when(|app| !app.session.trace.runs.is_empty()),
+        Command::new(File, "Export report…", Action::Ask(Purpose::ExportReport)).when(|app| {
+            match &app.project {
+                Some(project) if project.is_shown => project.runs().is_some(),
+                _ => app.session.generation > 0 && app.session.recording.is_none(),
+            }
+        }),
         Command::new(File, "Quit", Action::Quit).key(CTRL, Key::Q).group(),
         Command::new(Run, "Run again", Action::Run).key(CTRL, Key::R).when(|app| app.session.log().is_none()),
         Command::new(Run, "Run again when files change", Action::Toggle(Part::Watch))

@@ -69,7 +69,7 @@ impl App {
                 menus::show(ui, self, actions);
                 ui.set_style(style);
                 ui.separator();
-                match &self.project {
+                match &mut self.project {
                     Some(project) if project.is_shown => return project.toolbar(ui, actions),
                     Some(_) => actions.extend(toolbar::back_button(ui)),
                     None => {}

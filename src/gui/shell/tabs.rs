@@ -8,6 +8,7 @@ use crate::gui::state::{Selection, Shown, Tab, theme};
 use crate::gui::views::cfg::CfgView;
 use crate::gui::views::compare::CompareView;
 use crate::gui::views::elf::ElfView;
+use crate::gui::views::functions::FunctionsView;
 use crate::gui::views::matrix::MatrixView;
 use crate::gui::views::phases::PhasesView;
 use crate::gui::views::pipeline::PipelineView;
@@ -25,6 +26,7 @@ pub struct Views {
     pub steps: StepsView,
     pub profile: ProfileView,
     pub cfg: CfgView,
+    pub functions: FunctionsView,
     pub elf: ElfView,
     pub compare: CompareView,
     pub matrix: MatrixView,
@@ -89,6 +91,16 @@ pub const TABS: &[TabEntry] = &[
         has_details: |selection| selection.step.is_some(),
         count: |_| 0,
         follows_run: true,
+    },
+    TabEntry {
+        tab: Tab::Functions,
+        title: "Functions",
+        key: Key::U,
+        show: |views, ui, shown| views.functions.of_trace(ui, shown),
+        details: |views, ui, _| views.functions.details(ui),
+        has_details: |_| true,
+        count: |_| 0,
+        follows_run: false,
     },
     TabEntry {
         tab: Tab::Elf,
@@ -173,6 +185,7 @@ impl Tab {
                     || trace.objects.iter().any(|object| object.lto.is_some() && object.trace.is_none())
             }
             Self::Source => !trace.sources.is_empty() || trace.has_front_end(),
+            Self::Functions => trace.step_count() > 0,
             Self::Matrix => shown.has_choices() && !trace.is_legacy(),
             Self::Elf | Self::Plugins => !shown.is_log(),
             _ => true,

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use super::Tab;
 use super::preferences::Part;
 use super::session::Focus;
+use crate::analysis::functions::Stage;
 use crate::model::finding::Place;
 use crate::model::pipeline::NodeId;
 use crate::model::recipe::{BuildCommand, Recipe};
+use crate::project::Runs;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -36,6 +38,10 @@ pub enum Action {
     ShowFunction(String),
     /// Opens the Source tab on a line. The end of the path is enough.
     ShowLine(String, u32),
+    /// Opens the Source tab on a function's first line.
+    ShowSourceOf(Stage),
+    /// Opens a trace of the project, and then acts in it.
+    InTrace(PathBuf, Box<Self>),
     Quit,
     Focus(Option<Focus>),
     GoTo(Place),
@@ -67,6 +73,14 @@ pub enum Action {
 }
 
 impl Action {
+    /// The same in one of `runs`' traces, which must first be opened if that is a folder.
+    pub fn inside(self, runs: &Runs, trace: Option<&str>) -> Self {
+        match (runs, trace) {
+            (Runs::Folder(folder), Some(name)) => Self::InTrace(folder.join(name), Box::new(self)),
+            _ => self,
+        }
+    }
+
     /// Sets a recipe that differs from `recipe` by `edit`.
     pub fn edit(recipe: &Recipe, edit: impl FnOnce(&mut Recipe)) -> Self {
         let mut recipe = recipe.clone();
@@ -96,4 +110,7 @@ pub enum Purpose {
     CompareTrace,
     SaveTrace,
     ExportGraph,
+    ExportReport,
+    /// As the left side for the project.
+    CompareFolder,
 }

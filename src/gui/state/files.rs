@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::action::Purpose;
+use super::action::{Action, Purpose};
 use crate::analysis::graph::export::{Format, export};
 use crate::base::draft;
+use crate::base::job::Job;
 use crate::llvm::plugin::manager::is_legacy_only;
 use crate::llvm::trust;
 use crate::model::file;
 use crate::model::trace::Trace;
 use crate::project::build::Build;
 use crate::record::file_kind::FileKind;
+use crate::report::{self, Request};
 
 pub enum Handled {
     Trace {
@@ -23,6 +25,9 @@ pub enum Handled {
     },
     Build(Build),
     TraceToCompare(Box<Trace>, PathBuf),
+    FolderToCompare(PathBuf),
+    /// What could be told only by reading the trace.
+    Act(Action),
     Log(PathBuf),
     Files(Files),
     BundledTrace(Box<Trace>),
@@ -50,7 +55,13 @@ impl Files {
     }
 }
 
-pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) -> Result<Handled> {
+pub fn handle(
+    purpose: Purpose,
+    paths: &[PathBuf],
+    trace: &Trace,
+    run: usize,
+    report: &Request,
+) -> Result<Handled> {
     let paths = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
     let mut warning = None;
@@ -70,6 +81,11 @@ pub fn handle(purpose: Purpose, paths: &[PathBuf], trace: &Trace, run: usize) ->
             file::check_replaceable(&first)?;
             file::save(trace, &first, form)?;
             warning = file::Contents::Trace(form).name_warning(&first);
+        }
+        Purpose::CompareFolder => return Ok(Handled::FolderToCompare(first)),
+        Purpose::ExportReport => {
+            let text = report::write(report, report::Format::of_name(&first)?, &Job::silent())?;
+            draft::write_atomically(&first, |out| Ok(out.write_all(text.as_bytes())?))?;
         }
         Purpose::ExportGraph => export_graph(trace, run, &first)?,
     }

@@ -25,6 +25,7 @@ pub enum Tab {
     Source,
     Steps,
     Cfg,
+    Functions,
     Profile,
     Elf,
     /// It needs a run of LLVM, so it cannot be drawn from a trace.

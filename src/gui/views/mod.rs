@@ -4,6 +4,7 @@ pub mod cfg;
 pub mod compare;
 pub mod elf;
 pub mod experiments;
+pub mod functions;
 pub mod matrix;
 pub mod phases;
 pub mod pipeline;

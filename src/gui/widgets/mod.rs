@@ -5,6 +5,7 @@ pub mod camera;
 pub mod command;
 pub mod finding;
 pub mod ir_line;
+pub mod list;
 pub mod modal;
 pub mod notices;
 pub mod rows;

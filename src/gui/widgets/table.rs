@@ -1,9 +1,9 @@
-//! What the two tables of the Profile tab share: columns, rows and cells.
+//! What tables share: columns, rows and cells.
 
-use egui::{Align, Color32, FontId, Rect, Sense, Ui, vec2};
+use egui::{Align, Color32, FontId, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::rows::cell;
-use crate::gui::state::theme::Palette;
+use crate::gui::state::theme::{self, Palette};
 
 pub const ROW_HEIGHT: f32 = 22.0;
 const GAP: f32 = 10.0;
@@ -26,6 +26,22 @@ pub struct Cell {
 impl Cell {
     pub fn text(self, ui: &Ui, text: &str, colour: Color32) {
         self.text_in(ui, text, FontId::proportional(12.0), colour);
+    }
+
+    /// Returns whether it was clicked.
+    pub fn sorting_heading(self, ui: &Ui, title: &str, is_sorted: bool) -> bool {
+        let (response, palette) =
+            (ui.interact(self.rect, ui.scope_id().with(title), Sense::click()), Palette::of(ui));
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {title}")));
+        let is_lit = is_sorted || response.hovered() || response.has_focus();
+        let title = if is_sorted { format!("{title} ▾") } else { title.into() };
+        self.text_in(
+            ui,
+            &title,
+            theme::bold(theme::SMALL_SIZE),
+            if is_lit { palette.text } else { palette.weak },
+        );
+        response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()
     }
 
     pub fn text_in(self, ui: &Ui, text: &str, font: FontId, colour: Color32) {

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::blob::{Blob, Spool};
 
+const DAMAGED: &str = "the trace's remarks are damaged";
 const PAGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -96,6 +97,23 @@ impl Log {
         read_page(&self.pages.get(index).context("the trace has no such remarks")?.2)
     }
 
+    /// The entries of the wanted steps. The others are not parsed, which saves most of the time.
+    pub fn entries_of(&self, is_wanted: impl Fn(u32) -> bool) -> Result<Vec<StepLog>> {
+        let mut entries = Vec::new();
+        for (_, _, page) in &self.pages {
+            let text = String::from_utf8(page.read()?).context(DAMAGED)?;
+            for line in text.lines() {
+                let step = line
+                    .strip_prefix("{\"step\":")
+                    .and_then(|rest| rest.split([',', '}']).next()?.parse().ok());
+                if is_wanted(step.context(DAMAGED)?) {
+                    entries.push(serde_json::from_str(line).context(DAMAGED)?);
+                }
+            }
+        }
+        Ok(entries)
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = Result<StepLog>> + '_ {
         self.pages.iter().flat_map(|(_, _, page)| match read_page(page) {
             Ok(entries) => entries.into_iter().map(Ok).collect(),
@@ -106,10 +124,7 @@ impl Log {
 
 fn read_page(page: &Blob) -> Result<Vec<StepLog>> {
     let bytes = page.read()?;
-    serde_json::Deserializer::from_slice(&bytes)
-        .into_iter()
-        .collect::<Result<_, _>>()
-        .context("the trace's remarks are damaged")
+    serde_json::Deserializer::from_slice(&bytes).into_iter().collect::<Result<_, _>>().context(DAMAGED)
 }
 
 #[derive(Clone)]

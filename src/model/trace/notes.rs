@@ -41,6 +41,9 @@ pub struct Notes {
     /// The folders that the command gave the compiler as the system's, as with `-isystem`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub system_folders: Vec<String>,
+    /// When it began, in microseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<u64>,
     /// Known only while recording.
     #[serde(skip)]
     pub named_files: Vec<super::source::NamedFile>,

@@ -6,7 +6,7 @@ mod steps;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
@@ -272,6 +272,7 @@ impl RunBuilder {
         }
         self.module = Some(facts);
         self.run.notes.exact_identity = true;
+        self.run.notes.started = UNIX_EPOCH.elapsed().ok().map(|time| time.as_micros() as u64);
     }
 
     /// The innermost one.

@@ -39,6 +39,15 @@ impl Purpose {
             Self::AddInput => ("Add an input", "LLVM IR, C, C++ or Rust source, or an object.", "Add", None),
             Self::AddPlugin => ("Load a plugin", "A pass plugin, built for the chosen LLVM.", "Load", None),
             Self::CompareTrace => ("Compare with a trace", "A .passlens or .json trace.", "Open", None),
+            Self::CompareFolder => {
+                ("Compare with a build", "The folder of traces to start from.", "Open", None)
+            }
+            Self::ExportReport => (
+                "Export a report",
+                "The name chooses the format: .html or .md. It has the selected function or step, with its source and IR.",
+                "Export",
+                Some("html"),
+            ),
             Self::SaveTrace => (
                 "Save the trace",
                 "A .passlens file is compact; a .json file is for scripts.",
@@ -122,7 +131,9 @@ fn ask_desktop(purpose: Purpose, name: &str) -> Answer {
     let dialog = rfd::FileDialog::new().set_title(wording.title);
     let paths = match wording.writes {
         Some(_) => dialog.set_file_name(name).save_file().map(|path| vec![path]),
-        None if purpose == Purpose::OpenFolder => dialog.pick_folder().map(|path| vec![path]),
+        None if matches!(purpose, Purpose::OpenFolder | Purpose::CompareFolder) => {
+            dialog.pick_folder().map(|path| vec![path])
+        }
         None => dialog.pick_files(),
     };
     match paths {

@@ -30,6 +30,8 @@ fn a_variant_the_previous_recording_and_a_file_are_compared() {
     window.state_mut().tab = Tab::Compare;
     settle(&mut window);
     click(&mut window, "At -O0");
+    assert!(says(&window, "twice: 5 → 2 instructions"));
+    click(&mut window, "Pipelines and steps");
     assert!(says(&window, "The IR first differs in twice"));
     window.get_by_label_contains("on this side only").click();
     settle(&mut window);
@@ -98,6 +100,9 @@ fn the_example_is_compared_with_a_plain_run() {
     let trace = examples::bundled_trace().unwrap();
     let mut tab = bench(trace, Tab::Compare, Theme::Light, [1100.0, 700.0], CompareView::show);
     tab.state_mut().view.other.open(plain, "plain.passlens".into());
+    settle(&mut tab);
+    snapshot(&mut tab, "compare-outcomes");
+    tab.get_by_label("Pipelines and steps").click();
     settle(&mut tab);
     tab.get_by_label("added tally");
     snapshot(&mut tab, "compare");

@@ -5,6 +5,7 @@ mod comparing;
 mod debugging;
 mod experiments;
 mod files;
+mod functions;
 mod importing;
 mod pictures;
 mod project;

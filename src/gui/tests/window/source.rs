@@ -77,7 +77,8 @@ fn a_line_lights_its_code_in_both_directions_and_stays_while_stepping() {
 
     press(&mut window, Modifiers::NONE, Key::Escape);
     press(&mut window, Modifiers::COMMAND, Key::Num2);
-    let sroa = window.state().session.trace.steps().find(|it| it.title().contains("sroa on total")).unwrap().number;
+    let sroa =
+        window.state().session.trace.steps().find(|it| it.title().contains("sroa on total")).unwrap().number;
     window.state_mut().apply(crate::gui::state::action::Action::SelectStep(sroa));
     settle(&mut window);
     assert!(says(&window, "; at total.c:8") && !says(&window, ", !dbg"));

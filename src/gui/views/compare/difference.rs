@@ -1,69 +1,73 @@
 //! Where the IR first differs: the two steps, and the function after each.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use egui::{ComboBox, Frame, Label, Margin, Panel, RichText, ScrollArea, Ui};
+use egui::{ComboBox, Frame, Label, Margin, Panel, RichText, Sides, Ui};
 
 use super::Compared;
-use crate::analysis::compare::{Difference, entity_name};
-use crate::analysis::step_diff::CONTEXT;
-use crate::base::text::{count, printable};
+use super::code::CodePane;
+use crate::analysis::compare::{Difference, Display, entity_name};
+use crate::analysis::step_diff::EntityDiff;
+use crate::base::text::printable;
 use crate::gui::state::action::Action;
-use crate::gui::state::jobs::Computed;
 use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
-use crate::gui::widgets::ir_line::{self, Line, Pen};
-use crate::gui::widgets::rows::fold;
-use crate::gui::widgets::scroll::Rows;
-use crate::ir::diff::{Diff, Layout, Row};
-use crate::ir::side::Side;
+use crate::gui::widgets::async_query::AsyncQuery;
 use crate::model::finding::Place;
-
-const ROW_HEIGHT: f32 = 18.0;
-
-struct Read {
-    diff: Diff,
-    rows: Vec<Row>,
-    columns: usize,
-}
-
-impl Read {
-    fn new(compared: &Compared, index: usize, open: &BTreeSet<usize>) -> anyhow::Result<Self> {
-        let diff = compared.comparison.diff(compared.traces(), &compared.comparison.differences[index])?.diff;
-        let lengths = Side::BOTH.into_iter().flat_map(|side| diff.listing(side).lines()).map(str::len);
-        let (columns, rows) =
-            (lengths.max().unwrap_or(0), diff.rows(Layout::SideBySide, CONTEXT, |pair| open.contains(&pair)));
-        Ok(Self { diff, rows, columns })
-    }
-}
 
 /// The user's place in one comparison.
 #[derive(Default)]
 pub struct DifferencePane {
     /// An index into the differences.
     chosen: usize,
-    open: BTreeSet<usize>,
-    read: Computed<(usize, usize), anyhow::Result<Read>>,
+    diff: AsyncQuery<(usize, Display), Arc<EntityDiff>>,
+    code: CodePane,
 }
 
 impl DifferencePane {
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, compared: &Arc<Compared>) -> Option<Action> {
+        let (source, key @ (index, display)) = (Arc::clone(compared), (self.chosen, self.code.display));
+        let read = move |_: &_| {
+            Ok(source
+                .comparison
+                .diff(source.traces(), &source.comparison.differences[index], display)?
+                .into())
+        };
+        let has_difference = index < compared.comparison.differences.len();
+        let diff = has_difference.then(|| self.diff.get(ui.ctx(), key, read).cloned()).flatten();
         let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(10, 6));
-        let action = Panel::top("verdict").frame(bar).show(ui, |ui| self.verdict(ui, shown, compared)).inner;
-        compared.comparison.differences.get(self.chosen)?;
-        let (source, index, open) = (Arc::clone(compared), self.chosen, self.open.clone());
-        match self.read.get(ui.ctx(), (index, open.len()), move || Read::new(&source, index, &open)) {
-            Some((key, Ok(read))) if key.0 == index => self.open.extend(lines(ui, shown, read, index)),
-            Some((_, Err(error))) => widgets::empty_state(ui, "No IR to show", &format!("{error:#}")),
-            _ => {}
+        let ready = diff.as_ref().and_then(|diff| diff.as_deref().ok());
+        let action =
+            Panel::top("verdict").frame(bar).show(ui, |ui| self.verdict(ui, shown, compared, ready)).inner;
+        match &diff {
+            Some(Ok(diff)) => self.code.show(ui, diff),
+            Some(Err(error)) => widgets::empty_state(ui, "No IR to show", error),
+            None => {}
+        }
+        if key != (self.chosen, self.code.display) {
+            self.code.clear();
+            ui.ctx().request_repaint();
         }
         action
     }
 
-    fn verdict(&mut self, ui: &mut Ui, shown: &Shown, compared: &Compared) -> Option<Action> {
+    fn verdict(
+        &mut self,
+        ui: &mut Ui,
+        shown: &Shown,
+        compared: &Compared,
+        diff: Option<&EntityDiff>,
+    ) -> Option<Action> {
         let (comparison, traces) = (&compared.comparison, compared.traces());
-        ui.label(RichText::new(printable(&comparison.summary())).font(theme::bold(theme::BODY_SIZE)));
+        let title = match comparison.differences.get(self.chosen).filter(|_| self.chosen > 0) {
+            Some(later) => format!("Later, {} differs here.", entity_name(&later.entity)),
+            None => comparison.summary(),
+        };
+        let title =
+            |ui: &mut Ui| ui.label(RichText::new(printable(&title)).font(theme::bold(theme::BODY_SIZE)));
+        let menus =
+            |ui: &mut Ui| (!comparison.differences.is_empty()).then(|| self.code.menus(ui, diff)).flatten();
+        let (_, mut action) = Sides::new().shrink_left().truncate().show(ui, title, menus);
         let (differences, mut notes) = (&comparison.differences, comparison.notes(traces));
         notes.extend(differences.get(self.chosen).and_then(Difference::caveat));
         if !notes.is_empty() {
@@ -81,11 +85,7 @@ impl DifferencePane {
             let chooser = ComboBox::from_id_salt("function").truncate();
             let response = chooser.width(260.0).show_index(ui, &mut self.chosen, differences.len(), name);
             widgets::name(ui, &response, "Function that differs");
-            if response.changed() {
-                self.open.clear();
-            }
         }
-        let mut action = None;
         ui.columns(2, |columns| {
             for (side, ui) in columns.iter_mut().enumerate() {
                 let text = printable(&difference.step_text(traces, side)).into_owned();
@@ -102,41 +102,4 @@ impl DifferencePane {
         });
         action
     }
-}
-
-/// Returns a fold to open.
-fn lines(ui: &mut Ui, shown: &Shown, read: &Read, salt: usize) -> Option<usize> {
-    let (palette, advance) = (shown.palette, ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0')));
-    let pen = Pen {
-        palette,
-        demangle: false,
-        advance,
-        digits: read.diff.pairs().len().to_string().len().max(3),
-        location_columns: 0,
-    };
-    let overflow =
-        ((read.columns + 2) as f32 * advance + pen.gutter(1) - ui.available_width() / 2.0).max(0.0);
-    let (rows, mut opened) = (Rows { count: read.rows.len(), height: ROW_HEIGHT, overflow }, None);
-    rows.show(ui, ScrollArea::both().id_salt(("difference", salt)), |ui, index, place, offset| {
-        match &read.rows[index] {
-            Row::Fold(pairs) => {
-                let text = count(pairs.len(), "equal line");
-                opened = opened.or(fold(ui, place, index, &text).then_some(pairs.start));
-            }
-            Row::Both(pair) | Row::One(pair, _) => {
-                ui.painter().rect_filled(place, 0, palette.panel);
-                let (left, right) = place.split_left_right_at_fraction(0.5);
-                for (side, half) in
-                    Side::BOTH.into_iter().zip([left, right]).filter(|(side, _)| pair.line(*side).is_some())
-                {
-                    let (segments, change) = (read.diff.segments(*pair, side), pair.changed.then_some(side));
-                    let line =
-                        Line { numbers: &[pair.line(side)], segments: &segments, change, is_selected: false };
-                    pen.paint(ui, half, offset, &line);
-                }
-                ui.painter().vline(right.left(), place.y_range(), (1.0, palette.border));
-            }
-        }
-    });
-    opened
 }

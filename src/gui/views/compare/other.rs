@@ -15,6 +15,7 @@ use crate::gui::state::edits::set_level;
 use crate::gui::state::files::file_name;
 use crate::gui::state::jobs::Task;
 use crate::gui::state::session::{Session, Source};
+use crate::gui::state::toolchains::Installed;
 use crate::model::recipe::{Level, Recipe};
 use crate::model::trace::{Status, Trace};
 use crate::record::{Goal, record};
@@ -24,18 +25,32 @@ use crate::record::{Goal, record};
 enum Variant {
     Without(std::path::PathBuf),
     Level(Level),
+    /// As a recipe names it.
+    Llvm(String),
 }
 
 impl Variant {
-    fn all(recipe: &Recipe) -> Vec<Self> {
+    fn all(shown: &Shown) -> Vec<Self> {
+        let Shown { recipe, installed, trace, .. } = shown;
+        // A plugin is built for one LLVM, and rustc brings its own.
+        let is_free = recipe.libraries().next().is_none()
+            && !recipe.inputs.iter().any(|input| input.extension().is_some_and(|it| it == "rs"));
+        let is_other = |&index: &usize| {
+            is_free
+                && trace.llvm.as_ref().is_some_and(|llvm| llvm.prefix != installed[index].toolchain.prefix)
+        };
+        let llvms = (0..installed.len())
+            .filter(is_other)
+            .map(|index| Self::Llvm(Installed::choice(installed, index)));
         let levels = Level::ALL.into_iter().map(Self::Level);
-        let all = recipe.libraries().cloned().map(Self::Without).chain(levels);
-        all.filter(|variant| variant.of(recipe) != *recipe).collect()
+        let all = recipe.libraries().cloned().map(Self::Without).chain(levels).chain(llvms);
+        all.filter(|variant| variant.of(recipe) != **recipe).collect()
     }
 
     fn title(&self) -> String {
         match self {
             Self::Without(plugin) => format!("Without {}", printable(&file_name(plugin))),
+            Self::Llvm(choice) => format!("With LLVM {}", printable(choice)),
             Self::Level(level) => format!("At -{}", level.name()),
         }
     }
@@ -47,6 +62,7 @@ impl Variant {
                 edited.plugins.retain(|other| other != plugin);
                 edited.legacy_plugins.retain(|other| other != plugin);
             }
+            Self::Llvm(choice) => edited.llvm = Some(choice.clone()),
             Self::Level(level) => {
                 set_level(&mut edited, *level);
                 if edited.pipeline_text() == recipe.pipeline_text() {
@@ -64,6 +80,7 @@ enum Choice {
     Nothing,
     Run(usize),
     Previous,
+    Baseline,
     File(String),
     Variant(Variant),
 }
@@ -88,6 +105,7 @@ pub struct Other {
     pub failure: Option<String>,
     latest: (u64, Arc<Trace>),
     previous: Option<Arc<Trace>>,
+    baseline: Option<Arc<Trace>>,
     /// Whether the recipe is the user's own and gives the trace on screen, so that its variants may run.
     may_run: bool,
     /// Counts the changes of the other side.
@@ -153,6 +171,7 @@ impl Other {
         match self.choice {
             Choice::Nothing => None,
             Choice::Run(run) => (run < shown.trace.runs.len()).then(|| (shown.trace.clone(), Some(run))),
+            Choice::Baseline => Some((self.baseline.clone()?, None)),
             Choice::Previous => Some((self.previous.clone()?, None)),
             Choice::Variant(_) if self.varied != Some(shown.generation) => None,
             Choice::File(_) | Choice::Variant(_) => Some((self.loaded.clone()?, None)),
@@ -168,7 +187,10 @@ impl Other {
                     "Change the recipe or run it again, and the recording before is kept",
                 );
         });
-        for variant in Variant::all(shown.recipe).into_iter().filter(|_| self.may_run) {
+        if self.baseline.is_some() {
+            ui.selectable_value(&mut choice, Choice::Baseline, "The baseline");
+        }
+        for variant in Variant::all(shown).into_iter().filter(|_| self.may_run) {
             let title = variant.title();
             ui.selectable_value(&mut choice, Choice::Variant(variant), title);
         }
@@ -188,6 +210,14 @@ impl Other {
         }
         let file = if let Choice::File(name) = &self.choice { Some(printable(name)) } else { None };
         let button = egui::Button::new(file.as_deref().unwrap_or("A trace file…")).selected(file.is_some());
-        ui.add(button).clicked().then_some(Action::Ask(Purpose::CompareTrace))
+        let asked = ui.add(button).clicked().then_some(Action::Ask(Purpose::CompareTrace));
+        let can_pin = !shown.is_growing()
+            && self.baseline.as_ref().is_none_or(|pinned| !Arc::ptr_eq(pinned, shown.trace));
+        let pin = ui.add_enabled(can_pin, egui::Button::new("Pin as baseline"));
+        if pin.on_hover_text("Keeps this recording, to compare later ones with it").clicked() {
+            self.baseline = Some(Arc::clone(shown.trace));
+            self.choose(Choice::Baseline);
+        }
+        asked
     }
 }

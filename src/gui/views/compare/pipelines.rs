@@ -62,7 +62,8 @@ fn half<'a>(
         Mark::Same => (palette.canvas, palette.text),
         Mark::Removed => (palette.removed_line, palette.error),
         Mark::Added => (palette.added_line, palette.good),
-        Mark::Changed => (palette.tint(palette.warning), palette.warning),
+        Mark::Skipped(skipping) if skipping != side => (palette.canvas, palette.text),
+        Mark::Changed | Mark::Skipped(_) => (palette.tint(palette.warning), palette.warning),
     };
     ui.painter().rect_filled(place, 0, fill);
     let (id, mut free) = (row.nodes[side]?, place.shrink2(vec2(10.0, 0.0)));
@@ -87,6 +88,7 @@ fn half<'a>(
         );
     }
     match row.nodes[1 - side] {
+        _ if row.mark == Mark::Skipped(side) => write("skipped", small, ink),
         Some(other) => write(&own_parameters(node, pipeline(1 - side).node(other)), small, ink),
         None => write(&node.parameters, small, palette.weak),
     }

@@ -68,7 +68,7 @@ impl ExtractDialog {
         if accepted || (self.risks.is_empty() && !self.work.is_running() && widgets::submitted(ui, &field)) {
             let (trace, step) = (self.trace.clone(), self.step);
             self.work = Work::start(ui.ctx(), move |job| {
-                experiment::extract(&trace, step, &path.context("name a file to write")?, true, job)
+                experiment::extract(&trace, step, None, &path.context("name a file to write")?, true, job)
             });
         }
         if closed { Reply::Closed } else { Reply::Waiting }

@@ -2,6 +2,7 @@
 
 mod cards;
 mod chart;
+mod inputs;
 
 use std::sync::Arc;
 
@@ -13,14 +14,20 @@ use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
 use crate::gui::state::{Shown, edits, theme};
 use crate::gui::widgets;
+use crate::gui::widgets::async_query::AsyncQuery;
 use crate::model::recipe::LtoMode;
-use crate::model::trace::Status;
+use crate::model::trace::{Phase, Status};
+use crate::project::Runs;
+use inputs::Inputs;
 
 const MARGIN: i8 = 16;
 
 #[derive(Default)]
 pub struct PhasesView {
     flows: Computed<(u64, u64), Vec<Flow>>,
+    /// The project that the trace was opened from.
+    pub folder: Option<Runs>,
+    inputs: AsyncQuery<u64, Inputs>,
 }
 
 impl PhasesView {
@@ -33,12 +40,27 @@ impl PhasesView {
         }
         let width =
             (ui.available_width() - 2.0 * f32::from(MARGIN)).clamp(chart::MIN_WIDTH, chart::MAX_WIDTH);
-        let mut action = None;
+        let (trace, mut action) = (Arc::clone(shown.trace), None);
+        let runs = self.folder.clone().unwrap_or_else(|| Runs::Trace(Arc::clone(&trace)));
+        let is_task = |thin: bool| {
+            trace
+                .runs
+                .iter()
+                .position(|run| run.phase == Phase::Link && (!thin || run.lto == Some(LtoMode::Thin)))
+        };
+        let task = is_task(true).or(is_task(false)).filter(|_| !shown.is_growing());
+        let inputs = task.and_then(|task| {
+            self.inputs.get(ui.ctx(), shown.revision, move |job| Inputs::read(runs, &trace, task, job))
+        });
+        let inputs = inputs.and_then(|inputs| inputs.as_ref().ok());
         ScrollArea::both().auto_shrink(false).show(ui, |ui| {
             Frame::new().inner_margin(MARGIN).show(ui, |ui| {
                 ui.set_width(width);
                 for (index, flow) in flows.iter().enumerate() {
                     heading(ui, flow, shown);
+                    let is_its =
+                        flows.iter().position(|flow| flow.lto == LtoMode::Thin).unwrap_or(0) == index;
+                    action = inputs.filter(|_| is_its).and_then(|inputs| inputs.show(ui)).or(action.take());
                     action = ui.push_id(index, |ui| chart::show(ui, flow, shown)).inner.or(action.take());
                     ui.add_space(20.0);
                 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use egui::Ui;
 
-use super::list::{List, path_cell};
 use crate::base::text::printable;
 use crate::gui::state::action::Action;
 use crate::gui::state::files::file_name;
 use crate::gui::state::theme::{self, Palette};
+use crate::gui::widgets::list::{List, path_cell};
 use crate::gui::widgets::table::{self, Width};
 use crate::gui::widgets::{self, command};
 use crate::project::database::Database;

@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
-use egui::{Label, Rect, RichText, Sense, Ui, WidgetInfo};
+use egui::{Label, Rect, RichText, Ui};
 use itertools::Itertools;
 
-use super::list::{List, Words, path_cell};
 use super::overview::Narrowing;
 use crate::base::text::{duration, number, printable};
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::files::file_name;
-use crate::gui::state::theme::{self, Palette};
+use crate::gui::state::theme::Palette;
 use crate::gui::views::plugins::colour_of;
+use crate::gui::widgets::list::{List, Words, path_cell};
 use crate::gui::widgets::table::{self, Width};
 use crate::gui::widgets::{self, command, finding};
 use crate::project::{Project, Summary};
@@ -65,21 +65,11 @@ impl TraceList {
     }
 
     fn headings(&mut self, ui: &mut Ui) {
-        let (cells, palette) =
-            (table::cells(table::heading_row(ui), COLUMNS.map(|column| column.2)), Palette::of(ui));
+        let cells = table::cells(table::heading_row(ui), COLUMNS.map(|column| column.2));
         for ((column, title, _), cell) in COLUMNS.into_iter().zip(cells) {
-            let response = ui.interact(cell.rect, ui.scope_id().with(title), Sense::click());
-            response
-                .widget_info(|| WidgetInfo::labeled(egui::Role::Button, true, format!("Sort by {title}")));
-            self.order = if response.clicked() { column } else { self.order };
-            let is_lit = self.order == column || response.hovered() || response.has_focus();
-            let title = if self.order == column { format!("{title} ▾") } else { title.into() };
-            cell.text_in(
-                ui,
-                &title,
-                theme::bold(theme::SMALL_SIZE),
-                if is_lit { palette.text } else { palette.weak },
-            );
+            if cell.sorting_heading(ui, title, self.order == column) {
+                self.order = column;
+            }
         }
     }
 

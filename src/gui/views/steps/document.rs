@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use crate::analysis::display_filter::DisplayFilter;
+use crate::analysis::patch::Printer;
 use crate::analysis::source_lines;
 use crate::analysis::span::Span;
-use crate::analysis::step_diff::EntityDiff;
+use crate::analysis::step_diff::{CONTEXT, EntityDiff};
 use crate::gui::widgets::ir_line::TAB_COLUMNS;
 use crate::ir::Listing;
 use crate::ir::diff::{Diff, Mode};
@@ -104,6 +105,14 @@ impl Document {
             self.note = Some(filter.hidden_note(&hidden, false));
         }
         Ok(())
+    }
+
+    /// As `passlens show` prints it.
+    pub fn patch(&self, demangle: bool) -> String {
+        self.sections
+            .iter()
+            .map(|section| Printer { colour: false, demangle, context: CONTEXT }.patch(section))
+            .collect()
     }
 
     /// LLVM's own text of all that is shown.

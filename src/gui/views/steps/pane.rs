@@ -45,6 +45,11 @@ pub struct DiffPane {
 /// What to read, how to show it, and the numbers of the first step and the last.
 type Wanted = (Request, DisplayFilter, [u32; 2]);
 
+enum Copied {
+    Diff,
+    Side(Side),
+}
+
 #[derive(Default)]
 struct Options {
     layout: Option<Layout>,
@@ -118,7 +123,10 @@ impl DiffPane {
             self.more_pages = (step.number, self.reader.request.as_ref().map_or(1, |request| request.pages));
         }
         copied
-            .map(|side| self.reader.document.text(side))
+            .map(|copied| match copied {
+                Copied::Side(side) => self.reader.document.text(side),
+                Copied::Diff => self.reader.document.patch(demangle),
+            })
             .or_else(|| self.reader.copied(ui))
             .map(Action::Copy)
             .or(blamed)
@@ -211,13 +219,17 @@ impl DiffPane {
 }
 
 impl Options {
-    /// Drawn from right to left. Returns a side to copy.
-    fn show(&mut self, ui: &mut Ui, layout: Layout) -> Option<Side> {
+    /// Drawn from right to left.
+    fn show(&mut self, ui: &mut Ui, layout: Layout) -> Option<Copied> {
         let mut copied = None;
         ui.menu_button("Copy ▾", |ui| {
-            for (side, label) in [(Side::Before, "IR before the step"), (Side::After, "IR after the step")] {
+            for (choice, label) in [
+                (Copied::Diff, "The diff"),
+                (Copied::Side(Side::Before), "IR before the step"),
+                (Copied::Side(Side::After), "IR after the step"),
+            ] {
                 if ui.button(label).clicked() {
-                    copied = Some(side);
+                    copied = Some(choice);
                 }
             }
         });

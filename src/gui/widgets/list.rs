@@ -1,4 +1,4 @@
-//! What the project's two lists share: a filter, a cursor, and rows drawn only while in sight.
+//! What the lists of commands and of functions share: a filter, a cursor, and rows drawn only while in sight.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::gui::widgets::table::{Cell, ROW_HEIGHT};
 
 /// The lists' keys and what they do, for the list under Help.
 pub const KEYS: &[(&str, &str)] =
-    &[("↑ ↓ PgUp PgDn", "Choose a command"), ("Enter", "Open its trace, or record it")];
+    &[("↑ ↓ PgUp PgDn", "Choose a command or a function"), ("Enter", "Open it, or record a command")];
 
 /// `K` is what else decides the rows.
 pub struct List<K> {
@@ -23,6 +23,8 @@ pub struct List<K> {
     /// An index into the items, not into the rows.
     pub selected: Option<usize>,
     pub wants_keyboard: bool,
+    /// What an item is.
+    noun: &'static str,
     rows: Computed<(String, K), Vec<usize>>,
     sight: Option<Rect>,
     scroll_to: Option<f32>,
@@ -30,8 +32,14 @@ pub struct List<K> {
 
 impl<K> Default for List<K> {
     fn default() -> Self {
+        Self::of("command")
+    }
+}
+
+impl<K> List<K> {
+    pub fn of(noun: &'static str) -> Self {
         let (query, rows) = Default::default();
-        Self { query, selected: None, wants_keyboard: true, rows, sight: None, scroll_to: None }
+        Self { noun, query, selected: None, wants_keyboard: true, rows, sight: None, scroll_to: None }
     }
 }
 
@@ -84,12 +92,26 @@ impl<K: Clone + PartialEq> List<K> {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     let listed = self.rows.latest().map_or(total, |(_, rows)| rows.len());
                     let part = if listed < total { format!("{} of ", number(listed)) } else { String::new() };
-                    ui.weak(part + &count(total, "command"));
+                    ui.weak(part + &count(total, self.noun));
                     more(ui);
                 });
             });
         });
         entered
+    }
+
+    /// The items that pass the filter, in order.
+    pub fn listed(&self) -> &[usize] {
+        self.rows.latest().map_or(&[], |(_, rows)| rows)
+    }
+
+    /// Selects an item, and brings its row into sight.
+    pub fn reveal(&mut self, item: usize) {
+        if let Some((row, sight)) = self.listed().iter().position(|&listed| listed == item).zip(self.sight) {
+            let top = row as f32 * ROW_HEIGHT;
+            self.selected = Some(item);
+            self.scroll_to = Some(sight.top().max(top + ROW_HEIGHT - sight.height()).min(top));
+        }
     }
 
     fn keys(&mut self, ui: &Ui) -> Option<usize> {
@@ -108,9 +130,7 @@ impl<K: Clone + PartialEq> List<K> {
             let current = rows.iter().position(|&item| Some(item) == self.selected);
             let row =
                 current.map_or(0, |row| row.saturating_add_signed(moved)).min(rows.len().checked_sub(1)?);
-            self.selected = Some(rows[row]);
-            let top = row as f32 * ROW_HEIGHT;
-            self.scroll_to = Some(sight.top().max(top + ROW_HEIGHT - sight.height()).min(top));
+            self.reveal(rows[row]);
             ui.ctx().request_repaint();
         }
         None
@@ -125,10 +145,10 @@ impl<K: Clone + PartialEq> List<K> {
     ) -> Option<usize> {
         let (_, rows) = self.rows.latest()?;
         if rows.is_empty() {
-            widgets::empty_state(ui, "No command matches", "Try fewer words.");
+            widgets::empty_state(ui, &format!("No {} matches", self.noun), "Try fewer words.");
             return None;
         }
-        let mut area = ScrollArea::vertical().id_salt("commands");
+        let mut area = ScrollArea::vertical().id_salt(self.noun);
         if let Some(offset) = self.scroll_to.take() {
             area = area.vertical_scroll_offset(offset);
         }

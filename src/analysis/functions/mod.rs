@@ -1,0 +1,90 @@
+//! What each function of a build cost, and what became of it.
+
+mod build;
+#[cfg(feature = "gui")]
+pub mod line;
+mod read;
+mod rows;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::ir::demangle::{before_promotion, demangle};
+use crate::model::trace::Phase;
+pub use build::Build;
+pub use read::{Detail, Reading, read};
+pub use rows::{Order, Row, rows};
+
+/// A run of the optimiser with its back end, or a back end alone.
+#[derive(Debug, PartialEq)]
+pub struct Module {
+    /// Its trace's name in a folder.
+    pub trace: Option<String>,
+    /// Indices of runs.
+    pub run: usize,
+    pub back_end: Option<usize>,
+    pub name: String,
+    /// The `source_filename`, which a ThinLTO task shares with its compile.
+    pub source: String,
+    pub phase: Phase,
+    /// The version of LLVM, and the pipeline's text.
+    pub optimiser: (String, String),
+}
+
+/// A function in one module.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stage {
+    pub module: Arc<Module>,
+    pub symbol: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its compile, then the link if one has it.
+    pub stages: Vec<Stage>,
+    pub nanoseconds: u64,
+    pub instructions_before: u32,
+    pub instructions_after: u32,
+    pub bytes: Option<u64>,
+    /// Absent if its IR was not recorded.
+    pub results: Option<Results>,
+    /// Symbols.
+    pub inlined_into: BTreeSet<String>,
+    /// The names of modules.
+    pub imported_into: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    pub loops_vectorized: u32,
+    pub loops_missed: u32,
+    pub slp_vectorized: u32,
+    pub checks: u32,
+    /// How often each callee was inlined, and how often it is still called, by [`lasting_name`].
+    pub inlined: BTreeMap<String, u32>,
+    pub calls: BTreeMap<String, u32>,
+}
+
+impl Function {
+    pub fn first(&self) -> &Stage {
+        &self.stages[0]
+    }
+
+    pub fn last(&self) -> &Stage {
+        &self.stages[self.stages.len() - 1]
+    }
+}
+
+impl Module {
+    /// What two builds in different folders agree on: `lvm.c`, or a crate's name.
+    pub fn unit(&self) -> &str {
+        let name = self.name.split(", cgu ").next().unwrap_or_default();
+        name.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+/// A name that other flags and other compilers leave as it is, unlike a Rust symbol's hash.
+pub fn lasting_name(symbol: &str) -> String {
+    let symbol = before_promotion(symbol);
+    demangle(symbol).unwrap_or_else(|| symbol.into())
+}

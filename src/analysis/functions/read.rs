@@ -1,0 +1,217 @@
+//! Reads the functions of one trace.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{Function, Module, Results, Stage, lasting_name};
+use crate::analysis::describe::LOG_LIMITS;
+use crate::analysis::source::{count_checks, is_failure, runs_beside};
+use crate::analysis::verdicts::{Verdict, remarks_of_roles};
+use crate::base::job::{Cancelled, Job};
+use crate::ir::demangle::before_promotion;
+use crate::ir::instruction::Instruction;
+use crate::model::object::Object;
+use crate::model::store::{Entity, EntityKind};
+use crate::model::trace::{Phase, Run, Status, Trace};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Table,
+    /// With each function's callees, which takes all the final IR.
+    Callees,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub modules: Vec<Arc<Module>>,
+    pub functions: Vec<Function>,
+    /// The time of the steps that ran on no one function.
+    pub shared_nanoseconds: u64,
+    /// Whether the figures are not those of a whole run, so that a comparison would mislead.
+    pub is_partial: bool,
+    pub not_covered: Vec<String>,
+}
+
+/// Of several targets or kinds of LTO, it takes those of the run `chosen`. `name` is that of the trace in a folder.
+pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, detail: Detail, job: &Job) -> Result<Reading> {
+    let (runs, mut reading) = (runs_beside(trace, chosen), Reading::default());
+    reading.is_partial = trace.log.is_some() || trace.status != Status::Complete;
+    let subject = name.unwrap_or("The recording");
+    let gaps = [
+        trace.log.as_ref().map(|_| LOG_LIMITS.into()),
+        (trace.status != Status::Complete)
+            .then(|| format!("{subject} is not complete, so its figures may not be final.")),
+        (runs.len() < trace.runs.len())
+            .then(|| format!("{subject} has other targets or kinds of LTO, which are left out.")),
+    ];
+    reading.not_covered.extend(gaps.into_iter().flatten());
+    for module in modules(trace, &runs, name)?.into_iter().map(Arc::new) {
+        let mut reader = ModuleReader::new(&trace.runs[module.run], &module);
+        for run in [module.run].into_iter().chain(module.back_end) {
+            reading.shared_nanoseconds =
+                reading.shared_nanoseconds.saturating_add(reader.add_times(&trace.runs[run]));
+        }
+        reader.add_verdicts(detail)?;
+        reader.add_final_code(detail, job)?;
+        reader.add_bytes(trace);
+        reading.functions.append(&mut reader.functions);
+        reading.modules.push(module);
+    }
+    Ok(reading)
+}
+
+fn modules(trace: &Trace, runs: &[usize], name: Option<&str>) -> Result<Vec<Module>> {
+    let mut modules: Vec<Module> = Vec::new();
+    for &index in runs {
+        let run = &trace.runs[index];
+        let is_before = |module: &&mut Module| {
+            run.phase == Phase::Codegen && module.name == run.module && module.back_end.is_none()
+        };
+        if let Some(module) = modules.iter_mut().rfind(is_before) {
+            module.back_end = Some(index);
+            continue;
+        }
+        let version = trace.llvm.as_ref().map(|llvm| llvm.version.clone()).unwrap_or_default();
+        modules.push(Module {
+            trace: name.map(String::from),
+            run: index,
+            back_end: None,
+            name: run.module.clone(),
+            source: source_filename(run)?.unwrap_or_else(|| run.module.clone()),
+            phase: run.phase,
+            optimiser: (version, run.pipeline_text.clone()),
+        });
+    }
+    Ok(modules)
+}
+
+fn source_filename(run: &Run) -> Result<Option<String>> {
+    let header = run.ir.history(&Entity { kind: EntityKind::Header, name: String::new() });
+    if header.lacks_text() || run.lto.is_none() {
+        return Ok(None);
+    }
+    let items = header.items(u32::MAX)?;
+    Ok(items
+        .iter()
+        .flat_map(|item| item.lines())
+        .find_map(|line| line.strip_prefix("source_filename = "))
+        .map(String::from))
+}
+
+struct ModuleReader<'a> {
+    run: &'a Run,
+    functions: Vec<Function>,
+    by_symbol: FxHashMap<&'a str, usize>,
+}
+
+impl<'a> ModuleReader<'a> {
+    fn new(run: &'a Run, module: &Arc<Module>) -> Self {
+        let mut reader = Self { run, functions: Vec::new(), by_symbol: FxHashMap::default() };
+        let start = run.steps.first().map_or(u32::MAX, |step| step.versions.start);
+        for (index, entity) in (0..).zip(run.ir.entities()).filter(|(_, it)| it.kind == EntityKind::Function)
+        {
+            let history = run.ir.history_at(index);
+            if history.versions().any(|(_, version)| version.instructions > 0) {
+                reader.by_symbol.insert(&entity.name, reader.functions.len());
+                reader.functions.push(Function {
+                    stages: vec![Stage { module: Arc::clone(module), symbol: entity.name.clone() }],
+                    nanoseconds: 0,
+                    instructions_before: history.instructions(start).unwrap_or(0),
+                    instructions_after: history.instructions(u32::MAX).unwrap_or(0),
+                    bytes: None,
+                    results: (!history.lacks_text() && !run.is_imported()).then(Results::default),
+                    inlined_into: BTreeSet::new(),
+                    imported_into: BTreeSet::new(),
+                });
+            }
+        }
+        reader
+    }
+
+    fn named(&mut self, symbol: &str) -> Option<&mut Function> {
+        Some(&mut self.functions[*self.by_symbol.get(symbol)?])
+    }
+
+    /// The functions of an SCC share its time equally. Returns the time that is no function's.
+    fn add_times(&mut self, run: &Run) -> u64 {
+        let (mut by_unit, mut shared) = (vec![0_u64; run.units.len()], 0_u64);
+        for step in &run.steps {
+            by_unit[step.unit as usize] = by_unit[step.unit as usize].saturating_add(step.nanoseconds);
+        }
+        for (unit, mut left) in run.units.iter().zip(by_unit) {
+            for (index, symbol) in unit.functions.iter().enumerate() {
+                let share = left / (unit.functions.len() - index) as u64;
+                if let Some(function) = self.named(symbol) {
+                    (function.nanoseconds, left) = (function.nanoseconds.saturating_add(share), left - share);
+                }
+            }
+            shared = shared.saturating_add(left);
+        }
+        shared
+    }
+
+    fn add_verdicts(&mut self, detail: Detail) -> Result<()> {
+        for (_, remark) in remarks_of_roles(self.run)? {
+            let verdict = remark.verdict();
+            if let Some(Verdict::Inlined(callee)) = verdict
+                && let Some(callee) = self.named(callee)
+            {
+                callee.inlined_into.insert(before_promotion(&remark.function).into());
+            }
+            let Some(results) = self.named(&remark.function).and_then(|it| it.results.as_mut()) else {
+                continue;
+            };
+            match verdict {
+                Some(Verdict::Inlined(callee)) if detail == Detail::Callees => {
+                    *results.inlined.entry(lasting_name(callee)).or_default() += 1
+                }
+                Some(Verdict::LoopVectorized) => results.loops_vectorized += 1,
+                Some(Verdict::LoopMissed) => results.loops_missed += 1,
+                Some(Verdict::SlpVectorized) => results.slp_vectorized += 1,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_final_code(&mut self, detail: Detail, job: &Job) -> Result<()> {
+        if detail == Detail::Table && !self.run.ir.function_symbols().any(is_failure) {
+            return Ok(());
+        }
+        for function in self.functions.iter_mut().filter(|function| function.instructions_after > 0) {
+            ensure!(!job.is_cancelled(), Cancelled);
+            let Some(results) = &mut function.results else { continue };
+            let items = self.run.ir.history(&Entity::function(&function.stages[0].symbol)).items(u32::MAX)?;
+            let calls = items.iter().filter_map(|item| Instruction(item).callee()).counts();
+            if calls.keys().any(|callee| is_failure(callee)) {
+                results.checks = count_checks(&items);
+            }
+            for (callee, times) in calls.into_iter().filter(|_| detail == Detail::Callees) {
+                *results.calls.entry(lasting_name(callee)).or_default() += times as u32;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_bytes(&mut self, trace: &Trace) {
+        let (run, version) = (self.run, trace.llvm.as_ref().map(|llvm| &llvm.version));
+        let is_made_from_run = |object: &&Object| {
+            let modules = object.provenance.iter().flat_map(|made| &made.modules);
+            run.phase != Phase::PreLink
+                && object.trace.is_none()
+                && (object.llvm.is_none() || object.llvm.as_ref() == version)
+                && (trace.recipe.targets.len() <= 1 || object.target.as_ref() == Some(&run.target))
+                && (object.lto, object.driver) == (run.lto, run.driver)
+                && object.combined_module == run.is_of_combined_module()
+                && (object.combined_module || modules.into_iter().any(|module| module.name == run.module))
+        };
+        let symbols = trace.objects.iter().filter(is_made_from_run).flat_map(|object| &object.symbols);
+        for symbol in symbols.filter(|symbol| symbol.defined) {
+            self.named(&symbol.name).into_iter().for_each(|function| function.bytes = Some(symbol.size));
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Pairs the functions of two builds by their names.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use itertools::Itertools;
+
+use super::Figures;
+use crate::analysis::compare::SIDES;
+use crate::analysis::functions::{Build, Function, Results, lasting_name};
+use crate::base::text::list_some;
+
+/// The functions of one build that have one name, such as a generic's instances.
+pub struct Group<'a> {
+    pub name: String,
+    members: Vec<&'a Function>,
+}
+
+/// A name, and the file for a C function whose name several files use.
+type Key<'a> = (String, &'a str);
+
+pub struct Groups<'a> {
+    all: BTreeMap<Key<'a>, [Option<Group<'a>>; 2]>,
+    pub has_unpaired: bool,
+    pub not_covered: Vec<String>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn new(builds: [&'a Build; 2]) -> Self {
+        let mut groups = Self { all: BTreeMap::new(), has_unpaired: false, not_covered: Vec::new() };
+        let left_out = groups.leave_out(builds);
+        let is_compared = |function: &&Function| !left_out.contains(function.first().module.unit());
+        let functions = builds.map(|build| build.functions.iter().filter(is_compared).collect_vec());
+        let repeated: HashSet<&str> = functions
+            .iter()
+            .flat_map(|side| side.iter().map(|it| &*it.first().symbol).duplicates())
+            .collect();
+        for (side, function) in
+            [0, 1].into_iter().flat_map(|side| functions[side].iter().map(move |&it| (side, it)))
+        {
+            let (name, stage) = (lasting_name(&function.first().symbol), function.first());
+            let unit =
+                if name == stage.symbol && repeated.contains(&*name) { stage.module.unit() } else { "" };
+            let pair = groups.all.entry((name.clone(), unit)).or_default();
+            pair[side].get_or_insert(Group { name, members: Vec::new() }).members.push(function);
+        }
+        groups
+    }
+
+    /// The files whose functions would seem to have changed only because a side lacks them.
+    fn leave_out(&mut self, builds: [&'a Build; 2]) -> HashSet<&'a str> {
+        let units = builds
+            .map(|build| build.functions.iter().map(|it| it.first().module.unit()).collect::<BTreeSet<_>>());
+        let has_folder = builds.iter().any(|build| build.modules.iter().any(|module| module.trace.is_some()));
+        let mut left_out = HashSet::new();
+        for (side, build) in builds.iter().enumerate() {
+            self.not_covered.extend(
+                build.not_covered.iter().map(|sentence| format!("On the {}: {sentence}", SIDES[side])),
+            );
+            let lone = units[side].difference(&units[1 - side]).copied().filter(|_| has_folder).collect_vec();
+            if !lone.is_empty() {
+                self.has_unpaired = true;
+                self.not_covered.push(format!("Only the {} has {}.", SIDES[side], list_some(&lone, 6)));
+            }
+            left_out.extend(lone);
+            // Two traces need not agree on their files' names, and a link has the code of many.
+            if build.partial.iter().any(|module| !has_folder || !units[side].contains(module.unit())) {
+                left_out.extend(units.iter().flatten());
+            }
+            left_out.extend(build.partial.iter().map(|module| module.unit()));
+        }
+        left_out
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = [Option<&Group<'a>>; 2]> {
+        self.all.values().map(|pair| pair.each_ref().map(Option::as_ref))
+    }
+
+    pub fn callee(&self, side: usize, name: &str, caller: &Group<'a>) -> Option<&Group<'a>> {
+        let units = [caller.largest().first().module.unit(), ""];
+        units.into_iter().find_map(|unit| self.all.get(&(name.into(), unit))?[side].as_ref())
+    }
+
+    /// For each side, the callees that it calls more often and has inlined less often.
+    pub fn callees_left_uninlined(&self, pair: [Option<&Group<'a>>; 2]) -> [Vec<String>; 2] {
+        let [Some(left), Some(right)] = pair else { return Default::default() };
+        let is_known =
+            |group: &Group| group.figures().instructions_after > 0 && group.figures().checks.is_some();
+        let calls = [left, right].map(|group| group.sum(|results| &results.calls));
+        if calls[0] == calls[1] || !is_known(left) || !is_known(right) {
+            return Default::default();
+        }
+        let inlined = [self.inlined_into(0, left), self.inlined_into(1, right)];
+        let more = |counts: &[HashMap<&str, u32>; 2], side: usize, name: &str| {
+            counts[side].get(name) > counts[1 - side].get(name)
+        };
+        [0, 1].map(|side| {
+            let names =
+                calls[side].keys().filter(|name| more(&calls, side, name) && more(&inlined, 1 - side, name));
+            names.map(|name| name.to_string()).sorted().collect()
+        })
+    }
+
+    /// How often each callee was inlined into the function, or into one that was inlined there.
+    fn inlined_into(&self, side: usize, caller: &Group<'a>) -> HashMap<&'a str, u32> {
+        let (mut all, mut pending) = (HashMap::new(), vec![caller]);
+        while let Some(group) = pending.pop() {
+            for (name, times) in group.sum(|results| &results.inlined) {
+                if !all.contains_key(name) && name != caller.name {
+                    pending.extend(self.callee(side, name, group));
+                }
+                *all.entry(name).or_default() += times;
+            }
+        }
+        all
+    }
+}
+
+impl<'a> Group<'a> {
+    pub fn largest(&self) -> &'a Function {
+        let size = |function: &&&Function| (function.instructions_after, function.instructions_before);
+        self.members.iter().max_by_key(size).expect("a group starts with a member")
+    }
+
+    pub fn figures(&self) -> Figures {
+        let all = || self.members.iter();
+        let known = |part: fn(&Results) -> u32| {
+            all().map(|it| it.results.as_ref().map(|it| u64::from(part(it)))).sum()
+        };
+        Figures {
+            instructions_before: all().map(|function| u64::from(function.instructions_before)).sum(),
+            instructions_after: all().map(|function| u64::from(function.instructions_after)).sum(),
+            bytes: all().filter_map(|function| function.bytes).reduce(u64::saturating_add),
+            loops_vectorized: known(|results| results.loops_vectorized),
+            slp_vectorized: known(|results| results.slp_vectorized),
+            checks: known(|results| results.checks),
+        }
+    }
+
+    fn sum(&self, part: fn(&Results) -> &BTreeMap<String, u32>) -> HashMap<&'a str, u32> {
+        let counts = self.members.iter().filter_map(|function| function.results.as_ref()).flat_map(part);
+        counts.map(|(name, &times)| (name.as_str(), times)).into_grouping_map().sum()
+    }
+}

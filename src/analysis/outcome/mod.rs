@@ -1,0 +1,222 @@
+//! Compares two builds by what became of their functions. Whatever there are two of is an array, the left first.
+
+mod cause;
+mod course;
+mod groups;
+mod remarks;
+
+use std::cmp::{Ordering, Reverse};
+
+use serde::Serialize;
+
+use super::functions::{Build, Function};
+use crate::base::text::{count, list, list_some, number};
+pub use cause::Cause;
+pub use course::{Course, courses};
+use groups::{Group, Groups};
+pub use remarks::{DifferingRemark, differing_remarks};
+
+/// The gravest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    LostVectorization,
+    LostInlining,
+    NewCheck,
+    GainedVectorization,
+    GainedInlining,
+    FewerChecks,
+    Larger,
+    Smaller,
+}
+
+impl Kind {
+    pub fn is_loss(self) -> bool {
+        matches!(self, Self::LostVectorization | Self::LostInlining | Self::NewCheck | Self::Larger)
+    }
+}
+
+/// One side's figures of a function. What was not recorded is absent.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Figures {
+    pub instructions_before: u64,
+    pub instructions_after: u64,
+    pub bytes: Option<u64>,
+    pub loops_vectorized: Option<u64>,
+    pub slp_vectorized: Option<u64>,
+    pub checks: Option<u64>,
+}
+
+pub struct Change {
+    /// The right side's symbol, if it has the function.
+    pub function: String,
+    pub demangled: String,
+    pub unit: String,
+    /// None is there twice, and the gravest comes first.
+    pub kinds: Vec<Kind>,
+    pub figures: [Figures; 2],
+    /// For each side, the callees that it still calls where the other side has inlined them.
+    pub callees: [Vec<String>; 2],
+    /// Of several instances, the largest.
+    pub sides: [Option<Function>; 2],
+    /// Inferred, by [`Change::explain`].
+    pub cause: Cause,
+}
+
+pub struct Outcome {
+    /// The worst first.
+    pub changes: Vec<Change>,
+    /// How many functions were compared.
+    pub functions: usize,
+    /// Whether one folder has a file that the other lacks.
+    pub has_unpaired: bool,
+    pub not_covered: Vec<String>,
+}
+
+impl Outcome {
+    /// The builds must have been read with their callees.
+    pub fn new(builds: [&Build; 2]) -> Self {
+        let groups = Groups::new(builds);
+        let mut changes: Vec<Change> = groups.pairs().filter_map(|pair| Change::new(&groups, pair)).collect();
+        changes.sort_by_cached_key(|change| Reverse(change.gravity()));
+        let (functions, has_unpaired) = (groups.pairs().count(), groups.has_unpaired);
+        Self { changes, functions, has_unpaired, not_covered: groups.not_covered }
+    }
+
+    /// The verdict.
+    pub fn summary(&self) -> String {
+        let all = count(self.functions, "function");
+        let having = |kinds: &[Kind], verb: &str| {
+            let found = self
+                .changes
+                .iter()
+                .filter(|change| kinds.iter().any(|kind| change.kinds.contains(kind)))
+                .count();
+            (found > 0).then(|| format!("{} {verb}", number(found)))
+        };
+        let parts = [
+            having(&[Kind::LostVectorization], "lost vectorisation"),
+            having(&[Kind::LostInlining], "lost inlining"),
+            having(&[Kind::NewCheck], "gained checks"),
+            having(&[Kind::Larger], "grew"),
+            having(&[Kind::GainedVectorization], "gained vectorisation"),
+            having(&[Kind::GainedInlining], "gained inlining"),
+            having(&[Kind::FewerChecks], "lost checks"),
+            having(&[Kind::Smaller], "shrank"),
+        ];
+        match (self.functions, self.changes.len()) {
+            (0, _) => "No function could be compared by its outcome.".into(),
+            (_, 0) => format!("Nothing got worse or better in {all}."),
+            _ => format!("Of {all}, {}.", list(parts.into_iter().flatten())),
+        }
+    }
+}
+
+impl Change {
+    fn new(groups: &Groups, pair: [Option<&Group>; 2]) -> Option<Self> {
+        let figures = pair.map(|group| group.map_or(Figures::ABSENT, Group::figures));
+        let callees = groups.callees_left_uninlined(pair);
+        // A loop or a check that stayed in a callee is not gone, and one that came with a callee is not new.
+        let compare = |part: fn(&Figures) -> Option<u64>| -> Option<Ordering> {
+            let own = [part(&figures[0])?, part(&figures[1])?];
+            let with_callees = [0, 1].map(|side| {
+                let of_callees =
+                    callees[side].iter().filter_map(|name| groups.callee(side, name, pair[side]?));
+                own[side] + of_callees.filter_map(|callee| part(&callee.figures())).sum::<u64>()
+            });
+            let is_in_both = figures.iter().all(|side| side.instructions_after > 0);
+            Some(own[1].cmp(&own[0]))
+                .filter(|order| is_in_both && *order == with_callees[1].cmp(&with_callees[0]))
+        };
+        // How many pieces of straight-line code are vectorised is mostly chance, but having none is news.
+        let vectors = compare(|it| it.loops_vectorized).filter(|order| order.is_ne());
+        let vectors =
+            vectors.or(compare(|it| Some(u64::from(it.slp_vectorized? + it.loops_vectorized? > 0))));
+        let choose = |order: Option<Ordering>, less: Kind, more: Kind| match order? {
+            Ordering::Less => Some(less),
+            Ordering::Equal => None,
+            Ordering::Greater => Some(more),
+        };
+        let sizes = sizes(&figures).0;
+        let kinds = [
+            choose(vectors, Kind::LostVectorization, Kind::GainedVectorization),
+            (!callees[1].is_empty()).then_some(Kind::LostInlining),
+            (!callees[0].is_empty()).then_some(Kind::GainedInlining),
+            choose(compare(|it| it.checks), Kind::FewerChecks, Kind::NewCheck),
+            choose(Some(sizes[1].cmp(&sizes[0])), Kind::Smaller, Kind::Larger),
+        ];
+        let mut kinds: Vec<Kind> = kinds.into_iter().flatten().collect();
+        kinds.sort();
+        let named = pair[1].or(pair[0]).filter(|_| !kinds.is_empty())?;
+        Some(Self {
+            function: named.largest().first().symbol.clone(),
+            demangled: named.name.clone(),
+            unit: named.largest().first().module.unit().into(),
+            kinds,
+            figures,
+            callees,
+            sides: pair.map(|group| Some(group?.largest().clone())),
+            cause: Cause::default(),
+        })
+    }
+
+    /// Losses by their kinds, then changes of size alone, then gains.
+    fn gravity(&self) -> impl Ord + use<> {
+        let has = |kind: Kind| self.kinds.contains(&kind);
+        let losses = [Kind::LostVectorization, Kind::LostInlining, Kind::NewCheck].map(has);
+        let gains = [Kind::GainedVectorization, Kind::GainedInlining, Kind::FewerChecks].map(has);
+        let ([before, after], _) = sizes(&self.figures);
+        let growth = i128::from(after) - i128::from(before);
+        // Losing a large callee shrinks the caller, and is the graver for it.
+        (losses, Reverse(gains), if losses.contains(&true) { growth.abs() } else { growth })
+    }
+
+    /// A phrase for each kind: `vectorised loops 2 → 0`.
+    pub fn phrases(&self) -> Vec<(Kind, String)> {
+        let arrow = |part: fn(&Figures) -> Option<u64>| {
+            self.figures.map(|side| number(part(&side).unwrap_or(0))).join(" → ")
+        };
+        let phrase = |kind: Kind| match kind {
+            Kind::LostVectorization | Kind::GainedVectorization if self.is_about_loops() => {
+                format!("vectorised loops {}", arrow(|it| it.loops_vectorized))
+            }
+            Kind::LostVectorization => "straight-line code is no longer vectorised".into(),
+            Kind::GainedVectorization => "straight-line code is now vectorised".into(),
+            Kind::LostInlining => format!("no longer inlines {}", list_some(&self.callees[1], 2)),
+            Kind::GainedInlining => format!("now inlines {}", list_some(&self.callees[0], 2)),
+            Kind::NewCheck | Kind::FewerChecks => format!("checks {}", arrow(|it| it.checks)),
+            Kind::Larger | Kind::Smaller => {
+                let (sizes, noun) = sizes(&self.figures);
+                format!("{} {noun}", sizes.map(number).join(" → "))
+            }
+        };
+        self.kinds.iter().map(|&kind| (kind, phrase(kind))).collect()
+    }
+
+    pub fn text(&self) -> String {
+        self.phrases().into_iter().map(|(_, phrase)| phrase).collect::<Vec<_>>().join("; ")
+    }
+
+    fn is_about_loops(&self) -> bool {
+        self.figures[0].loops_vectorized != self.figures[1].loops_vectorized
+    }
+}
+
+impl Figures {
+    const ABSENT: Self = Self {
+        instructions_before: 0,
+        instructions_after: 0,
+        bytes: None,
+        loops_vectorized: Some(0),
+        slp_vectorized: Some(0),
+        checks: Some(0),
+    };
+}
+
+/// In bytes if both sides tell them.
+fn sizes(figures: &[Figures; 2]) -> ([u64; 2], &'static str) {
+    match figures.map(|side| side.bytes.or((side.instructions_after == 0).then_some(0))) {
+        [Some(left), Some(right)] => ([left, right], "bytes"),
+        _ => (figures.map(|side| side.instructions_after), "instructions"),
+    }
+}

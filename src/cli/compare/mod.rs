@@ -1,0 +1,122 @@
+//! `passlens compare`
+
+mod outcome;
+mod steps;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::output::{Terminal, Verdict, with_progress};
+use crate::analysis::compare::{Comparison, Display};
+use crate::analysis::patch::Printer;
+use crate::analysis::step_diff::{CONTEXT, EntityDiff};
+use crate::base::job::Job;
+use crate::project::Runs;
+use crate::project::functions::Compared;
+use steps::Pairs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The trace or the folder of traces to start from
+    left: PathBuf,
+    /// The one to compare with it. The same trace again compares two of its runs
+    right: PathBuf,
+    /// Only this function, with its final code and the remarks that differ; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
+    /// Only this run of the left trace, counted from 1
+    #[arg(long, value_name = "N")]
+    left_run: Option<usize>,
+    /// Only this run of the right trace, counted from 1
+    #[arg(long, value_name = "N")]
+    right_run: Option<usize>,
+    #[command(flatten)]
+    display: Display,
+    /// Keep names mangled in the diff
+    #[arg(long)]
+    mangled: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// `pairs` is absent for folders without a file in common.
+struct Answer {
+    compared: Compared,
+    pairs: Option<Pairs>,
+    comparisons: Vec<Comparison>,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let Answer { compared, pairs, comparisons } = with_progress(|job| answer(&args, job))?;
+    let has_folder = compared.runs.iter().any(Runs::is_folder);
+    let differs = match (&args.function, &pairs) {
+        _ if !compared.outcome.changes.is_empty() => true,
+        (Some(_), _) => comparisons.iter().any(|comparison| !comparison.differences.is_empty()),
+        (None, Some(pairs)) if !has_folder => {
+            comparisons.iter().any(Comparison::differs) || pairs.unpaired.iter().any(|runs| !runs.is_empty())
+        }
+        // Builds in two folders may have other paths in their IR.
+        (None, _) => compared.outcome.has_unpaired || comparisons.iter().any(|it| it.pipelines.differs()),
+    };
+    if args.json {
+        let none = json!({"first_difference": null, "pairs": [], "unpaired_runs": {"left": [], "right": []}});
+        let mut value = pairs.map_or(none, |pairs| pairs.json(&comparisons));
+        value["changes"] = with_progress(|job| outcome::json(&compared, &args, job))?;
+        (value["differs"], value["not_covered"]) = (differs.into(), json!(compared.outcome.not_covered));
+        out.json(&value)?;
+    } else {
+        outcome::print(&compared, &args, out)?;
+        pairs
+            .iter()
+            .filter(|_| differs || !has_folder)
+            .try_for_each(|pairs| pairs.print(&comparisons, &args, out))?;
+        out.raw(if compared.outcome.not_covered.is_empty() { "" } else { "\n" })?;
+        out.not_covered(&compared.outcome.not_covered)?;
+    }
+    Ok(if differs { Verdict::Faulty } else { Verdict::Fine })
+}
+
+fn answer(args: &Args, job: &Job) -> Result<Answer> {
+    let left = Runs::open(&args.left)?;
+    let is_same = args.left.canonicalize().is_ok_and(|path| args.right.canonicalize().ok() == Some(path));
+    let runs = [left.clone(), if is_same { left } else { Runs::open(&args.right)? }];
+    let mut pairs = match &runs {
+        [Runs::Trace(left), Runs::Trace(right)] => {
+            Some(Pairs::of_traces([left.clone(), right.clone()], args)?)
+        }
+        _ => None,
+    };
+    let has_run = args.left_run.or(args.right_run).is_some();
+    ensure!(pairs.is_some() || !has_run, "--left-run and --right-run are for two traces, not for folders");
+    let mut compared = Compared::new(runs, pairs.as_ref().map_or([0; 2], |pairs| pairs.runs[0]), job)?;
+    let symbols = args.function.as_ref().map(|name| compared.narrow(name)).transpose()?;
+    if pairs.is_none()
+        && let Some((traces, runs)) = compared.sample(symbols.as_ref())?
+    {
+        let name = &traces[1].runs[runs[1]].module;
+        compared
+            .outcome
+            .not_covered
+            .push(format!("Pipelines and single steps are compared only for {name}."));
+        pairs = Some(Pairs { traces, runs: vec![runs], unpaired: Default::default() });
+    }
+    job.progress("Comparing the steps", None);
+    let mut comparisons = pairs.as_ref().map(Pairs::compare).transpose()?.unwrap_or_default();
+    for (comparison, symbols) in comparisons.iter_mut().filter_map(|it| Some((it, symbols.as_ref()?))) {
+        comparison.narrow(symbols);
+    }
+    Ok(Answer { compared, pairs, comparisons })
+}
+
+impl Args {
+    fn print_diff(&self, diff: &EntityDiff, out: &mut Terminal) -> Result<()> {
+        let printer = Printer { colour: out.colour, demangle: !self.mangled, context: CONTEXT };
+        match diff.why_empty() {
+            Some(reason) => out.line(&format!("\n{reason}")),
+            None => out.raw(&format!("\n{}", printer.patch(diff))),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What got worse or better, as text and as JSON.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use clap::builder::styling::{AnsiColor, Style};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::Args;
+use crate::analysis::compare::SIDES;
+use crate::analysis::outcome::Change;
+use crate::base::job::Job;
+use crate::base::text::number;
+use crate::cli::output::Terminal;
+use crate::cli::steps::step_json;
+use crate::project::functions::Compared;
+
+const LISTED_CHANGES: usize = 20;
+const LISTED_REMARKS: usize = 20;
+
+pub fn json(compared: &Compared, args: &Args, job: &Job) -> Result<Value> {
+    let changes = &compared.outcome.changes;
+    let mut steps: HashMap<usize, Value> = HashMap::new();
+    for (side, runs) in compared.runs.iter().enumerate() {
+        let causes = changes.iter().enumerate().filter_map(|(index, change)| {
+            let (_, visit) = change.cause.step.as_ref().filter(|(own, _)| *own == side)?;
+            Some((visit.module.trace.as_deref(), (index, visit.number)))
+        });
+        let causes = causes.into_group_map();
+        let names: HashSet<&str> = causes.keys().flatten().copied().collect();
+        let answers = runs.ask_some(
+            |name| names.contains(name),
+            job,
+            |trace, name| {
+                let own = causes.get(&name).into_iter().flatten();
+                Ok(own
+                    .map(|&(index, number)| (index, json!(trace.step(number).map(step_json))))
+                    .collect_vec())
+            },
+        )?;
+        steps.extend(answers.all.into_iter().flatten());
+    }
+    let change_json = |(index, change): (usize, &Change)| {
+        let step = change.cause.step.as_ref();
+        let mut value = json!({
+            "function": change.function,
+            "demangled": change.demangled,
+            "module": change.unit,
+            "kinds": change.kinds,
+            "cause": steps.remove(&index),
+            "cause_side": step.map(|(side, _)| SIDES[*side]),
+            "cause_trace": step.and_then(|(_, visit)| visit.module.trace.as_ref()),
+            "reason": change.cause.text(),
+            "inferred": true,
+            "left": change.figures[0],
+            "right": change.figures[1],
+            "lost_callees": change.callees[1],
+            "gained_callees": change.callees[0],
+        });
+        if args.function.is_some() {
+            let remarks = compared.evidence(change, args.display)?.remarks;
+            let of = |side: usize| remarks.iter().filter(|remark| remark.side == side).collect_vec();
+            value["remarks"] = json!({"left": of(0), "right": of(1)});
+        }
+        Ok(value)
+    };
+    changes.iter().enumerate().map(change_json).collect()
+}
+
+pub fn print(compared: &Compared, args: &Args, out: &mut Terminal) -> Result<()> {
+    let changes = &compared.outcome.changes;
+    out.heading(&compared.outcome.summary())?;
+    for change in changes.iter().take(LISTED_CHANGES) {
+        let phrases = change.phrases().into_iter().map(|(kind, phrase)| {
+            out.paint(&phrase, if kind.is_loss() { AnsiColor::Red } else { AnsiColor::Green }.on_default())
+        });
+        let (name, phrases) =
+            (out.paint(&change.demangled, Style::new().bold()), phrases.collect_vec().join("; "));
+        out.raw(&format!(
+            "\n{name} {}: {phrases}\n",
+            out.paint(&format!("({})", change.unit), Style::new().dimmed())
+        ))?;
+        out.line(&format!("  likely cause: {}", change.cause.text()))?;
+        if args.function.is_some() {
+            print_evidence(compared, change, args, out)?;
+        }
+    }
+    if changes.len() > LISTED_CHANGES {
+        out.line(&format!("\nand {} more, which --json lists", number(changes.len() - LISTED_CHANGES)))?;
+    }
+    if args.function.is_none() && !changes.is_empty() {
+        out.line("\n--function F shows one function's final code and the remarks that differ.")?;
+    }
+    Ok(())
+}
+
+fn print_evidence(compared: &Compared, change: &Change, args: &Args, out: &mut Terminal) -> Result<()> {
+    let evidence = compared.evidence(change, args.display)?;
+    if !evidence.remarks.is_empty() {
+        out.heading("\nRemarks that differ:")?;
+    }
+    for remark in evidence.remarks.iter().take(LISTED_REMARKS) {
+        out.line(&format!("  {:<5}  {}", SIDES[remark.side], remark.text()))?;
+    }
+    if evidence.remarks.len() > LISTED_REMARKS {
+        out.line(&format!(
+            "  and {} more, which --json lists",
+            number(evidence.remarks.len() - LISTED_REMARKS)
+        ))?;
+    }
+    out.heading("\nThe final code:")?;
+    args.print_diff(&evidence.code, out)
+}

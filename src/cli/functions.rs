@@ -1,0 +1,83 @@
+//! `passlens functions`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::output::{Terminal, Verdict, with_progress};
+use crate::analysis::functions::{Detail, Order, Row, rows};
+use crate::base::text::{count, list};
+use crate::ir::demangle::brief_name;
+use crate::project::{Runs, functions};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace, or a folder of traces
+    runs: PathBuf,
+    /// The order of the rows; the largest comes first
+    #[arg(long, value_enum, default_value = "time")]
+    sort: Order,
+    /// Only this function, with where it was inlined; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
+    /// Give each instance of a template or a generic its own row
+    #[arg(long)]
+    instances: bool,
+    /// Of several targets or kinds of LTO, take those of this run, counted from 1 [default: 1]
+    #[arg(long, value_name = "N")]
+    run: Option<usize>,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let runs = Runs::open(&args.runs)?;
+    if let Some(run) = args.run {
+        let Runs::Trace(trace) = &runs else {
+            anyhow::bail!("--run is for one trace, and {} is a folder", args.runs.display())
+        };
+        ensure!(
+            (1..=trace.runs.len()).contains(&run),
+            "there is no run {run}: the trace has {}",
+            count(trace.runs.len(), "run")
+        );
+    }
+    let build = with_progress(|job| functions::build(&runs, args.run.unwrap_or(1) - 1, Detail::Table, job))?;
+    let wanted = args.function.as_ref().map(|name| functions::named(&build.functions, name));
+    let mut rows = rows(&build, !args.instances, |it| {
+        wanted.as_ref().is_none_or(|all| all.contains(&it.first().symbol))
+    });
+    if let Some(name) = &args.function {
+        ensure!(!rows.is_empty(), "{} defines no function named '{name}'", args.runs.display());
+    }
+    rows.sort_by_cached_key(|row| row.key(args.sort));
+    if args.json {
+        return out
+            .json(&json!({"functions": rows, "not_covered": build.table_gaps()}))
+            .map(|()| Verdict::Fine);
+    }
+    let widths = Row::HEADINGS.map(|heading| heading.len().max(7));
+    let line = |cells: [String; 8], name: &str| {
+        format!(
+            "{}  {name}",
+            cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}")).join(" ")
+        )
+    };
+    out.heading(&line(Row::HEADINGS.map(str::to_lowercase), "function"))?;
+    for row in &rows {
+        out.line(&line(row.cells(), &format!("{}  ({})", row.demangled, row.place())))?;
+        if args.function.is_some() {
+            let callers = row.inlined_into.iter().map(|caller| brief_name(caller)).unique().collect_vec();
+            let places =
+                [("inlined into", callers), ("imported into", row.imported_into.iter().cloned().collect())];
+            for (verb, names) in places.iter().filter(|(_, names)| !names.is_empty()) {
+                out.line(&format!("  {verb} {}", list(names)))?;
+            }
+        }
+    }
+    out.line("")?;
+    out.not_covered(&build.table_gaps()).map(|()| Verdict::Fine)
+}

@@ -1,0 +1,61 @@
+//! A report as Markdown, with the tables and folds that GitHub and GitLab add.
+
+use itertools::Itertools;
+
+use super::Block;
+use crate::analysis::graph::export::svg::escape;
+use crate::analysis::patch::Printer;
+use crate::analysis::step_diff::CONTEXT;
+use crate::base::text::{one_line, printable};
+
+pub fn page(title: &str, blocks: &[Block]) -> String {
+    format!("# {}\n\n{}\n", inline(title), blocks.iter().map(block).join("\n\n"))
+}
+
+fn block(shown: &Block) -> String {
+    match shown {
+        Block::Heading(text) => format!("## {}", inline(text)),
+        Block::Paragraph(text) => inline(&text.replace('\n', " ")),
+        Block::Table { headings, numbers, rows } => {
+            let rule = (0..headings.len())
+                .map(|column| if numbers.contains(&column) { "--:" } else { "---" })
+                .join("|");
+            let rows = rows
+                .iter()
+                .map(|row| format!("\n| {} |", row.iter().map(|cell| inline(cell)).join(" | ")))
+                .join("");
+            format!("| {} |\n|{rule}|{rows}", headings.join(" | "))
+        }
+        Block::Code { language, text } => fenced(language, text),
+        Block::Diff(diff) => {
+            fenced("diff", &Printer { colour: false, demangle: true, context: CONTEXT }.patch(diff))
+        }
+        Block::Figure { text, .. } => fenced("", text),
+        Block::Fold(title, inside) => {
+            format!(
+                "<details><summary>{}</summary>\n\n{}\n\n</details>",
+                escape(title),
+                inside.iter().map(block).join("\n\n")
+            )
+        }
+    }
+}
+
+/// A backslash makes any ASCII punctuation literal. These are the signs that could start something.
+fn inline(text: &str) -> String {
+    let mut escaped = String::new();
+    for (at, character) in one_line(text.trim()).char_indices() {
+        if "\\`*_[]<>|&~#$@".contains(character) || at == 0 && character.is_ascii_punctuation() {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// The fence is longer than any that the text holds.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", printable(text.trim_end()))
+}

@@ -1,0 +1,126 @@
+//! What every report has: versions, commands, findings, the pipeline and the largest functions.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{Block, Request};
+use crate::analysis::functions::{Build, Detail, Order, Row, Stage, rows};
+use crate::analysis::graph::export::{Format, export, summary};
+use crate::base::job::Job;
+use crate::base::text::{list, list_some, shell_line};
+use crate::model::finding::Finding;
+use crate::model::trace::Trace;
+use crate::project::{Project, Runs, functions};
+
+const COMMANDS: usize = 50;
+const FINDINGS: usize = 50;
+const FUNCTIONS: usize = 20;
+
+pub struct Overview {
+    pub build: Build,
+    /// Tools and plugins, each with its version.
+    versions: Vec<[String; 2]>,
+    commands: Vec<String>,
+    findings: Vec<Finding>,
+}
+
+impl Overview {
+    pub fn read(request: &Request, job: &Job) -> Result<Self> {
+        let (run, findings) = match &request.runs {
+            Runs::Trace(trace) => {
+                let step = request.step.map(|number| trace.numbered_step(number)).transpose()?;
+                (step.map_or(0, |step| step.run_index), trace.findings.clone())
+            }
+            Runs::Folder(folder) => {
+                (0, Project::read(folder, job)?.findings.into_iter().map(|group| group.finding).collect())
+            }
+        };
+        let facts = request.runs.ask(job, |trace, _| Ok((versions(trace), commands(trace))))?.all;
+        let (versions, commands): (Vec<_>, Vec<_>) = facts.into_iter().unzip();
+        Ok(Self {
+            build: functions::build(&request.runs, run, Detail::Table, job)?,
+            versions: versions.into_iter().flatten().unique().collect(),
+            commands: commands.into_iter().flatten().collect(),
+            findings,
+        })
+    }
+
+    pub fn subject(&self) -> String {
+        let units = self.build.modules.iter().map(|module| module.unit()).unique().collect_vec();
+        if units.is_empty() { "a trace".into() } else { list_some(&units, 3) }
+    }
+
+    /// The pipeline is that of the chosen function's module, else of the first.
+    pub fn blocks(&self, request: &Request, chosen: Option<&Stage>) -> Result<Vec<Block>> {
+        let own = ["passlens".into(), env!("CARGO_PKG_VERSION").into()];
+        let versions = self.versions.iter().chain([&own]).map(|pair| pair.to_vec()).collect();
+        let mut blocks = vec![
+            Block::Heading("Versions and commands".into()),
+            Block::Table { headings: vec!["Tool", "Version"], numbers: 0..0, rows: versions },
+        ];
+        blocks.extend(
+            (!self.commands.is_empty())
+                .then(|| Block::code("sh", self.commands.iter().take(COMMANDS).join("\n"))),
+        );
+        blocks.extend(Block::rest(self.commands.len(), COMMANDS, "commands"));
+        blocks.push(Block::Heading("Findings".into()));
+        for finding in self.findings.iter().take(FINDINGS) {
+            let Finding { severity, code, message, fix, evidence, .. } = finding;
+            blocks.push(Block::Paragraph(format!("{}[{code}]: {message} Fix: {fix}", severity.name())));
+            blocks.extend((!evidence.is_empty()).then(|| Block::code("", evidence.join("\n"))));
+        }
+        blocks.extend(self.findings.is_empty().then(|| Block::Paragraph("There are none.".into())));
+        blocks.extend(Block::rest(self.findings.len(), FINDINGS, "findings"));
+        if let Some(module) = chosen.map(|stage| &stage.module).or(self.build.modules.first()) {
+            let trace = request.runs.trace(module.trace.as_deref())?;
+            let runs = trace.runs.get(module.run..=module.run).unwrap_or_default();
+            let figure = Block::Figure {
+                svg: export(runs, Format::Svg, false),
+                text: export(runs, Format::Tree, false),
+            };
+            let title = list(
+                runs.iter().map(|run| format!("{} on {}: {}", run.pipeline_text, run.module, summary(run))),
+            );
+            blocks.extend([Block::Heading("Pipeline".into()), Block::Fold(title, vec![figure])]);
+        }
+        blocks.extend(self.functions());
+        Ok(blocks)
+    }
+
+    fn functions(&self) -> Vec<Block> {
+        let all = rows(&self.build, true, |_| true)
+            .into_iter()
+            .sorted_by_cached_key(|row| row.key(Order::Time))
+            .collect_vec();
+        let cells = |row: &Row| [row.demangled.clone(), row.place()].into_iter().chain(row.cells()).collect();
+        let headings = ["Function", "In"].into_iter().chain(Row::HEADINGS).collect_vec();
+        let table = Block::Table {
+            numbers: 2..headings.len(),
+            headings,
+            rows: all.iter().take(FUNCTIONS).map(cells).collect(),
+        };
+        let gaps = Block::Paragraph(format!(
+            "Before and After count IR instructions. {}",
+            self.build.table_gaps().join(" ")
+        ));
+        let rest = Block::rest(all.len(), FUNCTIONS, "functions");
+        [Block::Heading("Functions by compile time".into()), table]
+            .into_iter()
+            .chain(rest)
+            .chain([gaps])
+            .collect()
+    }
+}
+
+fn versions(trace: &Trace) -> Vec<[String; 2]> {
+    let llvm = trace.llvm.iter().map(|llvm| ["LLVM".into(), llvm.version.clone()]);
+    let plugins = trace.plugins.iter().filter(|plugin| plugin.loaded);
+    llvm.chain(plugins.map(|plugin| [format!("Plugin {}", plugin.name), plugin.version.clone()])).collect()
+}
+
+fn commands(trace: &Trace) -> Vec<String> {
+    match &trace.recipe.command {
+        Some(command) => vec![shell_line(&command.arguments)],
+        None => trace.commands.iter().map(|command| command.line()).collect(),
+    }
+}
