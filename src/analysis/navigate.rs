@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::ir::demangle::{before_promotion, demangle, generic_name, short_name};
+use crate::ir::demangle::{before_promotion, demangle, generic_name, rust_path, short_name};
 use crate::ir::side::Side;
 use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
 use crate::model::trace::{Outcome, Run, StepRef, Trace};
@@ -47,10 +47,18 @@ pub fn find_symbols(symbols: BTreeSet<&str>, query: &str, search: Search) -> BTr
     let spellings = |symbol: &str| {
         let own = before_promotion(symbol);
         let demangled =
-            demangle(own).map(|whole| [whole, short_name(own).into()].into_iter().chain(generic_name(own)));
+            demangle(own).map(|whole| [whole, short_name(own).into()].into_iter().chain(rust_path(own)));
         [symbol.into(), own.into()].into_iter().chain(demangled.into_iter().flatten()).collect()
     };
-    find(&symbols.into_iter().map(spellings).collect::<Vec<_>>(), query, search)
+    let found = find(&symbols.iter().copied().map(spellings).collect::<Vec<_>>(), query, search);
+    if !found.is_empty() {
+        return found;
+    }
+    // A template's name stands for all its instances.
+    let is_instance = |symbol: &&str| {
+        generic_name(symbol).is_some_and(|name| name.replace("<…>", "") == query.replace("<…>", ""))
+    };
+    symbols.into_iter().filter(is_instance).map(String::from).collect()
 }
 
 /// The name and class of every pass that ran or that stands in a pipeline.

@@ -139,7 +139,9 @@ fn annotated_source(trace: &Trace, function: &Function, job: &Job) -> Result<Vec
             .iter()
             .filter(|note| note.path == *path && !note.minor)
             .into_group_map_by(|note| note.line);
+        let mut last = None;
         for line in file.lines.keys().chain(notes.keys()).sorted().dedup() {
+            lines.extend(last.replace(line).filter(|&last| line - last > 1).map(|_| format!("{:>6}", '⋮')));
             let instructions =
                 file.lines.get(line).map(|facts| number(facts.instructions)).unwrap_or_default();
             lines.push(format!(

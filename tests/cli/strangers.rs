@@ -106,7 +106,7 @@ fn no_command_lets_a_poisoned_trace_reach_a_terminal_a_picture_or_a_shell() {
     let names = |folder| fs::read_dir(sandbox.path(folder)).unwrap().map(|entry| entry.unwrap().file_name());
     let mut files: Vec<_> = names(".").chain(names("d")).collect();
     files.sort();
-    assert_eq!(files, ["d", "loops.ll", "m.ll", "out", "t.json", "t.passlens"]);
+    assert_eq!(files, ["d", "loops.ll", "m.ll", "out", "out.html", "t.json", "t.passlens"]);
 }
 
 #[test]

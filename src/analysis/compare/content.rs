@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
@@ -37,6 +38,8 @@ pub struct Contents {
     index: HashMap<Name, usize>,
     definitions: Vec<String>,
     hashes: Vec<u64>,
+    /// The same, as if all nodes of debug info were equal.
+    plain_hashes: OnceLock<Vec<u64>>,
 }
 
 impl Contents {
@@ -49,7 +52,7 @@ impl Contents {
                 table.edits(number)?.into_iter().for_each(|edit| contents.define(edit));
             }
         }
-        contents.hash_definitions();
+        contents.hashes = contents.hash_definitions(true);
         Ok(contents)
     }
 
@@ -60,12 +63,15 @@ impl Contents {
         self.definitions.push(line);
     }
 
-    fn hash_definitions(&mut self) {
+    fn hash_definitions(&self, with_debug_info: bool) -> Vec<u64> {
         let own = |line: &String| pieces(line).fold(0, |hash, (text, _)| mix(hash, xxh3_64(text.as_bytes())));
         let operands =
             |line: &String| names(line).skip(1).filter_map(|name| self.index.get(&name).copied()).collect();
-        let nodes: Vec<(u64, Vec<usize>)> =
-            self.definitions.iter().map(|line| (own(line), operands(line))).collect();
+        let node = |line: &String| match with_debug_info || !line.contains(" !DI") {
+            true => (own(line), operands(line)),
+            false => (0, Vec::new()),
+        };
+        let nodes: Vec<(u64, Vec<usize>)> = self.definitions.iter().map(node).collect();
         let mut hashes = vec![0; nodes.len()];
         for _ in 0..DEPTH {
             let deepen = |(own, operands): &(u64, Vec<usize>)| {
@@ -73,7 +79,12 @@ impl Contents {
             };
             hashes = nodes.iter().map(deepen).collect();
         }
-        self.hashes = hashes;
+        hashes
+    }
+
+    fn shown_hash(&self, name: Name, with_debug_info: bool) -> u64 {
+        let plain = || self.plain_hashes.get_or_init(|| self.hash_definitions(false));
+        self.index.get(&name).filter(|_| !with_debug_info).map_or(self.hash(name), |&at| plain()[at])
     }
 
     fn hash(&self, name: Name) -> u64 {
@@ -100,14 +111,17 @@ pub fn bare(line: &str) -> impl Iterator<Item = &str> {
 
 /// A whole line without the numbers of its attribute groups and metadata nodes.
 pub fn without_numbers(line: &str) -> String {
-    pieces(line)
-        .flat_map(|(text, name)| [text, name.map_or("", |name| name.0.text())])
-        .chain(["\n"])
-        .collect()
+    let piece = |(text, name): (&str, Option<Name>)| match name {
+        Some((Sigil::Node, _)) => text.trim_end().into(),
+        Some((sigil, _)) => format!("{text}{}", sigil.text()),
+        None => format!("{text}\n"),
+    };
+    pieces(line).map(piece).collect()
 }
 
 /// Both texts with equal numbers for equal contents, each followed by the definitions that only it uses.
-pub fn renumber(texts: [&str; 2], contents: [&Contents; 2]) -> [String; 2] {
+pub fn renumber(texts: [&str; 2], contents: [&Contents; 2], with_debug_info: bool) -> [String; 2] {
+    let hash = |side: usize, name: Name| contents[side].shown_hash(name, with_debug_info);
     let mut numbers: HashMap<Sigil, HashMap<u64, usize>> = HashMap::new();
     let mut write = |line: &str, side: usize, out: &mut String| {
         for (text, name) in pieces(line) {
@@ -115,8 +129,7 @@ pub fn renumber(texts: [&str; 2], contents: [&Contents; 2]) -> [String; 2] {
             if let Some(name) = name {
                 let known = numbers.entry(name.0).or_default();
                 let next = known.len();
-                write!(out, "{}{}", name.0.text(), known.entry(contents[side].hash(name)).or_insert(next))
-                    .ok();
+                write!(out, "{}{}", name.0.text(), known.entry(hash(side, name)).or_insert(next)).ok();
             }
         }
         out.push('\n');
@@ -125,9 +138,8 @@ pub fn renumber(texts: [&str; 2], contents: [&Contents; 2]) -> [String; 2] {
     [0, 1].map(|side| {
         let (mut out, own) = (String::new(), contents[side]);
         texts[side].lines().for_each(|line| write(line, side, &mut out));
-        let mut seen: HashSet<u64> =
-            used[1 - side].iter().map(|&name| contents[1 - side].hash(name)).collect();
-        let unshared = used[side].iter().filter(|&&name| seen.insert(own.hash(name)));
+        let mut seen: HashSet<u64> = used[1 - side].iter().map(|&name| hash(1 - side, name)).collect();
+        let unshared = used[side].iter().filter(|&&name| seen.insert(hash(side, name)));
         for &at in unshared.filter_map(|name| own.index.get(name)) {
             write(&own.definitions[at], side, &mut out);
         }

@@ -118,7 +118,9 @@ impl Change {
     }
 
     fn of_size(&self, courses: &[Course; 2], larger: usize) -> Option<Cause> {
-        let reasons = ["removed more than on the other side", "added more than on the other side"];
+        let is_gone = self.figures[1 - larger].instructions_after == 0;
+        let removal = if is_gone { "left nothing of it" } else { "removed more than on the other side" };
+        let reasons = [removal, "added more than on the other side"];
         if self.figures[larger].instructions_after > self.figures[1 - larger].instructions_after {
             let inputs =
                 self.sides.each_ref().map(|side| side.as_ref().map_or(0, |it| it.instructions_before.into()));

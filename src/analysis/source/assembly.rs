@@ -15,12 +15,14 @@ use crate::model::trace::log::AssemblyLocation;
 
 pub struct Line {
     pub text: Arc<str>,
+    #[cfg(feature = "gui")]
     pub is_instruction: bool,
     /// Only an instruction has one.
     pub location: Option<Arc<Location>>,
 }
 
 /// Empty if the run wrote none for the function.
+#[cfg(feature = "gui")]
 pub fn of(run: &Run, function: &str, locations: &mut Locations) -> Result<Vec<Line>> {
     let Some(step) = writing_step(run, function) else { return Ok(Vec::new()) };
     lines(run, function, &run.log.of(step as usize)?.assembly_locations, locations)
@@ -54,6 +56,7 @@ fn lines(
         let is_instruction = is_instruction(text);
         Ok(Line {
             text: Arc::clone(text),
+            #[cfg(feature = "gui")]
             is_instruction,
             location: location.clone().filter(|_| is_instruction),
         })

@@ -100,7 +100,7 @@ pub const TABS: &[TabEntry] = &[
         details: |views, ui, _| views.functions.details(ui),
         has_details: |_| true,
         count: |_| 0,
-        follows_run: false,
+        follows_run: true,
     },
     TabEntry {
         tab: Tab::Elf,
@@ -225,7 +225,7 @@ pub fn run_bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
 }
 
 fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
-    const PADDING: f32 = 12.0;
+    let padding = if ui.max_rect().width() < 920.0 { 8.0 } else { 12.0 };
     let (palette, is_open) = (shown.palette, entry.tab == shown.tab);
     let colour = if is_open { palette.text } else { palette.weak };
     let title = ui.painter().layout_no_wrap(entry.title.into(), theme::bold(theme::BODY_SIZE), colour);
@@ -233,7 +233,7 @@ fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
     let count = count.map(|count| format!("  {}", text::number(count))).unwrap_or_default();
     let count =
         ui.painter().layout_no_wrap(count, egui::FontId::proportional(theme::SMALL_SIZE), palette.weak);
-    let size = vec2(title.size().x + count.size().x + 2.0 * PADDING, BAR_HEIGHT);
+    let size = vec2(title.size().x + count.size().x + 2.0 * padding, BAR_HEIGHT);
     let (rect, response) = ui.allocate_exact_size(size, Sense::click());
     response.widget_info(|| WidgetInfo::selected(egui::Role::Tab, true, is_open, entry.title));
     if response.hovered() || response.has_focus() {
@@ -242,7 +242,7 @@ fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
     if is_open {
         ui.painter().hline(rect.x_range().shrink(6.0), rect.bottom() - 2.0, (2.0, palette.accent));
     }
-    let mut x = rect.left() + PADDING;
+    let mut x = rect.left() + padding;
     for galley in [title, count] {
         let size = galley.size();
         ui.painter().galley(egui::pos2(x, rect.center().y - size.y / 2.0), galley, colour);

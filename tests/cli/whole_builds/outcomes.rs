@@ -87,7 +87,7 @@ fn the_cause_is_the_first_step_that_matters() {
 /// A file, its old and its new text, the function that suffers, the kind, and the pass.
 #[rustfmt::skip]
 const SEEDS: [[&str; 6]; 10] = [
-    ["lstrlib.c", "p[i] = s[l - i - 1];", "p[i] = s[l - i - 1] ^ (i ? p[i - 1] : 0) * p[i / 2];", "str_reverse", "lost-vectorization", "loop-vectorize"],
+    ["ltable.c", "static unsigned int binsearch", "__attribute__((cold)) static unsigned int binsearch", "luaH_getn", "lost-inlining", "inline"],
     ["ltable.c", "  for (; i <= lim; i++) {", "_Pragma(\"clang loop vectorize(disable)\") for (; i <= lim; i++) {", "luaH_newkey", "lost-vectorization", "loop-vectorize"],
     ["lstring.c", "static void growstrtab", "__attribute__((noinline)) static void growstrtab", "luaS_newlstr", "lost-inlining", "inline"],
     ["lfunc.c", "static UpVal *newupval", "__attribute__((weak)) UpVal *newupval", "luaF_findupval", "lost-inlining", "inline"],

@@ -28,12 +28,12 @@ fn a_page_keeps_users_text_as_text_and_makes_no_request() {
     let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || server.incoming().try_for_each(|_| sender.send(())));
     sandbox.write(
-        "<b>.c",
+        "a<b>.c",
         format!(
             "int f(int x) __asm__(\"{markup}\");\nint f(int x) {{\n  return x * 8; // ``` {markup}\n}}\n"
         ),
     );
-    run(&sandbox, "record <b>.c --llvm 22 --locations -o t.passlens").ok();
+    run(&sandbox, "record a<b>.c --llvm 22 --locations -o t.passlens").ok();
     for name in ["r.html", "r.md"] {
         sandbox.passlens(&["report", "t.passlens", "--function", &markup, "-o", name]).ok();
     }
@@ -41,7 +41,7 @@ fn a_page_keeps_users_text_as_text_and_makes_no_request() {
     sandbox.write("bare.html", sandbox.read("r.html").replace("Content-Security-Policy", "none"));
     let page = document(&sandbox, "bare.html");
     assert!(
-        page.contains("<title>passlens report on &lt;b&gt;.c</title>")
+        page.contains("<title>passlens report on a&lt;b&gt;.c</title>")
             && page.contains("<svg")
             && page.contains("<ins>")
     );

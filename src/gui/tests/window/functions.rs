@@ -48,7 +48,13 @@ fn a_folder_leads_from_a_function_a_text_and_a_regression_into_its_traces() {
     click(&mut window, "one");
     assert!(says(&window, "INLINED INTO"));
     click(&mut window, "Sort by Missed");
-    enter(&mut window, "Filter", "one");
+    window.get_by_label("Filter").focus();
+    window.run_steps(2);
+    window.get_by_label("Filter").type_text("one");
+    settle(&mut window);
+    window.get_by_role_and_label(egui::accesskit::Role::ListItem, "one").click();
+    settle(&mut window);
+    assert!(says(&window, "1 of 2 functions"));
     let report = root.path().join("report.md");
     window.state_mut().apply(Action::UseFiles(Purpose::ExportReport, vec![report.clone()]));
     settle(&mut window);

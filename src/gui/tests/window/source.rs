@@ -81,10 +81,10 @@ fn a_line_lights_its_code_in_both_directions_and_stays_while_stepping() {
         window.state().session.trace.steps().find(|it| it.title().contains("sroa on total")).unwrap().number;
     window.state_mut().apply(crate::gui::state::action::Action::SelectStep(sroa));
     settle(&mut window);
-    assert!(says(&window, "; at total.c:8") && !says(&window, ", !dbg"));
-    click_row(&mut window, "; at total.c:8");
+    assert!(says(&window, "; at total.c:7") && !says(&window, ", !dbg"));
+    click_row(&mut window, "; at total.c:7");
     click(&mut window, "Show in the source");
-    assert!(is_lit(&window, "Line 8:"));
+    assert!(is_lit(&window, "Line 7:"));
 }
 
 #[test]

@@ -14,6 +14,7 @@ use crate::gui::widgets;
 use crate::gui::widgets::async_query::AsyncQuery;
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::table::{self, Width};
+use crate::ir::demangle::brief_name;
 use crate::model::finding::Place;
 use crate::project::functions::{Compared, Evidence};
 
@@ -64,7 +65,7 @@ impl OutcomePane {
             return None;
         }
         let height = ui.available_height();
-        let needed = 72.0 + outcome.changes.len() as f32 * table::ROW_HEIGHT;
+        let needed = 84.0 + outcome.changes.len() as f32 * table::ROW_HEIGHT;
         let panel = Panel::top(egui::Id::unique(("changes", outcome.changes.len().min(20))))
             .frame(Frame::new())
             .resizable(true);
@@ -156,7 +157,7 @@ fn to_cause(compared: &Compared, change: &Change) -> Option<Action> {
 
 fn paint(ui: &Ui, change: &Change, place: Rect) {
     let ([name, unit, mut free, cause], palette) = (table::cells(place, WIDTHS), Palette::of(ui));
-    name.text(ui, &crate::ir::demangle::brief_name(&change.function), palette.text);
+    name.text(ui, &brief_name(&change.function), palette.text);
     unit.text(ui, &change.unit, palette.faint);
     for (kind, phrase) in change.phrases() {
         if free.rect.width() > 30.0 {

@@ -3,14 +3,17 @@
 mod details;
 mod treemap;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use egui::{Frame, Margin, Panel, Rect, Ui};
+use itertools::Itertools;
 
 use crate::analysis::functions::{Build, Detail, Order, Row, rows};
 use crate::analysis::source::runs_beside;
 use crate::base::job::Job;
+use crate::base::text::printable;
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::state::theme::{self, Palette};
@@ -40,6 +43,8 @@ struct Table {
     rows: Vec<Row>,
     /// For each row.
     names: Vec<String>,
+    /// For each row, its module's place in the build.
+    modules: Vec<usize>,
     gaps: String,
 }
 
@@ -54,7 +59,17 @@ impl Table {
                 brief_name(&row.function)
             }
         });
-        Ok(Arc::new(Self { runs, gaps: build.table_gaps().join(" "), names: names.collect(), build, rows }))
+        let places: HashMap<&str, usize> =
+            build.modules.iter().map(|module| &*module.name).unique().zip(0..).collect();
+        let modules = rows.iter().map(|row| places[&*row.module]).collect();
+        Ok(Arc::new(Self {
+            modules,
+            runs,
+            gaps: build.table_gaps().join(" "),
+            names: names.collect(),
+            build,
+            rows,
+        }))
     }
 
     fn show_steps(&self, row: usize) -> Action {
@@ -130,7 +145,7 @@ impl FunctionsView {
         Panel::bottom("function gaps")
             .frame(bar)
             .resizable(false)
-            .show(ui, |ui| ui.weak(crate::base::text::printable(&table.gaps)));
+            .show(ui, |ui| ui.weak(printable(&table.gaps)));
         let map = Panel::top("treemap").frame(Frame::new().inner_margin(Margin {
             left: 8,
             right: 8,

@@ -51,17 +51,14 @@ pub fn show(
     let hovered =
         response.hover_pos().and_then(|pointer| tiles.iter().find(|tile| tile.rect.contains(pointer)));
     let palette = Palette::of(ui);
-    let hues =
-        [palette.accent, palette.target, palette.site, palette.plugin, palette.static_plugin, palette.option];
+    let hues = [palette.accent, palette.target, palette.plugin, palette.option, palette.good, palette.site];
     for tile in &tiles {
         // The functions of one file have one hue.
-        let hue = tile.row.map_or(palette.faint, |row| {
-            hues[table.rows[row].module.bytes().map(usize::from).sum::<usize>() % hues.len()]
-        });
+        let hue = tile.row.map_or(palette.faint, |row| hues[table.modules[row] % hues.len()]);
         let is_selected = tile.row.is_some() && tile.row == selected;
         let is_lit = is_selected || hovered.is_some_and(|hovered| hovered.row == tile.row);
         let place = tile.rect.shrink(1.0);
-        ui.painter().rect_filled(place, 2, hue.gamma_multiply(if is_lit { 0.45 } else { 0.22 }));
+        ui.painter().rect_filled(place, 2, hue.gamma_multiply(if is_lit { 0.5 } else { 0.28 }));
         if is_selected {
             ui.painter().rect_stroke(place, 2, (1.5, palette.text), StrokeKind::Inside);
         }
