@@ -51,19 +51,23 @@ impl<'a> Groups<'a> {
         let units = builds
             .map(|build| build.functions.iter().map(|it| it.first().module.unit()).collect::<BTreeSet<_>>());
         let has_folder = builds.iter().any(|build| build.modules.iter().any(|module| module.trace.is_some()));
+        // Builds that have no file's name in common can only be meant to be compared as wholes.
+        let are_by_file =
+            has_folder && (units.iter().any(BTreeSet::is_empty) || !units[0].is_disjoint(&units[1]));
         let mut left_out = HashSet::new();
         for (side, build) in builds.iter().enumerate() {
             self.not_covered.extend(
                 build.not_covered.iter().map(|sentence| format!("On the {}: {sentence}", SIDES[side])),
             );
-            let lone = units[side].difference(&units[1 - side]).copied().filter(|_| has_folder).collect_vec();
+            let lone =
+                units[side].difference(&units[1 - side]).copied().filter(|_| are_by_file).collect_vec();
             if !lone.is_empty() {
                 self.has_unpaired = true;
                 self.not_covered.push(format!("Only the {} has {}.", SIDES[side], list_some(&lone, 6)));
             }
             left_out.extend(lone);
             // Two traces need not agree on their files' names, and a link has the code of many.
-            if build.partial.iter().any(|module| !has_folder || !units[side].contains(module.unit())) {
+            if build.partial.iter().any(|module| !are_by_file || !units[side].contains(module.unit())) {
                 left_out.extend(units.iter().flatten());
             }
             left_out.extend(build.partial.iter().map(|module| module.unit()));

@@ -141,6 +141,10 @@ fn ten_regressions_in_lua_lead_the_list_and_equal_builds_give_nothing() {
         );
     }
     assert_eq!(run(&sandbox, "compare t u --json").ok().json()["changes"], json!([]));
+    sandbox.write("renamed.c", B.replace("x + 1", "x * x * 77 + 1"));
+    clang(&sandbox, "v", "-c renamed.c");
+    clang(&sandbox, "w", "-c b.c");
+    assert_eq!(worst(&sandbox, "w v")[..2], ["unused", "larger"]);
     let trace = std::fs::read_dir(sandbox.path("u")).unwrap().next().unwrap().unwrap().path();
     std::fs::write(trace, "").unwrap();
     let damaged = run(&sandbox, "compare t u --json").exits(1).json();

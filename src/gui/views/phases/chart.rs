@@ -89,7 +89,8 @@ impl<'a> Chart<'a> {
         let objects = Rangef::new(tasks.max + narrow_gap, space.right() - BAND_PADDING);
 
         let mut chart = Self::default();
-        let mut y = chart.heading(inputs, space.top(), "Pre-link".into());
+        let title = if flow.pre_link.is_empty() { "Pre-link: not in this trace" } else { "Pre-link" };
+        let mut y = chart.heading(inputs, space.top(), title.into());
         for run in &flow.pre_link {
             y = chart.add(Card::Run(run), inputs, y, cards::run_height(run));
         }
