@@ -8,6 +8,9 @@ use crate::analysis::compare::SIDES;
 use crate::analysis::verdicts::Role;
 use crate::base::text::number;
 
+/// What these add around loops, later passes take away again.
+const PREPARING: [&str; 2] = ["lcssa", "loop-simplify"];
+
 #[derive(Default)]
 pub struct Cause {
     /// With its side.
@@ -153,6 +156,7 @@ fn largest_share(
     let share = |(side, visit): (usize, &Visit)| if side == larger { amount(visit) } else { -amount(visit) };
     let mut by_pass: BTreeMap<&str, i64> = BTreeMap::new();
     all().for_each(|found| *by_pass.entry(&found.1.pass).or_default() += share(found));
+    by_pass.retain(|pass, _| !PREPARING.contains(pass));
     let (pass, most) = by_pass.into_iter().max_by_key(|(_, share)| *share).unwrap_or_default();
     let of_inputs = inputs[larger] - inputs[1 - larger];
     if of_inputs > 0 && of_inputs >= most {
