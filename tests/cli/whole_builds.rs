@@ -124,6 +124,20 @@ fn a_function_is_followed_through_the_link() {
 }
 
 #[test]
+fn a_task_that_the_linkers_cache_answers_keeps_its_figures_from_before_the_link() {
+    let (sandbox, link) =
+        (two_files("-flto=thin"), "-flto=thin -fuse-ld=lld -Wl,--thinlto-cache-dir=kept a.o b.o");
+    clang(&sandbox, "earlier", link);
+    sandbox.write("a.c", A.replace("x + 1", "x + 2"));
+    clang(&sandbox, "t", "-flto=thin -c a.c");
+    clang(&sandbox, "t", link);
+    let answer = run(&sandbox, "functions t --json").ok().json();
+    let own =
+        list(&answer["functions"]).iter().find(|row| row["function"] == "own" && row["module"] == "b.c");
+    assert!(own.unwrap()["instructions_after"].as_u64() > Some(0), "{answer:#}");
+}
+
+#[test]
 fn instances_fold_and_loops_and_checks_are_counted() {
     let sandbox = Sandbox::new();
     let source = "template <class T> __attribute__((noinline)) T sum(T *a, int n) { T s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }\n\

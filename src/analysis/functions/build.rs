@@ -66,8 +66,8 @@ impl Build {
         let compiled: HashSet<&str> =
             self.modules.iter().filter(|it| it.phase == Phase::PreLink).map(|it| &*it.source).collect();
         let found = linked.iter().map(|function| origins.of(function)).collect_vec();
-        // By a compiled function's index: the copy that the link keeps, and whether that is its own module's.
-        let mut kept: HashMap<usize, (Function, bool)> = HashMap::new();
+        // By a compiled function's index: the largest result of a link. An imported copy is always dropped.
+        let mut kept: HashMap<usize, Function> = HashMap::new();
         for (copy, origin) in linked.into_iter().zip(found) {
             let Some(index) = origin else {
                 self.functions.push(copy);
@@ -81,16 +81,17 @@ impl Build {
             }
             function.nanoseconds = function.nanoseconds.saturating_add(copy.nanoseconds);
             function.inlined_into.extend(copy.inlined_into.iter().cloned());
-            let rank = |copy: &Function, is_own: bool| (copy.instructions_after, is_own);
-            if kept.get(&index).is_none_or(|(known, is_own)| rank(known, *is_own) < rank(&copy, !is_import)) {
-                kept.insert(index, (copy, !is_import));
+            if !is_import
+                && kept.get(&index).is_none_or(|known| known.instructions_after < copy.instructions_after)
+            {
+                kept.insert(index, copy);
             }
         }
         let module_of = |function: &Function| Arc::as_ptr(&function.first().module);
         let in_link: HashSet<_> = kept.keys().map(|&index| module_of(&self.functions[index])).collect();
         for (index, function) in self.functions.iter_mut().enumerate() {
             match kept.remove(&index) {
-                Some((copy, _)) => function.end_as(copy),
+                Some(copy) => function.end_as(copy),
                 // The link dropped it before its first pass.
                 None if in_link.contains(&module_of(function)) => {
                     function.instructions_after = 0;
