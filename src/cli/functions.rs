@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::output::{Terminal, Verdict, with_progress};
 use crate::analysis::functions::{Detail, Order, Row, rows};
-use crate::base::text::{count, list};
+use crate::base::text::list;
 use crate::ir::demangle::brief_name;
 use crate::project::{Runs, functions};
 
@@ -35,17 +35,14 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let runs = Runs::open(&args.runs)?;
-    if let Some(run) = args.run {
-        let Runs::Trace(trace) = &runs else {
-            anyhow::bail!("--run is for one trace, and {} is a folder", args.runs.display())
-        };
-        ensure!(
-            (1..=trace.runs.len()).contains(&run),
-            "there is no run {run}: the trace has {}",
-            count(trace.runs.len(), "run")
-        );
-    }
-    let build = with_progress(|job| functions::build(&runs, args.run.unwrap_or(1) - 1, Detail::Table, job))?;
+    let run = match (&runs, args.run) {
+        (_, None) => 0,
+        (Runs::Trace(trace), Some(number)) => trace.numbered_run(number)?,
+        (Runs::Folder(folder), Some(_)) => {
+            bail!("--run is for one trace, and {} is a folder", folder.display())
+        }
+    };
+    let build = with_progress(|job| functions::build(&runs, run, Detail::Table, job))?;
     let wanted = args.function.as_ref().map(|name| functions::named(&build.functions, name));
     let mut rows = rows(&build, !args.instances, |it| {
         wanted.as_ref().is_none_or(|all| all.contains(&it.first().symbol))

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::builder::styling::Style;
 use serde_json::{Value, json};
 
 use super::output::{self, Terminal, Verdict};
 use crate::analysis::describe;
 use crate::analysis::profile::{Grouping, Order, Profile, Row};
-use crate::base::text::{count, number, signed};
+use crate::base::text::{number, signed};
 use crate::model::trace::Trace;
 use crate::project::Runs;
 
@@ -55,12 +54,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
 }
 
 fn of_trace(trace: &Trace, args: &Args) -> Result<Profile> {
-    let mut runs = 0..trace.runs.len();
-    if let Some(run) = args.run {
-        let known = count(runs.end, "run");
-        ensure!((1..=runs.end).contains(&run), "there is no run {run}: the trace has {known}");
-        runs = run - 1..run;
-    }
+    let chosen = args.run.map(|number| trace.numbered_run(number)).transpose()?;
+    let runs = chosen.map_or(0..trace.runs.len(), |run| run..run + 1);
     if trace.log.is_some() {
         output::note(describe::LOG_LIMITS);
     }
@@ -115,7 +110,7 @@ fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Termina
     };
     let heading =
         line(["time", "share", "runs", "changed", "instr.", "slowest", "at step", "pass", "origin", place]);
-    out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
+    out.heading(&heading)?;
     for row in &profile.rows {
         out.line(&line([
             &trace.time_text(row.stats.nanoseconds),
@@ -134,5 +129,5 @@ fn table(trace: &Trace, profile: &Profile, grouping: Grouping, out: &mut Termina
     let (time, runs, changed) =
         (trace.time_text(total.nanoseconds), number(total.runs), number(total.changed));
     let sum = line([&time, "", &runs, &changed, "", "", "", "total", "", ""]);
-    out.raw(&(out.paint(&sum, Style::new().bold()) + "\n"))
+    out.heading(&sum)
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::builder::styling::Style;
 use serde_json::json;
 
 use super::output::{Terminal, Verdict};
@@ -167,7 +166,7 @@ fn show_diff(
     let mode = if args.ignore_renumbering { Mode::Quiet } else { Mode::Exact };
     if !args.json {
         let heading = if span.is_one_step() { heading(span.first) } else { span.title() };
-        out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
+        out.heading(&heading)?;
     }
     let (mut fates, mut changes, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     let entities = span.entities(functions);

@@ -133,7 +133,7 @@ fn listing(answer: &Answer, path: &str, file: &FileFacts, out: &mut Terminal) ->
     let row = |line: &str, ir: &str, machine: String, text: &str| {
         format!("{line:>6} {ir:>5}{}  {text}", asm(machine))
     };
-    out.raw(&(out.paint(&row("line", "IR", "asm".into(), &file.name), Style::new().bold()) + "\n"))?;
+    out.heading(&row("line", "IR", "asm".into(), &file.name))?;
     let lines = file.lines.keys().chain(notes.keys()).copied().sorted().dedup();
     for wanted in lines {
         let first =

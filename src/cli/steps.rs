@@ -187,7 +187,7 @@ fn table(steps: &[StepRef], names_runs: bool, out: &mut Terminal) -> Result<()> 
         format!("{step:>6}  {outcome:<9}  {name:<pass$}  {from:<origin$}  {time:>8}  {delta:>7}  {unit}")
     };
     let heading = row(["step", "outcome", "pass", "origin", "time", "instr.", "ran on"]);
-    out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
+    out.heading(&heading)?;
     for steps in steps.chunk_by(|a, b| a.run_index == b.run_index) {
         if names_runs {
             out.line(&format!("{}:", steps[0].run.title()))?;

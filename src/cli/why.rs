@@ -77,7 +77,7 @@ pub fn run(Args { runs, place: (end, line), choice }: Args, out: &mut Terminal) 
     let (verdicts, events): (Vec<_>, Vec<_>) = answer.notes.iter().partition(|note| note.is_verdict());
     for (index, note) in verdicts.iter().chain(&events).enumerate() {
         if index == verdicts.len() {
-            out.raw(&(out.paint("Step by step:", Style::new().bold()) + "\n"))?;
+            out.heading("Step by step:")?;
         }
         out.raw("  ")?;
         print_note(note, INDENT, out)?;
@@ -110,7 +110,7 @@ fn keep_one_file(answer: &mut Answer, end: &str) -> Result<()> {
 fn remains(left: &Remains, out: &mut Terminal) -> Result<()> {
     let noun = if left.is_machine_code { "machine instruction" } else { "instruction" };
     let heading = format!("Left in {}: {}", brief_name(&left.function), count(left.text.len(), noun));
-    out.raw(&(out.paint(&heading, Style::new().bold()) + "\n"))?;
+    out.heading(&heading)?;
     excerpt(&left.text, out)
 }
 

@@ -60,6 +60,10 @@ impl<'a> Instruction<'a> {
         self.operation().split([' ', '(', ',']).next().unwrap_or_default()
     }
 
+    pub fn is_constant_branch(self) -> bool {
+        self.0.starts_with("  br i1 true") || self.0.starts_with("  br i1 false")
+    }
+
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), "call" | "invoke")
     }

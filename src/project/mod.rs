@@ -41,11 +41,8 @@ const HOW_TO_RECORD: &str = "`passlens record -o FOLDER -- COMMAND` puts a trace
 
 impl Project {
     pub fn read(folder: &Path, job: &Job) -> Result<Self> {
-        let files = trace_files(folder)?;
-        if files.is_empty() {
-            bail!("{} has no .passlens files. {HOW_TO_RECORD}", folder.display());
-        }
-        let mut traces = summarise(&files, job)?;
+        let files = required_trace_files(folder)?;
+        let mut traces = read_each(&files, job, |file| Summary::read(file))?;
         summary::shorten_outputs(&mut traces);
         traces.sort_by(|a, b| (&a.output, &a.file).cmp(&(&b.output, &b.file)));
         plugins::share_names(&mut traces);
@@ -102,13 +99,21 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+fn required_trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let files = trace_files(folder)?;
+    if files.is_empty() {
+        bail!("{} has no .passlens files. {HOW_TO_RECORD}", folder.display());
+    }
+    Ok(files)
+}
+
 /// Each core has one trace open at a time.
-fn summarise(files: &[PathBuf], job: &Job) -> Result<Vec<Summary>> {
-    let read = |index: usize, file: &PathBuf| {
+fn read_each<F: Sync, T: Send>(files: &[F], job: &Job, read: impl Fn(&F) -> T + Sync) -> Result<Vec<T>> {
+    let reporting = |index: usize, file: &F| {
         let stage = format!("Reading trace {} of {}", number(index + 1), number(files.len()));
         job.progress(stage, Some(index as f32 / files.len() as f32));
-        Summary::read(file)
+        read(file)
     };
-    let summaries = cores::map(files, |_| job.is_cancelled(), read);
-    if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(summaries) }
+    let results = cores::map(files, |_| job.is_cancelled(), reporting);
+    if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(results) }
 }

@@ -4,12 +4,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Error, Result};
 
-use super::{HOW_TO_RECORD, trace_files};
-use crate::base::cores;
-use crate::base::job::{Cancelled, Job};
-use crate::base::text::number;
+use super::{read_each, required_trace_files};
+use crate::base::job::Job;
 use crate::model::file;
 use crate::model::trace::Trace;
 
@@ -66,16 +64,9 @@ impl Runs {
             Self::Folder(folder) => named_files(folder)?,
         };
         files.retain(|(name, _)| is_wanted(name));
-        let read = |index: usize, (name, path): &(String, PathBuf)| {
-            let stage = format!("Reading trace {} of {}", number(index + 1), number(files.len()));
-            job.progress(stage, Some(index as f32 / files.len() as f32));
-            let answer = file::open(path).and_then(|trace| ask(&trace, Some(name)));
-            answer.map_err(|error| left_out(name, &error))
-        };
-        let answers = cores::map(&files, |_| job.is_cancelled(), read);
-        if job.is_cancelled() {
-            return Err(Cancelled.into());
-        }
+        let answers = read_each(&files, job, |(name, path)| {
+            file::open(path).and_then(|trace| ask(&trace, Some(name))).map_err(|error| left_out(name, &error))
+        })?;
         let (all, not_covered) = itertools::Itertools::partition_result(answers.into_iter());
         Ok(Answers { all, not_covered })
     }
@@ -105,10 +96,7 @@ fn is_of_output(error: &Error) -> bool {
 }
 
 fn named_files(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let mut files = trace_files(folder)?;
-    if files.is_empty() {
-        bail!("{} has no .passlens files. {HOW_TO_RECORD}", folder.display());
-    }
+    let mut files = required_trace_files(folder)?;
     files.sort();
     Ok(files
         .into_iter()

@@ -48,12 +48,7 @@ pub fn blocks(request: &Request, baseline: &Runs, job: &Job) -> Result<Vec<Block
             .join("\n");
         let mut inside = Vec::from_iter((!remarks.is_empty()).then(|| Block::code("", remarks)));
         inside.extend(Block::rest(evidence.remarks.len(), REMARKS, "remarks that differ"));
-        inside.push(
-            evidence
-                .code
-                .why_empty()
-                .map_or(Block::Diff(evidence.code.into()), |reason| Block::Paragraph(reason.into())),
-        );
+        inside.push(Block::diff(evidence.code));
         blocks.push(Block::Fold(format!("Remarks and final IR of {}", change.demangled), inside));
     }
     if let Some((traces, indices)) = compared.sample(symbols.as_ref())? {

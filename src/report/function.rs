@@ -39,11 +39,7 @@ pub fn choose<'a>(request: &Request, build: &'a Build) -> Result<Option<&'a Func
         None => step.iter().flat_map(StepRef::functions).take(1).map(String::from).collect(),
     };
     let is_named = |function: &&Function| function.stages.iter().any(|stage| symbols.contains(&stage.symbol));
-    let largest = build
-        .functions
-        .iter()
-        .filter(is_named)
-        .max_by_key(|it| (it.instructions_after, it.instructions_before));
+    let largest = build.functions.iter().filter(is_named).max_by_key(|function| function.size());
     match &request.function {
         Some(name) => largest.with_context(|| format!("no function named '{name}' is defined")).map(Some),
         None => Ok(largest),
@@ -88,10 +84,7 @@ fn diffs(step: StepRef, functions: &[String]) -> Result<Vec<Block>> {
     let (span, mut blocks) = (Span::new(step, step), Vec::new());
     let entities = span.entities(functions);
     for entity in entities.iter().take(ENTITIES) {
-        let diff = span.diff(entity, Mode::Quiet, filter)?;
-        blocks.push(
-            diff.why_empty().map_or(Block::Diff(diff.into()), |reason| Block::Paragraph(reason.into())),
-        );
+        blocks.push(Block::diff(span.diff(entity, Mode::Quiet, filter)?));
     }
     blocks.extend(
         entities.is_empty().then(|| Block::Paragraph(step.why_no_diff(!functions.is_empty()).into())),
@@ -101,8 +94,7 @@ fn diffs(step: StepRef, functions: &[String]) -> Result<Vec<Block>> {
 }
 
 fn changing_steps(trace: &Trace, stage: &Stage, job: &Job) -> Result<Vec<Block>> {
-    let runs =
-        [stage.module.run].into_iter().chain(stage.module.back_end).filter(|&run| run < trace.runs.len());
+    let runs = stage.module.runs().filter(|&run| run < trace.runs.len());
     let numbers: BTreeSet<u32> = runs
         .flat_map(|run| {
             trace.runs[run]

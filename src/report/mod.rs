@@ -70,6 +70,10 @@ impl Block {
         Self::Code { language, text: text.into() }
     }
 
+    fn diff(diff: EntityDiff) -> Self {
+        diff.why_empty().map_or(Self::Diff(diff.into()), |reason| Self::Paragraph(reason.into()))
+    }
+
     /// What a list that is cut after `shown` items leaves out.
     fn rest(all: usize, shown: usize, nouns: &str) -> Option<Self> {
         (all > shown).then(|| {

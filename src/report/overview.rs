@@ -4,13 +4,13 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Block, Request};
-use crate::analysis::functions::{Build, Detail, Order, Row, Stage, rows};
+use crate::analysis::functions::{Build, Detail, Order, Row, Stage, read, rows};
 use crate::analysis::graph::export::{Format, export, summary};
 use crate::base::job::Job;
 use crate::base::text::{list, list_some, shell_line};
 use crate::model::finding::Finding;
 use crate::model::trace::Trace;
-use crate::project::{Project, Runs, functions};
+use crate::project::{Project, Runs};
 
 const COMMANDS: usize = 50;
 const FINDINGS: usize = 50;
@@ -35,10 +35,13 @@ impl Overview {
                 (0, Project::read(folder, job)?.findings.into_iter().map(|group| group.finding).collect())
             }
         };
-        let facts = request.runs.ask(job, |trace, _| Ok((versions(trace), commands(trace))))?.all;
-        let (versions, commands): (Vec<_>, Vec<_>) = facts.into_iter().unzip();
+        let facts = |trace: &Trace, name: Option<&str>| {
+            Ok((versions(trace), commands(trace), read(trace, run, name, Detail::Table, job)?))
+        };
+        let answers = request.runs.ask(job, facts)?;
+        let (versions, commands, readings): (Vec<_>, Vec<_>, Vec<_>) = answers.all.into_iter().multiunzip();
         Ok(Self {
-            build: functions::build(&request.runs, run, Detail::Table, job)?,
+            build: Build::new(readings, answers.not_covered),
             versions: versions.into_iter().flatten().unique().collect(),
             commands: commands.into_iter().flatten().collect(),
             findings,

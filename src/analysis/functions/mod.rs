@@ -1,6 +1,7 @@
 //! What each function of a build cost, and what became of it.
 
 mod build;
+mod figures;
 #[cfg(feature = "gui")]
 pub mod line;
 mod read;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use crate::ir::demangle::{before_promotion, demangle};
 use crate::model::trace::Phase;
 pub use build::Build;
+pub use figures::Figures;
 pub use read::{Detail, Reading, read};
 pub use rows::{Order, Row, rows};
 
@@ -66,6 +68,11 @@ pub struct Results {
 }
 
 impl Function {
+    /// Of several instances, the largest stands for all.
+    pub fn size(&self) -> (u32, u32) {
+        (self.instructions_after, self.instructions_before)
+    }
+
     pub fn first(&self) -> &Stage {
         &self.stages[0]
     }
@@ -76,6 +83,10 @@ impl Function {
 }
 
 impl Module {
+    pub fn runs(&self) -> impl Iterator<Item = usize> + use<> {
+        [self.run].into_iter().chain(self.back_end)
+    }
+
     /// What two builds in different folders agree on: `lvm.c`, or a crate's name.
     pub fn unit(&self) -> &str {
         let name = self.name.split(", cgu ").next().unwrap_or_default();

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Function, Module, Results, Stage, lasting_name};
 use crate::analysis::describe::LOG_LIMITS;
+use crate::analysis::phases::own_objects;
 use crate::analysis::source::{count_checks, is_failure, runs_beside};
 use crate::analysis::verdicts::{Verdict, remarks_of_roles};
 use crate::base::job::{Cancelled, Job};
@@ -51,7 +52,7 @@ pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, detail: Detail, jo
     reading.not_covered.extend(gaps.into_iter().flatten());
     for module in modules(trace, &runs, name)?.into_iter().map(Arc::new) {
         let mut reader = ModuleReader::new(&trace.runs[module.run], &module);
-        for run in [module.run].into_iter().chain(module.back_end) {
+        for run in module.runs() {
             reading.shared_nanoseconds =
                 reading.shared_nanoseconds.saturating_add(reader.add_times(&trace.runs[run]));
         }
@@ -198,18 +199,19 @@ impl<'a> ModuleReader<'a> {
     }
 
     fn add_bytes(&mut self, trace: &Trace) {
-        let (run, version) = (self.run, trace.llvm.as_ref().map(|llvm| &llvm.version));
+        let run = self.run;
         let is_made_from_run = |object: &&Object| {
             let modules = object.provenance.iter().flat_map(|made| &made.modules);
             run.phase != Phase::PreLink
-                && object.trace.is_none()
-                && (object.llvm.is_none() || object.llvm.as_ref() == version)
                 && (trace.recipe.targets.len() <= 1 || object.target.as_ref() == Some(&run.target))
                 && (object.lto, object.driver) == (run.lto, run.driver)
                 && object.combined_module == run.is_of_combined_module()
                 && (object.combined_module || modules.into_iter().any(|module| module.name == run.module))
         };
-        let symbols = trace.objects.iter().filter(is_made_from_run).flat_map(|object| &object.symbols);
+        let symbols = own_objects(trace)
+            .map(|(_, object)| object)
+            .filter(is_made_from_run)
+            .flat_map(|object| &object.symbols);
         for symbol in symbols.filter(|symbol| symbol.defined) {
             self.named(&symbol.name).into_iter().for_each(|function| function.bytes = Some(symbol.size));
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Build, Function, Results};
+use super::{Build, Figures, Function};
 use crate::base::text::{count, duration, number};
 use crate::ir::demangle::{demangle, generic_name};
 
@@ -66,13 +66,18 @@ impl Row {
         ["Time", "Before", "After", "Bytes", "Inlined", "Vectorised", "Missed", "Checks"];
 
     fn new(build: &Build, mut members: Vec<usize>) -> Self {
-        members.sort_by_key(|&at| {
-            Reverse((build.functions[at].instructions_after, build.functions[at].instructions_before))
-        });
-        let all = || members.iter().map(|&index| &build.functions[index]);
-        let known = |part: fn(&Results) -> u32| {
-            all().map(|it| it.results.as_ref().map(|it| u64::from(part(it)))).sum()
-        };
+        members.sort_by_key(|&at| Reverse(build.functions[at].size()));
+        let functions = members.iter().map(|&index| &build.functions[index]).collect_vec();
+        let Figures {
+            instructions_before,
+            instructions_after,
+            bytes,
+            loops_vectorized,
+            loops_missed,
+            checks,
+            ..
+        } = Figures::of(&functions);
+        let all = || functions.iter();
         let first = build.functions[members[0]].first();
         let are_alike = all().all(|function| function.first().symbol == first.symbol);
         let demangled = if are_alike { demangle(&first.symbol) } else { generic_name(&first.symbol) };
@@ -82,14 +87,14 @@ impl Row {
             module: first.module.name.clone(),
             trace: first.module.trace.clone(),
             nanoseconds: all().map(|function| function.nanoseconds).fold(0, u64::saturating_add),
-            instructions_before: all().map(|function| u64::from(function.instructions_before)).sum(),
-            instructions_after: all().map(|function| u64::from(function.instructions_after)).sum(),
-            bytes: all().filter_map(|function| function.bytes).reduce(u64::saturating_add),
+            instructions_before,
+            instructions_after,
+            bytes,
             inlined_into: all().flat_map(|function| function.inlined_into.iter().cloned()).collect(),
             imported_into: all().flat_map(|function| function.imported_into.iter().cloned()).collect(),
-            loops_vectorized: known(|results| results.loops_vectorized),
-            loops_missed: known(|results| results.loops_missed),
-            checks: known(|results| results.checks),
+            loops_vectorized,
+            loops_missed,
+            checks,
             instances: members.len(),
             members,
         }

@@ -54,8 +54,7 @@ pub fn courses(trace: &Trace, stages: &[&Stage], job: &Job) -> Result<Vec<Course
     let mut courses = vec![Course::default(); stages.len()];
     for (_, indices) in (0..stages.len()).into_group_map_by(|&index| stages[index].module.run) {
         let module = &stages[indices[0]].module;
-        for run_index in [module.run].into_iter().chain(module.back_end).filter(|&run| run < trace.runs.len())
-        {
+        for run_index in module.runs().filter(|&run| run < trace.runs.len()) {
             let run = &trace.runs[run_index];
             let mut reader = RunReader {
                 run,
@@ -176,7 +175,7 @@ impl<'a> RunReader<'a> {
             |entity: &Entity| entity.kind == EntityKind::Function && self.visits.contains_key(&*entity.name);
         let checks =
             count_changes(store, is_wanted, |item| Instruction(item).callee().is_some_and(is_failure), job)?;
-        let is_constant = |item: &str| item.starts_with("  br i1 true") || item.starts_with("  br i1 false");
+        let is_constant = |item: &str| Instruction(item).is_constant_branch();
         let branches =
             count_changes(store, is_wanted, is_constant, job)?.into_iter().into_group_map_by(|it| it.entity);
         for change in checks {

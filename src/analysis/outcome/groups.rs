@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::Figures;
 use crate::analysis::compare::SIDES;
-use crate::analysis::functions::{Build, Function, Results, lasting_name};
+use crate::analysis::functions::{Build, Figures, Function, Results, lasting_name};
 use crate::base::text::list_some;
 
 /// The functions of one build that have one name, such as a generic's instances.
@@ -121,23 +120,11 @@ impl<'a> Groups<'a> {
 
 impl<'a> Group<'a> {
     pub fn largest(&self) -> &'a Function {
-        let size = |function: &&&Function| (function.instructions_after, function.instructions_before);
-        self.members.iter().max_by_key(size).expect("a group starts with a member")
+        self.members.iter().max_by_key(|function| function.size()).expect("a group starts with a member")
     }
 
     pub fn figures(&self) -> Figures {
-        let all = || self.members.iter();
-        let known = |part: fn(&Results) -> u32| {
-            all().map(|it| it.results.as_ref().map(|it| u64::from(part(it)))).sum()
-        };
-        Figures {
-            instructions_before: all().map(|function| u64::from(function.instructions_before)).sum(),
-            instructions_after: all().map(|function| u64::from(function.instructions_after)).sum(),
-            bytes: all().filter_map(|function| function.bytes).reduce(u64::saturating_add),
-            loops_vectorized: known(|results| results.loops_vectorized),
-            slp_vectorized: known(|results| results.slp_vectorized),
-            checks: known(|results| results.checks),
-        }
+        Figures::of(&self.members)
     }
 
     fn sum(&self, part: fn(&Results) -> &BTreeMap<String, u32>) -> HashMap<&'a str, u32> {

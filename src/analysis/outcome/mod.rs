@@ -9,7 +9,7 @@ use std::cmp::{Ordering, Reverse};
 
 use serde::Serialize;
 
-use super::functions::{Build, Function};
+use super::functions::{Build, Figures, Function};
 use crate::base::text::{count, list, list_some, number};
 pub use cause::Cause;
 pub use course::{Course, courses};
@@ -34,17 +34,6 @@ impl Kind {
     pub fn is_loss(self) -> bool {
         matches!(self, Self::LostVectorization | Self::LostInlining | Self::NewCheck | Self::Larger)
     }
-}
-
-/// One side's figures of a function. What was not recorded is absent.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Figures {
-    pub instructions_before: u64,
-    pub instructions_after: u64,
-    pub bytes: Option<u64>,
-    pub loops_vectorized: Option<u64>,
-    pub slp_vectorized: Option<u64>,
-    pub checks: Option<u64>,
 }
 
 pub struct Change {
@@ -114,7 +103,7 @@ impl Outcome {
 
 impl Change {
     fn new(groups: &Groups, pair: [Option<&Group>; 2]) -> Option<Self> {
-        let figures = pair.map(|group| group.map_or(Figures::ABSENT, Group::figures));
+        let figures = pair.map(|group| group.map_or(Figures::of(&[]), Group::figures));
         let callees = groups.callees_left_uninlined(pair);
         // A loop or a check that stayed in a callee is not gone, and one that came with a callee is not new.
         let compare = |part: fn(&Figures) -> Option<u64>| -> Option<Ordering> {
@@ -200,17 +189,6 @@ impl Change {
     fn is_about_loops(&self) -> bool {
         self.figures[0].loops_vectorized != self.figures[1].loops_vectorized
     }
-}
-
-impl Figures {
-    const ABSENT: Self = Self {
-        instructions_before: 0,
-        instructions_after: 0,
-        bytes: None,
-        loops_vectorized: Some(0),
-        slp_vectorized: Some(0),
-        checks: Some(0),
-    };
 }
 
 /// In bytes if both sides tell them.

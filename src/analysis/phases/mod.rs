@@ -103,7 +103,7 @@ pub fn flows(trace: &Trace) -> Vec<Flow> {
 }
 
 /// Without those that other LLVMs or other traces added.
-fn own_objects(trace: &Trace) -> impl Iterator<Item = (usize, &Object)> {
+pub fn own_objects(trace: &Trace) -> impl Iterator<Item = (usize, &Object)> {
     let version = trace.llvm.as_ref().map(|llvm| &llvm.version);
     let is_own = move |object: &Object| {
         object.trace.is_none() && (object.llvm.is_none() || object.llvm.as_ref() == version)

@@ -207,9 +207,8 @@ impl<'a> RemovedChecks<'a> {
             |item: &Item| item.own().and_then(|own| Some((entity, own.key(), own.column, check_of(item)?)));
         let mut merged = FxHashSet::default();
         for item in change.gained() {
-            let is_constant =
-                ["  br i1 true", "  br i1 false"].iter().any(|start| item.text.starts_with(start));
-            if let (true, Some(own), Some(step)) = (is_constant, item.own(), step) {
+            if let (true, Some(own), Some(step)) = (item.instruction().is_constant_branch(), item.own(), step)
+            {
                 self.decided.entry((entity, own.key())).or_insert(step);
             }
             match site(item) {

@@ -201,6 +201,16 @@ impl Trace {
         })
     }
 
+    /// The index of the run that the user asked for, counting from 1.
+    pub fn numbered_run(&self, number: usize) -> anyhow::Result<usize> {
+        let known = text::count(self.runs.len(), "run");
+        anyhow::ensure!(
+            (1..=self.runs.len()).contains(&number),
+            "there is no run {number}: the trace has {known}"
+        );
+        Ok(number - 1)
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = StepRef<'_>> {
         (0..self.runs.len()).flat_map(|run| self.steps_of(run))
     }
