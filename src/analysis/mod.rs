@@ -22,6 +22,7 @@ pub mod node_stats;
 pub mod outcome;
 pub mod patch;
 pub mod phases;
+pub mod placement;
 pub mod profile;
 pub mod remarks;
 pub mod renumbering;

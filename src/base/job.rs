@@ -50,6 +50,11 @@ impl Job {
         Self { cancelled: flag, ..self }
     }
 
+    /// For a part of the work whose own progress would mislead.
+    pub fn without_progress(&self) -> Self {
+        Self::silent().cancelled_by(self.cancelled.clone())
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
     }

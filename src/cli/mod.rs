@@ -21,6 +21,7 @@ mod matrix;
 mod output;
 mod phases;
 mod pipeline;
+mod place;
 mod plugin;
 mod profile;
 mod progress;
@@ -78,6 +79,8 @@ enum Command {
     Pipeline(pipeline::Args),
     /// Show which pipelines and levels reach each extension point, and what is added there
     Matrix(matrix::Args),
+    /// Try a pass at every extension point, and tell what it changes at each
+    Place(place::Args),
     /// Run the optimiser, or a command of your build, and record every step
     Record(record::Args),
     /// Build the current Rust package again, record it and open the window; also `cargo passlens`
@@ -190,6 +193,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Toolchains(args) => toolchains::run(args, out),
         Command::Pipeline(args) => pipeline::run(args, out),
         Command::Matrix(args) => matrix::run(args, out),
+        Command::Place(args) => place::run(args, out),
         Command::Record(args) => record::run(args, out),
         Command::Cargo(args) => cargo::run(args, out),
         Command::Import(args) => import::run(args, out),

@@ -167,6 +167,8 @@ fn show_diff(
     if !args.json {
         let heading = if span.is_one_step() { heading(span.first) } else { span.title() };
         out.heading(&heading)?;
+        let printed = span.first.output().filter(|_| span.is_one_step()).unwrap_or_default();
+        printed.lines().try_for_each(|line| out.line(&format!("Printed: {line}")))?;
     }
     let (mut fates, mut changes, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     let entities = span.entities(functions);

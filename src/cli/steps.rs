@@ -75,6 +75,7 @@ pub struct StepJson<'a> {
     module_instructions: u32,
     module: &'a str,
     target: &'a str,
+    output: Option<&'a str>,
 }
 
 pub fn step_json(step: StepRef<'_>) -> StepJson<'_> {
@@ -98,6 +99,7 @@ pub fn step_json(step: StepRef<'_>) -> StepJson<'_> {
         module_instructions: step.module_instructions,
         module: &run.module,
         target: &run.target,
+        output: step.output(),
     }
 }
 

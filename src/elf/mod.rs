@@ -49,6 +49,12 @@ impl Object {
         (file, container)
     }
 
+    /// The size of its executable sections. Absent without a header.
+    pub fn code_bytes(&self) -> Option<u64> {
+        let code = self.sections.iter().filter(|section| section.executable);
+        self.header.as_ref().map(|_| code.fold(0, |sum: u64, section| sum.saturating_add(section.size)))
+    }
+
     /// `thin LTO, lld`, or `no LTO`.
     pub fn build_name(&self) -> String {
         match self.lto.zip(self.driver) {

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+use super::shorten::with_arguments;
+
 /// `ns::f(int)`, or `None` if the symbol is not mangled.
 pub fn demangle(symbol: &str) -> Option<String> {
     demangle_with(symbol, &DemangleOptions::new())
@@ -19,14 +21,14 @@ pub fn short_name(symbol: &str) -> Cow<'_, str> {
 pub fn brief_name(symbol: &str) -> String {
     const LONG: usize = 32;
     let name = short_name(symbol);
-    if name.len() <= LONG { name.into() } else { without_template_arguments(&name) }
+    if name.len() <= LONG { name.into() } else { with_arguments(&name, 0, false) }
 }
 
 /// What all instances of a template or of a Rust function share. `None` for any other function.
 pub fn generic_name(symbol: &str) -> Option<String> {
     rust_path(symbol).or_else(|| {
         let name = short_name(symbol);
-        Some(without_template_arguments(&name)).filter(|generic| *generic != name)
+        Some(with_arguments(&name, 0, false)).filter(|generic| *generic != name)
     })
 }
 
@@ -38,28 +40,6 @@ pub fn before_promotion(symbol: &str) -> &str {
         .map_or(symbol, |(own, _)| own)
 }
 
-fn without_template_arguments(name: &str) -> String {
-    let (mut brief, mut depth) = (String::new(), 0);
-    for (at, character) in name.char_indices() {
-        let before = &name[..at];
-        // A bracket that follows no name opens the type of a Rust method.
-        let follows_name =
-            before.ends_with(|c: char| c.is_alphanumeric() || c == '_') || before.ends_with("::");
-        let is_impl = name[at..].starts_with("<impl ");
-        match character {
-            '<' if depth > 0 => depth += 1,
-            '<' if follows_name && !is_impl && !before.ends_with("operator") => {
-                depth = 1;
-                brief += "<…>";
-            }
-            '>' if depth > 0 && !before.ends_with('-') => depth -= 1,
-            _ if depth == 0 => brief.push(character),
-            _ => {}
-        }
-    }
-    brief
-}
-
 /// `text` with the [`brief_name`] of each symbol in it.
 pub fn with_brief_names(text: &str) -> String {
     let ends_symbol = |c: char| !c.is_ascii_alphanumeric() && !"_$.".contains(c);
@@ -68,6 +48,24 @@ pub fn with_brief_names(text: &str) -> String {
         brief_name(symbol) + &piece[symbol.len()..]
     };
     text.split_inclusive(ends_symbol).map(word).collect()
+}
+
+/// A line of IR with the [`brief_name`] of each mangled global.
+#[cfg(feature = "gui")]
+pub fn with_brief_symbols(line: &str) -> String {
+    let brief = |token: super::token::Token| match token
+        .text
+        .strip_prefix('@')
+        .map(|symbol| symbol.trim_matches('"'))
+    {
+        Some(symbol) if demangle(symbol).is_some() => format!("@\"{}\"", brief_name(symbol)),
+        _ => token.text.into(),
+    };
+    if line.contains("_Z") || line.contains("_R") {
+        super::token::tokens(line).map(brief).collect()
+    } else {
+        line.into()
+    }
 }
 
 /// `a::f` of `a::f::<u8>`, and `<a::V>::len` of `<a::V<u8>>::len`: what all of a Rust function's instances share.

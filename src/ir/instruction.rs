@@ -18,7 +18,11 @@ pub struct VariableRecord<'a> {
 impl<'a> Instruction<'a> {
     /// Whether the item is an instruction that makes code.
     pub fn is_code(self) -> bool {
-        self.0.starts_with(' ') && !self.is_debug_record() && self.debug_call().is_none()
+        self.0.starts_with(' ') && !self.is_for_debugger()
+    }
+
+    pub fn is_for_debugger(self) -> bool {
+        self.is_debug_record() || self.debug_call().is_some()
     }
 
     pub fn is_debug_record(self) -> bool {

@@ -8,6 +8,7 @@ pub mod instruction;
 mod listing;
 pub mod metadata;
 pub mod references;
+pub mod shorten;
 pub mod side;
 pub mod token;
 

@@ -54,6 +54,28 @@ impl UnitKind {
     }
 }
 
+/// A pass as pipeline text names it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct NamedPass {
+    pub name: String,
+    pub unit: UnitKind,
+}
+
+impl NamedPass {
+    /// The pass in `function(loop(licm))`. One without an adaptor is on the unit `around` it.
+    pub fn inside(text: &str, around: UnitKind) -> Self {
+        let Some((adaptor, rest)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
+            return Self { name: text.into(), unit: around };
+        };
+        match adaptor {
+            "cgscc" => Self::inside(rest, UnitKind::Cgscc),
+            "function" => Self::inside(rest, UnitKind::Function),
+            "loop" | "loop-mssa" => Self::inside(rest, UnitKind::Loop),
+            _ => Self { name: text.into(), unit: around },
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum OriginKind {

@@ -71,7 +71,7 @@ impl Task<'_> {
         let records = self.context.records_back_end();
         let is_stock = recipe.passes.is_none()
             && recipe.legacy_plugins.is_empty()
-            && recipe.site_passes.is_empty()
+            && !recipe.needs_opt_for_sites()
             && !recipe.strip_optnone;
         let has_skips = !self.context.skips.is_empty();
         let request = |input, is_ir| ClangRequest { input, is_ir, target: self.target, lto: None };

@@ -24,6 +24,7 @@ mod run_builder;
 mod rust_input;
 mod self_test;
 mod shape;
+mod site_passes;
 mod skip;
 mod source;
 pub mod survey;
@@ -147,7 +148,9 @@ fn record_then(
         let needs_clang = recipe.resumes_clang || modules.iter().any(|(_, kind)| *kind == FileKind::Source);
         refusal::check_recipe(recipe)?;
         trace = plugins::with_plugins(&trace, needs_clang, job, |resolved, base| {
-            let (recipe, toolchain) = (&resolved.recipe, resolved.toolchain.clone());
+            let toolchain = resolved.toolchain.clone();
+            let probe_adds_site_passes = site_passes::need_probe(&resolved.recipe, &toolchain, job)?;
+            let recipe = &Recipe { probe_adds_site_passes, ..resolved.recipe.clone() };
             let probe = probe::Needs::of(recipe).library(&toolchain, job)?;
             self_test::check(&probe, &toolchain, job)?;
             let (targets, spool, copies) = (&recipe.targets, Spool::new()?, Scratch::new()?);

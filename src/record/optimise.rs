@@ -59,7 +59,8 @@ impl Task<'_> {
         }
         let shown =
             OptRequest { output: goal.emit_ir.as_deref().map_or(request.output, Output::Text), ..request };
-        let shown = self.with_skips(toolchain.opt(recipe, shown, self.skipping_probe())?, &labels);
+        let shown_probe = self.skipping_probe().or(recipe.probe_adds_site_passes.then_some(probe));
+        let shown = self.with_skips(toolchain.opt(recipe, shown, shown_probe)?, &labels);
         labels.command = Some(self.note_command(&purpose, &shown));
         self.note_work(Work::default());
 
@@ -161,7 +162,7 @@ impl Task<'_> {
     fn accept(&mut self, builder: &RunBuilder, messages: &str) -> Result<String> {
         let triple = builder.module.as_ref().map_or("", |facts| &facts.triple);
         if let Some(registry) = &builder.registry {
-            refusal::check_run(registry, &builder.shapes, messages, self.context)?;
+            refusal::check_run(registry, builder, messages, self.context)?;
             self.part.plugins = watch::plugins(registry, self.context.resolved);
             if !registry.has_target && !triple.is_empty() {
                 if self.chosen_target().is_some() {

@@ -6,17 +6,21 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::RecordContext;
+use super::run_builder::RunBuilder;
 use crate::base::job::Cancelled;
 use crate::base::limits::PIPELINE_TEXT_DEPTH;
 use crate::base::text::{closest, option_name};
 use crate::llvm::probe::event::{Registry, Role};
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::{self, Toolchain};
-use crate::model::pipeline::Pipeline;
+use crate::model::pipeline::NamedPass;
 use crate::model::recipe::{NAMED_PIPELINES, Recipe};
 
 pub const SILENT_PROBE: &str = "opt ran no pass that passlens could see: either an option ended it early, \
      the temporary folder is full, or this opt cannot load plugins";
+
+/// Starts the complaint of opt, and of the probe, about text for an extension point.
+pub const UNPARSED_SITE: &str = "Could not parse -passes-ep-";
 
 /// What keeps one target from giving an object. It need not stop the other targets.
 #[derive(Debug)]
@@ -59,7 +63,7 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
 /// text that it cannot parse.
 pub fn check_run(
     registry: &Registry,
-    shapes: &[(String, Result<Pipeline, String>)],
+    builder: &RunBuilder,
     messages: &str,
     context: &RecordContext<'_>,
 ) -> Result<()> {
@@ -68,25 +72,20 @@ pub fn check_run(
         bail!("opt did not load the plugin {}:\n{}", plugin.path, messages.trim_end());
     }
     for (point, text) in context.recipe.site_texts() {
-        if with_role(Role::Host).any(|host| host.extension_points.iter().any(|taken| taken == point)) {
+        let is_taken =
+            with_role(Role::Host).any(|host| host.extension_points.iter().any(|taken| taken == point));
+        let complaint = messages.lines().find(|line| line.starts_with(&format!("{UNPARSED_SITE}{point} ")));
+        if is_taken && complaint.is_none() {
             continue;
         }
-        let complaint = messages.lines().filter(|line| line.starts_with("Could not parse")).find(|line| {
-            quoted(line).is_none_or(|name| text.contains(name))
-                && line.contains(&format!("-passes-ep-{point} "))
-        });
         let reason = complaint
             .and_then(|line| line.split_once("pipeline: "))
             .map_or("opt cannot parse it", |(_, why)| why);
         let reason = reason.split("...").next().unwrap_or(reason);
-        let mut advice = advice_on_pass(reason, context);
-        if with_role(Role::Plugin).any(|plugin| plugin.parses_names) {
-            advice += " opt reads this option before plugins register, so a plugin's own pass cannot be named here; \
-                       name it in --passes.";
-        }
+        let advice = advice_on_pass(reason, builder.offered_passes(), context);
         bail!("--passes-ep-{point}={text}: {reason}.{advice}");
     }
-    match shapes.iter().find_map(|(_, shape)| shape.as_ref().err()) {
+    match builder.shapes.iter().find_map(|(_, shape)| shape.as_ref().err()) {
         Some(problem) => Err(of_options(problem, context)),
         None => Ok(()),
     }
@@ -111,7 +110,7 @@ pub fn of_options(failure: &str, context: &RecordContext<'_>) -> anyhow::Error {
         return anyhow!(
             "the pipeline is not valid: {}.{}",
             failure.trim_end_matches('.'),
-            advice_on_pass(failure, context)
+            advice_on_pass(failure, Vec::new(), context)
         );
     }
     anyhow!("opt refused to run:\n{failure}")
@@ -122,31 +121,20 @@ pub fn is_unknown_pass(error: &anyhow::Error) -> bool {
     error.to_string().starts_with("the pipeline is not valid: unknown ")
 }
 
-/// A sentence, with a space before it, on the pass name that `reason` quotes.
-fn advice_on_pass(reason: &str, context: &RecordContext<'_>) -> String {
+/// A sentence, with a space before it, on the pass name that `reason` quotes. `known` has the plugins' passes.
+fn advice_on_pass(reason: &str, mut known: Vec<NamedPass>, context: &RecordContext<'_>) -> String {
     let Some(name) = quoted(reason).filter(|_| reason.starts_with("unknown ")) else {
         return " Pipeline text looks like 'function(sroa,instcombine)' or 'default<O2>'.".into();
     };
     let name = name.split('<').next().unwrap_or(name);
-    let listing = ask(context, "opt", "--print-passes");
-    let mut heading = "";
-    let mut known: Vec<(&str, &str)> = Vec::new();
-    for line in listing.lines() {
-        match line.strip_prefix("  ") {
-            Some(pass) if heading.contains(" passes") && !heading.starts_with("Machine") => {
-                known.push((pass.split('<').next().unwrap_or(pass), heading));
-            }
-            Some(_) => {}
-            None => heading = line,
-        }
-    }
-    if let Some((_, heading)) = known.iter().find(|(pass, _)| *pass == name) {
-        let unit = heading.split(' ').next().unwrap_or_default().to_lowercase().replace("loopnest", "loop");
+    known.extend(context.toolchain.passes(context.job).unwrap_or_default());
+    if let Some(pass) = known.iter().find(|pass| pass.name == name) {
+        let unit = pass.unit.name();
         return format!(
             " '{name}' is a {unit} pass: it needs a {unit} manager, as in '{unit}({name})', or a site for such passes."
         );
     }
-    match closest(name, known.iter().map(|(pass, _)| *pass).chain(NAMED_PIPELINES)) {
+    match closest(name, known.iter().map(|pass| pass.name.as_str()).chain(NAMED_PIPELINES)) {
         Some(near) if near != name => format!(" Did you mean '{near}'?"),
         Some(_) => format!(" '{name}' needs a level, as in '{name}<O2>'."),
         None => " `opt --print-passes` lists LLVM's passes; a plugin's need --load-pass-plugin.".into(),

@@ -27,6 +27,7 @@ mod odd_files;
 mod outputs;
 mod phases;
 mod pipeline_export;
+mod placing;
 mod plugin_loading;
 mod profile;
 mod project;

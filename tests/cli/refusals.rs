@@ -59,8 +59,15 @@ fn bad_pipeline_text_gets_a_suggestion() {
         record(&sandbox, llvm, &["loops.ll", "--passes-ep-peephol=dce"])
             .refuses(&["Did you mean 'peephole'"]);
         record(&sandbox, llvm, &["loops.ll", "--passes=function(sroa"]).refuses(&["not valid"]);
-        let own = ["loops.ll", "--load-pass-plugin", &plugin(llvm, "tally"), "--passes-ep-peephole=tally"];
-        record(&sandbox, llvm, &own).refuses(&["before plugins register"]);
+        let own = [
+            "loops.ll",
+            "--load-pass-plugin",
+            &plugin(llvm, "tally"),
+            "--passes-ep-loop-optimizer-end=tally",
+        ];
+        record(&sandbox, llvm, &own).refuses(&["'tally' is a function pass"]);
+        record(&sandbox, llvm, &[&own[..3], &["--passes-ep-peephole=taly"]].concat())
+            .refuses(&["Did you mean 'tally'"]);
     }
     assert!(!sandbox.path("t.json").exists());
 }

@@ -15,6 +15,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::base::text::{count, number};
+use crate::ir::debug_info::is_debug_instruction;
+use crate::ir::instruction::Instruction;
 use crate::ir::side::Side;
 use crate::model::store::BodyBlock;
 use crate::model::trace::StepRef;
@@ -81,15 +83,16 @@ pub struct Graph {
 impl Graph {
     /// Of one side, or of both. This reads the store: call it off the window's thread.
     pub fn read(step: StepRef, function: &str, side: Option<Side>) -> Result<Self> {
-        Self::read_with(step, function, side, |_| Ok(()))
+        Self::read_with(step, function, side, true, |_| Ok(()))
     }
 
-    /// Both sides, with each line's source location spelled out.
+    /// Both sides, with each line's source location spelled out, and symbols by their brief names.
     #[cfg(feature = "gui")]
-    pub fn with_source_lines(step: StepRef, function: &str) -> Result<Self> {
+    pub fn with_source_lines(step: StepRef, function: &str, has_debug_records: bool) -> Result<Self> {
         let mut locations = super::locations::Locations::at(step.run, step.versions.end);
-        Self::read_with(step, function, None, |text| {
-            super::source_lines::spelled(text, &mut locations).map(|new| *text = new)
+        Self::read_with(step, function, None, has_debug_records, |text| {
+            super::source_lines::spelled(text, &mut locations)
+                .map(|new| *text = crate::ir::demangle::with_brief_symbols(&new))
         })
     }
 
@@ -97,11 +100,17 @@ impl Graph {
         step: StepRef,
         function: &str,
         side: Option<Side>,
+        has_debug_records: bool,
         mut edit: impl FnMut(&mut String) -> Result<()>,
     ) -> Result<Self> {
         let mut blocks = |own: Side| {
             step.ensure_sight_of(function, side.unwrap_or(own))?;
             let mut blocks = step.run.ir.blocks_of(function, &step.versions, side.unwrap_or(own))?;
+            for block in blocks.iter_mut().filter(|_| !has_debug_records) {
+                block.lines.retain(|line| {
+                    !Instruction(&line.text).is_for_debugger() && !is_debug_instruction(&line.text)
+                });
+            }
             blocks.iter_mut().flat_map(|block| &mut block.lines).try_for_each(|line| edit(&mut line.text))?;
             anyhow::Ok(blocks)
         };

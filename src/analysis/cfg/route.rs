@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::Edge;
 use super::grid::Cell;
-use super::layout::{BOX_WIDTH, Route};
+use super::layout::Route;
 use crate::analysis::graph::geometry::{Rect, point};
 
 const LANE: f32 = 10.0;
@@ -30,10 +30,15 @@ struct Arrival {
 }
 
 /// The boxes, the edges' routes, and the bounds of it all.
-pub fn place(edges: &[Edge], cells: &[Cell], heights: &[f32]) -> (Vec<Rect>, Vec<Route>, Rect) {
+pub fn place(
+    edges: &[Edge],
+    cells: &[Cell],
+    heights: &[f32],
+    box_width: f32,
+) -> (Vec<Rect>, Vec<Route>, Rect) {
     let mut arrivals = arrivals(edges, cells);
-    let (lefts, width) = place_columns(&mut arrivals, edges, cells);
-    let middle = |block: usize| lefts[cells[block].column] + BOX_WIDTH / 2.0;
+    let (lefts, width) = place_columns(&mut arrivals, edges, cells, box_width);
+    let middle = |block: usize| lefts[cells[block].column] + box_width / 2.0;
     let mut headings = vec![(0, 0.0); edges.len()];
     for arrival in &mut arrivals {
         let mut heading = arrival.x;
@@ -43,9 +48,9 @@ pub fn place(edges: &[Edge], cells: &[Cell], heights: &[f32]) -> (Vec<Rect>, Vec
         arrival.edges.iter().for_each(|&edge| headings[edge] = (edges[edge].from, heading));
     }
     // The two spacings never meet, so that a leaving edge does not run into an arriving one.
-    let exits = ports(&headings, middle, 72.0, 72.0);
+    let exits = ports(&headings, middle, box_width, 72.0, 72.0);
     let origins: Vec<_> = arrivals.iter().map(|arrival| (arrival.to, arrival.x)).collect();
-    let entries = ports(&origins, middle, 30.0, 12.0);
+    let entries = ports(&origins, middle, box_width, 30.0, 12.0);
 
     // Gap `n` is above row `n`. Each edge has a level piece after its source and one before its target.
     let mut pieces = Vec::new();
@@ -63,7 +68,7 @@ pub fn place(edges: &[Edge], cells: &[Cell], heights: &[f32]) -> (Vec<Rect>, Vec
     }
     let (tops, levels, height) = place_rows(&pieces, cells, heights);
     let place = |(cell, &height): (&Cell, &f32)| {
-        Rect::sized(BOX_WIDTH, height).moved(lefts[cell.column], tops[cell.row])
+        Rect::sized(box_width, height).moved(lefts[cell.column], tops[cell.row])
     };
     let boxes: Vec<Rect> = cells.iter().zip(heights).map(place).collect();
     let mut fan_out = vec![0; cells.len()];
@@ -117,7 +122,12 @@ fn pack(spans: impl IntoIterator<Item = (usize, f32, f32)>, mut assign: impl FnM
 }
 
 /// Sets the lanes' places, short ones nearest to their column. Returns the columns' and the width.
-fn place_columns(arrivals: &mut [Arrival], edges: &[Edge], cells: &[Cell]) -> (Vec<f32>, f32) {
+fn place_columns(
+    arrivals: &mut [Arrival],
+    edges: &[Edge],
+    cells: &[Cell],
+    box_width: f32,
+) -> (Vec<f32>, f32) {
     let columns = cells.iter().map(|cell| cell.column + 1).max().unwrap_or(0);
     let mut sides = vec![[Vec::new(), Vec::new()]; columns];
     for (index, arrival) in arrivals.iter().enumerate() {
@@ -135,7 +145,7 @@ fn place_columns(arrivals: &mut [Arrival], edges: &[Edge], cells: &[Cell]) -> (V
         x += COLUMN_MARGIN + LANE * pack(left, |arrival, lane| lanes.push((arrival, lane))) as f32;
         lanes.into_iter().for_each(|(arrival, lane)| arrivals[arrival].x = x - LANE * (lane + 1) as f32);
         lefts.push(x);
-        x += BOX_WIDTH;
+        x += box_width;
         let taken = pack(right, |arrival, lane| arrivals[arrival].x = x + LANE * (lane + 1) as f32);
         x += COLUMN_MARGIN + LANE * taken as f32;
     }
@@ -144,7 +154,13 @@ fn place_columns(arrivals: &mut [Arrival], edges: &[Edge], cells: &[Cell]) -> (V
 
 /// Where each line meets its block, given the block and where the line's other end is. A straight
 /// one has the middle. The others stand beside it, the farthest outermost.
-fn ports(lines: &[(usize, f32)], middle: impl Fn(usize) -> f32, first: f32, spacing: f32) -> Vec<f32> {
+fn ports(
+    lines: &[(usize, f32)],
+    middle: impl Fn(usize) -> f32,
+    box_width: f32,
+    first: f32,
+    spacing: f32,
+) -> Vec<f32> {
     let mut ports: Vec<f32> = lines.iter().map(|&(block, _)| middle(block)).collect();
     let mut sides = BTreeMap::<_, Vec<(usize, f32)>>::new();
     for (index, &(block, x)) in lines.iter().enumerate().filter(|&(_, &(block, x))| x != middle(block)) {
@@ -152,7 +168,7 @@ fn ports(lines: &[(usize, f32)], middle: impl Fn(usize) -> f32, first: f32, spac
     }
     for ((_, is_right), mut side) in sides {
         side.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let spacing = spacing.min((BOX_WIDTH / 2.0 - 10.0 - first) / (side.len() - 1).max(1) as f32);
+        let spacing = spacing.min((box_width / 2.0 - 10.0 - first) / (side.len() - 1).max(1) as f32);
         for (place, (line, _)) in side.into_iter().enumerate() {
             ports[line] += (first + spacing * place as f32) * if is_right { 1.0 } else { -1.0 };
         }

@@ -83,6 +83,8 @@ pub struct ObjectSummary {
     pub run: Option<usize>,
     pub flags: Option<u32>,
     pub flag_names: Vec<String>,
+    /// The size of its executable sections.
+    pub code_bytes: Option<u64>,
     pub error: Option<String>,
 }
 
@@ -184,6 +186,7 @@ impl Builder<'_> {
             run: tasks.iter().find(|(_, task)| has_made(task, object)).map(|(run, _)| *run),
             flags: object.header.as_ref().map(|header| header.flags),
             flag_names: object.flag_names(),
+            code_bytes: object.code_bytes(),
             error: object.error.clone(),
         };
         Link {

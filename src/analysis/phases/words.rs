@@ -76,9 +76,12 @@ impl RunSummary {
 }
 
 impl ObjectSummary {
-    /// `0x2, single-float ABI`, or why there is no header.
+    /// `0x2, single-float ABI`, its size if the flags say nothing, or why there is no header.
     pub fn header_text(&self) -> String {
         match self.flags {
+            Some(0) if self.flag_names.is_empty() => {
+                format!("{} of code", count(self.code_bytes.unwrap_or_default(), "byte"))
+            }
             Some(flags) => [vec![format!("e_flags {flags:#x}")], self.flag_names.clone()].concat().join(", "),
             None => self.error.clone().unwrap_or_default(),
         }

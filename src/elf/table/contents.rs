@@ -77,6 +77,24 @@ pub(super) fn gnu_attributes(sources: &[Source]) -> Group {
     Group { topic: Topic::Attributes, title: "GNU attributes", rows: tags.into_iter().map(row).collect() }
 }
 
+/// The columns that are builds of the same code as the baseline: they define one of its strong symbols.
+/// If it has none, its namesake counts, or the only other object.
+pub(super) fn related_to(baseline: usize, sources: &[Source]) -> Vec<usize> {
+    fn strong<'a>(source: &Source<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+        let is_strong = |symbol: &&Symbol| symbol.defined && symbol.info >> 4 == 1;
+        source.object.symbols.iter().filter(is_strong).map(|symbol| symbol.name.as_str())
+    }
+    let Some(base) = sources.iter().find(|source| source.column == baseline) else { return Vec::new() };
+    let defined: BTreeSet<&str> = strong(base).collect();
+    let is_related = |source: &&Source| match defined.is_empty() {
+        true => {
+            strong(source).next().is_none() && (sources.len() == 2 || source.object.name == base.object.name)
+        }
+        false => strong(source).any(|name| defined.contains(name)),
+    };
+    sources.iter().filter(is_related).map(|source| source.column).collect()
+}
+
 pub(super) fn sections(sources: &[Source]) -> Group {
     let cell = |sections: &[&Section]| {
         let size = sections.iter().fold(0, |sum: u64, section| sum.saturating_add(section.size));

@@ -8,6 +8,7 @@ pub mod terminal;
 mod tests;
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::abi::link::{links, not_covered};
 #[cfg(feature = "gui")]
@@ -33,6 +34,8 @@ pub struct Column {
     pub header: Option<Header>,
     /// Why the column has no header, and so no cells.
     pub reason: Option<String>,
+    /// Whether it holds the baseline's code, so that its sections and symbols can be compared with that one's.
+    is_related: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +48,13 @@ pub enum Topic {
     Layout,
     Sections,
     Symbols,
+}
+
+impl Topic {
+    /// Whether its rows follow from the object's code, and so differ between any two unrelated objects.
+    pub fn is_of_contents(self) -> bool {
+        matches!(self, Self::Layout | Self::Sections | Self::Symbols)
+    }
 }
 
 #[derive(Debug)]
@@ -72,6 +82,8 @@ pub struct Row {
     pub kind: RowKind,
     /// Whether any cell differs.
     pub differs: bool,
+    /// Whether only columns that are related to the baseline are compared.
+    is_of_contents: bool,
     /// By column. Sparse, since an archive has thousands of members and few share a symbol.
     cells: Vec<(usize, Cell)>,
     /// Stands for every cell that is left out. Without it the row does not apply to those columns.
@@ -119,18 +131,34 @@ impl Table {
             contents::symbols(&sources),
             headers::layout(&sources),
         ]);
+        let mut columns = Column::all(objects);
+        let related = contents::related_to(baseline.unwrap_or_default(), &sources);
+        related.iter().for_each(|&column| columns[column].is_related = true);
         for group in &mut groups {
             group.rows.retain(|row| !row.cells.is_empty());
-            group.rows.iter_mut().for_each(|row| row.compare(baseline.unwrap_or_default(), sources.len()));
+            for row in &mut group.rows {
+                row.is_of_contents = group.topic.is_of_contents();
+                let count = if row.is_of_contents { related.len() } else { sources.len() };
+                row.compare(baseline.unwrap_or_default(), count, &columns);
+            }
         }
         let links = links(objects);
         groups.insert(0, abi::verdicts(&links, objects));
         groups.retain(|group| !group.rows.is_empty());
-        Self { columns: Column::all(objects), baseline, groups, not_covered: not_covered(&links) }
+        Self { columns, baseline, groups, not_covered: not_covered(&links) }
     }
 
     pub fn cell<'a>(&self, row: &'a Row, column: usize) -> Option<&'a Cell> {
-        row.own_cell(column).or(row.absent.as_ref().filter(|_| self.columns[column].reason.is_none()))
+        static UNCOMPARED: LazyLock<Cell> = LazyLock::new(|| Cell::new("absent"));
+        let absent = row.absent.as_ref().filter(|_| self.columns[column].reason.is_none());
+        let is_compared = !row.is_of_contents || self.columns[column].is_related;
+        row.own_cell(column).or(absent.map(|cell| if is_compared { cell } else { &*UNCOMPARED }))
+    }
+
+    /// Whether any other object holds the baseline's code.
+    #[cfg(feature = "gui")]
+    pub fn compares_contents(&self) -> bool {
+        self.columns.iter().filter(|column| column.is_related).nth(1).is_some()
     }
 
     /// Whether there are two headers to compare.
@@ -169,7 +197,8 @@ impl Column {
 
     fn new(object: &Object, title: String, subtitle: String) -> Self {
         let reason = || object.error.clone().unwrap_or_else(|| "no ELF header was recorded".into());
-        Self { title, subtitle, header: object.header.clone(), reason: object.header.is_none().then(reason) }
+        let (header, reason) = (object.header.clone(), object.header.is_none().then(reason));
+        Self { title, subtitle, header, reason, is_related: false }
     }
 }
 
@@ -208,14 +237,16 @@ impl Row {
 
     /// Where the baseline has nothing to compare with, as for another machine's fields, the first
     /// column that has takes its place.
-    fn compare(&mut self, baseline: usize, header_count: usize) {
+    fn compare(&mut self, baseline: usize, compared_count: usize, columns: &[Column]) {
         let mut references = HashMap::new();
         if let Some(cell) = self.own_cell(baseline).or(self.absent.as_ref()) {
             references.insert(cell.family, (baseline, cell.text.clone()));
         }
-        let absent = self.absent.as_mut().filter(|_| self.cells.len() < header_count);
-        let cells = self.cells.iter_mut().map(|(column, cell)| (*column, cell));
-        for (column, cell) in cells.chain(absent.map(|cell| (baseline, cell))) {
+        let is_compared = |entry: &&mut (usize, Cell)| !self.is_of_contents || columns[entry.0].is_related;
+        let cells: Vec<_> =
+            self.cells.iter_mut().filter(is_compared).map(|(column, cell)| (*column, cell)).collect();
+        let absent = self.absent.as_mut().filter(|_| cells.len() < compared_count);
+        for (column, cell) in cells.into_iter().chain(absent.map(|cell| (baseline, cell))) {
             let reference = references.entry(cell.family).or_insert_with(|| (column, cell.text.clone()));
             cell.differs_from = (cell.text != reference.1).then_some(reference.0);
             self.differs |= cell.differs_from.is_some();

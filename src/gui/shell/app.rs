@@ -9,7 +9,7 @@ use egui::Ui;
 use super::commands;
 use super::dialogs::Dialogs;
 use super::sidebar::Sidebar;
-use super::tabs::Views;
+use super::tabs::{Group, Views};
 use super::toolbar::Toolbar;
 use crate::analysis::diagnose::fate::Tally;
 use crate::base::text;
@@ -24,6 +24,7 @@ use crate::gui::views::project::ProjectView;
 use crate::gui::widgets::notices::Notices;
 use crate::llvm::toolchain::{self, Toolchain};
 use crate::model::recipe::Recipe;
+use crate::model::trace::Trace;
 
 /// What the window may use of the machine.
 #[derive(Clone, Copy)]
@@ -49,8 +50,10 @@ pub struct App {
     pub project: Option<ProjectView>,
     pub tab: Tab,
     pub views: Views,
-    /// The Source tab needs the width, so there the sidebar starts out folded away.
-    pub has_sidebar_beside_source: bool,
+    /// Code and objects need the width, so beside them the sidebar starts out folded away.
+    pub has_sidebar_everywhere: bool,
+    /// Whether the ways to begin stand above the first example.
+    pub offers_start: bool,
     pub preferences: Preferences,
     pub toolbar: Toolbar,
     pub sidebar: Sidebar,
@@ -77,7 +80,8 @@ impl App {
             project: None,
             tab: Tab::default(),
             views: Views::default(),
-            has_sidebar_beside_source: false,
+            has_sidebar_everywhere: false,
+            offers_start: false,
             preferences: preferences.unwrap_or_default(),
             toolbar: Toolbar::default(),
             sidebar: Sidebar::default(),
@@ -96,7 +100,10 @@ impl App {
     pub fn start(&mut self, mut files: Vec<PathBuf>, mut recipe: Recipe) {
         files.append(&mut recipe.inputs);
         self.session.recipe = recipe;
-        if !files.is_empty() {
+        if files.is_empty() {
+            self.offers_start = true;
+            self.load_bundled_trace();
+        } else {
             self.use_files(Purpose::Open, files);
         }
         self.find_toolchains();
@@ -129,28 +136,39 @@ impl App {
     }
 
     pub fn shows(&self, part: Part) -> bool {
-        let has_trouble = self.session.failure.is_some() || !self.session.has_picture();
         match part {
-            Part::Sidebar if self.tab == Tab::Source && !has_trouble => self.has_sidebar_beside_source,
+            Part::Sidebar if self.folds_sidebar() => self.has_sidebar_everywhere,
             _ => self.preferences.shows(part),
         }
+    }
+
+    /// After a failure the recipe is what the user has to look at.
+    pub fn folds_sidebar(&self) -> bool {
+        self.tab.group() != Group::Pipeline && self.session.failure.is_none() && self.session.has_picture()
     }
 
     pub fn is_loading(&self) -> bool {
         self.search.is_some() || !self.file_tasks.is_empty()
     }
 
+    fn load_bundled_trace(&mut self) {
+        let load = || Ok(Handled::BundledTrace(examples::bundled_trace()?.into()));
+        self.file_tasks.push(Task::spawn(&self.ctx, load));
+    }
+
     /// With nothing else to show: the first example, live if there is an LLVM and recorded if not.
-    fn show_something(&mut self) {
+    pub fn show_something(&mut self) {
         let session = &self.session;
-        let is_blank = !session.has_picture() && !session.is_stale && session.source == Source::User;
+        let is_blank = !session.has_picture() || session.is_stand_in;
+        let is_unused =
+            is_blank && !session.is_stale && session.source == Source::User && self.project.is_none();
         let is_idle =
-            is_blank && self.project.is_none() && self.file_tasks.is_empty() && !self.notices.has_error();
+            is_unused && self.toolchains.is_some() && self.file_tasks.is_empty() && !self.notices.has_error();
         match self.missing_llvm() {
-            Some(_) if is_idle => {
-                let load = || Ok(Handled::BundledTrace(examples::bundled_trace()?.into()));
-                self.file_tasks.push(Task::spawn(&self.ctx, load));
+            Some(_) if is_idle && session.is_stand_in => {
+                self.session.open(Trace::clone(&session.trace), Source::Bundled);
             }
+            Some(_) if is_idle => self.load_bundled_trace(),
             None if is_idle || session.source == Source::Bundled => self.session.open_example(0),
             _ => {}
         }
@@ -210,6 +228,10 @@ impl eframe::App for App {
         let mut actions = Vec::from_iter(self.dropped_files());
         if !self.dialogs.is_open() {
             actions.extend(commands::pressed(ui, self));
+        }
+        // The letters that follow the palette's shortcut may be in this very frame.
+        if actions.pop_if(|action| *action == Action::Palette).is_some() {
+            self.apply(Action::Palette);
         }
         self.draw(ui, &mut actions);
         for action in actions {

@@ -24,7 +24,7 @@ const NO_LINE: &str =
 
 impl App {
     pub fn apply(&mut self, action: Action) {
-        let shows_project = self.shows_project();
+        let (shows_project, folds_sidebar) = (self.shows_project(), self.folds_sidebar());
         let session = &mut self.session;
         match action {
             Action::Run if shows_project => {
@@ -56,6 +56,7 @@ impl App {
             Action::UseFiles(purpose, paths) => self.use_files(purpose, paths),
             Action::OpenExample(index) => {
                 self.project = None;
+                session.drop_stand_in();
                 session.open_example(index);
                 self.tab = match EXAMPLES[index].subject {
                     Subject::Pipeline => Tab::Pipeline,
@@ -66,9 +67,7 @@ impl App {
             Action::CloseHint => session.hint = None,
             Action::FindToolchains => self.find_toolchains(),
             Action::Dialog(dialog) => self.dialogs.open(dialog),
-            Action::Toggle(Part::Sidebar) if self.tab == Tab::Source => {
-                self.has_sidebar_beside_source ^= true
-            }
+            Action::Toggle(Part::Sidebar) if folds_sidebar => self.has_sidebar_everywhere ^= true,
             Action::Toggle(part) => self.preferences.toggle(part),
             Action::Palette => self.dialogs.palette = Some(super::palette::CommandPalette::new(self)),
             Action::ShowFunction(symbol) => {
@@ -103,6 +102,26 @@ impl App {
                 self.tab = Tab::Pipeline;
                 self.apply(Action::SetRecipe(recipe));
             }
+            Action::Place { extension_point, text } => {
+                let mut recipe = session.recipe.clone();
+                recipe.add_at(&extension_point, text);
+                session.select_site(session.selection.run, extension_point);
+                self.apply(Action::RunWith(recipe.into()));
+                self.apply(Action::CompareWithoutAdded);
+            }
+            Action::Hold(pass) => {
+                self.tab = Tab::Pipeline;
+                self.views.pipeline.placing.hold(pass);
+            }
+            Action::CompareWithoutAdded => {
+                self.tab = Tab::Compare;
+                self.views.compare.other.leave_out_added_passes();
+            }
+            Action::OpenBuilt(path, trouble) => {
+                self.use_files(Purpose::Open, vec![path]);
+                trouble.into_iter().for_each(|trouble| self.notices.fail(trouble));
+            }
+            Action::CloseStart => self.offers_start = false,
             Action::OpenTab(tab) => self.tab = tab,
             Action::Focus(focus) => self.focus(focus),
             Action::GoTo(place) => self.tab = session.go_to(place).unwrap_or(self.tab),
@@ -192,7 +211,10 @@ impl App {
                 self.project = None;
                 self.session.import(path);
             }
-            Handled::BundledTrace(trace) => self.session.open(*trace, Source::Bundled),
+            Handled::BundledTrace(trace) => {
+                self.session.show_meanwhile(*trace);
+                self.show_something();
+            }
             Handled::TraceToCompare(trace, path) => {
                 self.views.compare.other.open(*trace, files::file_name(&path))
             }
@@ -211,6 +233,7 @@ impl App {
         if files.replace && !files.inputs.is_empty() {
             self.show_tab_for(files.has_ir);
             self.session.clear_inputs();
+            self.session.drop_stand_in();
             // Whoever opens source code without a plugin wants to know what became of it.
             if files.has_source
                 && files.plugins.is_empty()

@@ -4,7 +4,7 @@ use egui::{Align2, Frame, RichText, ScrollArea, Ui};
 
 use super::app::App;
 use crate::analysis::diagnose::by_importance;
-use crate::gui::state::action::{Action, Purpose};
+use crate::gui::state::action::Action;
 use crate::gui::state::files::file_name;
 use crate::gui::state::session::{Focus, Source};
 use crate::gui::state::theme::{self, Palette};
@@ -62,16 +62,7 @@ pub fn without_picture(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {
     } else if session.failure.is_some() || !session.trace.findings.is_empty() {
         failed(ui, app);
     } else {
-        let advice = "Open or drop LLVM IR, C or C++ source, a pass plugin, an object or a trace.";
-        widgets::empty_state(ui, "Nothing to show yet", advice);
-        ui.vertical_centered(|ui| {
-            if widgets::primary_button(ui, "Open a file…").clicked() {
-                actions.push(Action::Ask(Purpose::Open));
-            }
-            if ui.link("Open an example").clicked() {
-                actions.push(Action::OpenExample(0));
-            }
-        });
+        actions.extend(super::start::page(ui));
     }
 }
 

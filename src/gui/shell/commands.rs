@@ -66,6 +66,8 @@ pub fn all() -> Vec<Command> {
         Command::new(File, "Open…", Action::Ask(Purpose::Open)).key(CTRL, Key::O),
         Command::new(File, "Open folder…", Action::Ask(Purpose::OpenFolder)),
         Command::new(File, "Open path…", Action::Ask(Purpose::OpenPath)).key(CTRL, Key::L),
+        Command::new(File, "Record a build command…", Action::Dialog(Dialog::Build)).group(),
+        Command::new(File, "Record a cargo project…", Action::Dialog(Dialog::Cargo)),
         Command::new(File, "Add input…", Action::Ask(Purpose::AddInput)).when(App::has_choices).group(),
         Command::new(File, "Load plugin…", Action::Ask(Purpose::AddPlugin)).when(App::has_choices),
         Command::new(File, "Save trace…", Action::Ask(Purpose::SaveTrace))

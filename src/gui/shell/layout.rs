@@ -3,15 +3,16 @@
 use egui::{CentralPanel, Frame, Panel, Ui};
 
 use super::app::App;
-use super::{banners, details, menus, tabs, toolbar};
+use super::{banners, details, menus, start, tabs, toolbar};
 use crate::gui::state::action::Action;
 use crate::gui::state::preferences::Part;
 use crate::gui::state::theme::Palette;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets::{panel_frame, scrolling};
 
-/// What Details needs for a step and its pass. The pipeline below it starts with the rest.
-const STEP_FACTS_HEIGHT: f32 = 460.0;
+/// What Details needs for a step's remarks and its pass. The pipeline below it starts with the rest, if that is enough.
+const STEP_FACTS_HEIGHT: f32 = 620.0;
+const LEAST_OUTLINE_HEIGHT: f32 = 160.0;
 
 impl App {
     pub fn draw(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
@@ -50,7 +51,8 @@ impl App {
                 scrolling(ui, |ui| self.sidebar.show(ui, &self.session, tally, actions));
             });
         }
-        if self.preferences.shows(Part::Details) || self.session.focus.is_some() {
+        let has_details = self.preferences.shows(Part::Details) || self.session.focus.is_some();
+        if has_details && self.session.has_picture() {
             let panel = Panel::right("details").frame(panel_frame(ui, 0, 0)).size_range(230.0..=560.0);
             panel
                 .default_size(if is_wide { 300.0 } else { 260.0 })
@@ -82,11 +84,13 @@ impl App {
 
     fn right_side(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let shown = self.session.shown(self.tab);
-        if self.tab == Tab::Steps && self.preferences.shows(Part::Outline) && shown.run().is_some() {
-            let height = ui.available_height();
+        let height = ui.available_height();
+        let size = (height - STEP_FACTS_HEIGHT).min(height * 0.5);
+        let has_outline =
+            self.tab == Tab::Steps && self.preferences.shows(Part::Outline) && shown.run().is_some();
+        if has_outline && size >= LEAST_OUTLINE_HEIGHT {
             let outline =
                 Panel::bottom("outline").frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
-            let size = (height - STEP_FACTS_HEIGHT).clamp(height * 0.3, height * 0.5);
             outline.default_size(size).size_range(80.0..=(height - 80.0).max(80.0)).show(ui, |ui| {
                 ui.take_available_space();
                 actions.extend(self.views.pipeline.compact(ui, &shown));
@@ -98,11 +102,17 @@ impl App {
 
     fn centre(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let bar = Panel::top("tabs").frame(panel_frame(ui, 6, 0)).exact_size(tabs::BAR_HEIGHT);
-        if bar.show(ui, |ui| tabs::bar(ui, &self.session.shown(self.tab), actions)).inner {
+        if bar
+            .show(ui, |ui| tabs::bar(ui, &self.session.shown(self.tab), self.shows(Part::Sidebar), actions))
+            .inner
+        {
             let bar = Panel::top("runs").frame(panel_frame(ui, 6, 0)).exact_size(tabs::BAR_HEIGHT);
             bar.show(ui, |ui| tabs::run_bar(ui, &self.session.shown(self.tab), actions));
         }
         self.notices.show_error(ui);
+        if self.offers_start && self.session.shows_first_example() && self.missing_llvm().is_none() {
+            actions.extend(start::strip(ui, self.session.is_stand_in));
+        }
         banners::banners(ui, self, actions);
         // A child of its own keeps the view's ids the same as banners come and go.
         ui.scope_builder(

@@ -12,5 +12,6 @@ pub mod menus;
 pub mod palette;
 pub mod render;
 pub mod sidebar;
+pub mod start;
 pub mod tabs;
 pub mod toolbar;

@@ -114,11 +114,9 @@ impl CommandPalette {
         let (down, up) = (presses(Key::ArrowDown), presses(Key::ArrowUp));
         self.is_entered |= presses(Key::Enter) > 0;
         let hint = "A command, a pass, a function or a step number";
-        let field = widgets::text_field(ui, &mut self.query, "Search commands", hint, WIDTH);
-        if !field.has_focus() {
-            field.request_focus();
-        }
-        if field.changed() {
+        let typed = self.query.clone();
+        widgets::focused_field(ui, &mut self.query, "Search commands", hint, WIDTH);
+        if self.query != typed {
             self.cursor = 0;
         }
         let (index, query) = (self.index.clone(), self.query.clone());

@@ -4,6 +4,7 @@ use egui::{Align, ComboBox, Key, Layout, RichText, Sense, Ui, WidgetInfo, vec2};
 
 use crate::base::text;
 use crate::gui::state::action::Action;
+use crate::gui::state::preferences::Part;
 use crate::gui::state::{Selection, Shown, Tab, theme};
 use crate::gui::views::cfg::CfgView;
 use crate::gui::views::compare::CompareView;
@@ -17,6 +18,7 @@ use crate::gui::views::profile::ProfileView;
 use crate::gui::views::source::SourceView;
 use crate::gui::views::steps::StepsView;
 use crate::gui::widgets;
+use crate::model::finding::Severity;
 use crate::model::trace::{Phase, Run, Trace};
 
 #[derive(Default)]
@@ -63,6 +65,26 @@ pub const TABS: &[TabEntry] = &[
         follows_run: true,
     },
     TabEntry {
+        tab: Tab::Matrix,
+        title: "Extension points",
+        key: Key::Num4,
+        show: |views, ui, shown| views.matrix.show(ui, shown),
+        details: |views, ui, shown| views.matrix.details(ui, shown),
+        has_details: |_| true,
+        count: |_| 0,
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Plugins,
+        title: "Plugins",
+        key: Key::Num5,
+        show: |views, ui, shown| views.plugins.show(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |trace| trace.plugins.len(),
+        follows_run: false,
+    },
+    TabEntry {
         tab: Tab::Source,
         title: "Source",
         key: Key::Num9,
@@ -103,36 +125,6 @@ pub const TABS: &[TabEntry] = &[
         follows_run: true,
     },
     TabEntry {
-        tab: Tab::Elf,
-        title: "ELF",
-        key: Key::Num3,
-        show: |views, ui, shown| views.elf.show(ui, shown),
-        details: |views, ui, shown| views.elf.details(ui, shown),
-        has_details: |selection| selection.object.is_some(),
-        count: |trace| trace.objects.len(),
-        follows_run: false,
-    },
-    TabEntry {
-        tab: Tab::Matrix,
-        title: "Extension points",
-        key: Key::Num4,
-        show: |views, ui, shown| views.matrix.show(ui, shown),
-        details: |views, ui, shown| views.matrix.details(ui, shown),
-        has_details: |_| true,
-        count: |_| 0,
-        follows_run: false,
-    },
-    TabEntry {
-        tab: Tab::Plugins,
-        title: "Plugins",
-        key: Key::Num5,
-        show: |views, ui, shown| views.plugins.show(ui, shown),
-        details: |_, _, _| None,
-        has_details: |_| false,
-        count: |trace| trace.plugins.len(),
-        follows_run: false,
-    },
-    TabEntry {
         tab: Tab::Profile,
         title: "Profile",
         key: Key::Num8,
@@ -141,16 +133,6 @@ pub const TABS: &[TabEntry] = &[
         has_details: |selection| selection.step.is_some(),
         count: |_| 0,
         follows_run: true,
-    },
-    TabEntry {
-        tab: Tab::Phases,
-        title: "Phases",
-        key: Key::Num6,
-        show: |views, ui, shown| views.phases.show(ui, shown),
-        details: |_, _, _| None,
-        has_details: |_| false,
-        count: |_| 0,
-        follows_run: false,
     },
     TabEntry {
         tab: Tab::Compare,
@@ -162,6 +144,26 @@ pub const TABS: &[TabEntry] = &[
         count: |_| 0,
         follows_run: true,
     },
+    TabEntry {
+        tab: Tab::Elf,
+        title: "ELF",
+        key: Key::Num3,
+        show: |views, ui, shown| views.elf.show(ui, shown),
+        details: |views, ui, shown| views.elf.details(ui, shown),
+        has_details: |selection| selection.object.is_some(),
+        count: |trace| trace.objects.len(),
+        follows_run: false,
+    },
+    TabEntry {
+        tab: Tab::Phases,
+        title: "Phases",
+        key: Key::Num6,
+        show: |views, ui, shown| views.phases.show(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |_| 0,
+        follows_run: false,
+    },
 ];
 
 fn node_details(views: &mut Views, ui: &mut Ui, shown: &Shown) -> Option<Action> {
@@ -170,7 +172,23 @@ fn node_details(views: &mut Views, ui: &mut Ui, shown: &Shown) -> Option<Action>
     action
 }
 
+/// The three questions that people come with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Group {
+    Pipeline,
+    Code,
+    Objects,
+}
+
 impl Tab {
+    pub(super) fn group(self) -> Group {
+        match self {
+            Self::Pipeline | Self::Matrix | Self::Plugins => Group::Pipeline,
+            Self::Elf | Self::Phases => Group::Objects,
+            _ => Group::Code,
+        }
+    }
+
     pub(super) fn entry(self) -> &'static TabEntry {
         TABS.iter().find(|entry| entry.tab == self).expect("every tab is in the table")
     }
@@ -199,10 +217,16 @@ pub const BAR_HEIGHT: f32 = 34.0;
 const CHOOSER_WIDTH: f32 = 200.0;
 
 /// Returns whether the run chooser is wanted but did not fit, and so needs [`run_bar`].
-pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) -> bool {
+pub fn bar(ui: &mut Ui, shown: &Shown, has_sidebar: bool, actions: &mut Vec<Action>) -> bool {
     let row = ui.horizontal_centered(|ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
+        actions.extend(sidebar_button(ui, shown, has_sidebar));
+        let mut group = None;
         for entry in TABS.iter().filter(|entry| entry.tab == shown.tab || entry.tab.applies_to(shown)) {
+            if group.replace(entry.tab.group()) != Some(entry.tab.group()) {
+                let (line, _) = ui.allocate_exact_size(vec2(9.0, 18.0), Sense::hover());
+                ui.painter().vline(line.center().x, line.y_range(), (1.0, shown.palette.strong_border));
+            }
             if tab_button(ui, entry, shown) {
                 actions.push(Action::OpenTab(entry.tab));
             }
@@ -217,6 +241,21 @@ pub fn bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) -> bool {
     row.inner
 }
 
+/// The findings are in the sidebar, so while that is folded away the button counts the grave ones.
+fn sidebar_button(ui: &mut Ui, shown: &Shown, is_open: bool) -> Option<Action> {
+    let severities = shown.trace.findings.iter().map(|finding| finding.severity);
+    let grave = severities.filter(|&severity| severity > Severity::Note && !is_open);
+    let text = match grave.clone().max() {
+        Some(worst) => RichText::new(format!("» ⚠ {}", grave.count())).color(shown.palette.severity(worst)),
+        None => RichText::new(if is_open { "«" } else { "» Recipe" }).color(shown.palette.weak),
+    };
+    let label = if is_open { "Fold the recipe away" } else { "Show the recipe and the findings" };
+    let button =
+        ui.add(egui::Button::new(text).frame_when_inactive(false)).on_hover_text(format!("{label} (Ctrl+B)"));
+    widgets::name(ui, &button, label);
+    button.clicked().then_some(Action::Toggle(Part::Sidebar))
+}
+
 pub fn run_bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         ui.spacing_mut().item_spacing.x = 6.0;
@@ -225,7 +264,7 @@ pub fn run_bar(ui: &mut Ui, shown: &Shown, actions: &mut Vec<Action>) {
 }
 
 fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
-    let padding = if ui.max_rect().width() < 920.0 { 8.0 } else { 12.0 };
+    let padding = if ui.max_rect().width() < 1100.0 { 7.0 } else { 11.0 };
     let (palette, is_open) = (shown.palette, entry.tab == shown.tab);
     let colour = if is_open { palette.text } else { palette.weak };
     let title = ui.painter().layout_no_wrap(entry.title.into(), theme::bold(theme::BODY_SIZE), colour);

@@ -7,7 +7,7 @@ use super::preferences::Part;
 use super::session::Focus;
 use crate::analysis::functions::Stage;
 use crate::model::finding::Place;
-use crate::model::pipeline::NodeId;
+use crate::model::pipeline::{NamedPass, NodeId};
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::project::Runs;
 
@@ -67,6 +67,18 @@ pub enum Action {
         run: usize,
         extension_point: String,
     },
+    /// Adds pipeline text at an extension point, runs the recipe, and opens Compare on the effect.
+    Place {
+        extension_point: String,
+        text: String,
+    },
+    /// Opens the graph with this pass ready to be placed.
+    Hold(NamedPass),
+    /// Opens Compare against the recipe without the passes that the user added at sites.
+    CompareWithoutAdded,
+    /// Opens what a build from the window has recorded, and says what went wrong in it.
+    OpenBuilt(PathBuf, Option<String>),
+    CloseStart,
     OpenTab(Tab),
     /// Puts text on the clipboard.
     Copy(String),
@@ -95,6 +107,8 @@ pub enum Dialog {
     Keys,
     About,
     Bisect,
+    Build,
+    Cargo,
     /// Of the module before the step with this number.
     Extract(u32),
 }
@@ -105,6 +119,8 @@ pub enum Purpose {
     /// The same, with the path field alone.
     OpenPath,
     OpenFolder,
+    OpenSource,
+    OpenObjects,
     AddInput,
     AddPlugin,
     CompareTrace,

@@ -31,3 +31,8 @@ pub fn set_modes(recipe: &mut Recipe, modes: Vec<LtoMode>) {
     }
     recipe.lto = modes;
 }
+
+/// rustc builds the pipeline of a Rust file, with its own LLVM.
+pub fn is_rust(recipe: &Recipe) -> bool {
+    recipe.inputs.iter().any(|input| input.extension().is_some_and(|extension| extension == "rs"))
+}

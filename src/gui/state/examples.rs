@@ -120,7 +120,7 @@ impl Example {
     }
 }
 
-/// A real recording of the first example, for a machine without LLVM.
+/// A real recording of the first example, for a machine without LLVM and for the first seconds.
 pub fn bundled_trace() -> Result<Trace> {
     let mut copy = tempfile::tempfile()?;
     copy.write_all(include_bytes!("../../../assets/examples/loops.passlens"))?;

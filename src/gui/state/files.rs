@@ -66,7 +66,11 @@ pub fn handle(
     let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
     let mut warning = None;
     match purpose {
-        Purpose::Open | Purpose::OpenPath | Purpose::OpenFolder => {
+        Purpose::Open
+        | Purpose::OpenPath
+        | Purpose::OpenFolder
+        | Purpose::OpenSource
+        | Purpose::OpenObjects => {
             let build = if paths.len() == 1 { Build::at(&first)? } else { None };
             return build.map_or_else(|| sort(paths, true), |build| Ok(Handled::Build(build)));
         }

@@ -9,6 +9,7 @@ pub mod preferences;
 pub mod session;
 pub mod theme;
 pub mod toolchains;
+pub mod wording;
 
 use std::sync::Arc;
 
@@ -59,6 +60,8 @@ pub struct Shown<'a> {
     pub recipe: &'a Recipe,
     /// The LLVMs of this machine.
     pub installed: &'a [Installed],
+    /// Whether the user chose the recipe or agreed to it, so that experiments may run it.
+    pub may_run: bool,
     pub selection: Selection,
     pub tab: Tab,
     pub palette: &'static Palette,
@@ -98,7 +101,7 @@ impl<'a> Shown<'a> {
 
     /// Whether passes can be added to this run and switched off, which takes the new pass manager.
     pub fn can_edit(&self, run: &Run) -> bool {
-        self.has_choices() && run.phase != Phase::Codegen && !run.is_legacy()
+        self.has_choices() && !edits::is_rust(self.recipe) && run.phase != Phase::Codegen && !run.is_legacy()
     }
 }
 

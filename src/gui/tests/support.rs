@@ -36,6 +36,7 @@ pub fn bench<View: Default + 'static>(
             trace,
             recipe,
             installed: &[],
+            may_run: false,
             selection: *selection,
             tab,
             palette,

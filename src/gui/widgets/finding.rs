@@ -4,6 +4,7 @@ use egui::{FontId, Label, RichText, Ui};
 
 use super::sidebar_rows;
 use crate::gui::state::theme::{self, Palette};
+use crate::gui::state::wording::for_window;
 use crate::gui::widgets;
 use crate::model::finding::Finding;
 
@@ -12,10 +13,10 @@ pub fn finding(ui: &mut Ui, finding: &Finding) {
         widgets::badge(ui, finding.severity.name(), Palette::of(ui).severity(finding.severity));
         ui.label(RichText::new(finding.code.to_string()).monospace().weak());
     });
-    ui.add(Label::new(&finding.message).wrap());
+    ui.add(Label::new(for_window(&finding.message)).wrap());
     if !finding.fix.is_empty() {
         widgets::section(ui, "Fix");
-        ui.add(Label::new(&finding.fix).wrap());
+        ui.add(Label::new(for_window(&finding.fix)).wrap());
     }
     if !finding.evidence.is_empty() {
         widgets::section(ui, "Evidence");
@@ -35,7 +36,8 @@ pub fn row(ui: &mut Ui, finding: &Finding, note: Option<&str>, is_selected: bool
                 .truncate(),
         );
         let (font, width) = (FontId::proportional(theme::CODE_SIZE), ui.available_width());
-        let mut message = egui::text::LayoutJob::simple(finding.message.clone(), font, palette.text, width);
+        let mut message =
+            egui::text::LayoutJob::simple(for_window(&finding.message).into(), font, palette.text, width);
         message.wrap.max_rows = 3;
         ui.label(ui.painter().layout_job(message));
         note.into_iter().for_each(|note| sidebar_rows::hint(ui, note));

@@ -26,6 +26,16 @@ pub struct Pen {
     pub digits: usize,
     /// The length of the longest source location. With 0, the gutter has none.
     pub location_columns: usize,
+    /// Set where long lines wrap.
+    pub part: Option<Part>,
+}
+
+/// The stretch of a wrapped line that one row shows.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub index: usize,
+    pub columns: usize,
+    pub goes_on: bool,
 }
 
 pub struct Line<'a> {
@@ -87,15 +97,15 @@ impl Pen {
         let painter = ui.painter_at(place);
         painter.rect_filled(place, 0, if line.is_selected { palette.selected } else { fill });
         let at = |x: f32| pos2(place.left() + x, place.center().y);
-        for (column, index) in line.numbers.iter().enumerate() {
+        let is_first = self.part.is_none_or(|part| part.index == 0);
+        for (column, index) in line.numbers.iter().enumerate().filter(|_| is_first) {
             let right = ((column + 1) * (self.digits + 1)) as f32 * self.advance;
             let number = index.map(|index| (index + 1).to_string()).unwrap_or_default();
             painter.text(at(right), Align2::RIGHT_CENTER, number, font(), palette.faint);
         }
         let gutter = self.gutter(line.numbers.len());
-        painter.text(at(gutter - 2.0 * self.advance), Align2::LEFT_CENTER, sign, font(), ink);
         let (segments, location) = self.split(line.segments);
-        if let Some(location) = location {
+        if let Some(location) = location.filter(|_| is_first) {
             let text = end_of(&location.text[MARK.len()..], MOST_LOCATION_COLUMNS);
             let ink = if location.changed { ink } else { palette.syntax.metadata };
             painter.text(
@@ -107,15 +117,25 @@ impl Pen {
             );
         }
 
-        let skipped = (offset / self.advance) as usize;
-        let visible = (place.width() / self.advance) as usize + 1;
+        let (skipped, visible) = match self.part {
+            Some(part) => (part.index * part.columns, part.columns),
+            None => ((offset / self.advance) as usize, (place.width() / self.advance) as usize + 1),
+        };
         let galley = painter.layout_job(self.job(segments, skipped, visible, mark));
+        let sign = if is_first {
+            sign
+        } else if galley.is_empty() {
+            ""
+        } else {
+            "↳"
+        };
+        painter.text(at(gutter - 2.0 * self.advance), Align2::LEFT_CENTER, sign, font(), ink);
         let corner =
             at(gutter + skipped as f32 * self.advance - offset) - egui::Vec2::Y * galley.size().y / 2.0;
         painter.with_clip_rect(place.with_min_x(place.left() + gutter)).galley(corner, galley, palette.text);
 
         let last = ((offset + place.width() - gutter) / self.advance) as usize;
-        if self.has_mark_after(segments, last) {
+        if self.part.is_none_or(|part| !part.goes_on) && self.has_mark_after(segments, last) {
             let edge = place.with_min_x(place.right() - 2.0 * self.advance);
             painter.rect_filled(edge, 0, mark);
             painter.text(edge.center(), Align2::CENTER_CENTER, "»", font(), palette.text);

@@ -19,6 +19,7 @@ use egui::{
 
 use super::state::action::Action;
 use super::state::theme::{self, Palette};
+use super::state::wording::for_window;
 use crate::model::pipeline::{Origin, OriginKind};
 
 /// The small capital heading of a part of a panel.
@@ -110,6 +111,22 @@ pub fn text_field(ui: &mut Ui, text: &mut String, label: &str, hint: &str, width
     response
 }
 
+/// A text field that takes the keyboard. Focus comes a frame late, so it also takes what is typed until then.
+pub fn focused_field(ui: &mut Ui, text: &mut String, label: &str, hint: &str, width: f32) -> Response {
+    let field = text_field(ui, text, label, hint, width);
+    if !field.has_focus() && !field.lost_focus() {
+        ui.input_mut(|input| {
+            let typed = input.events.extract_if(.., |event| matches!(event, egui::Event::Text(_)));
+            text.extend(
+                typed.filter_map(|event| if let egui::Event::Text(part) = event { Some(part) } else { None }),
+            );
+        });
+        focus_at_end(ui, &field, text);
+        ui.ctx().request_repaint();
+    }
+    field
+}
+
 /// Whether Enter was just pressed in this text field.
 pub fn submitted(ui: &Ui, field: &Response) -> bool {
     field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter))
@@ -126,7 +143,7 @@ pub fn empty_state(ui: &mut Ui, headline: &str, advice: &str) {
         ui.add_space(ui.available_height() * 0.3);
         ui.set_max_width(ui.available_width().min(520.0));
         ui.heading(headline);
-        ui.weak(advice);
+        ui.weak(for_window(advice));
         ui.add_space(8.0);
     });
 }

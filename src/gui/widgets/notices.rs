@@ -5,6 +5,7 @@ use std::time::Duration;
 use egui::{Align, Align2, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Ui};
 
 use crate::gui::state::theme::{self, Palette};
+use crate::gui::state::wording::for_window;
 
 #[derive(Default)]
 pub struct Notices {
@@ -81,6 +82,7 @@ pub fn banner(ui: &mut Ui, colour: Color32, headline: &str, text: &str, button: 
 
 /// Lines after the first may quote source and point into it, which needs a fixed width.
 pub fn message(ui: &mut Ui, text: &str) {
+    let text = for_window(text);
     let (first, rest) = text.trim_end().split_once('\n').unwrap_or((text.trim_end(), ""));
     ui.add(Label::new(first).wrap());
     if !rest.is_empty() {

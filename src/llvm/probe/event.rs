@@ -84,6 +84,12 @@ pub enum Event {
     },
     /// For the function whose assembly was just written.
     AssemblyLocations(Vec<(u32, Option<u32>, Option<u32>)>),
+    /// What the running step has printed.
+    Printed {
+        bytes: Vec<u8>,
+        /// Whether it stands for all that was sent since a step last started or ended.
+        replaces: bool,
+    },
 }
 
 #[derive(Debug, Deserialize)]

@@ -77,7 +77,8 @@ impl Streams {
     /// For a command of passlens's own, which loads the probe and the recipe's plugins.
     pub fn attach(&self, mut command: Invocation, recipe: &Recipe, shapes: &[String]) -> Invocation {
         let plugins: Vec<String> = recipe.plugins.iter().map(|plugin| loadable(plugin)).collect();
-        command.environment.extend(self.settings(recipe, shapes).with_list("PLUGIN", &plugins).0);
+        let settings = self.settings(recipe, shapes).with_list("PLUGIN", &plugins).with("OWN_OUTPUT", true);
+        command.environment.extend(settings.0);
         // A passlens that watches this one must not add its probe too.
         command.env(preload::FOLDER_VARIABLE, "")
     }

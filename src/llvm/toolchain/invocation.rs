@@ -71,6 +71,14 @@ impl Invocation {
             .args(target.abi.iter().map(|abi| format!("-target-abi={abi}")))
     }
 
+    pub fn site_passes(self, recipe: &Recipe) -> Self {
+        let requests = recipe.site_texts().into_iter().map(|(point, text)| format!("{point}={text}"));
+        requests.enumerate().fold(self, |command, (index, request)| match recipe.probe_adds_site_passes {
+            true => command.env(format!("PASSLENS_PROBE_SITE_PASSES_{index}"), request),
+            false => command.arg(format!("-passes-ep-{request}")),
+        })
+    }
+
     fn output(self, output: Output<'_>) -> Self {
         match output {
             Output::Nothing => self.arg("-disable-output"),
@@ -172,7 +180,7 @@ impl Toolchain {
             )
             .args(&recipe.mllvm)
             .target(request.target)
-            .args(recipe.site_texts().iter().map(|(point, text)| format!("-passes-ep-{point}={text}")))
+            .site_passes(recipe)
             .arg(format!("-passes={}", request.passes))
             .path(request.input)
             .output(request.output)

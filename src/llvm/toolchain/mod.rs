@@ -9,6 +9,7 @@ mod guard;
 pub mod invocation;
 pub mod legacy;
 pub mod link;
+mod passes;
 pub mod process;
 #[cfg(test)]
 mod tests;

@@ -82,6 +82,12 @@ pub struct Recipe {
     /// For a replay: the inputs are what clang's front end made, and clang is to optimise them.
     #[serde(skip)]
     pub resumes_clang: bool,
+    /// Whether the probe adds `site_passes`, since opt would not know a plugin's name yet.
+    #[serde(skip)]
+    pub probe_adds_site_passes: bool,
+    /// For a recording that is compared with one that has `site_passes`, which only opt takes.
+    #[serde(skip)]
+    pub avoids_clang: bool,
 }
 
 impl Recipe {
@@ -111,6 +117,11 @@ impl Recipe {
                 .or_insert(text.clone());
         }
         texts
+    }
+
+    /// Whether opt and llc stand in for clang, for the sake of passes at sites.
+    pub fn needs_opt_for_sites(&self) -> bool {
+        self.avoids_clang || !self.site_passes.is_empty()
     }
 
     /// The plugins of both kinds.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::pipeline::NodeId;
+use crate::model::pipeline::{NamedPass, NodeId, UnitKind};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -36,6 +36,9 @@ pub struct Notes {
     /// The first errors that passes reported.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<PassError>,
+    /// What steps printed, by their indices.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub output: BTreeMap<u32, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
     /// The folders that the command gave the compiler as the system's, as with `-isystem`.
@@ -101,6 +104,13 @@ pub struct Broken {
 }
 
 impl Notes {
+    /// Each pass that a plugin offers by name, after the plugin's name.
+    pub fn offered_passes(&self) -> impl Iterator<Item = (&str, NamedPass)> {
+        self.offers.iter().flat_map(|(plugin, texts)| {
+            texts.iter().map(|text| (plugin.as_str(), NamedPass::inside(text, UnitKind::Module)))
+        })
+    }
+
     pub fn count_skip(&mut self, node: NodeId, is_optnone: bool) {
         let index = self.skips.binary_search_by_key(&node, |skips| skips.node).unwrap_or_else(|index| {
             self.skips.insert(index, Skips { node, optnone: 0, requested: 0 });

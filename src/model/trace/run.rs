@@ -219,6 +219,11 @@ impl<'a> StepRef<'a> {
         &self.run.pipeline.node(self.node).origin
     }
 
+    /// What the step printed to standard output and error.
+    pub fn output(&self) -> Option<&'a str> {
+        self.run.notes.output.get(&(self.index as u32)).map(String::as_str)
+    }
+
     /// The functions that the step changed, made or deleted.
     pub fn changed_functions(&self) -> Vec<&'a str> {
         let entities = self.run.ir.changed_entities(self.index, &self.versions);

@@ -3,8 +3,11 @@
 mod amend;
 mod assemble;
 mod build;
+pub mod cargo;
 mod compiler;
 mod dumps;
+#[cfg(feature = "gui")]
+mod folder;
 mod host;
 mod join;
 mod label;
@@ -36,6 +39,8 @@ use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::Trace;
 pub use build::{Build, Recorded};
 pub(super) use compiler::Compiler;
+#[cfg(feature = "gui")]
+pub use folder::record_into;
 pub(super) use host::TUNED_PREFIX;
 pub use join::join;
 use plan::Plan;

@@ -1,6 +1,7 @@
 //! Builds a run from one of the probe's streams.
 
 pub(super) mod audit;
+mod output;
 mod steps;
 
 use std::collections::HashMap;
@@ -17,7 +18,7 @@ use crate::base::scratch::shorten_module_id;
 use crate::llvm::probe::event::{Event, Registry, Role, Shape, UnitEvent};
 use crate::model::blob::Spool;
 use crate::model::object::provenance::ModuleFacts;
-use crate::model::pipeline::{NodeId, NodeKind, Pipeline};
+use crate::model::pipeline::{NamedPass, NodeId, NodeKind, Pipeline};
 use crate::model::store::{Edit, Entity, EntityKind, StoreWriter, Version};
 use crate::model::trace::log::{LogWriter, StepLog};
 use crate::model::trace::notes::{Broken, PassError};
@@ -51,6 +52,7 @@ pub struct RunBuilder {
     shape_only: bool,
     store: StoreWriter,
     log: LogWriter,
+    output: output::Output,
     /// The step that ended last, until anything else starts or ends.
     just_left: Option<usize>,
     cursor: Cursor,
@@ -87,6 +89,7 @@ impl RunBuilder {
             shape_only,
             store: StoreWriter::new(Some(Arc::clone(&spool))),
             log: LogWriter::new(Some(spool)),
+            output: Default::default(),
             just_left: None,
             cursor: Cursor::default(),
             legacy_passes: Vec::new(),
@@ -173,6 +176,7 @@ impl RunBuilder {
                     entry.assembly_locations = locations;
                 }
             }
+            Event::Printed { bytes, replaces } => self.output.add(bytes, replaces),
             Event::Computed(class) => {
                 let name = self.class_name(class)?;
                 self.log_entry(None)?.into_iter().for_each(|entry| entry.computed.push(name.clone()));
@@ -214,6 +218,10 @@ impl RunBuilder {
         Ok(())
     }
 
+    pub fn offered_passes(&self) -> Vec<NamedPass> {
+        self.run.notes.offered_passes().map(|(_, pass)| pass).collect()
+    }
+
     pub fn pipeline_text(&self) -> &str {
         &self.run.pipeline_text
     }
@@ -238,6 +246,7 @@ impl RunBuilder {
 
     /// A step that has not ended stays as crashed.
     pub fn finish(&mut self) -> Result<Run> {
+        self.keep_output();
         let mut run = std::mem::take(&mut self.run);
         if self.shape_only {
             (run.steps, run.units, run.passes) = Default::default();

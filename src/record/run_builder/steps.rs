@@ -19,6 +19,7 @@ impl RunBuilder {
         &mut self,
         PassEvent { class, unit, instructions }: PassEvent,
     ) -> Result<Option<NodeId>> {
+        self.keep_output();
         self.just_left = None;
         let is_manager = self.classes.get(class as usize).context(UNKNOWN_NUMBER)?.1;
         let found = self.announced.take().or_else(|| self.move_cursor(class, unit.kind));
@@ -45,6 +46,7 @@ impl RunBuilder {
     }
 
     pub(super) fn leave(&mut self) -> Option<usize> {
+        self.keep_output();
         self.cursor.leave();
         self.just_left = self.open.pop().flatten();
         self.just_left

@@ -133,7 +133,7 @@ impl Task<'_> {
         let may_pre_link = stage.lto.is_some() || recipe.resumes_clang;
         match Level::split(stage.passes) {
             _ if !recipe.legacy_plugins.is_empty() => Err(Obstacle::Legacy),
-            _ if !recipe.site_passes.is_empty() => Err(Obstacle::SitePasses),
+            _ if recipe.needs_opt_for_sites() => Err(Obstacle::SitePasses),
             _ if recipe.strip_optnone => Err(Obstacle::StripOptnone),
             Some(("default", level)) => Ok((None, level)),
             Some(("lto-pre-link", level)) if may_pre_link => Ok((Some(false), level)),

@@ -36,6 +36,10 @@ impl Purpose {
                 "Open",
                 None,
             ),
+            Self::OpenSource => ("Open a source file", "C, C++, Rust or LLVM IR.", "Open", None),
+            Self::OpenObjects => {
+                ("Open objects", "Objects, archives or libraries, whose ABIs are compared.", "Open", None)
+            }
             Self::AddInput => ("Add an input", "LLVM IR, C, C++ or Rust source, or an object.", "Add", None),
             Self::AddPlugin => ("Load a plugin", "A pass plugin, built for the chosen LLVM.", "Load", None),
             Self::CompareTrace => ("Compare with a trace", "A .passlens or .json trace.", "Open", None),

@@ -1,5 +1,6 @@
 //! Which dialog is open, and the frame and buttons that all of them share.
 
+mod build;
 mod choose;
 mod consent;
 mod help;
@@ -20,6 +21,7 @@ pub struct Dialogs {
     pub palette: Option<CommandPalette>,
     bisection: BisectDialog,
     extraction: Option<ExtractDialog>,
+    build: Option<build::BuildDialog>,
 }
 
 impl Dialogs {
@@ -46,6 +48,9 @@ impl Dialogs {
                 modal(ui, concat!("passlens ", env!("CARGO_PKG_VERSION")), help::about)
             }
             (None, Some(Dialog::Bisect)) => self.bisection.show(ui, session),
+            (None, Some(kind @ (Dialog::Build | Dialog::Cargo))) => {
+                self.build.get_or_insert_with(|| build::BuildDialog::new(kind == Dialog::Cargo)).show(ui)
+            }
             (None, Some(Dialog::Extract(step))) => {
                 self.extraction.get_or_insert_with(|| ExtractDialog::new(session, step)).show(ui)
             }

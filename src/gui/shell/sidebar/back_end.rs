@@ -11,7 +11,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let mut codegen = session.recipe.codegen;
     ui.add_space(4.0);
     let switch = ui.checkbox(&mut codegen, "Record the back end");
-    if switch.on_hover_text("Adds its passes, machine IR and assembly as a run (--codegen)").changed() {
+    if switch.on_hover_text("Adds its passes, machine IR and assembly as a run").changed() {
         actions.push(Action::edit(&session.recipe, |recipe| recipe.codegen = codegen));
     }
     // A back end's run follows the run that feeds it.

@@ -13,6 +13,7 @@ use egui::Ui;
 use crate::analysis::diagnose::fate::Tally;
 use crate::base::text::printable;
 use crate::gui::state::action::{Action, Purpose};
+use crate::gui::state::edits::is_rust;
 use crate::gui::state::files::file_name;
 use crate::gui::state::session::Session;
 use crate::gui::state::theme::Palette;
@@ -55,7 +56,7 @@ impl Sidebar {
         inputs(ui, session, actions);
         let is_source = |extension: &str| SOURCE_EXTENSIONS.contains(&extension.to_lowercase().as_str());
         let mut extensions = recipe.inputs.iter().filter_map(|input| input.extension()?.to_str());
-        if !recipe.rustc_flags.is_empty() || extensions.clone().any(|extension| extension == "rs") {
+        if !recipe.rustc_flags.is_empty() || is_rust(recipe) {
             sidebar_rows::heading(ui, "rustc's flags", |_| ());
             let list = WordList {
                 name: "Add a flag for rustc",
@@ -83,7 +84,9 @@ impl Sidebar {
         if !recipe.lto.is_empty() {
             self.link(ui, recipe, actions);
         }
-        if (recipe.lto.is_empty() && !session.trace.is_legacy()) || !recipe.site_passes.is_empty() {
+        if (recipe.lto.is_empty() && !session.trace.is_legacy() && !is_rust(recipe))
+            || !recipe.site_passes.is_empty()
+        {
             added_passes(ui, recipe, actions);
         }
         skips::show(ui, session, actions);
@@ -140,7 +143,7 @@ fn added_passes(ui: &mut Ui, recipe: &Recipe, actions: &mut Vec<Action>) {
         }
     }
     if recipe.site_passes.is_empty() {
-        sidebar_rows::hint(ui, "Select a site ◇ in the graph to add passes there.");
+        sidebar_rows::hint(ui, "“Place a pass”, above the graph, adds one at a site ◇.");
     }
 }
 

@@ -62,6 +62,8 @@ pub struct Session {
     pub hint: Option<(&'static str, &'static str)>,
     /// What came with a trace that needs consent before it runs.
     pub brought_risks: Vec<Risk>,
+    /// Whether the trace is the bundled one, and only stands in for the result of the recipe.
+    pub is_stand_in: bool,
     /// Whether the trace was recorded in this window.
     is_trace_own: bool,
     example: Option<ExampleInUse>,
@@ -85,6 +87,7 @@ impl Session {
             trace,
             recipe,
             installed: &[],
+            may_run: self.source == Source::User && !self.is_stand_in,
             selection: *selection,
             tab,
             palette,
@@ -106,6 +109,13 @@ impl Session {
         let (generation, revision) = (self.generation + 1, self.revision + 1);
         let (trace, brought_risks) = (Arc::new(trace), trust::risks(&recipe));
         *self = Self { recipe, source, trace, brought_risks, generation, revision, ..Self::new(&self.ctx) };
+    }
+
+    /// Shows a trace until the first run has ended. The recipe stays the user's.
+    pub fn show_meanwhile(&mut self, trace: Trace) {
+        (self.trace, self.generation, self.revision) =
+            (Arc::new(trace), self.generation + 1, self.revision + 1);
+        self.is_stand_in = true;
     }
 
     /// Stops any run, and leaves nothing to show.
@@ -134,6 +144,20 @@ impl Session {
         self.recipe.inputs.clear();
         self.recipe.skip_steps.clear();
         self.select(|selection, _| *selection = Selection::default());
+    }
+
+    /// Whether the picture is of the first example, which the window opens on by itself.
+    pub fn shows_first_example(&self) -> bool {
+        let is_in_use = self.example.as_ref().is_some_and(|example| example.index == 0);
+        is_in_use || self.is_stand_in || self.source == Source::Bundled
+    }
+
+    /// The user's own files are not to be waited for under the example's picture.
+    pub fn drop_stand_in(&mut self) {
+        if self.is_stand_in {
+            self.show_meanwhile(Trace::default());
+            (self.is_stand_in, self.selection) = Default::default();
+        }
     }
 
     pub fn open_example(&mut self, index: usize) {
@@ -193,7 +217,7 @@ impl Session {
         }
         let wants_snapshot = !self.has_picture()
             || recording.is_shown
-            || (!recording.is_quiet && recording.elapsed() > SNAPSHOT_DELAY);
+            || (!recording.is_quiet && !self.is_stand_in && recording.elapsed() > SNAPSHOT_DELAY);
         if wants_snapshot && let Some(snapshot) = recording.take_snapshot().filter(|trace| has_content(trace))
         {
             self.show(*snapshot, recording.is_shown);
@@ -230,7 +254,7 @@ impl Session {
         }
         self.trace = Arc::new(trace);
         self.revision += 1;
-        (self.is_stale, self.is_trace_own) = (false, true);
+        (self.is_stale, self.is_trace_own, self.is_stand_in) = (false, true, false);
         self.drop_missing_selection();
     }
 }

@@ -12,6 +12,7 @@ mod project;
 mod running;
 mod source;
 mod strangers;
+mod workbench;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

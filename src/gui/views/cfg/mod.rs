@@ -6,15 +6,16 @@ mod picture;
 
 use std::sync::Arc;
 
-use egui::{Align, ComboBox, Frame, Label, Layout, Margin, Panel, RichText, ScrollArea, Ui};
+use egui::{Align, ComboBox, Frame, Layout, Margin, Panel, ScrollArea, Ui};
 
 use crate::analysis::cfg::Line;
 use crate::base::text::{count, printable};
-use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
+use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
 use crate::ir::demangle::short_name;
+use crate::ir::shorten::fit;
 use crate::ir::side::Side;
 use crate::model::trace::{Outcome, StepRef};
 use canvas::Canvas;
@@ -23,6 +24,7 @@ use picture::{Picture, Request};
 
 /// The Details panel lists no more of a block.
 const MAX_LISTED_LINES: usize = 400;
+const CHOOSER_COLUMNS: usize = 44;
 
 #[derive(Default)]
 pub struct CfgView {
@@ -30,6 +32,7 @@ pub struct CfgView {
     canvas: Canvas,
     /// One side alone, or both with the changes marked.
     side: Option<Side>,
+    has_debug_records: bool,
     /// The function that the user chose, which is shown for every step that has it.
     pub chosen: Option<String>,
 }
@@ -81,10 +84,12 @@ impl CfgView {
             step: (shown.generation, step.run_index, step.index),
             outcome: step.outcome,
             chosen: self.chosen.clone(),
+            has_debug_records: self.has_debug_records,
+            width: ui.available_width(),
         };
-        let (trace, number, chosen) = (shown.trace.clone(), step.number, self.chosen.clone());
+        let (trace, number, asked) = (shown.trace.clone(), step.number, request.clone());
         let previous = self.canvas.picture();
-        let make = move || Arc::new(Picture::new(&trace, number, chosen.as_deref(), previous.as_deref()));
+        let make = move || Arc::new(Picture::new(&trace, number, &asked, previous.as_deref()));
         self.pictures.get(ui.ctx(), request, make).map(|(_, picture)| picture.clone())
     }
 
@@ -97,18 +102,21 @@ impl CfgView {
             {
                 ui.selectable_value(&mut self.side, side, label);
             }
+            ui.toggle_value(&mut self.has_debug_records, "Debug records")
+                .on_hover_text("Show the lines that only serve a debugger");
             widgets::sized(ui, ui.available_width(), |ui| self.function_chooser(ui, picture));
         });
     }
 
     fn function_chooser(&mut self, ui: &mut Ui, picture: &Picture) {
-        let title = |name: &str| format!("@{}", printable(&short_name(name)));
+        let title = |name: &str| format!("@{}", printable(&fit(&short_name(name), CHOOSER_COLUMNS)));
         if picture.functions.len() < 2 {
-            let name = picture.functions.first().map(|name| title(name)).unwrap_or_default();
-            ui.add(Label::new(RichText::new(name).heading().size(13.0)).truncate());
+            let name =
+                picture.functions.first().map(|name| format!("@{}", short_name(name))).unwrap_or_default();
+            widgets::rows::name_label(ui, &name, theme::bold(theme::BODY_SIZE), ui.visuals().text_color());
             return;
         }
-        let width = ui.available_width().clamp(40.0, 260.0);
+        let width = ui.available_width().clamp(40.0, 360.0);
         let chooser = ComboBox::from_id_salt("cfg function").selected_text(title(&picture.function));
         let list = |ui: &mut Ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);

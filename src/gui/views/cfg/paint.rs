@@ -25,7 +25,6 @@ const CODE_ZOOM: f32 = 0.55;
 const NAME_ZOOM: f32 = 0.12;
 /// The Details panel wraps no more of a line.
 const LISTED_COLUMNS: usize = 600;
-const LOCATION_COLUMNS: usize = 14;
 
 pub struct Pen<'a> {
     pub painter: &'a Painter,
@@ -106,12 +105,7 @@ impl Pen<'_> {
         for (index, (block, &rect)) in picture.graph.blocks.iter().zip(&picture.layout.boxes).enumerate() {
             let rect = self.camera.rect(rect);
             if block.status.is_on(self.side) && self.camera.area.intersects(rect) {
-                self.block(
-                    block,
-                    rect,
-                    selected == Some(index),
-                    picture.location_columns.min(LOCATION_COLUMNS),
-                );
+                self.block(block, rect, selected == Some(index), picture);
             }
         }
         if self.camera.zoom >= CODE_ZOOM {
@@ -173,7 +167,7 @@ impl Pen<'_> {
         self.painter.galley(place.min, galley, colour);
     }
 
-    fn block(&self, block: &Block, rect: Rect, is_selected: bool, gutter: usize) {
+    fn block(&self, block: &Block, rect: Rect, is_selected: bool, picture: &Picture) {
         let Self { painter, palette, camera: Camera { zoom, .. }, .. } = *self;
         let (colour, radius) = (ink(palette, block.status), 5.0 * zoom);
         let is_plain = block.status == Status::Unchanged;
@@ -203,7 +197,7 @@ impl Pen<'_> {
                 let font = FontId::proportional(self.scaled(TEXT_SIZE));
                 painter.text(head.right_center(), Align2::RIGHT_CENTER, block.status.name(), font, colour);
             }
-            self.lines(block, body, gutter);
+            self.lines(block, body, picture);
             painter.rect_stroke(rect, radius, border, StrokeKind::Inside);
         }
         if is_selected {
@@ -211,14 +205,19 @@ impl Pen<'_> {
         }
     }
 
-    fn lines(&self, block: &Block, body: Rect, gutter: usize) {
+    fn lines(&self, block: &Block, body: Rect, picture: &Picture) {
         let (zoom, painter) = (self.camera.zoom, self.painter.with_clip_rect(body));
         for (index, line) in block.excerpt(self.side).into_iter().enumerate() {
             let corner = body.min + vec2(0.0, PADDING / 2.0 + index as f32 * LINE_HEIGHT) * zoom;
             let row = Rect::from_min_size(corner, vec2(body.width(), LINE_HEIGHT * zoom));
             painter.rect_filled(row, 0, paper(self.palette, line));
-            let galley =
-                painter.layout_job(line_job(self.palette, line, self.scaled(TEXT_SIZE), COLUMNS, gutter));
+            let galley = painter.layout_job(line_job(
+                self.palette,
+                line,
+                self.scaled(TEXT_SIZE),
+                picture.layout.columns,
+                picture.location_columns,
+            ));
             let at = row.left_center() + vec2(PADDING * zoom, -galley.size().y / 2.0);
             painter.galley(at, galley, self.palette.text);
         }

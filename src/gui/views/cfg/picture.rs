@@ -7,6 +7,8 @@ use crate::analysis::cfg::{Graph, functions_of};
 use crate::analysis::source_lines;
 use crate::model::trace::{Outcome, Trace};
 
+const LOCATION_COLUMNS: usize = 14;
+
 /// A longer snapshot of a recording leaves this as it is, and so the picture.
 #[derive(Clone, PartialEq)]
 pub struct Request {
@@ -14,6 +16,9 @@ pub struct Request {
     pub step: (u64, usize, usize),
     pub outcome: Outcome,
     pub chosen: Option<String>,
+    pub has_debug_records: bool,
+    /// Of the canvas.
+    pub width: f32,
 }
 
 #[derive(Default)]
@@ -25,41 +30,41 @@ pub struct Picture {
     pub graph: Graph,
     pub layout: Layout,
     pub summary: String,
-    /// The length of the longest source location.
+    /// The room for source locations.
     pub location_columns: usize,
     /// Why there is no graph.
     pub problem: Option<String>,
 }
 
 impl Picture {
-    pub fn new(trace: &Trace, step: u32, chosen: Option<&str>, previous: Option<&Self>) -> Self {
+    pub fn new(trace: &Trace, step: u32, request: &Request, previous: Option<&Self>) -> Self {
         let mut picture = Self::default();
-        let result = picture.fill(trace, step, chosen, previous);
+        let result = picture.fill(trace, step, request, previous);
         Self { problem: result.err().map(|error| format!("{error:#}")), ..picture }
     }
 
-    fn fill(
-        &mut self,
-        trace: &Trace,
-        step: u32,
-        chosen: Option<&str>,
-        previous: Option<&Self>,
-    ) -> Result<()> {
+    fn fill(&mut self, trace: &Trace, step: u32, request: &Request, previous: Option<&Self>) -> Result<()> {
         let step = trace.step(step).context("there is no such step")?;
         let [changed, others] = functions_of(step);
         self.changed = changed.len();
         self.functions = changed.iter().chain(&others).map(|&name| name.to_owned()).collect();
         let telling = if changed.is_empty() { &others } else { &changed };
-        let chosen = chosen.filter(|name| changed.contains(name) || others.contains(name));
+        let chosen = request.chosen.as_deref().filter(|name| changed.contains(name) || others.contains(name));
         let kept = previous.map(|previous| previous.function.as_str()).filter(|name| telling.contains(name));
         let function = chosen.or(kept).or(telling.first().copied());
         self.function = function.context("This step ran on no function with a body.")?.into();
-        self.graph = Graph::with_source_lines(step, &self.function)?;
+        self.graph = Graph::with_source_lines(step, &self.function, request.has_debug_records)?;
         let lines = self.graph.blocks.iter().flat_map(|block| block.lines(None));
-        self.location_columns =
-            lines.map(|(_, text)| source_lines::split(text).1.len()).max().unwrap_or_default();
+        let lengths =
+            lines.map(|(_, text)| source_lines::split(text)).map(|(code, place)| (code.len(), place.len()));
+        let (longest, location_columns) =
+            lengths.fold((0, 0), |most, own| (most.0.max(own.0), most.1.max(own.1)));
+        self.location_columns = location_columns.min(LOCATION_COLUMNS);
         let seed = previous.filter(|previous| previous.function == self.function);
-        self.layout = Layout::new(&self.graph, seed.map(|previous| &previous.layout));
+        let seed = seed.map(|previous| &previous.layout);
+        // Boxes that shrank with a step's text would move sideways.
+        let longest = (longest + self.location_columns + 3).max(seed.map_or(0, |layout| layout.columns));
+        self.layout = Layout::filling(&self.graph, seed, request.width, longest);
         self.summary = self.graph.summary();
         Ok(())
     }

@@ -65,7 +65,7 @@ impl CodePane {
         let (palette, advance) =
             (Palette::of(ui), ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0')));
         let digits = diff.pairs().len().to_string().len().max(3);
-        let pen = Pen { palette, demangle: !self.mangled, advance, digits, location_columns: 0 };
+        let pen = Pen { palette, demangle: !self.mangled, advance, digits, location_columns: 0, part: None };
         let overflow =
             ((*columns + 2) as f32 * advance + pen.gutter(1) - ui.available_width() / 2.0).max(0.0);
         let (rows, mut opened) = (Rows { count: listed.len(), height: ROW_HEIGHT, overflow }, None);

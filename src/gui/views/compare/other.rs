@@ -11,7 +11,7 @@ use crate::base::job::Job;
 use crate::base::text::printable;
 use crate::gui::state::Shown;
 use crate::gui::state::action::{Action, Purpose};
-use crate::gui::state::edits::set_level;
+use crate::gui::state::edits::{is_rust, set_level};
 use crate::gui::state::files::file_name;
 use crate::gui::state::jobs::Task;
 use crate::gui::state::session::{Session, Source};
@@ -24,6 +24,8 @@ use crate::record::{Goal, record};
 #[derive(Clone, PartialEq)]
 enum Variant {
     Without(std::path::PathBuf),
+    /// Without the passes that the user put at sites.
+    WithoutAdded,
     Level(Level),
     /// As a recipe names it.
     Llvm(String),
@@ -33,8 +35,7 @@ impl Variant {
     fn all(shown: &Shown) -> Vec<Self> {
         let Shown { recipe, installed, trace, .. } = shown;
         // A plugin is built for one LLVM, and rustc brings its own.
-        let is_free = recipe.libraries().next().is_none()
-            && !recipe.inputs.iter().any(|input| input.extension().is_some_and(|it| it == "rs"));
+        let is_free = recipe.libraries().next().is_none() && !is_rust(recipe);
         let is_other = |&index: &usize| {
             is_free
                 && trace.llvm.as_ref().is_some_and(|llvm| llvm.prefix != installed[index].toolchain.prefix)
@@ -43,13 +44,15 @@ impl Variant {
             .filter(is_other)
             .map(|index| Self::Llvm(Installed::choice(installed, index)));
         let levels = Level::ALL.into_iter().map(Self::Level);
-        let all = recipe.libraries().cloned().map(Self::Without).chain(levels).chain(llvms);
+        let plugins = recipe.libraries().cloned().map(Self::Without);
+        let all = [Self::WithoutAdded].into_iter().chain(plugins).chain(levels).chain(llvms);
         all.filter(|variant| variant.of(recipe) != **recipe).collect()
     }
 
     fn title(&self) -> String {
         match self {
             Self::Without(plugin) => format!("Without {}", printable(&file_name(plugin))),
+            Self::WithoutAdded => "Without the added passes".into(),
             Self::Llvm(choice) => format!("With LLVM {}", printable(choice)),
             Self::Level(level) => format!("At -{}", level.name()),
         }
@@ -62,6 +65,7 @@ impl Variant {
                 edited.plugins.retain(|other| other != plugin);
                 edited.legacy_plugins.retain(|other| other != plugin);
             }
+            Self::WithoutAdded => edited.avoids_clang = !std::mem::take(&mut edited.site_passes).is_empty(),
             Self::Llvm(choice) => edited.llvm = Some(choice.clone()),
             Self::Level(level) => {
                 set_level(&mut edited, *level);
@@ -125,13 +129,18 @@ impl Other {
         }
         let Choice::Variant(variant) = &self.choice else { return };
         let recipe = variant.of(&session.recipe);
+        // A trace from a file waits for the user's consent to run.
+        if session.is_stale && session.source != Source::User && *variant == Variant::WithoutAdded {
+            return;
+        }
         if !self.may_run || recipe == session.recipe {
             return self.choose(Choice::Nothing);
         }
         if is_shown && session.recording.is_none() && self.varied != Some(session.generation) {
             self.choose(self.choice.clone());
-            let job = Job::silent();
-            let (worker, goal) = (job.clone(), Goal { steps: !recipe.inputs.is_empty(), ..Goal::default() });
+            let (job, has_inputs) = (Job::silent(), !recipe.inputs.is_empty());
+            let (worker, goal) =
+                (job.clone(), Goal { steps: has_inputs, objects: has_inputs, ..Goal::default() });
             self.work = Some(Work(job, Task::spawn(ctx, move || record(&recipe, goal, &worker))));
             self.varied = Some(session.generation);
         }
@@ -160,6 +169,10 @@ impl Other {
     pub fn open(&mut self, trace: Trace, name: String) {
         self.choose(Choice::File(name));
         self.loaded = Some(Arc::new(trace));
+    }
+
+    pub fn leave_out_added_passes(&mut self) {
+        self.choose(Choice::Variant(Variant::WithoutAdded));
     }
 
     pub fn is_awaited(&self) -> bool {

@@ -14,7 +14,7 @@ use crate::gui::widgets;
 use crate::gui::widgets::async_query::AsyncQuery;
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::table::{self, Width};
-use crate::ir::demangle::brief_name;
+use crate::ir::demangle::short_name;
 use crate::model::finding::Place;
 use crate::project::functions::{Compared, Evidence};
 
@@ -126,7 +126,12 @@ impl OutcomePane {
         evidence: Option<&Evidence>,
     ) -> Option<Action> {
         let title = |ui: &mut Ui| {
-            ui.label(RichText::new(printable(&change.demangled)).font(theme::bold(theme::BODY_SIZE)))
+            widgets::rows::name_label(
+                ui,
+                &change.demangled,
+                theme::bold(theme::BODY_SIZE),
+                Palette::of(ui).text,
+            )
         };
         let controls = |ui: &mut Ui| {
             let copied = self.code.menus(ui, evidence.map(|evidence| &evidence.code));
@@ -157,7 +162,7 @@ fn to_cause(compared: &Compared, change: &Change) -> Option<Action> {
 
 fn paint(ui: &Ui, change: &Change, place: Rect) {
     let ([name, unit, mut free, cause], palette) = (table::cells(place, WIDTHS), Palette::of(ui));
-    name.text(ui, &brief_name(&change.function), palette.text);
+    name.text(ui, &short_name(&change.function), palette.text);
     unit.text(ui, &change.unit, palette.faint);
     for (kind, phrase) in change.phrases() {
         if free.rect.width() > 30.0 {

@@ -9,6 +9,7 @@ use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::state::session::Focus;
 use crate::gui::state::theme::Palette;
+use crate::gui::state::wording::for_window;
 use crate::gui::widgets;
 use crate::model::finding::Place;
 use crate::model::object::{Header, Object};
@@ -40,6 +41,22 @@ pub fn summary(ui: &mut Ui, object: &Object) {
     }
 }
 
+/// The objects that share a column.
+pub fn alike(ui: &mut Ui, shown: &Shown, objects: &[usize]) -> Option<Action> {
+    objects.get(1)?;
+    widgets::section(ui, &format!("{} agree", text::count(objects.len(), "object")));
+    let (area, mut chosen) = (egui::ScrollArea::vertical().id_salt("alike").max_height(140.0), None);
+    area.show_rows(ui, ui.spacing().interact_size.y, objects.len(), |ui, rows| {
+        for &index in &objects[rows] {
+            let name = printable(shown.trace.objects.get(index).map_or("", |object| object.title().0));
+            if ui.selectable_label(shown.selection.object == Some(index), name).clicked() {
+                chosen = Some(Action::SelectObject(Some(index)));
+            }
+        }
+    });
+    chosen
+}
+
 /// The findings that are about this column.
 pub fn findings(ui: &mut Ui, shown: &Shown, column: usize) -> Option<Action> {
     let mut action = None;
@@ -47,7 +64,7 @@ pub fn findings(ui: &mut Ui, shown: &Shown, column: usize) -> Option<Action> {
         if finding.place == Some(Place::Object(column)) {
             ui.add_space(8.0);
             widgets::badge(ui, &finding.code.to_string(), shown.palette.severity(finding.severity));
-            ui.label(printable(&finding.message));
+            ui.label(for_window(&finding.message));
             if ui.link("Fix and evidence").clicked() {
                 action = Some(Action::Focus(Some(Focus::Finding(index))));
             }

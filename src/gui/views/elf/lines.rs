@@ -15,14 +15,14 @@ const MAX_TEXT_LINES: usize = 5;
 #[derive(Clone, Default, PartialEq)]
 pub struct Filter {
     pub hide_equal: bool,
-    /// The titles of the groups that are folded.
-    folded: BTreeSet<&'static str>,
+    /// The titles of the groups that the user has folded or unfolded.
+    toggled: BTreeSet<&'static str>,
 }
 
 impl Filter {
     pub fn toggle(&mut self, title: &'static str) {
-        if !self.folded.remove(title) {
-            self.folded.insert(title);
+        if !self.toggled.remove(title) {
+            self.toggled.insert(title);
         }
     }
 }
@@ -57,8 +57,11 @@ impl Lines {
         self.lines.clear();
         let hide_equal = filter.hide_equal && table.is_comparison();
         for (index, group) in table.groups.iter().enumerate() {
-            let folded = filter.folded.contains(group.title);
             let differing = group.differing_rows().count();
+            // Causes explain differences. Where there are some, the other rows would only bury them.
+            let is_causes = group.topic == Topic::Causes && table.is_comparison();
+            let folded = filter.toggled.contains(group.title) != (is_causes && differing == 0);
+            let hide_equal = (hide_equal && group.topic != Topic::Link) || (is_causes && differing > 0);
             self.push(GROUP_HEIGHT, index, Content::Heading { folded, differing });
             let rows = group.rows.iter().enumerate();
             for (number, row) in rows.filter(|(_, row)| !folded && (row.differs || !hide_equal)) {

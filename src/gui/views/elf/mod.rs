@@ -4,10 +4,12 @@ mod bits;
 mod cells;
 mod compare;
 mod details;
+mod folding;
 mod grid;
 mod lines;
 mod overview;
 mod targets;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -20,6 +22,7 @@ use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
 use crate::gui::widgets;
 use crate::model::trace::Status;
+use folding::Folding;
 use grid::{Click, Grid};
 use lines::{Filter, Lines};
 use overview::Overview;
@@ -31,6 +34,7 @@ struct TableKey {
     generation: u64,
     revision: u64,
     baseline: Option<usize>,
+    is_unfolded: bool,
 }
 
 #[derive(Default)]
@@ -38,6 +42,8 @@ pub struct ElfView {
     table: Computed<TableKey, (Arc<Table>, Arc<Overview>)>,
     /// The chosen column, with the generation of its trace.
     baseline: Option<(u64, usize)>,
+    /// Whether every object has a column of its own.
+    is_unfolded: bool,
     filter: Filter,
     lines: Lines,
     /// The selected column that was last scrolled to.
@@ -56,11 +62,12 @@ impl ElfView {
         let (mut action, width) = (None, ui.available_width());
         ui.vertical(|ui| {
             let spacing = std::mem::take(&mut ui.spacing_mut().item_spacing);
+            let judged = verdict::show(ui, shown);
             bar.show(ui, |ui| {
                 ui.spacing_mut().item_spacing = spacing;
                 ui.set_width(ui.available_width());
-                action = self.toolbar(ui, shown, &table, &overview);
-                if !grid::Widths::new(width, &table, &overview).fit {
+                action = self.toolbar(ui, shown, &table, &overview).or(judged);
+                if !grid::Widths::new(width, &overview).fit {
                     action = overview.strip(ui, &table, shown).or(action.take());
                 }
                 for gap in &table.not_covered {
@@ -79,25 +86,41 @@ impl ElfView {
         let index = shown.selection.object?;
         let object = shown.trace.objects.get(index)?;
         details::summary(ui, object);
+        let folding = self
+            .table
+            .latest()
+            .filter(|(key, _)| key.generation == shown.generation)
+            .map(|(_, made)| &made.1.folding);
+        let alike = folding.and_then(|folding| Some(&folding.0[folding.position_of(index)?]));
+        let chosen = alike.and_then(|alike| details::alike(ui, shown, alike));
         let table = self.table.latest().map(|(_, (table, _))| table);
         let can_be_baseline = object.header.is_some() && table.is_some_and(|t| t.baseline != Some(index));
         if can_be_baseline && ui.button("Use as baseline").clicked() {
             self.baseline = Some((shown.generation, index));
             ui.ctx().request_repaint();
         }
-        details::findings(ui, shown, index).or(details::contents(ui, object))
+        details::findings(ui, shown, index).or(details::contents(ui, object)).or(chosen)
     }
 
     fn table(&mut self, ui: &Ui, shown: &Shown) -> Option<(Arc<Table>, Arc<Overview>)> {
         let Shown { generation, revision, .. } = *shown;
         let baseline = self.baseline.filter(|chosen| chosen.0 == generation).map(|chosen| chosen.1);
         let trace = Arc::clone(shown.trace);
+        let is_unfolded = self.is_unfolded;
         let build = move || {
-            let table = Table::new(&trace.objects, baseline);
-            let overview = Overview::new(&trace, &table);
+            let mut table = Table::new(&trace.objects, baseline);
+            let mut overview = Overview::new(&trace, &table);
+            if overview.can_fold && !is_unfolded {
+                overview.folding = Folding::new(&table, &overview);
+                let baseline = baseline
+                    .and_then(|object| overview.folding.position_of(object))
+                    .map(|at| overview.folding.0[at][0]);
+                table = Table::new(&trace.objects, baseline.or(overview.folding.commonest(&table)));
+            }
             (Arc::new(table), Arc::new(overview))
         };
-        let (key, table) = self.table.get(ui.ctx(), TableKey { generation, revision, baseline }, build)?;
+        let (key, table) =
+            self.table.get(ui.ctx(), TableKey { generation, revision, baseline, is_unfolded }, build)?;
         (key.generation == generation).then(|| table.clone())
     }
 
@@ -137,6 +160,11 @@ impl ElfView {
                 self.baseline_choice(ui, shown, table, overview);
                 ui.add_space(6.0);
                 ui.checkbox(&mut self.filter.hide_equal, "Hide equal rows");
+                if overview.can_fold
+                    && ui.checkbox(&mut !self.is_unfolded, "Fold objects that agree").clicked()
+                {
+                    self.is_unfolded ^= true;
+                }
                 ui.add_space(6.0);
             }
             let action = compare::menu(ui, shown, &mut self.targets);
@@ -154,7 +182,13 @@ impl ElfView {
         let combo = ComboBox::from_id_salt("baseline").width(190.0).truncate().selected_text(current);
         let response = combo.show_ui(ui, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            for index in (0..table.columns.len()).filter(|&index| table.columns[index].header.is_some()) {
+            for index in overview
+                .folding
+                .0
+                .iter()
+                .map(|set| set[0])
+                .filter(|&index| table.columns[index].header.is_some())
+            {
                 if ui.selectable_label(table.baseline == Some(index), name(index)).clicked() {
                     self.baseline = Some((shown.generation, index));
                 }
@@ -170,7 +204,7 @@ impl ElfView {
         table: &Arc<Table>,
         overview: &Overview,
     ) -> Option<Action> {
-        let widths = grid::Widths::new(ui.available_width(), table, overview);
+        let widths = grid::Widths::new(ui.available_width(), overview);
         self.lines.update(table, &self.filter, widths.column);
         let selected = shown.selection.object;
         let reveal = std::mem::replace(&mut self.revealed, selected) != selected;

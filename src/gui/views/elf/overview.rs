@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use egui::{Button, RichText, Ui};
 
+use super::folding::Folding;
 use crate::base::text::printable;
 use crate::elf::table::{Table, Topic};
 use crate::gui::state::Shown;
@@ -24,6 +25,9 @@ pub struct Overview {
     pub names: Vec<String>,
     /// For each column: the gravest of its verdict and its findings.
     pub marks: Vec<Option<Severity>>,
+    /// Objects that were compiled to be compared keep their columns and their order.
+    pub can_fold: bool,
+    pub folding: Folding,
 }
 
 /// Neighbouring columns from one build.
@@ -53,7 +57,9 @@ impl Overview {
         let name = |object: &Object| {
             if object.target.is_some() { object.name.clone() } else { object.title().0.into() }
         };
-        Self { bands: bands(&trace.objects), names: trace.objects.iter().map(name).collect(), marks }
+        let (bands, names) = (bands(&trace.objects), trace.objects.iter().map(name).collect());
+        let can_fold = bands.is_empty() && trace.objects.len() > 2 && trace.recipe.targets.len() < 2;
+        Self { bands, names, marks, can_fold, folding: Folding::none(table) }
     }
 
     /// `3  combined.o, full LTO, lld`.
@@ -67,8 +73,9 @@ impl Overview {
 
     /// A button for each column, with its `e_flags`.
     pub fn strip(&self, ui: &mut Ui, table: &Table, shown: &Shown) -> Option<Action> {
-        let is_listed = |&column: &usize| table.columns.len() <= STRIP_LIMIT || self.marks[column].is_some();
-        let mut listed = (0..table.columns.len()).filter(is_listed).take(STRIP_LIMIT).peekable();
+        let is_listed = |&column: &usize| self.folding.0.len() <= STRIP_LIMIT || self.marks[column].is_some();
+        let mut listed =
+            self.folding.0.iter().map(|set| set[0]).filter(is_listed).take(STRIP_LIMIT).peekable();
         listed.peek()?;
         let mut action = None;
         ui.horizontal_wrapped(|ui| {

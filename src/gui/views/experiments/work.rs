@@ -10,6 +10,7 @@ use crate::base::job::Job;
 use crate::base::text::printable;
 use crate::gui::state::jobs::Task;
 use crate::gui::state::theme::Palette;
+use crate::gui::state::wording::for_window;
 use crate::gui::widgets;
 
 #[derive(Default)]
@@ -74,7 +75,7 @@ impl<V: Send + 'static> Work<V> {
                     widgets::name(ui, &bar, "Progress");
                 }
             }
-            Self::Failed(reason) => drop(ui.colored_label(Palette::of(ui).error, printable(reason))),
+            Self::Failed(reason) => drop(ui.colored_label(Palette::of(ui).error, for_window(reason))),
             Self::Idle | Self::Done(_) => {}
         }
     }

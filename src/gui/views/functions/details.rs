@@ -8,8 +8,11 @@ use crate::analysis::functions::Stage;
 use crate::base::text::{count, duration, number, printable};
 use crate::gui::state::action::Action;
 use crate::gui::widgets;
-use crate::ir::demangle::{brief_name, short_name};
+use crate::ir::demangle::short_name;
+use crate::ir::shorten::fit;
 
+/// About two lines of the panel.
+const NAME_COLUMNS: usize = 80;
 const LISTED: usize = 30;
 
 pub fn show(ui: &mut Ui, table: &Table, index: usize) -> Option<Action> {
@@ -19,7 +22,7 @@ pub fn show(ui: &mut Ui, table: &Table, index: usize) -> Option<Action> {
         Action::ShowFunction(stage.symbol.clone()).inside(&table.runs, stage.module.trace.as_deref())
     };
     widgets::section(ui, "Function");
-    widgets::title(ui, &printable(&table.names[index]));
+    widgets::title(ui, &printable(&fit(&table.names[index], NAME_COLUMNS)));
     if row.demangled != table.names[index] {
         ui.add(Label::new(RichText::new(printable(&row.demangled)).small().weak()).wrap());
     }
@@ -46,13 +49,17 @@ pub fn show(ui: &mut Ui, table: &Table, index: usize) -> Option<Action> {
         widgets::fact(ui, "Loops", format!("{} vectorised, {} not", number(done), number(missed)));
         widgets::fact(ui, "Checks", format!("{} left", number(checks)));
     }
-    names(ui, "Inlined into", row.inlined_into.iter().map(|caller| brief_name(caller)).unique().collect());
+    names(
+        ui,
+        "Inlined into",
+        row.inlined_into.iter().map(|caller| short_name(caller).into_owned()).unique().collect(),
+    );
     names(ui, "Imported into", row.imported_into.iter().cloned().collect());
     if row.instances > 1 {
         widgets::section(ui, &count(row.instances, "instance"));
         for instance in row.members.iter().take(LISTED).map(|&member| &table.build.functions[member]) {
             let stage = instance.first();
-            let name = short_name(&stage.symbol).chars().take(200).collect::<String>();
+            let name = fit(&short_name(&stage.symbol), NAME_COLUMNS).into_owned();
             if ui.link(printable(&name)).clicked() {
                 action = Some(steps_of(stage));
             }
@@ -67,7 +74,11 @@ pub fn show(ui: &mut Ui, table: &Table, index: usize) -> Option<Action> {
 fn names(ui: &mut Ui, title: &str, names: Vec<String>) {
     if !names.is_empty() {
         widgets::section(ui, title);
-        names.iter().take(LISTED).for_each(|name| _ = ui.add(Label::new(printable(name)).truncate()));
+        let (font, colour) = (egui::TextStyle::Body.resolve(ui.style()), ui.visuals().text_color());
+        names
+            .iter()
+            .take(LISTED)
+            .for_each(|name| _ = widgets::rows::name_label(ui, name, font.clone(), colour));
         more(ui, names.len());
     }
 }

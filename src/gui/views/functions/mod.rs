@@ -21,7 +21,7 @@ use crate::gui::widgets;
 use crate::gui::widgets::async_query::AsyncQuery;
 use crate::gui::widgets::list::List;
 use crate::gui::widgets::table::{self, Cell, Width};
-use crate::ir::demangle::brief_name;
+use crate::ir::demangle::short_name;
 use crate::project::{Runs, functions};
 use treemap::Measure;
 
@@ -56,7 +56,7 @@ impl Table {
             if row.instances > 1 && row.demangled.contains('…') {
                 row.demangled.clone()
             } else {
-                brief_name(&row.function)
+                short_name(&row.function).into_owned()
             }
         });
         let places: HashMap<&str, usize> =

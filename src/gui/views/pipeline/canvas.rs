@@ -3,20 +3,22 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use egui::{Pos2, Rect, Response, Role, Sense, StrokeKind, Ui, Vec2, WidgetInfo};
+use egui::{Pos2, Rect, Response, Role, Sense, StrokeKind, Tooltip, Ui, Vec2, WidgetInfo};
 
 use super::heat::HeatScale;
 use super::paint::Brush;
 use super::picture::{Picture, Pictures, Request, Scale};
-use super::{details, scroll_bar};
+use super::{details, placing, scroll_bar};
 use crate::analysis::graph::figure;
 use crate::analysis::graph::label::Mark;
 use crate::analysis::graph::layout::Placed;
 use crate::analysis::node_stats::NodeStats;
+use crate::base::text::printable;
 use crate::gui::state::Shown;
+use crate::gui::state::action::Action;
 use crate::gui::widgets;
 use crate::gui::widgets::camera::{Camera, MARGIN, MIN_ZOOM};
-use crate::model::pipeline::{NodeId, NodeKind};
+use crate::model::pipeline::{NamedPass, NodeId, NodeKind};
 
 pub const ZOOM_STEP: f32 = 1.25;
 /// Unless asked, the graph scrolls rather than shrink its names below 11 pixels.
@@ -35,6 +37,8 @@ pub struct Marks<'a> {
     pub hits: Option<&'a [NodeId]>,
     pub stats: &'a [NodeStats],
     pub heat: Option<HeatScale>,
+    /// The pass that the user is placing.
+    pub held: Option<&'a NamedPass>,
 }
 
 pub struct Canvas {
@@ -51,6 +55,8 @@ pub struct Canvas {
     /// The selected node as last seen, and whether it has yet to be scrolled to.
     followed: Option<NodeId>,
     must_reveal: bool,
+    /// What a pass that was dropped on a site asks for.
+    pub dropped: Option<Action>,
 }
 
 impl Canvas {
@@ -64,8 +70,20 @@ impl Canvas {
 
     fn new(scale: Scale) -> Self {
         let (pictures, picture, camera, zoomed, folded) = Default::default();
-        let (parameters, source, followed, must_reveal) = Default::default();
-        Self { pictures, picture, camera, scale, zoomed, folded, parameters, source, followed, must_reveal }
+        let (parameters, source, followed, must_reveal, dropped) = Default::default();
+        Self {
+            pictures,
+            picture,
+            camera,
+            scale,
+            zoomed,
+            folded,
+            parameters,
+            source,
+            followed,
+            must_reveal,
+            dropped,
+        }
     }
 
     /// Only if it is of the run that is shown.
@@ -223,8 +241,29 @@ impl Canvas {
         if if on_handle { response.clicked() } else { response.double_clicked() } {
             self.toggle_fold(placed.id);
         }
-        let stats = marks.stats.get(placed.id.index());
-        response.on_hover_ui(|ui| details::tooltip(ui, &picture.pipeline, placed.id, stats)).clicked()
+        let placing =
+            marks.held.filter(|_| node.kind == NodeKind::Site).map(|pass| placing::place(pass, node));
+        if let Some(placing) = placing.clone().filter(|_| response.dnd_hover_payload::<NamedPass>().is_some())
+        {
+            let (rect, radius) = outline(&self.camera, picture, placed);
+            brush.ring(
+                rect,
+                radius,
+                if placing.is_ok() { brush.palette.accent } else { brush.palette.error },
+            );
+            match placing {
+                Ok(action) => self.dropped = response.dnd_release_payload::<NamedPass>().map(|_| action),
+                Err(reason) => {
+                    _ = Tooltip::always_open(ui.ctx().clone(), ui.layer_id(), response.id, label)
+                        .show(|ui| ui.label(printable(&reason)))
+                }
+            }
+        }
+        let tooltip = |ui: &mut Ui| match &placing {
+            Some(Err(reason)) => _ = ui.label(printable(reason)),
+            _ => details::tooltip(ui, &picture.pipeline, placed.id, marks.stats.get(placed.id.index())),
+        };
+        response.on_hover_ui(tooltip).clicked()
     }
 }
 
@@ -265,7 +304,12 @@ fn paint_rings(brush: Brush, picture: &Picture, marks: &Marks, current: Option<N
     let hits = marks.hits.unwrap_or_default().iter().map(|&hit| (hit, palette.weak));
     let current = current.filter(|&node| Some(node) != marks.selected).map(|node| (node, palette.good));
     let selected = marks.selected.map(|node| (node, palette.accent));
-    for (id, colour) in hits.chain(crashed).chain(current).chain(selected) {
+    let fits = |placed: &&Placed| {
+        let node = picture.pipeline.node(placed.id);
+        node.kind == NodeKind::Site && marks.held.is_some_and(|pass| placing::place(pass, node).is_ok())
+    };
+    let fitting = picture.layout.nodes.iter().filter(fits).map(|placed| (placed.id, palette.site));
+    for (id, colour) in hits.chain(fitting).chain(crashed).chain(current).chain(selected) {
         if let Some(placed) = picture.stand_in(id) {
             let (rect, radius) = outline(&brush.camera, picture, placed);
             brush.ring(rect, radius, colour);

@@ -16,6 +16,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("Enter", "Show the selected node's steps"),
     ("+ − 0", "Zoom in, zoom out, fit"),
     ("Ctrl+F", "Search the graph"),
+    ("P", "Place a pass: type its name, choose with ↑ ↓, and Tab to the buttons"),
 ];
 
 const ARROWS: [Key; 4] = [Key::ArrowLeft, Key::ArrowRight, Key::ArrowUp, Key::ArrowDown];

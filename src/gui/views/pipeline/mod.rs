@@ -7,9 +7,11 @@ mod keys;
 mod legend;
 mod paint;
 mod picture;
+mod placing;
 mod scroll_bar;
 mod search;
 mod site;
+mod trials;
 
 use std::sync::Arc;
 
@@ -22,7 +24,7 @@ use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
 use crate::gui::widgets;
 use crate::model::pipeline::{NodeId, Pipeline};
-use crate::model::trace::Run;
+use crate::model::trace::{Phase, Run};
 use canvas::{Canvas, Marks};
 use heat::Heat;
 pub use keys::KEYS;
@@ -35,6 +37,7 @@ pub struct PipelineView {
     compact: Canvas,
     search: Search,
     site_editor: SiteEditor,
+    pub placing: placing::Placing,
     heat: Heat,
     /// Keyed by the trace's generation, the run and the trace's revision.
     stats: Computed<(u64, usize, u64), Arc<[NodeStats]>>,
@@ -42,8 +45,16 @@ pub struct PipelineView {
 
 impl Default for PipelineView {
     fn default() -> Self {
-        let (search, site_editor, heat, stats) = Default::default();
-        Self { canvas: Canvas::fitted(), compact: Canvas::actual_size(), search, site_editor, heat, stats }
+        let (search, site_editor, placing, heat, stats) = Default::default();
+        Self {
+            canvas: Canvas::fitted(),
+            compact: Canvas::actual_size(),
+            search,
+            site_editor,
+            placing,
+            heat,
+            stats,
+        }
     }
 }
 
@@ -58,15 +69,19 @@ impl PipelineView {
         let bar = Frame::new().fill(shown.palette.canvas).inner_margin(Margin::symmetric(10, 4));
         let top = Panel::top("pipeline tools").frame(bar).resizable(false);
         let searched = top.show(ui, |ui| self.toolbar(ui, shown, run)).inner;
+        let is_placing = self.placing.is_open && can_place(shown, run);
+        let placed = is_placing.then(|| self.placing.panels(ui, shown, run)).flatten();
         let bottom = Panel::bottom("pipeline legend").frame(bar).resizable(false);
         let heat = self.heat.scale(&run.pipeline, &stats);
         bottom.show(ui, |ui| legend::show(ui, shown, run, heat));
 
         let hits = self.search.hits(&run.pipeline);
-        let marks = Marks { selected: shown.selection.node, hits: hits.as_deref(), stats: &stats, heat };
+        let held = self.placing.held().filter(|_| is_placing);
+        let marks =
+            Marks { selected: shown.selection.node, hits: hits.as_deref(), stats: &stats, heat, held };
         let (clicked, area) = self.canvas.show(ui, shown, &marks);
         let typed = keys::handle(ui, &area, &mut self.canvas, shown);
-        clicked.map(Action::SelectNode).or(typed).or(searched)
+        self.canvas.dropped.take().or(clicked.map(Action::SelectNode)).or(typed).or(searched).or(placed)
     }
 
     /// Fills a narrow, tall panel beside the diff, and keeps the current step's node in sight.
@@ -83,8 +98,11 @@ impl PipelineView {
                 );
             });
         }
-        let (clicked, _) =
-            self.compact.show(ui, shown, &Marks { selected, hits: None, stats: &stats, heat: None });
+        let (clicked, _) = self.compact.show(
+            ui,
+            shown,
+            &Marks { selected, hits: None, stats: &stats, heat: None, held: None },
+        );
         next_step_of(shown, run, clicked??).map(Action::SelectStep)
     }
 
@@ -110,6 +128,9 @@ impl PipelineView {
 
     fn toolbar(&mut self, ui: &mut Ui, shown: &Shown, run: &Run) -> Option<Action> {
         let tools = |ui: &mut Ui| {
+            if can_place(shown, run) {
+                self.placing.button(ui);
+            }
             let action = self.search.show(ui, &run.pipeline, shown.selection.node);
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 self.canvas.controls(ui);
@@ -123,6 +144,11 @@ impl PipelineView {
         };
         ui.horizontal(tools).inner
     }
+}
+
+/// opt adds the passes, and it runs no link.
+fn can_place(shown: &Shown, run: &Run) -> bool {
+    shown.can_edit(run) && run.phase != Phase::Link
 }
 
 /// What holds a node: `module › function › loop`.

@@ -3,12 +3,13 @@
 use egui::{Button, RichText, Ui};
 
 use crate::analysis::graph::export::origin_text;
+use crate::analysis::placement::registration;
 use crate::base::text;
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::widgets;
 use crate::model::pipeline::{NodeId, NodeKind, Pipeline, UnitKind};
-use crate::model::recipe::{Recipe, SitePasses};
+use crate::model::recipe::Recipe;
 
 #[derive(Default)]
 pub struct SiteEditor {
@@ -22,25 +23,33 @@ impl SiteEditor {
         }
         let point = &pipeline.node(site).name;
         widgets::section(ui, "Your passes");
-        let mut added = added_at(shown.recipe, point);
-        let removed = list_added(ui, &added).map(|index| added.remove(index));
+        let added = shown.recipe.added_at(point);
+        let removed = list_added(ui, &added);
         let typed = self.field(ui, pipeline.node(site).unit);
         let sites = pipeline.find(NodeId::ROOT, NodeKind::Site);
         let reach = match sites.iter().filter(|&&other| pipeline.node(other).name == *point).count() {
             1 => String::new(),
-            count => format!(" They go to all {count} of its sites."),
+            count => format!(" They go to all {count} sites of {point}."),
         };
-        ui.label(RichText::new(format!("As for opt's -passes-ep-{point}.{reach}")).small().weak());
-        let selected = list_contents(ui, shown, pipeline, site);
-        if removed.is_none() && typed.is_none() {
-            return selected;
+        ui.label(
+            RichText::new(format!("Pipeline text, with a plugin's passes or LLVM's.{reach}")).small().weak(),
+        );
+        let mut action = None;
+        if !added.is_empty() && shown.trace.recipe.added_at(point) == added {
+            action =
+                ui.link("Compare with the run without them").clicked().then_some(Action::CompareWithoutAdded);
+            let lines = registration(pipeline, site, &added.join(","));
+            let copy = |ui: &mut Ui| widgets::copy_button(ui, "Copy", || lines.clone());
+            action = widgets::sidebar_rows::heading(ui, "To register this in a plugin", copy).or(action);
+            widgets::code(ui, &text::printable(&lines));
         }
-        added.extend(typed.as_deref());
-        Some(Action::edit(shown.recipe, |recipe| {
-            recipe.site_passes.retain(|passes| passes.extension_point != *point);
-            let passes = SitePasses { extension_point: point.clone(), text: added.join(",") };
-            recipe.site_passes.extend((!added.is_empty()).then_some(passes));
-        }))
+        let action = list_contents(ui, shown, pipeline, site).or(action);
+        let edit = |recipe: &mut Recipe| {
+            let mut indices = 0..;
+            recipe.remove_added(|at, _| at == point && indices.next() == removed);
+            typed.iter().for_each(|text| recipe.add_at(point, text.clone()));
+        };
+        if removed.is_none() && typed.is_none() { action } else { Some(Action::edit(shown.recipe, edit)) }
     }
 
     /// Returns the text once it is submitted.
@@ -91,16 +100,4 @@ fn list_contents(ui: &mut Ui, shown: &Shown, pipeline: &Pipeline, site: NodeId) 
         });
     }
     action
-}
-
-/// The recipe's text for an extension point, split at the commas outside brackets.
-fn added_at<'a>(recipe: &'a Recipe, point: &str) -> Vec<&'a str> {
-    let split = |passes: &'a SitePasses| {
-        let mut depth = 0;
-        passes.text.split(move |c| {
-            depth += i32::from(matches!(c, '(' | '<')) - i32::from(matches!(c, ')' | '>'));
-            c == ',' && depth == 0
-        })
-    };
-    recipe.site_passes.iter().filter(|passes| passes.extension_point == point).flat_map(split).collect()
 }

@@ -32,6 +32,7 @@ pub fn show(ui: &mut Ui, plugin: &Plugin, options: &mut OptionEditor, shown: &Sh
         fact(ui, "Registers at", if points.is_empty() { "no point".into() } else { points.join("\n") });
     }
     let copied = widgets::copy_button(ui, "Copy the path", || plugin.path.display().to_string());
+    let copied = passes(ui, plugin, shown).or(copied);
     if plugin.options.is_empty() {
         return copied;
     }
@@ -47,6 +48,16 @@ pub fn show(ui: &mut Ui, plugin: &Plugin, options: &mut OptionEditor, shown: &Sh
         edited = edited.or(inside.body_returned.flatten());
     }
     edited.or(copied)
+}
+
+fn passes(ui: &mut Ui, plugin: &Plugin, shown: &Shown) -> Option<Action> {
+    let offered = shown.run().filter(|run| shown.can_edit(run))?.notes.offered_passes();
+    let mut own = offered.filter(|(owner, _)| *owner == plugin.name).peekable();
+    own.peek()?;
+    widgets::section(ui, "Passes");
+    let mut clicked =
+        own.filter(|(_, pass)| ui.button(format!("Place {}…", text::printable(&pass.name))).clicked());
+    clicked.next().map(|(_, pass)| Action::Hold(pass))
 }
 
 impl OptionEditor {

@@ -7,6 +7,7 @@ use crate::analysis::diagnose::fate::Fate;
 use crate::analysis::diagnose::ladder::{Rung, Stage, State};
 use crate::base::text;
 use crate::gui::state::action::Action;
+use crate::gui::state::wording::for_window;
 use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
 use crate::model::finding::{Finding, Place, Severity};
@@ -59,7 +60,7 @@ fn row(ui: &mut Ui, stage: Stage, rung: Option<&Rung>, colour: Color32, shown: &
         column(ui, TITLE_WIDTH, |ui| ui.label(title));
         let rung = rung.filter(|_| finding.is_none())?;
         column(ui, ui.available_width(), |ui| {
-            let detail = RichText::new(&rung.detail);
+            let detail = RichText::new(for_window(&rung.detail));
             ui.add(Label::new(if rung.state == State::Failed { detail } else { detail.weak() }).wrap());
             link(ui, rung.place, stage)
         })
@@ -91,12 +92,12 @@ fn finding_box(ui: &mut Ui, finding: &Finding, place: Option<Place>, shown: &Sho
     let contents = |ui: &mut Ui| {
         ui.set_width(ui.available_width());
         ui.label(RichText::new(finding.code.to_string()).monospace().small().color(colour));
-        ui.add(Label::new(&finding.message).wrap());
+        ui.add(Label::new(for_window(&finding.message)).wrap());
         if !finding.evidence.is_empty() {
             widgets::code(ui, &finding.evidence.join("\n"));
         }
         ui.label(widgets::section_text(ui, "Fix"));
-        ui.add(Label::new(&finding.fix).wrap());
+        ui.add(Label::new(for_window(&finding.fix)).wrap());
         fix_button(ui, finding, shown).or(link(ui, place, Stage::PassRan))
     };
     frame.show(ui, contents).inner

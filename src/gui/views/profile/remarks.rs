@@ -15,12 +15,13 @@ use crate::base::cores;
 use crate::base::text::{count, number, printable};
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
-use crate::gui::state::{Shown, Tab, theme};
+use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
 use crate::gui::widgets::rows::list_row;
 use crate::gui::widgets::scroll::Rows;
 use crate::gui::widgets::table::{self, Cell, ROW_HEIGHT, Width};
-use crate::ir::demangle::short_name;
+use crate::ir::demangle::{short_name, with_brief_names};
+use crate::model::finding::Place;
 use crate::model::trace::Trace;
 use crate::model::trace::log::{Remark, RemarkKind};
 
@@ -200,14 +201,15 @@ fn row(ui: &Ui, shown: &Shown, place: Rect, index: usize, step: u32, remark: &Re
     pass.text(ui, name, palette.text);
     function.text(ui, &short_name(&remark.function), palette.weak);
     let file_name = remark.location.rsplit('/').next().filter(|name| !name.is_empty());
-    let text = file_name.map(|name| format!("{name}: ")).unwrap_or_default() + &remark.message;
+    let text =
+        file_name.map(|name| format!("{name}: ")).unwrap_or_default() + &with_brief_names(&remark.message);
     message.text(ui, &text.replace('\n', " "), palette.text);
     let response = response.on_hover_ui(|ui| {
         ui.label(printable(text.trim_end()));
         ui.weak("Double-click to see the step's IR.");
     });
     match response.double_clicked() {
-        true => Some(Action::OpenTab(Tab::Steps)),
+        true => Some(Action::GoTo(Place::Step(step))),
         false => response.clicked().then_some(Action::SelectStep(step)),
     }
 }

@@ -12,7 +12,7 @@ use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
 use crate::gui::state::theme::Palette;
 use crate::gui::widgets;
-use crate::ir::demangle::short_name;
+use crate::ir::demangle::{short_name, with_brief_names};
 use crate::model::trace::StepRef;
 use crate::model::trace::log::{Remark, RemarkKind};
 
@@ -99,7 +99,7 @@ fn show_remark(ui: &mut Ui, step: StepRef, remark: &Remark) {
         widgets::badge(ui, remark.kind.name(), kind_colour(remark.kind, Palette::of(ui)));
         ui.add(Label::new(RichText::new(printable(&about.join(" in "))).small().weak()).truncate());
     });
-    ui.add(Label::new(printable(remark.message.trim_end())).wrap());
+    ui.add(Label::new(printable(&with_brief_names(remark.message.trim_end()))).wrap());
     if !remark.location.is_empty() {
         ui.add(Label::new(RichText::new(printable(&remark.location)).small().weak()).wrap());
     }

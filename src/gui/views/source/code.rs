@@ -171,6 +171,7 @@ fn chain(ui: &mut Ui, row: &Row) {
 pub fn pen(ui: &Ui, last_line: usize) -> Pen {
     let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0'));
     Pen {
+        part: None,
         palette: Palette::of(ui),
         demangle: false,
         advance,

@@ -10,6 +10,7 @@ use crate::gui::state::jobs::Computed;
 use crate::gui::state::{Shown, Tab};
 use crate::gui::widgets;
 use crate::ir::demangle::short_name;
+use crate::ir::shorten::fit;
 use crate::model::pipeline::NodeKind;
 use crate::model::trace::Trace;
 
@@ -68,7 +69,7 @@ fn offers(shown: &Shown) -> Vec<(Kind, String)> {
 }
 
 fn title(kind: Kind, name: &str) -> String {
-    format!("{} {}", kind.name(), printable(&short_name(name)))
+    format!("{} {}", kind.name(), printable(&fit(&short_name(name), 26)))
 }
 
 impl Breakpoints {

@@ -11,11 +11,15 @@ use crate::gui::views::experiments;
 use crate::gui::views::profile::StepLogView;
 use crate::gui::widgets::{self, fact};
 use crate::ir::demangle::short_name;
+use crate::ir::shorten::fit;
 use crate::model::finding::Place;
 use crate::model::pipeline::{NodeKind, UnitKind};
 use crate::model::trace::{Outcome, Phase, StepRef};
 
 const LISTED_FUNCTIONS: usize = 12;
+/// About three lines of a fact, and one line of the panel.
+const NAME_COLUMNS: usize = 72;
+const LINK_COLUMNS: usize = 38;
 
 pub fn show(
     ui: &mut Ui,
@@ -38,9 +42,15 @@ pub fn show(
         );
     }
     let mut action = experiments::crash_button(ui, step);
-    facts(ui, shown, step);
+    if let Some(output) = step.output() {
+        widgets::section(ui, "It printed");
+        let area =
+            egui::ScrollArea::vertical().id_salt("printed").min_scrolled_height(150.0).max_height(150.0);
+        area.show(ui, |ui| widgets::code(ui, &printable(output.trim_end())));
+    }
     let digest = log.digest(ui, shown, step);
     action = digest.as_ref().and_then(|digest| digest.remarks(ui, step)).or(action);
+    facts(ui, shown, step);
     action = place(ui, shown, step, filter).or(action);
     action = functions(ui, step, filter).or(action);
     action = experiments::step_section(ui, shown, step).or(action);
@@ -51,7 +61,7 @@ pub fn show(
 
 fn facts(ui: &mut Ui, shown: &Shown, step: StepRef) {
     widgets::section(ui, &format!("Step {}", number(step.number)));
-    fact(ui, "Ran on", printable(&step.unit_name()));
+    fact(ui, "Ran on", printable(&fit(&step.unit_name(), NAME_COLUMNS)));
     if !shown.is_log() {
         fact(ui, "Time", step.run.time_text(step.nanoseconds));
     }
@@ -100,7 +110,8 @@ fn functions(ui: &mut Ui, step: StepRef, filter: &mut FilterBar) -> Option<Actio
     }
     let mut action = None;
     for symbol in changed.iter().take(LISTED_FUNCTIONS) {
-        let name = RichText::new(printable(&short_name(symbol))).color(ui.visuals().hyperlink_color);
+        let name = RichText::new(printable(&fit(&short_name(symbol), LINK_COLUMNS)))
+            .color(ui.visuals().hyperlink_color);
         let link = ui.add(Button::new(name).frame(false).small().truncate());
         if link.on_hover_text(format!("Show the history of {}", printable(symbol))).clicked() {
             filter.narrow_to_function(symbol);

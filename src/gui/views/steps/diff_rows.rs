@@ -68,10 +68,6 @@ impl DiffRows {
         Self { items, layout, digits: longest.to_string().len().max(3) }
     }
 
-    pub fn row_count(&self) -> usize {
-        self.items.len()
-    }
-
     /// LLVM's own text of one side of some rows, with what folds and filters hide.
     pub fn text(&self, document: &Document, rows: RangeInclusive<usize>, side: Side) -> String {
         let (mut lines, mut next) = (Vec::new(), None);
@@ -169,9 +165,13 @@ impl RowPainter<'_> {
         self.pen.paint(self.ui, place, self.offset, line);
         let placed = Placed { pen: self.pen, line, place, offset: self.offset };
         placed.mark(self.ui, self.marks, self.index, owner);
-        let response =
-            self.ui.interact(place, self.ui.scope_id().with((self.index, side)), Sense::CLICK | Sense::DRAG);
+        let part = self.pen.part.map_or(0, |part| part.index);
+        let id = self.ui.scope_id().with((self.index, side, part));
+        let response = self.ui.interact(place, id, Sense::CLICK | Sense::DRAG);
         response.widget_info(|| {
+            if part > 0 {
+                return WidgetInfo::labeled(Role::ListItem, true, "continued");
+            }
             let sign = line.change.map_or("", |side| if side == Side::Before { "-" } else { "+" });
             let text: String = line.segments.iter().map(|segment| segment.text).collect();
             WidgetInfo::labeled(Role::ListItem, true, format!("{sign}{text}"))

@@ -32,6 +32,8 @@ pub struct Request {
 
 #[derive(Default)]
 pub struct Document {
+    /// Of the step or steps that it was read for.
+    pub title: String,
     /// A sentence above the text.
     pub note: Option<String>,
     pub sections: Vec<EntityDiff>,
@@ -42,6 +44,8 @@ pub struct Document {
     /// The same lines as they are shown.
     pub shown_listing: Listing,
     pub listed: Vec<String>,
+    /// Each line's length, mangled and demangled: for both sides of each section, and last for the listing.
+    lengths: Vec<Vec<[u32; 2]>>,
     /// The length of the longest line, mangled or demangled.
     pub columns: usize,
     /// That of the longest source location.
@@ -50,7 +54,7 @@ pub struct Document {
 
 impl Document {
     pub fn read(span: Span, request: &Request, filter: DisplayFilter) -> Self {
-        let mut document = Self::default();
+        let mut document = Self { title: title_of(span), ..Self::default() };
         if let Err(error) = document.fill(span, request, filter) {
             let note = document.note.take().map(|note| note + " ").unwrap_or_default();
             document.note = Some(format!("{note}No IR to show: {error:#}."));
@@ -62,13 +66,21 @@ impl Document {
             .map(|section| &section.diff)
             .flat_map(sides)
             .chain([&document.shown_listing]);
-        let lengths = listings
-            .flat_map(Listing::lines)
-            .map(source_lines::split)
-            .map(|(code, at)| (columns(code), at.len()));
-        (document.columns, document.location_columns) =
-            lengths.fold((0, 0), |most, own| (most.0.max(own.0), most.1.max(own.1)));
-        document
+        let (mut lengths, mut location_columns) = (Vec::new(), 0);
+        for listing in listings {
+            let lines = listing.lines().map(source_lines::split);
+            let lines =
+                lines.inspect(|(_, location)| location_columns = location_columns.max(location.len()));
+            lengths.push(lines.map(|(code, _)| columns(code)).collect::<Vec<_>>());
+        }
+        let columns = lengths.iter().flatten().flatten().max().map_or(0, |&most| most as usize);
+        Self { lengths, columns, location_columns, ..document }
+    }
+
+    /// Of a line on one side of a section, or of the listing.
+    pub fn length(&self, place: Option<(usize, Side)>, line: usize, demangle: bool) -> usize {
+        let listing = place.map_or(2 * self.sections.len(), |(section, side)| 2 * section + side as usize);
+        self.lengths[listing].get(line).map_or(0, |lengths| lengths[usize::from(demangle)] as usize)
     }
 
     fn fill(&mut self, span: Span, request: &Request, filter: DisplayFilter) -> Result<()> {
@@ -125,10 +137,15 @@ impl Document {
     }
 }
 
-fn columns(line: &str) -> usize {
+pub fn title_of(span: Span) -> String {
+    if span.is_one_step() { span.first.title() } else { span.title() }
+}
+
+fn columns(line: &str) -> [u32; 2] {
     let tabs = line.matches('\t').count() * (TAB_COLUMNS - 1);
-    if !line.contains("_Z") && !line.contains("_R") {
-        return tabs + line.len();
-    }
-    tabs + highlight(line).iter().map(|segment| segment.demangled().len()).sum::<usize>().max(line.len())
+    let demangled = match line.contains("_Z") || line.contains("_R") {
+        true => highlight(line).iter().map(|segment| segment.demangled().len()).sum(),
+        false => line.len(),
+    };
+    [line.len(), demangled].map(|length| (tabs + length) as u32)
 }

@@ -15,6 +15,7 @@ use crate::gui::widgets::scroll::Rows;
 #[derive(Default)]
 pub struct Finder {
     typed: String,
+    pub wants_keyboard: bool,
     /// The text that was submitted.
     pub sought: String,
     sightings: AsyncQuery<(u64, bool, String, Vec<String>), Vec<Occurrence>>,
@@ -32,8 +33,9 @@ impl Finder {
         };
         let (mut is_submitted, mut is_cancelled, mut sightings) = (false, false, None);
         let bar = |ui: &mut Ui| {
-            let field =
-                widgets::text_field(ui, &mut self.typed, "Text to find", "Part of a line of IR", 240.0);
+            let draw = if self.wants_keyboard { widgets::focused_field } else { widgets::text_field };
+            let field = draw(ui, &mut self.typed, "Text to find", "Part of a line of IR", 240.0);
+            self.wants_keyboard &= ui.is_sizing_pass();
             is_submitted = widgets::submitted(ui, &field) | ui.button("Find in all steps").clicked();
             if is_asked {
                 sightings = answered(ui, answer);

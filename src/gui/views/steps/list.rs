@@ -100,7 +100,10 @@ fn cells(step: StepRef, palette: &Palette) -> [(String, Color32); 7] {
     let origin_ink = if !origin.kind.is_added() { palette.faint } else { palette.origin(origin.kind) };
     [
         (number(step.number), palette.faint),
-        (step.outcome.name().into(), palette.outcome(step.outcome)),
+        (
+            format!("{}{}", step.outcome.name(), if step.output().is_some() { " ✎" } else { "" }),
+            palette.outcome(step.outcome),
+        ),
         (step.pass().name.clone(), if !origin.kind.is_added() { ink } else { origin_ink }),
         (origin.name.clone(), origin_ink),
         (step.unit_name(), ink),
@@ -112,7 +115,7 @@ fn cells(step: StepRef, palette: &Palette) -> [(String, Color32); 7] {
 /// A log has no origins and no times, and needs their room for its long names.
 fn columns(row: Rect, shown: &Shown) -> [(Rect, Align); 7] {
     let time = if shown.is_log() { 0.0 } else { 50.0 };
-    let spare = (row.width() - 154.0 - time - 8.5 * GAP).max(0.0);
+    let spare = (row.width() - 168.0 - time - 8.5 * GAP).max(0.0);
     let (pass, origin) = match shown.is_log() {
         true => (spare * 0.55, 0.0),
         false => ((spare * 0.4).min(220.0), (spare * 0.17).min(110.0)),
@@ -120,7 +123,7 @@ fn columns(row: Rect, shown: &Shown) -> [(Rect, Align); 7] {
     let mut left = row.left();
     [
         (48.0, Align::Max),
-        (62.0, Align::Min),
+        (76.0, Align::Min),
         (pass, Align::Min),
         (origin, Align::Min),
         (spare - pass - origin, Align::Min),

@@ -16,6 +16,7 @@ mod plot;
 mod reader;
 mod row_search;
 mod timeline;
+mod wrapping;
 
 use egui::{Frame, Key, Margin, Modifiers, Panel, Ui};
 
@@ -53,13 +54,20 @@ impl StepsView {
             return None;
         }
         let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 5));
+        let before = self.filter.listed;
         Panel::top("step filter").frame(bar).show(ui, |ui| self.filter.show(ui, shown));
+        self.finder.wants_keyboard |= self.filter.listed == Listed::Sightings && before != Listed::Sightings;
         let wanted = self.filter.step_to_select(ui, shown).map(Action::SelectStep);
         let found = self.filter.found(ui, shown)?;
 
         let height = ui.available_height();
-        let list = Panel::top("step list").frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
-        let list = list.default_size((height * 0.28).round()).size_range(66.0..=(height * 0.8).max(66.0));
+        // The diff gets the room. A history has a plot, and a search has a bar of its own.
+        let (id, share) =
+            if self.filter.listed == Listed::Steps { ("step list", 0.17) } else { ("step events", 0.26) };
+        let list = Panel::top(id).frame(Frame::new().fill(shown.palette.canvas)).resizable(true);
+        let list = list
+            .default_size((height * share / 20.0).round() * 20.0)
+            .size_range(66.0..=(height * 0.8).max(66.0));
         let clicked = list.show(ui, |ui| self.listing(ui, shown, &found)).inner;
         let copied = shown.step().and_then(|step| self.pane.show(ui, shown, step, &found.functions));
         clicked.or(copied).or(wanted)

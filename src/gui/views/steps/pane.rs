@@ -5,17 +5,19 @@ use std::sync::Arc;
 use egui::{Frame, Key, Label, Margin, Modifiers, Panel, RichText, Sides, Ui};
 
 use super::blame::{BlameStrip, Target};
-use super::document::{Document, Request};
+use super::document::{Document, Request, title_of};
 use super::reader::Reader;
 use crate::analysis::display_filter::DisplayFilter;
 use crate::analysis::span::Span;
 use crate::analysis::step_diff::Fate;
-use crate::base::text::{number, printable};
+use crate::base::text::number;
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
+use crate::gui::state::wording::for_window;
 use crate::gui::state::{Shown, theme};
 use crate::gui::widgets;
 use crate::gui::widgets::ir_line::{self, Pen};
+use crate::gui::widgets::rows::name_label;
 use crate::ir::diff::{Layout, Mode};
 use crate::ir::side::Side;
 use crate::model::trace::StepRef;
@@ -25,7 +27,7 @@ const SIDE_BY_SIDE_WIDTH: f32 = 900.0;
 /// What the source locations of both sides take of that.
 const LOCATIONS_WIDTH: f32 = 220.0;
 /// A spinner that showed sooner would flicker while stepping.
-const PATIENCE_SECONDS: f64 = 0.25;
+const PATIENCE_SECONDS: f64 = 0.12;
 
 #[derive(Default)]
 pub struct DiffPane {
@@ -56,6 +58,7 @@ struct Options {
     exact: bool,
     mangled: bool,
     whole: bool,
+    scrolls_sideways: bool,
     hide_debug_info: bool,
     hide_metadata: bool,
     numbered_groups: bool,
@@ -85,10 +88,12 @@ impl DiffPane {
         let layout = self.options.layout.unwrap_or(fitting);
 
         let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 4));
-        let title = |ui: &mut Ui| {
-            let title = if span.is_one_step() { step.title() } else { span.title() };
-            ui.label(RichText::new(printable(&title)).font(theme::bold(theme::BODY_SIZE)));
+        // The heading is always that of the text below it.
+        let title = match is_slow {
+            true => format!("Loading {}…", title_of(span)),
+            false => self.reader.document.title.clone(),
         };
+        let title = |ui: &mut Ui| name_label(ui, &title, theme::bold(theme::BODY_SIZE), shown.palette.text);
         let mut opens_search = ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F));
         let controls = |ui: &mut Ui| {
             let copied = self.options.show(ui, layout);
@@ -110,16 +115,17 @@ impl DiffPane {
 
         ui.painter().rect_filled(ui.available_rect_before_wrap(), 0, shown.palette.canvas);
         ui.spacing_mut().item_spacing.y = 0.0;
-        ui.multiply_opacity(if is_slow { 0.35 } else { 1.0 });
+        ui.multiply_opacity(if is_slow { 0.15 } else { 1.0 });
         if let Some(note) = &self.reader.document.note {
-            let note = Label::new(RichText::new(printable(note)).color(shown.palette.weak)).wrap();
+            let note = Label::new(RichText::new(for_window(note)).color(shown.palette.weak)).wrap();
             Frame::new().inner_margin(Margin::symmetric(12, 6)).show(ui, |ui| ui.add(note));
         }
         self.reader.lay_out(ui.ctx(), layout, self.options.whole);
         let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0'));
         let (demangle, digits) = (!self.options.mangled, self.reader.diff_rows.digits);
         let location_columns = self.reader.document.location_columns;
-        if self.reader.show(ui, Pen { palette: shown.palette, demangle, advance, digits, location_columns }) {
+        let pen = Pen { palette: shown.palette, demangle, advance, digits, location_columns, part: None };
+        if self.reader.show(ui, pen, !self.options.scrolls_sideways) {
             self.more_pages = (step.number, self.reader.request.as_ref().map_or(1, |request| request.pages));
         }
         copied
@@ -235,6 +241,7 @@ impl Options {
         });
         ui.menu_button("Show ▾", |ui| {
             ui.checkbox(&mut self.whole, "Whole functions");
+            ui.checkbox(&mut self.scrolls_sideways, "Long lines unwrapped");
             ui.checkbox(&mut self.exact, "Renumbered values as changes");
             ui.checkbox(&mut self.mangled, "Mangled names");
             ui.checkbox(&mut self.numbered_groups, "Attribute groups by number only");

@@ -8,8 +8,9 @@ use egui::{Key, ScrollArea, Ui};
 use super::diff_rows::{DiffRows, Event, Folds, RowPainter};
 use super::document::{Document, Request};
 use super::marks::Marks;
+use super::wrapping::Wrapping;
 use crate::gui::state::jobs::{Computed, discard};
-use crate::gui::widgets::ir_line::Pen;
+use crate::gui::widgets::ir_line::{Part, Pen};
 use crate::gui::widgets::scroll::Rows;
 use crate::ir::diff::Layout;
 use crate::ir::side::Side;
@@ -24,6 +25,7 @@ pub struct Reader {
     pub diff_rows: Arc<DiffRows>,
     /// The layout, whether functions are whole, and the number of open folds.
     sheet_key: Option<(Layout, bool, usize)>,
+    wrapping: Wrapping,
     selection: Option<Selection>,
     offset: f32,
     is_new: bool,
@@ -126,17 +128,24 @@ impl Reader {
     }
 
     /// Returns whether another page was asked for.
-    pub fn show(&mut self, ui: &mut Ui, pen: Pen) -> bool {
+    pub fn show(&mut self, ui: &mut Ui, pen: Pen, wraps: bool) -> bool {
         let is_split = self.diff_rows.layout == Layout::SideBySide && !self.document.sections.is_empty();
         let room = if is_split {
             ui.available_width() / 2.0 - pen.gutter(1)
         } else {
             ui.available_width() - pen.gutter(2)
         };
-        let overflow = ((self.document.columns + 2) as f32 * pen.advance - room).max(0.0);
-        let rows = Rows { count: self.diff_rows.row_count(), height: ROW_HEIGHT, overflow };
+        let columns =
+            if wraps { ((room / pen.advance) as usize).saturating_sub(1).max(1) } else { usize::MAX };
+        self.wrapping.update(&self.diff_rows, &self.document, columns, pen.demangle);
+        let overflow =
+            if wraps { 0.0 } else { ((self.document.columns + 2) as f32 * pen.advance - room).max(0.0) };
+        let rows = Rows { count: self.wrapping.height(), height: ROW_HEIGHT, overflow };
         let (area, mut event) = (self.scroll_area(ui), None);
-        let sight = rows.show(ui, area, |ui, index, place, offset| {
+        let sight = rows.show(ui, area, |ui, on_screen, place, scrolled| {
+            let (index, part, goes_on) = self.wrapping.at(on_screen);
+            let pen = Pen { part: wraps.then_some(Part { index: part, columns, goes_on }), ..pen };
+            let offset = if wraps { (part * columns) as f32 * pen.advance } else { scrolled };
             let selected =
                 self.selection.filter(|lines| lines.rows().contains(&index)).map(|lines| lines.side);
             let row = RowPainter { ui, pen, marks: &self.marks, index, place, offset, selected };
@@ -169,8 +178,9 @@ impl Reader {
         let area = ScrollArea::both().id_salt("diff");
         if let (true, Some(row)) = (std::mem::take(&mut self.reveals_match), self.marks.current) {
             self.is_new = false;
-            return area
-                .vertical_scroll_offset((row as f32 * ROW_HEIGHT - ui.available_height() / 3.0).max(0.0));
+            return area.vertical_scroll_offset(
+                (self.wrapping.start_of(row) as f32 * ROW_HEIGHT - ui.available_height() / 3.0).max(0.0),
+            );
         }
         if std::mem::take(&mut self.is_new) {
             return area.scroll_offset(egui::Vec2::ZERO);

@@ -5,6 +5,7 @@
 #include "requests/OptNone.h"
 #include "requests/Preloaded.h"
 #include "requests/Retarget.h"
+#include "requests/SitePasses.h"
 
 namespace PASSLENS_NAMESPACE {
 void attachProbe(PassBuilder &Builder) {
@@ -17,6 +18,7 @@ void attachProbe(PassBuilder &Builder) {
 }
 
 static void registerProbe(PassBuilder &Builder) {
+  registerSitePasses(Builder);
   attachProbe(Builder);
   if (!Settings::get().Streams) {
     registerRetarget(Builder);

@@ -5,6 +5,7 @@
 #include "pipeline/Kinds.h"
 #include "steps/Audit.h"
 #include "steps/Checks.h"
+#include "steps/Printing.h"
 #include "steps/Remarks.h"
 #include "steps/Validity.h"
 #include "support/Libraries.h"
@@ -33,7 +34,7 @@ inline Subject subjectOf(const Any &IR) {
 
 class StepWatcher final : public Watcher {
 public:
-  explicit StepWatcher(Stream &Out) : Out(Out) {}
+  explicit StepWatcher(Stream &Out) : Out(Out), Output(Out) {}
 
   ~StepWatcher() override {
     if (Remarks)
@@ -67,6 +68,7 @@ public:
   }
 
   void enter(StringRef Class, const Subject &Unit, bool IsPlugin) override {
+    Output.turnTo(false, false);
     Frame &Entered = Frames.emplace_back();
     announce(EventKind::Enter, Class, Unit, IsPlugin, Entered);
     if (Entered.IsReported && !Entered.Pass.IsManager) {
@@ -80,20 +82,23 @@ public:
       auto KeepsText = [](Symbol *Member) { return Member->Sent.KeepsText; };
       Remarks->IsListening = Entered.Members.empty() ? !Settings::get().NoIR : any_of(Entered.Members, KeepsText);
       Changes->takeTouched();
-      Entered.Start = Clock::now();
     }
+    listenToInnermostStep();
+    if (!Entered.Pass.IsManager)
+      Entered.Start = Clock::now();
   }
 
   void leave(bool ClaimsNoChange, function_ref<void()> AddVersions) override {
     Frame Left = std::move(Frames.back());
     Frames.pop_back();
     if (!Left.IsReported)
-      return;
+      return listenToInnermostStep();
     std::chrono::nanoseconds Elapsed(0);
     if (!Left.Pass.IsManager) {
       Elapsed = Clock::now() - Left.Start;
       --OpenSteps;
     }
+    Output.turnTo(false, false);
     // This comes first, since broken IR may not even print.
     if (Left.IsVerified)
       reportBroken(complaintsAboutUnit(Left));
@@ -109,6 +114,7 @@ public:
       Audit.report(Out, *Watched, Changes->writer());
     if (Frames.empty())
       Check->passMilestone();
+    listenToInnermostStep();
   }
 
   RecordedIR &recorded() override { return *Changes; }
@@ -130,6 +136,11 @@ private:
     bool IsVerified = false;
     Clock::time_point Start;
   };
+
+  void listenToInnermostStep() {
+    auto Step = find_if(reverse(Frames), [](const Frame &Each) { return Each.IsReported && !Each.Pass.IsManager; });
+    Output.turnTo(Step != Frames.rend(), Step != Frames.rend() && Step->Pass.IsPlugin);
+  }
 
   void analysis(EventKind Kind, StringRef Class) {
     if (Remarks && Remarks->IsListening)
@@ -216,6 +227,7 @@ private:
   }
 
   Stream &Out;
+  Printing Output;
   std::function<void()> BeforeFirstPass;
   const Module *Watched = nullptr;
   RemarkListener *Remarks = nullptr;

@@ -11,6 +11,7 @@ use crate::gui::views::elf::overview::Band;
 use crate::model::finding::Severity;
 
 const BAND_HEIGHT: f32 = 21.0;
+const NAMED_OBJECTS: usize = 12;
 
 impl Pass<'_> {
     pub(super) fn group_heading(&mut self, group: &Group, folded: bool, differing: usize, y: Rangef) {
@@ -27,6 +28,9 @@ impl Pass<'_> {
             }
             _ if group.topic == Topic::Link => ("some objects do not fit".into(), palette.error),
             _ if !self.grid.table.is_comparison() => (text::count(group.rows.len(), "row"), palette.weak),
+            _ if group.topic.is_of_contents() && !self.grid.table.compares_contents() => {
+                ("not compared: the objects hold different code".into(), palette.weak)
+            }
             0 if let Some(column) = group.only_column() => {
                 (format!("only column {}", column + 1), palette.weak)
             }
@@ -42,15 +46,26 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) fn column_heading(&mut self, index: usize, y: Rangef) {
+    pub(super) fn column_heading(&mut self, position: usize, y: Rangef) {
         let Grid { table, overview, palette, selected, .. } = *self.grid;
         let is_banded = !overview.bands.is_empty();
         let y = if is_banded { Rangef::new(y.min + BAND_HEIGHT, y.max) } else { y };
-        let (column, rect) = (&table.columns[index], Rect::from_x_y_ranges(self.x(index), y));
+        let objects = &overview.folding.0[position];
+        let index = objects[0];
+        let (column, rect) = (&table.columns[index], Rect::from_x_y_ranges(self.x(position), y));
+        let names: Vec<_> =
+            objects.iter().take(NAMED_OBJECTS + 1).map(|&object| overview.names[object].as_str()).collect();
+        let (name, subtitle) = match objects.len() {
+            1 => (column.title.clone(), column.subtitle.clone()),
+            count => (
+                format!("{} that agree", text::count(count, "object")),
+                names.join(", ") + if count > names.len() { ", …" } else { "" },
+            ),
+        };
         let mark = overview.marks[index].map(|severity| palette.severity(severity));
         let (clip, id) = (self.view.with_min_x(self.body.left()), self.ui.scope_id().with(("column", index)));
-        let (painter, response) = self.part(rect, clip, id, Sense::click(), &column.title);
-        if selected == Some(index) {
+        let (painter, response) = self.part(rect, clip, id, Sense::click(), &name);
+        if selected.is_some_and(|object| objects.contains(&object)) {
             painter.rect_filled(rect, 0, palette.selected);
         } else if response.hovered() || response.has_focus() {
             painter.rect_filled(rect, 0, palette.hovered);
@@ -72,8 +87,8 @@ impl Pass<'_> {
         let is_cut = match is_banded {
             true => baseline(title(number, &overview.names[index])).paint(&painter, rect),
             false => {
-                title(Text::default(), &column.title).paint(&painter, upper)
-                    | baseline(number).small(&column.subtitle, palette.weak).paint(&painter, lower)
+                title(Text::default(), &name).paint(&painter, upper)
+                    | baseline(number).small(&subtitle, palette.weak).paint(&painter, lower)
             }
         };
         if is_baseline {
@@ -81,7 +96,7 @@ impl Pass<'_> {
         }
         self.respond(&response, index, &column.title);
         if is_cut {
-            response.on_hover_text(text::printable(&format!("{}\n{}", column.title, column.subtitle)));
+            response.on_hover_text(text::printable(&format!("{name}\n{subtitle}")));
         }
     }
 
@@ -107,10 +122,10 @@ impl Pass<'_> {
     }
 
     /// A column with no header has its reason in place of the cells, and it does not scroll away.
-    pub(super) fn reason(&mut self, column: usize) {
-        let Grid { table, palette, .. } = *self.grid;
+    pub(super) fn reason(&mut self, position: usize) {
+        let (Grid { table, palette, .. }, column) = (self.grid, self.objects(position)[0]);
         let Some(reason) = &table.columns[column].reason else { return };
-        let rect = Rect::from_x_y_ranges(self.x(column), self.body.y_range());
+        let rect = Rect::from_x_y_ranges(self.x(position), self.body.y_range());
         let id = self.ui.scope_id().with(("reason", column));
         let (painter, response) = self.part(rect, self.body, id, Sense::CLICK, reason);
         painter.rect(rect, 0, palette.panel, (1.0, palette.border), egui::StrokeKind::Middle);

@@ -27,9 +27,9 @@ pub struct Widths {
 }
 
 impl Widths {
-    pub fn new(available: f32, table: &Table, overview: &Overview) -> Self {
+    pub fn new(available: f32, overview: &Overview) -> Self {
         let label = (available * 0.2).clamp(184.0, 260.0).floor();
-        let share = (available - label - SCROLL_BAR_WIDTH) / table.columns.len() as f32;
+        let share = (available - label - SCROLL_BAR_WIDTH) / overview.folding.0.len() as f32;
         // Under a band, a column's own heading is only a file's name.
         let narrowest = if overview.bands.is_empty() { 196.0 } else { 170.0 };
         Self { label, column: share.clamp(narrowest, 440.0).floor(), fit: share >= narrowest }
@@ -69,7 +69,7 @@ struct Pass<'a> {
 
 impl Grid<'_> {
     pub fn show(&self, ui: &mut Ui) -> Option<Click> {
-        let (Widths { label, column, .. }, count) = (self.widths, self.table.columns.len());
+        let (Widths { label, column, .. }, count) = (self.widths, self.overview.folding.0.len());
         let corner = vec2(label, HEADING_HEIGHT);
         // Solid bars show that more columns follow. A fade would dim the labels and headings.
         ui.spacing_mut().scroll = egui::style::ScrollStyle::solid();
@@ -84,7 +84,11 @@ impl Grid<'_> {
             let body = Rect::from_min_max(view.min + corner, view.max);
             let mut pass = Pass { grid: self, ui, origin: start + corner, view, body, columns, click: None };
             pass.draw(self.lines.within(Rangef::new(viewport.top(), viewport.bottom() - HEADING_HEIGHT)));
-            if let Some(x) = self.selected.filter(|_| self.reveal).map(|index| pass.x(index)) {
+            let revealed = self
+                .selected
+                .filter(|_| self.reveal)
+                .and_then(|object| self.overview.folding.position_of(object));
+            if let Some(x) = revealed.map(|position| pass.x(position)) {
                 ui.scroll_with_delta(vec2((body.right() - x.max).min(0.0).max(body.left() - x.min), 0.0));
             }
             pass.click
@@ -113,6 +117,11 @@ impl Pass<'_> {
         self.band_headings(top);
         self.ui.painter().hline(self.view.x_range(), top.min, (1.0, palette.border));
         self.ui.painter().hline(self.view.x_range(), top.max, (1.0, palette.strong_border));
+    }
+
+    /// The objects of the column at this position on the screen.
+    fn objects(&self, position: usize) -> &[usize] {
+        &self.grid.overview.folding.0[position]
     }
 
     fn x(&self, column: usize) -> Rangef {
@@ -147,9 +156,11 @@ impl Pass<'_> {
         if label.small(&row.note, note_colour).paint(&painter, rect) {
             response.on_hover_text(text::printable(format!("{} {}", row.label, row.note).trim_end()));
         }
-        for column in self.columns.clone() {
-            let rect = Rect::from_x_y_ranges(self.x(column), y);
-            if let Some(cell) = table.cell(row, column) {
+        for position in self.columns.clone() {
+            let (rect, column) = (Rect::from_x_y_ranges(self.x(position), y), self.objects(position)[0]);
+            if self.grid.overview.folding.varies(position, table, row) {
+                Text::default().body("varies", palette.faint).paint(&painter.with_clip_rect(self.body), rect);
+            } else if let Some(cell) = table.cell(row, column) {
                 self.cell(table.groups[place.0].topic, row, column, cell, rect, id.with(column));
             }
             painter.with_clip_rect(self.body).vline(rect.right(), y, (1.0, palette.border));

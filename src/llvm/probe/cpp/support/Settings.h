@@ -48,6 +48,10 @@ struct Settings {
   std::vector<std::string> OnlyFunctions = settingList("ONLY");
   std::vector<std::string> SkippedClasses = settingList("SKIP_CLASS");
   std::vector<std::string> SkippedSteps = settingList("SKIP_STEP");
+  // Each is POINT=TEXT.
+  std::vector<std::string> SitePasses = settingList("SITE_PASSES");
+  // Whether standard output and error are files that only this process writes.
+  bool HasOwnOutput = setting("OWN_OUTPUT") != nullptr;
   bool IsPreloaded = preloadedSettings() != nullptr;
   // Whether the probe is loaded once, and not around each of them.
   bool IsLoadedOnce = setting("ONCE") != nullptr;

@@ -10,7 +10,7 @@
 //   for each pass or manager, Skip, or Enter and Leave around its nested events;
 //   End; or Died, if the host crashed in this thread; or neither, if it died otherwise.
 // Class and Entity events introduce a number before its first use. A Version between Enter and
-// Leave is that pass's work, and so are Broken, Failed, Remark, Computed, Invalidated and
+// Leave is that pass's work, and so are Broken, Failed, Remark, Computed, Invalidated, Printed and
 // AssemblyLocations. Audit follows Leave. Between Again and Repeated, a second run sends anew what
 // followed Checkpoint.
 //
@@ -34,7 +34,7 @@
 namespace PASSLENS_NAMESPACE {
 enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died,
                        Remark, Computed, Invalidated, Codegen, Structure, At, Emitted, Failed, Audit, Checkpoint, Again, Repeated,
-                       AssemblyLocations };
+                       AssemblyLocations, Printed };
 enum class UnitKind { Module, CGSCC, Function, Loop, MachineFunction };
 
 // A sequence of fields.
