@@ -29,7 +29,7 @@ pub struct Trials {
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct FinalSize {
     pub instructions: u32,
-    /// Of the objects' code. Absent unless each is ELF.
+    /// Of the objects' functions, without the padding between them. Absent unless each is ELF.
     pub bytes: Option<u64>,
 }
 
@@ -53,7 +53,8 @@ impl Trials {
     pub const HEADINGS: [&str; 6] =
         ["Extension point", "Runs", "Changed", "Its own effect", "Final IR", "Final code"];
 
-    pub const UNITS: &str = "The effect and the IR count instructions, and the code counts bytes.";
+    pub const UNITS: &str =
+        "The effect and the IR count instructions, and the code counts the functions' bytes.";
 
     /// The first row is of the run without the pass. A row with a problem has only its name.
     pub fn cells(&self) -> Vec<[String; 6]> {
@@ -171,8 +172,12 @@ fn added_nodes(new: &Pipeline, old: &Pipeline, point: &str) -> Vec<NodeId> {
 }
 
 fn final_size(trace: &Trace) -> FinalSize {
-    let bytes =
-        trace.objects.iter().filter(|object| !object.is_brought()).map(|object| object.code_bytes()).sum();
+    let bytes = trace
+        .objects
+        .iter()
+        .filter(|object| !object.is_brought())
+        .map(|object| object.function_bytes())
+        .sum();
     FinalSize {
         instructions: trace.runs.iter().map(Run::totals).map(|totals| totals.instructions).sum(),
         bytes,

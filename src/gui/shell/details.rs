@@ -6,12 +6,13 @@ use super::tabs::{BAR_HEIGHT, Views};
 use crate::analysis::describe;
 use crate::analysis::diagnose::fate::Tally;
 use crate::base::text;
-use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::state::session::Focus;
+use crate::gui::state::{Selection, Shown};
 use crate::gui::views::plugins;
 use crate::gui::widgets::finding::finding;
 use crate::gui::widgets::{self, fact};
+use crate::model::finding::Place;
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::trace::{Command, Run};
 
@@ -24,6 +25,16 @@ pub fn show(
     actions: &mut Vec<Action>,
 ) {
     let entry = shown.tab.entry();
+    // Objects alone have nothing to sum up, so the first one with a finding is described.
+    let blamed = shown.trace.findings.iter().find_map(|finding| match finding.place {
+        Some(Place::Object(index)) => Some(index),
+        _ => None,
+    });
+    let first = (shown.trace.runs.is_empty() && !shown.trace.objects.is_empty()).then(|| blamed.unwrap_or(0));
+    let shown = &Shown {
+        selection: Selection { object: shown.selection.object.or(first), ..shown.selection },
+        ..*shown
+    };
     let has_selection = (entry.has_details)(shown.selection);
     let is_summary = focus == Some(Focus::Summary) || (focus.is_none() && !has_selection);
     let link = match focus {

@@ -110,7 +110,8 @@ impl App {
             bar.show(ui, |ui| tabs::run_bar(ui, &self.session.shown(self.tab), actions));
         }
         self.notices.show_error(ui);
-        if self.offers_start && self.session.shows_first_example() && self.missing_llvm().is_none() {
+        let is_first_screen = self.tab == Tab::Pipeline && self.session.shows_first_example();
+        if self.offers_start && is_first_screen && self.missing_llvm().is_none() {
             actions.extend(start::strip(ui, self.session.is_stand_in));
         }
         banners::banners(ui, self, actions);

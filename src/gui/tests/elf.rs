@@ -110,6 +110,8 @@ fn a_far_column_scrolls_into_sight_beside_the_labels() {
         |number| Object { name: format!("lib.a(m{number}.o)"), target: None, ..trace.objects[0].clone() };
     trace.objects = (0..500).map(member).collect();
     let mut harness = open(trace, Theme::Light, [1280.0, 800.0]);
+    harness.get_by_label("Fold objects that agree").click();
+    settle(&mut harness);
     let label = harness.get_by_label("Byte order").rect();
     assert!(harness.query_by_label("m400.o").is_none());
 

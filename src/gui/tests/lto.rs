@@ -94,6 +94,7 @@ fn llvm_14_loses_the_examples_abi_and_the_finding_leads_to_its_column() {
     click_first(&mut window, "LLVM 14.");
     assert_eq!(flags(&window), [[2; 5], [0; 5]].concat());
     press(&mut window, Default::default(), Key::Escape);
+    click(&mut window, "Show the recipe and the findings");
     click_first(&mut window, "warning: abi-flag-ignored");
     assert!(window.state().session.selection.object >= Some(5));
 }

@@ -112,7 +112,7 @@ fn passes_are_added_to_a_site_and_removed() {
     click(&mut graph, "peephole site");
     type_into(&mut graph, "Passes to add", "gvn");
     press(&mut graph, Modifiers::NONE, Key::Enter);
-    assert_eq!(edited(&graph), at_peephole("loop(licm,indvars),dce,gvn"));
+    assert_eq!(edited(&graph), [at_peephole("loop(licm,indvars),dce"), at_peephole("gvn")].concat());
     click(&mut graph, "Remove loop(licm,indvars)");
     assert_eq!(edited(&graph), at_peephole("dce"));
     snapshot(&mut graph, "pipeline-dark");

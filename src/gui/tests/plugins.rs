@@ -85,6 +85,6 @@ fn a_finding_leads_to_the_ladder_whose_button_runs_without_optnone() {
     assert_eq!(window.state().tab, Tab::Plugins);
     assert!(says(&window, "never ran: skipped"));
     click(&mut window, "Run without optnone");
-    assert!(window.state().session.trace.findings.is_empty());
+    assert_eq!(window.state().session.trace.findings, []);
     assert!(says(&window, "and changed the IR"));
 }

@@ -38,6 +38,19 @@ pub struct Part {
     pub goes_on: bool,
 }
 
+impl Part {
+    /// A row ends at a space, if there is one so near its edge.
+    fn slack(columns: usize) -> usize {
+        (columns / 4).min(16)
+    }
+
+    /// How many rows a line takes. It needs no look at the text, since a break stays near its even place.
+    pub fn count(length: usize, columns: usize) -> usize {
+        let slack = Self::slack(columns);
+        length.saturating_sub(slack).div_ceil(columns - slack)
+    }
+}
+
 pub struct Line<'a> {
     /// An index for each column of line numbers.
     pub numbers: &'a [Option<usize>],
@@ -118,7 +131,7 @@ impl Pen {
         }
 
         let (skipped, visible) = match self.part {
-            Some(part) => (part.index * part.columns, part.columns),
+            Some(part) => self.stretch(part, line),
             None => ((offset / self.advance) as usize, (place.width() / self.advance) as usize + 1),
         };
         let galley = painter.layout_job(self.job(segments, skipped, visible, mark));
@@ -140,6 +153,24 @@ impl Pen {
             painter.rect_filled(edge, 0, mark);
             painter.text(edge.center(), Align2::CENTER_CENTER, "»", font(), palette.text);
         }
+    }
+
+    /// The first column that a row of a wrapped line shows, and how many.
+    pub fn stretch(&self, part: Part, line: &Line) -> (usize, usize) {
+        let (mut letters, slack) = (Vec::new(), Part::slack(part.columns));
+        let needed = (part.index + 1) * part.columns + 1;
+        for segment in self.split(line.segments).0 {
+            let text = with_tab_stops(self.text(segment), letters.len());
+            letters.extend(text.chars().take(needed - letters.len()));
+        }
+        let start_of = |index: usize| {
+            let even = index * (part.columns - slack);
+            let starts_word = |&at: &usize| at < letters.len() && letters[at - 1] == ' ';
+            let latest = if index == 0 { 0 } else { even + slack };
+            (even.max(1)..=latest).rfind(starts_word).unwrap_or(latest)
+        };
+        let start = start_of(part.index);
+        (start, if part.goes_on { start_of(part.index + 1) - start } else { part.columns })
     }
 
     pub fn text<'a>(&self, segment: &Segment<'a>) -> Cow<'a, str> {

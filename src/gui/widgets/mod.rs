@@ -73,11 +73,26 @@ pub fn fact(ui: &mut Ui, name: &str, value: impl Into<WidgetText>) {
 
 /// Wrapped, selectable monospace text in a box.
 pub fn code(ui: &mut Ui, text: &str) {
+    code_frame(ui, |ui| ui.add(code_label(text).wrap()));
+}
+
+/// For code whose line breaks matter. It scrolls sideways.
+pub fn unwrapped_code(ui: &mut Ui, text: &str) {
+    code_frame(ui, |ui| {
+        egui::ScrollArea::horizontal().id_salt(text).show(ui, |ui| ui.add(code_label(text).extend())).inner
+    });
+}
+
+fn code_label(text: &str) -> Label {
+    Label::new(RichText::new(text).monospace().size(theme::SMALL_SIZE))
+}
+
+fn code_frame(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> Response) {
     let palette = Palette::of(ui);
     let frame = Frame::new().fill(palette.canvas).stroke((1.0, palette.border)).corner_radius(5);
     frame.inner_margin(7).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        ui.add(Label::new(RichText::new(text).monospace().size(theme::SMALL_SIZE)).wrap());
+        contents(ui);
     });
 }
 

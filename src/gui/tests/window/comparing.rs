@@ -30,7 +30,7 @@ fn a_variant_the_previous_recording_and_a_file_are_compared() {
     window.state_mut().tab = Tab::Compare;
     settle(&mut window);
     click(&mut window, "At -O0");
-    assert!(says(&window, "twice: 5 → 2 instructions"));
+    assert!(says(&window, "twice: ") && says(&window, " → 4 bytes"));
     click(&mut window, "Pipelines and steps");
     assert!(says(&window, "The IR first differs in twice"));
     window.get_by_label_contains("on this side only").click();

@@ -44,6 +44,7 @@ fn a_step_and_a_pass_are_switched_off_and_on() {
     let (mut window, step) = at_sroa(folder.path());
     click(&mut window, "Switch step off");
     assert_eq!(skipped(&window), ["sroa"]);
+    click(&mut window, "Show the recipe and the findings");
     click(&mut window, &format!("Remove step {step}: sroa on twice"));
     assert!(skipped(&window).is_empty());
 

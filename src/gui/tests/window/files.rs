@@ -120,6 +120,7 @@ fn a_finding_leads_to_its_place() {
     assert_eq!((window.state().tab, window.state().session.selection.step), (Tab::Steps, Some(7)));
     assert!(says(&window, "the fix"));
 
+    click(&mut window, "Show the recipe and the findings");
     window.get_by_role_and_label(egui::accesskit::Role::Button, "warning: nowhere").click();
     settle(&mut window);
     assert_eq!(window.state().session.selection.object, None);

@@ -64,7 +64,7 @@ fn a_pass_is_dragged_to_a_site_that_fits_and_compare_shows_the_effect() {
     release(&mut window, at);
     assert_eq!(window.state().session.recipe.added_at("pipeline-start"), ["function(tally)"]);
     assert_eq!(window.state().tab, Tab::Compare);
-    assert!(says(&window, "larger"));
+    assert!(says(&window, "clear: 18 → 27 bytes"));
     assert!(says(&window, "createModuleToFunctionPassAdaptor(TallyPass())"));
 }
 

@@ -41,7 +41,7 @@ impl SiteEditor {
             let lines = registration(pipeline, site, &added.join(","));
             let copy = |ui: &mut Ui| widgets::copy_button(ui, "Copy", || lines.clone());
             action = widgets::sidebar_rows::heading(ui, "To register this in a plugin", copy).or(action);
-            widgets::code(ui, &text::printable(&lines));
+            widgets::unwrapped_code(ui, &text::printable(&lines));
         }
         let action = list_contents(ui, shown, pipeline, site).or(action);
         let edit = |recipe: &mut Recipe| {

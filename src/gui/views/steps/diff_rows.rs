@@ -162,8 +162,10 @@ pub struct RowPainter<'a> {
 
 impl RowPainter<'_> {
     fn line(&self, place: Rect, owner @ (_, side): (Option<usize>, Side), line: &Line) -> Option<Event> {
-        self.pen.paint(self.ui, place, self.offset, line);
-        let placed = Placed { pen: self.pen, line, place, offset: self.offset };
+        let skipped = self.pen.part.map_or(0, |part| self.pen.stretch(part, line).0);
+        let offset = self.offset + skipped as f32 * self.pen.advance;
+        self.pen.paint(self.ui, place, offset, line);
+        let placed = Placed { pen: self.pen, line, place, offset };
         placed.mark(self.ui, self.marks, self.index, owner);
         let part = self.pen.part.map_or(0, |part| part.index);
         let id = self.ui.scope_id().with((self.index, side, part));

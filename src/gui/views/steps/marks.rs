@@ -92,6 +92,12 @@ impl Placed<'_> {
     }
 
     fn outline(&self, ui: &Ui, columns: Range<usize>, colour: Color32, width: f32) {
+        // The rest of a wrapped line is on other rows.
+        let (start, length) = self.pen.part.map_or((0, usize::MAX), |part| self.pen.stretch(part, self.line));
+        let columns = columns.start.max(start)..columns.end.min(start + length);
+        if columns.is_empty() {
+            return;
+        }
         let x = |column: usize| self.left() - self.offset + column as f32 * self.pen.advance;
         let frame =
             Rect::from_x_y_ranges(x(columns.start) - 2.0..=x(columns.end) + 2.0, self.place.y_range());

@@ -145,7 +145,7 @@ impl Reader {
         let sight = rows.show(ui, area, |ui, on_screen, place, scrolled| {
             let (index, part, goes_on) = self.wrapping.at(on_screen);
             let pen = Pen { part: wraps.then_some(Part { index: part, columns, goes_on }), ..pen };
-            let offset = if wraps { (part * columns) as f32 * pen.advance } else { scrolled };
+            let offset = if wraps { 0.0 } else { scrolled };
             let selected =
                 self.selection.filter(|lines| lines.rows().contains(&index)).map(|lines| lines.side);
             let row = RowPainter { ui, pen, marks: &self.marks, index, place, offset, selected };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::diff_rows::{DiffRows, Item};
 use super::document::Document;
+use crate::gui::widgets::ir_line::Part;
 use crate::ir::diff::Row;
 use crate::ir::side::Side;
 
@@ -42,7 +43,7 @@ impl Wrapping {
         let mut end = 0;
         self.ends.clear();
         for item in &rows.items {
-            end += length(item).div_ceil(columns).clamp(1, MOST_PARTS);
+            end += Part::count(length(item), columns).clamp(1, MOST_PARTS);
             self.ends.push(end);
         }
     }
