@@ -3,6 +3,7 @@
 mod builds;
 mod cargo;
 mod cases;
+mod check;
 mod commands;
 mod growth;
 mod measure;
@@ -25,7 +26,7 @@ const SHOWN_STEPS: usize = 20;
 
 type Report = fn(&Path) -> Result<()>;
 
-const OTHERS: [(&str, Report); 7] = [
+const OTHERS: [(&str, Report); 10] = [
     (growth::NAME, growth::report),
     (commands::LUA, commands::report_lua),
     (commands::FIRST_USE, commands::report_first_use),
@@ -33,6 +34,9 @@ const OTHERS: [(&str, Report); 7] = [
     (source::NAME, source::report),
     (builds::FOLDERS, builds::report_folders),
     (builds::VERSIONS, builds::report_versions),
+    (check::CHECK, check::report_check),
+    (check::FAULTS, check::report_faults),
+    (check::REDUCE, check::report_reduce),
 ];
 
 struct Figures {

@@ -26,6 +26,7 @@ pub mod placement;
 pub mod profile;
 pub mod remarks;
 pub mod renumbering;
+pub mod slice;
 pub mod source;
 pub mod source_lines;
 pub mod span;

@@ -5,6 +5,7 @@ mod blame;
 mod build;
 mod cargo;
 mod cfg;
+mod check;
 mod compare;
 mod completions;
 #[cfg(feature = "gui")]
@@ -28,6 +29,7 @@ mod progress;
 mod project;
 mod recipe_flags;
 mod record;
+mod reduce;
 mod remarks;
 #[cfg(feature = "gui")]
 mod render;
@@ -50,6 +52,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::signals;
+use crate::experiment;
 use crate::llvm::plugin::child;
 use crate::llvm::toolchain::process::Ending;
 use crate::model::file;
@@ -103,6 +106,10 @@ enum Command {
     Extract(extract::Args),
     /// Find the first step after which a test fails
     Bisect(bisect::Args),
+    /// Find the steps that changed what a function computes, each with an input that shows it
+    Check(check::Args),
+    /// Write a small module that still shows a crash, invalid IR, a wrong step or a failing test
+    Reduce(reduce::Args),
     /// Print the time, runs and changes of each pass
     Profile(profile::Args),
     /// List the optimisation remarks of a trace, or the analyses that its steps computed and invalidated
@@ -137,6 +144,8 @@ enum Command {
     InstallDesktop(desktop::Args),
     #[command(name = child::COMMAND, hide = true)]
     OpenLibrary,
+    #[command(name = experiment::reduce::COMMAND, hide = true)]
+    TryReduction(reduce::TrialArgs),
     #[cfg(feature = "gui")]
     #[command(hide = true)]
     TimeFrames(time_frames::Args),
@@ -205,6 +214,9 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Show(args) => show::run(args, out),
         Command::Extract(args) => extract::run(args, out),
         Command::Bisect(args) => bisect::run(args, out),
+        Command::Check(args) => check::run(args, out),
+        Command::Reduce(args) => reduce::run(args, out),
+        Command::TryReduction(args) => reduce::run_trial(args),
         Command::Profile(args) => profile::run(args, out),
         Command::Remarks(args) => remarks::run(args, out),
         Command::History(args) => history::run(args, out),

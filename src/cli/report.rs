@@ -25,6 +25,9 @@ pub struct Args {
     /// Leave your source code out
     #[arg(long)]
     no_source: bool,
+    /// If the trace has a fault and was recorded elsewhere, run its plugins and options to reduce that
+    #[arg(long)]
+    trust: bool,
     /// The file to write; its name chooses the format
     #[arg(short, long, value_name = "FILE.html|FILE.md")]
     output: PathBuf,
@@ -39,6 +42,7 @@ pub fn run(args: Args) -> Result<Verdict> {
         step: args.step,
         baseline: args.baseline.as_deref().map(Runs::open).transpose()?,
         shows_source: !args.no_source,
+        trusted: args.trust,
     };
     let text = with_progress(|job| report::write(&request, format, job))?;
     write_file(&args.output, |out| Ok(out.write_all(text.as_bytes())?)).map(|()| Verdict::Fine)

@@ -163,7 +163,7 @@ pub fn named_passes(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
     Ok(found)
 }
 
-fn keep_named(trace: &Trace, steps: &mut Vec<u32>, kind: Kind, name: Option<&str>) -> Result<()> {
+pub fn keep_named(trace: &Trace, steps: &mut Vec<u32>, kind: Kind, name: Option<&str>) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
     let known = known_names(trace, kind);
     if !known.contains(name) {

@@ -57,7 +57,7 @@ impl Object {
 
     /// The sizes of the functions that it defines. Absent without a header.
     pub fn function_bytes(&self) -> Option<u64> {
-        let is_function = |info: u8| info & 0xf == object::elf::STT_FUNC;
+        let is_function = |info: u8| info & 0xf == object::elf::STT_FUNC.0;
         let functions = self.symbols.iter().filter(|symbol| symbol.defined && is_function(symbol.info));
         self.header.as_ref().map(|_| functions.fold(0, |sum: u64, symbol| sum.saturating_add(symbol.size)))
     }

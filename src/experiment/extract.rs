@@ -11,7 +11,7 @@ use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::ir::side::Side;
 use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::{toolchain, trust};
+use crate::llvm::trust;
 use crate::model::pipeline::UnitKind;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Phase, StepRef, Trace};
@@ -41,11 +41,7 @@ pub fn extract(
          the back end's input, and `llc -stop-before=PASS` writes the code before a later pass",
         trace.first_step_of(step.run_index)
     );
-    let text = if trace.recipe.keeps_all_ir() {
-        step.module_text(Side::Before)?
-    } else {
-        replay(trace, step, trusted, job)?
-    };
+    let text = module_before(trace, step, trusted, job)?;
     let text = match function {
         Some(function) => one_function(
             trace,
@@ -64,6 +60,14 @@ pub fn extract(
     })
 }
 
+pub(super) fn module_before(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<String> {
+    if trace.recipe.keeps_all_ir() {
+        step.module_text(Side::Before)
+    } else {
+        replay(trace, step, trusted, job)
+    }
+}
+
 /// `module` is the one before the step. Other functions become declarations, unless they are callees that are kept.
 pub fn one_function(
     trace: &Trace,
@@ -76,8 +80,7 @@ pub fn one_function(
     const LIMIT: Duration = Duration::from_secs(600);
     let is_defined = step.run.ir.is_defined(function, &step.versions, Side::Before);
     ensure!(is_defined, "{function} has no body before step {}", step.number);
-    // Never the trace's own prefix, whose programs could be anything.
-    let program = toolchain::named(&trace.llvm_major().to_string())?.tool("llvm-extract")?;
+    let program = trust::toolchain(trace)?.tool("llvm-extract")?;
     let scratch = Scratch::new()?;
     let input = scratch.file("module.ll");
     std::fs::write(&input, module)?;
@@ -104,14 +107,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
             step.number
         );
     };
-    let risks = trust::replay_risks(trace);
-    ensure!(
-        trusted || trust::is_trusted(&risks),
-        "this trace lacks some IR, so it has to be replayed, and it was not recorded here lately. \
-         That would use:\n  {}\n\
-         These can run any code with your rights. Add --trust if you trust whoever made the trace",
-        risks.iter().flat_map(trust::Risk::lines).collect::<Vec<_>>().join("\n  ")
-    );
+    trust::ensure_replay(trace, trusted, "this trace lacks some IR, so it has to be replayed")?;
     let scratch = Scratch::new()?;
     let input = scratch.file("module");
     std::fs::write(&input, module.contents.read()?)?;

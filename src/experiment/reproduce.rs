@@ -28,7 +28,13 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
             format!("A log has no pipeline text: put opt's name for {} in place of PASS.", step.pass().name);
         return Extracted { command: shell_line(&words), note: Some(note) };
     }
-    let (passes, note) = match pass_text(step) {
+    let (passes, note) = passes_of(step);
+    opt_command(trace, step, module, &passes, note)
+}
+
+/// The pipeline text that comes closest to the step's pass alone, and how it differs.
+pub fn passes_of(step: StepRef<'_>) -> (String, Option<String>) {
+    match pass_text(step) {
         Some(text) => {
             let is_wider = step.unit().kind != UnitKind::Module;
             (text, is_wider.then(|| "The pass runs on every function, not only on this step's.".into()))
@@ -43,8 +49,7 @@ pub fn command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {
             };
             (text.into(), Some(format!("Pipeline text has no name for {name}, so this runs {what}.")))
         }
-    };
-    opt_command(trace, step, module, &passes, note)
+    }
 }
 
 /// Runs the whole pipeline of the step's run.
@@ -69,6 +74,18 @@ fn opt_command(
         note = Some(note.map_or(advice.into(), |note: String| format!("{note} {advice}")));
     }
     let (version, prefix) = trace.llvm.clone().map(|llvm| (llvm.version, llvm.prefix)).unwrap_or_default();
+    let toolchain = Toolchain { version, major: trace.llvm_major(), prefix };
+    Extracted { command: shell_line(&opt_arguments(trace, step, &toolchain, module, passes)), note }
+}
+
+/// With the trace's plugins, options and target. It writes text to standard output.
+pub fn opt_arguments(
+    trace: &Trace,
+    step: StepRef<'_>,
+    toolchain: &Toolchain,
+    module: &Path,
+    passes: &str,
+) -> Vec<String> {
     let mut recipe = Recipe { mllvm: trace.recipe.mllvm.clone(), ..Recipe::default() };
     if step.run.is_legacy() || !trace.is_legacy() {
         *recipe.plugins_mut(step.run.is_legacy()) = trust::libraries(trace);
@@ -80,13 +97,11 @@ fn opt_command(
         passes,
         output: Output::Text(Path::new("/dev/stdout")),
     };
-    let program = prefix.join("bin/opt").display().to_string();
-    let mut arguments = Toolchain { version, major: trace.llvm_major(), prefix }
-        .opt_named(program, &recipe, request, None)
-        .arguments;
+    let program = toolchain.prefix.join("bin/opt").display().to_string();
+    let mut arguments = toolchain.opt_named(program, &recipe, request, None).arguments;
     // opt writes text to standard output unless it is told otherwise.
     arguments.truncate(arguments.len() - 2);
-    Extracted { command: shell_line(&arguments), note }
+    arguments
 }
 
 pub fn back_end_command(trace: &Trace, step: StepRef<'_>, module: &Path) -> Extracted {

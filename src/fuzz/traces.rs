@@ -121,6 +121,7 @@ fn a_sound_trace_is_refused_only_for_what_it_lacks() {
         ("v1-log: elf TRACE TRACE", "no objects"),
         ("v1-log: extract", "lacks the whole module"),
         ("v1-log: bisect", "lacks the whole module"),
+        ("v1-log: check", "a log does not hold"),
     ];
     let mut refusals = Vec::new();
     for fixture in FIXTURES {

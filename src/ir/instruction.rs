@@ -150,7 +150,7 @@ pub fn name_at(text: &str) -> &str {
 }
 
 /// Each name outside strings, with its offset.
-fn names(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub fn names(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {

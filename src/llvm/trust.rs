@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::base::text::one_line;
 use crate::llvm::toolchain::cache::cache_folder;
-use crate::llvm::toolchain::is_version;
+use crate::llvm::toolchain::{self, Toolchain, is_version};
 use crate::model::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
 use crate::model::trace::{Linkage, Phase, Trace};
 
@@ -88,11 +88,45 @@ pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
     })
 }
 
+/// Fails unless the user agrees to a replay, or has recorded the same here. `why` starts the message.
+pub fn ensure_replay(trace: &Trace, agrees: bool, why: &str) -> Result<()> {
+    let risks = replay_risks(trace);
+    ensure!(
+        agrees || is_trusted(&risks),
+        "{why}, and it was not recorded here lately. That would use:\n  {}\n\
+         These can run any code with your rights. Add --trust if you trust whoever made the trace",
+        risks.iter().flat_map(Risk::lines).join("\n  ")
+    );
+    Ok(())
+}
+
+fn installation_risks(trace: &Trace) -> Vec<Risk> {
+    risks(&Recipe {
+        llvm: trace.llvm.as_ref().map(|llvm| llvm.prefix.display().to_string()),
+        ..Recipe::default()
+    })
+}
+
+/// The trace's own LLVM if the user has recorded with that, else one of its version. A prefix's programs could be anything.
+pub fn toolchain(trace: &Trace) -> Result<Toolchain> {
+    let own = trace
+        .llvm
+        .as_ref()
+        .filter(|llvm| llvm.prefix.is_absolute() && is_trusted(&installation_risks(trace)));
+    let own = own.and_then(|llvm| toolchain::holding(&llvm.prefix).ok());
+    let own = own.filter(|found| found.major == trace.llvm_major() && found.has_headers());
+    own.map_or_else(|| toolchain::named(&trace.llvm_major().to_string()), Ok)
+}
+
 /// Notes that the user has just run this.
 pub fn remember(trace: &Trace) {
     // Only a command says which folder its relative paths start from.
     let of_command = trace.recipe.command.as_ref().map(|_| risks(&trace.recipe));
-    for risks in of_command.into_iter().chain([replay_risks(trace)]).filter(|risks| !risks.is_empty()) {
+    for risks in of_command
+        .into_iter()
+        .chain([replay_risks(trace), installation_risks(trace)])
+        .filter(|risks| !risks.is_empty())
+    {
         // A cache that cannot be written only means that passlens asks for consent.
         if let Ok((path, contents)) = receipt(&risks) {
             let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));

@@ -41,6 +41,7 @@ pub enum Code {
     OptionDropped,
     OptionUnknown,
     PassBrokeIr,
+    PassChangedBehavior,
     PassCrashed,
     PassFailed,
     PassUnreportedChange,

@@ -22,7 +22,7 @@ use crate::project::{Runs, functions};
 
 const STEPS: usize = 100;
 const ENTITIES: usize = 10;
-const REPRODUCER_LINES: usize = 5000;
+pub const REPRODUCER_LINES: usize = 5000;
 const REPRODUCER: &str = "reproducer.ll";
 
 /// The function that the user named, else the first that the step changed. Of several instances, the largest.

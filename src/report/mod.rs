@@ -1,6 +1,7 @@
 //! One file about a trace or a build, for someone who has no passlens.
 
 mod comparison;
+mod fault;
 mod function;
 mod html;
 mod markdown;
@@ -39,6 +40,8 @@ pub struct Request {
     /// The left side of a comparison.
     pub baseline: Option<Runs>,
     pub shows_source: bool,
+    /// Whether a fault of a stranger's trace may be reduced, which runs its plugins.
+    pub trusted: bool,
 }
 
 /// All text is plain. Only the writers know their formats' escapes.
@@ -86,6 +89,7 @@ pub fn write(request: &Request, format: Format, job: &Job) -> Result<String> {
     let overview = overview::Overview::read(request, job)?;
     let chosen = function::choose(request, &overview.build)?;
     let mut blocks = overview.blocks(request, chosen.map(|function| function.first()))?;
+    blocks.extend(fault::blocks(request, job)?);
     if let Some(baseline) = &request.baseline {
         blocks.extend(comparison::blocks(request, baseline, job)?);
     }

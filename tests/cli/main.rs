@@ -6,6 +6,7 @@ mod back_end;
 mod bisecting;
 mod builds;
 mod cfg;
+mod checking;
 mod comparing;
 mod debug_info;
 mod elf;
@@ -32,6 +33,7 @@ mod plugin_loading;
 mod profile;
 mod project;
 mod recording;
+mod reducing;
 mod refusals;
 #[cfg(feature = "gui")]
 mod render;

@@ -89,8 +89,7 @@ fn no_command_lets_a_poisoned_trace_reach_a_terminal_a_picture_or_a_shell() {
     }
     let help = sandbox.passlens(&["--help"]).ok().stdout;
     let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let others =
-        "cargo toolchains matrix record import plugin render schema completions install-desktop help";
+    let others = "cargo toolchains matrix place reduce record import plugin render schema completions install-desktop help";
     for name in
         listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next())
     {

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
+use crate::checking;
 use crate::exactness::{audit, audit_random_modules};
 use crate::sites::check_site_counts;
 use crate::support::{LLVMS, Outcome, Sandbox, field, list, plugin, prefix, riscv_pair, source_path};
@@ -95,6 +96,8 @@ macro_rules! each_llvm {
             check_site_counts($llvm, &["O0", "O2"]);
             check_plugin_and_lto($llvm);
             check_back_end($llvm);
+            checking::rules::check_pairs($llvm);
+            checking::check_own_pipeline($llvm);
         }
     )*};
 }

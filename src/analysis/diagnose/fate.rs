@@ -115,7 +115,10 @@ fn words(presence: &Presence, last: &Rung) -> (String, String) {
         (_, Stage::RightLlvm) => ("wrong LLVM", "not loaded: it was built for another LLVM".into()),
         (Some(Code::PassBrokeIr), _) => ("broke IR", format!("{ran}, and left invalid IR")),
         (Some(Code::PassCrashed), _) => ("stopped", "the process ended inside its pass".into()),
-        (_, Stage::IrChanged) => {
+        (Some(Code::PassChangedBehavior), _) => {
+            ("wrong", format!("{ran}, and changed what a function computes"))
+        }
+        (_, Stage::IrChanged | Stage::BehaviorKept) => {
             let changed = match (presence.first_change, totals.changed) {
                 (None, _) => "nothing".into(),
                 (_, 0) => "the IR".into(),

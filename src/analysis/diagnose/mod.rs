@@ -1,6 +1,7 @@
 //! Findings: what is wrong, why, and how to mend it. Each family has a file.
 
 pub mod abi;
+pub mod behavior;
 pub mod command;
 pub mod crash;
 pub mod fate;

@@ -5,7 +5,7 @@
 
 mod back_end;
 mod rewrite;
-mod tester;
+pub(super) mod tester;
 
 use std::time::Duration;
 

@@ -191,6 +191,11 @@ impl App {
             self.notices.fail(format!("{error:#}"));
         }
         self.session.poll();
+        match self.session.check_news.take() {
+            Some(Ok(summary)) => self.notices.confirm(summary),
+            Some(Err(error)) => self.notices.fail(format!("{error:#}")),
+            None => {}
+        }
         self.views.compare.other.update(&self.ctx, &self.session, self.tab == Tab::Compare);
         self.views.phases.folder = self.project.as_ref().and_then(ProjectView::runs);
         let lacks_llvm = self.missing_llvm().is_some();

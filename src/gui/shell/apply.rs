@@ -45,6 +45,7 @@ impl App {
             }
             Action::Run | Action::RunTrusted => session.run(),
             Action::Cancel => session.recording.iter_mut().for_each(|recording| recording.cancel()),
+            Action::Check(suspects) => session.check(suspects),
             Action::SetRecipe(recipe) if *recipe == session.recipe => {}
             Action::SetRecipe(recipe) if !session.allows(&recipe) => {
                 self.notices.fail(COMMAND_DECIDES.into())
@@ -176,7 +177,8 @@ impl App {
             return report;
         }
         let (runs, shown) = (Runs::Trace(self.session.trace.clone()), self.session.shown(self.tab));
-        let plain = Request { runs, function: None, step: None, baseline: None, shows_source: true };
+        let plain =
+            Request { runs, function: None, step: None, baseline: None, shows_source: true, trusted: false };
         match self.tab {
             Tab::Functions => Request { function: self.views.functions.selected(), ..plain },
             Tab::Compare => Request {

@@ -4,7 +4,7 @@ use egui::{Key, KeyboardShortcut, Modifiers, Ui};
 
 use super::app::App;
 use super::tabs::TABS;
-use crate::gui::state::action::{Action, Dialog, Purpose};
+use crate::gui::state::action::{Action, Dialog, Purpose, Suspects};
 use crate::gui::state::preferences::Part;
 use crate::gui::state::session::{Focus, Source};
 
@@ -95,6 +95,8 @@ pub fn all() -> Vec<Command> {
                 app.session.trace.step_count() > 0 && app.has_choices() && app.session.recording.is_none()
             })
             .group(),
+        Command::new(Run, "Check every step", Action::Check(Suspects::All))
+            .when(|app| app.session.trace.step_count() > 0 && app.session.shown(app.tab).can_check()),
         Command::new(Run, "Look for LLVM again", Action::FindToolchains).group(),
     ];
     let open_tab = |tab: &super::tabs::TabEntry| {

@@ -22,6 +22,8 @@ pub enum Action {
     /// Leaves a command for the list that it came from.
     ShowProject,
     Cancel,
+    /// Looks for steps that changed what a function computes.
+    Check(Suspects),
     /// Asks which files to use.
     Ask(Purpose),
     UseFiles(Purpose, Vec<PathBuf>),
@@ -99,6 +101,14 @@ impl Action {
         edit(&mut recipe);
         Self::SetRecipe(Box::new(recipe))
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Suspects {
+    All,
+    /// An index into the trace's plugins.
+    Plugin(usize),
+    Step(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use crate::model::pipeline::NodeId;
 use crate::model::recipe::Recipe;
+use crate::model::trace::check::Check;
 use crate::model::trace::{Phase, Run, Status, StepRef, Trace};
 use theme::Palette;
 use toolchains::Installed;
@@ -62,6 +63,8 @@ pub struct Shown<'a> {
     pub installed: &'a [Installed],
     /// Whether the user chose the recipe or agreed to it, so that experiments may run it.
     pub may_run: bool,
+    /// Whether a recording or a check goes on.
+    pub is_busy: bool,
     pub selection: Selection,
     pub tab: Tab,
     pub palette: &'static Palette,
@@ -92,6 +95,14 @@ impl<'a> Shown<'a> {
 
     pub fn is_log(&self) -> bool {
         self.trace.log.is_some()
+    }
+
+    pub fn can_check(&self) -> bool {
+        !self.is_busy && !self.is_log() && self.trace.recipe.keeps_all_ir()
+    }
+
+    pub fn is_wrong(&self, step: u32) -> bool {
+        self.trace.checks.get(&step).is_some_and(Check::is_wrong)
     }
 
     /// Whether the user chooses plugins and targets. A build command and a log bring their own.

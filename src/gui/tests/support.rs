@@ -37,6 +37,7 @@ pub fn bench<View: Default + 'static>(
             recipe,
             installed: &[],
             may_run: false,
+            is_busy: false,
             selection: *selection,
             tab,
             palette,

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::ffi::{CStr, c_char};
 use std::fs;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -63,10 +63,10 @@ pub fn open(request: &Request, limit: Duration, job: &Job) -> Result<(Option<Ans
     Ok((answer, finished))
 }
 
-fn own_program() -> Result<String> {
-    // This name still works after an upgrade has replaced the file.
-    let running = Path::new("/proc/self/exe");
-    let program = if running.exists() { running.into() } else { std::env::current_exe()? };
+pub fn own_program() -> Result<String> {
+    // This name still works after an upgrade has replaced the file, and in any process.
+    let running = PathBuf::from(format!("/proc/{}/exe", std::process::id()));
+    let program = if running.exists() { running } else { std::env::current_exe()? };
     Ok(program.to_string_lossy().into_owned())
 }
 

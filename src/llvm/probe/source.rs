@@ -6,12 +6,8 @@ use anyhow::Result;
 
 use crate::base::job::Job;
 use crate::llvm::toolchain::Toolchain;
-use crate::llvm::toolchain::build::{self, Part, PluginSource};
+use crate::llvm::toolchain::build::{self, Part, PluginSource, embed};
 use crate::model::recipe::Recipe;
-
-macro_rules! embed {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
-}
 
 const FILES: &[(&str, &str)] = embed![
     "BackEnd.cpp",

@@ -28,6 +28,12 @@ pub struct PluginSource<'a> {
     pub parts: &'a [Part],
 }
 
+/// The `files` of a [`PluginSource`], from the folder `cpp` beside the caller.
+macro_rules! embed {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("cpp/", $name)))),*] };
+}
+pub(crate) use embed;
+
 #[derive(Clone, Copy, Hash)]
 pub struct Part {
     pub file: &'static str,

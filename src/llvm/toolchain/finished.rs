@@ -79,10 +79,15 @@ impl Finished {
     /// Standard output, if the program succeeded; else its messages as an error.
     pub fn into_output(self) -> Result<String> {
         match self.ending {
-            Ending::Exited(0) => read_part(&self.output, 0, self.output.metadata()?.len()),
+            Ending::Exited(0) => self.whole_output(),
             Ending::Cancelled => Err(Cancelled.into()),
             _ => bail!("{}", self.failure()),
         }
+    }
+
+    /// All of standard output, however the program ended.
+    pub fn whole_output(&self) -> Result<String> {
+        read_part(&self.output, 0, self.output.metadata()?.len())
     }
 
     /// All of standard error.

@@ -1,5 +1,6 @@
 //! What was observed: runs, steps, IR versions and objects. A trace is plain data.
 
+pub mod check;
 pub mod coverage;
 pub mod log;
 mod merge;
@@ -9,6 +10,7 @@ pub mod source;
 mod totals;
 pub mod work;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -43,6 +45,9 @@ pub struct Trace {
     pub runs: Vec<Run>,
     pub objects: Vec<Object>,
     pub findings: Vec<Finding>,
+    /// What `check` found, by the number of the step.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub checks: BTreeMap<u32, check::Check>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -21,9 +21,10 @@ impl LadderBuilder<'_> {
         for next in [Self::callbacks, Self::site, Self::inserted, Self::ran, Self::changed] {
             rungs.push(next(self));
             if rungs.last().is_some_and(|rung| rung.state != State::Passed) {
-                break;
+                return rungs;
             }
         }
+        rungs.extend(self.behavior());
         rungs
     }
 

@@ -1,4 +1,4 @@
-//! The rungs that a plugin climbs, from its file to a change in the IR.
+//! The rungs that a plugin climbs, from its file to a sound change in the IR.
 
 mod builder;
 mod running;
@@ -23,10 +23,11 @@ pub enum Stage {
     PassInserted,
     PassRan,
     IrChanged,
+    BehaviorKept,
 }
 
 impl Stage {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::FileFound,
         Self::LibraryLoads,
         Self::EntryPoint,
@@ -36,6 +37,7 @@ impl Stage {
         Self::PassInserted,
         Self::PassRan,
         Self::IrChanged,
+        Self::BehaviorKept,
     ];
 
     pub fn title(self) -> &'static str {
@@ -49,6 +51,7 @@ impl Stage {
             Self::PassInserted => "Pass inserted",
             Self::PassRan => "Pass ran",
             Self::IrChanged => "IR changed",
+            Self::BehaviorKept => "Behaviour kept",
         }
     }
 

@@ -1,10 +1,11 @@
-//! The last two rungs: whether the pass ran, and whether it changed the IR.
+//! The last rungs: whether the pass ran, whether it changed the IR, and whether that kept the behaviour.
 
 use itertools::Itertools;
 
 use super::{LadderBuilder, NAMED_PASSES, Rung, Stage, State};
+use crate::analysis::diagnose::behavior::{NO_PROOF, Summary};
 use crate::analysis::diagnose::passes;
-use crate::analysis::diagnose::presence::{Presence, Spot};
+use crate::analysis::diagnose::presence::{Presence, Spot, owns};
 use crate::base::text::{count, duration, list_some, number};
 use crate::model::code::Code;
 use crate::model::finding::Place;
@@ -81,6 +82,25 @@ impl LadderBuilder<'_> {
             ),
         };
         Rung::new(Stage::PassRan, state, detail).at(passes.first().map(Spot::place))
+    }
+
+    /// There is none until one of its steps has been checked.
+    pub(super) fn behavior(&self) -> Option<Rung> {
+        let (stage, Presence { trace, plugin, .. }) = (Stage::BehaviorKept, self.presence);
+        if let Some(wrong) = self.finding(Code::PassChangedBehavior) {
+            return Some(Rung::of_finding(stage, wrong));
+        }
+        let own = trace
+            .checks
+            .iter()
+            .filter(|(number, _)| trace.step(**number).is_some_and(|step| owns(plugin, step.origin())));
+        let summary = Summary::of(own.map(|(&number, check)| (Some(number), check)));
+        let unchecked = self.presence.totals.changed.saturating_sub(summary.total());
+        let state = if summary.checked > 0 && unchecked == 0 { State::Passed } else { State::Unknown };
+        let rest =
+            if unchecked > 0 { format!(" {} more had no check.", number(unchecked)) } else { String::new() };
+        (summary.total() > 0)
+            .then(|| Rung::new(stage, state, format!("{}{rest} {NO_PROOF}", summary.sentence("step"))))
     }
 
     pub(super) fn changed(&self) -> Rung {

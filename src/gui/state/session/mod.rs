@@ -1,6 +1,7 @@
 //! The recipe, the trace on screen, and the recording that leads from one to the other.
 
 mod bookmark;
+mod check;
 mod example;
 mod log;
 mod recording;
@@ -64,6 +65,8 @@ pub struct Session {
     pub brought_risks: Vec<Risk>,
     /// Whether the trace is the bundled one, and only stands in for the result of the recipe.
     pub is_stand_in: bool,
+    /// What the last check found, until it has been told.
+    pub check_news: Option<Result<String>>,
     /// Whether the trace was recorded in this window.
     is_trace_own: bool,
     example: Option<ExampleInUse>,
@@ -88,6 +91,7 @@ impl Session {
             recipe,
             installed: &[],
             may_run: self.source == Source::User && !self.is_stand_in,
+            is_busy: self.recording.is_some(),
             selection: *selection,
             tab,
             palette,
@@ -237,6 +241,7 @@ impl Session {
                 }
                 self.run();
             }
+            Ok(Product::Checked(result)) if !recording.is_cancelled => self.show_checked(result),
             Err(error) if !recording.is_cancelled => self.failure = Some(format!("{error:#}")),
             _ => {}
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::check::Checked;
 use crate::base::job::{Job, Progress};
 use crate::gui::state::jobs::Task;
 use crate::model::recipe::Recipe;
@@ -16,6 +17,7 @@ pub enum Product {
     Trace(Box<Trace>),
     /// An example's recipe, with its plugin built.
     Example(Box<Recipe>),
+    Checked(Result<Checked>),
 }
 
 /// Only the newest of each is kept, so a hidden window holds no queue of snapshots.

@@ -1,6 +1,7 @@
 //! Drives the whole window as a user does.
 
 mod back_end;
+mod checking;
 mod comparing;
 mod debugging;
 mod experiments;

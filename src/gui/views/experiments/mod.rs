@@ -1,6 +1,7 @@
-//! Experiments: switching passes and steps off, extracting a module, and bisecting.
+//! Experiments: switching passes and steps off, extracting a module, bisecting and checking.
 
 mod bisect;
+mod check;
 mod extract;
 mod work;
 
@@ -12,6 +13,7 @@ use crate::gui::widgets;
 use crate::model::pipeline::NodeKind;
 use crate::model::trace::{Outcome, Phase, StepRef};
 pub use bisect::BisectDialog;
+pub use check::{check_button, check_section};
 pub use extract::ExtractDialog;
 pub use work::Work;
 

@@ -6,9 +6,10 @@ use super::{column, fix_button};
 use crate::analysis::diagnose::fate::Fate;
 use crate::analysis::diagnose::ladder::{Rung, Stage, State};
 use crate::base::text;
-use crate::gui::state::action::Action;
+use crate::gui::state::action::{Action, Suspects};
 use crate::gui::state::wording::for_window;
 use crate::gui::state::{Shown, theme};
+use crate::gui::views::experiments::check_button;
 use crate::gui::widgets;
 use crate::model::finding::{Finding, Place, Severity};
 
@@ -17,7 +18,7 @@ const RAIL_WIDTH: f32 = 26.0;
 const TITLE_WIDTH: f32 = 156.0;
 const ROW_GAP: f32 = 5.0;
 
-pub fn show(ui: &mut Ui, fate: &Fate, shown: &Shown) -> Option<Action> {
+pub fn show(ui: &mut Ui, plugin: usize, fate: &Fate, shown: &Shown) -> Option<Action> {
     let palette = shown.palette;
     let mut action = None;
     let mut above: Option<Pos2> = None;
@@ -30,7 +31,12 @@ pub fn show(ui: &mut Ui, fate: &Fate, shown: &Shown) -> Option<Action> {
             None => palette.strong_border,
         };
         let centre = ui.cursor().left_top() + vec2(RADIUS, RADIUS);
-        action = action.or(row(ui, stage, rung, colour, shown));
+        let is_next = |last: &Rung| match last.stage {
+            Stage::IrChanged => last.state == State::Passed,
+            _ => last.stage == stage && last.state == State::Unknown,
+        };
+        let offers_check = stage == Stage::BehaviorKept && fate.ladder.last().is_some_and(is_next);
+        action = action.or(row(ui, stage, rung, colour, offers_check.then_some(plugin), shown));
         if let Some(above) = above {
             let ends = [above + vec2(0.0, RADIUS + 1.0), centre - vec2(0.0, RADIUS + 1.0)];
             ui.painter().line_segment(ends, (2.0, if rung.is_some() { colour } else { palette.border }));
@@ -47,7 +53,15 @@ pub fn show(ui: &mut Ui, fate: &Fate, shown: &Shown) -> Option<Action> {
     action
 }
 
-fn row(ui: &mut Ui, stage: Stage, rung: Option<&Rung>, colour: Color32, shown: &Shown) -> Option<Action> {
+/// `to_check` is the plugin, if this row offers to check it.
+fn row(
+    ui: &mut Ui,
+    stage: Stage,
+    rung: Option<&Rung>,
+    colour: Color32,
+    to_check: Option<usize>,
+    shown: &Shown,
+) -> Option<Action> {
     let title = RichText::new(stage.title());
     let title = match rung.map(|rung| rung.state) {
         None => title.color(shown.palette.faint),
@@ -58,11 +72,15 @@ fn row(ui: &mut Ui, stage: Stage, rung: Option<&Rung>, colour: Color32, shown: &
     let line = ui.horizontal_top(|ui| {
         ui.add_space(RAIL_WIDTH);
         column(ui, TITLE_WIDTH, |ui| ui.label(title));
-        let rung = rung.filter(|_| finding.is_none())?;
+        let rung = rung.filter(|_| finding.is_none());
         column(ui, ui.available_width(), |ui| {
-            let detail = RichText::new(for_window(&rung.detail));
-            ui.add(Label::new(if rung.state == State::Failed { detail } else { detail.weak() }).wrap());
-            link(ui, rung.place, stage)
+            let went = rung.and_then(|rung| {
+                let detail = RichText::new(for_window(&rung.detail));
+                ui.add(Label::new(if rung.state == State::Failed { detail } else { detail.weak() }).wrap());
+                link(ui, rung.place, stage)
+            });
+            went.or(to_check
+                .and_then(|plugin| check_button(ui, shown, "Check its steps", Suspects::Plugin(plugin))))
         })
     });
     let boxed = finding.zip(rung).and_then(|(finding, rung)| {

@@ -113,7 +113,7 @@ impl Card<'_> {
     fn body(&self, ui: &mut Ui, options: &mut facts::OptionEditor) -> Option<Action> {
         let width = ui.available_width();
         if width < TWO_COLUMNS {
-            return ladder::show(ui, self.fate, self.shown).or(facts::show(
+            return ladder::show(ui, self.index, self.fate, self.shown).or(facts::show(
                 ui,
                 self.plugin,
                 options,
@@ -122,7 +122,7 @@ impl Card<'_> {
         }
         let columns = ui.horizontal_top(|ui| {
             let ladder_width = width - FACTS_WIDTH - COLUMN_GAP - 2.0 * ui.spacing().item_spacing.x;
-            let left = column(ui, ladder_width, |ui| ladder::show(ui, self.fate, self.shown));
+            let left = column(ui, ladder_width, |ui| ladder::show(ui, self.index, self.fate, self.shown));
             ui.add_space(COLUMN_GAP);
             left.or(column(ui, FACTS_WIDTH, |ui| facts::show(ui, self.plugin, options, self.shown)))
         });

@@ -59,7 +59,7 @@ impl Pages {
     pub fn report(&self, runs: Runs) -> Request {
         let function = self.functions.selected().filter(|_| self.page == Page::Functions);
         let baseline = self.baseline.clone().filter(|_| self.page == Page::Compare).map(Runs::Folder);
-        Request { runs, function, step: None, baseline, shows_source: true }
+        Request { runs, function, step: None, baseline, shows_source: true, trusted: false }
     }
 
     /// Any page but that of the commands.

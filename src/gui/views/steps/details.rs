@@ -32,6 +32,9 @@ pub fn show(
     widgets::title(ui, &printable(&step.pass().name));
     ui.horizontal_wrapped(|ui| {
         widgets::badge(ui, step.outcome.name(), shown.palette.outcome(step.outcome));
+        if shown.is_wrong(step.number) {
+            widgets::badge(ui, "wrong", shown.palette.error);
+        }
         widgets::origin_badge(ui, step.origin());
     });
     // A back end's pass makes no such claim, and its printer changes the assembly alone.
@@ -42,6 +45,7 @@ pub fn show(
         );
     }
     let mut action = experiments::crash_button(ui, step);
+    action = experiments::check_section(ui, shown, step).or(action);
     if let Some(output) = step.output() {
         widgets::section(ui, "It printed");
         let area =

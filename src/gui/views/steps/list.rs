@@ -5,7 +5,7 @@ use egui::{Align, Color32, FontId, Rect, ScrollArea, Sense, Ui, vec2};
 use crate::base::text::number;
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
-use crate::gui::state::theme::{self, Palette};
+use crate::gui::state::theme;
 use crate::gui::widgets::rows::{cell, list_row};
 use crate::gui::widgets::scroll::Rows;
 use crate::model::trace::{Outcome, StepRef};
@@ -68,13 +68,13 @@ impl StepList {
 fn row(ui: &Ui, shown: &Shown, step: StepRef, place: Rect) -> bool {
     let palette = shown.palette;
     let is_selected = shown.selection.step == Some(step.number);
-    let label = || format!("Step {}: {}, {}", step.number, step.title(), step.outcome.name());
+    let label = || format!("Step {}: {}, {}", step.number, step.title(), outcome(step, shown).0);
     let response = list_row(ui, place, step.number as usize, Sense::CLICK, is_selected, label);
     if step.index == 0 && step.run_index > 0 {
         ui.painter().hline(place.x_range(), place.top(), (1.0, palette.strong_border));
     }
     for (index, ((text, colour), (place, align))) in
-        cells(step, palette).iter().zip(columns(place, shown)).enumerate()
+        cells(step, shown).iter().zip(columns(place, shown)).enumerate()
     {
         let is_bold = HEADINGS[index] == "Pass" && step.outcome == Outcome::Changed;
         let font = if is_bold { theme::bold(12.0) } else { FontId::proportional(12.0) };
@@ -94,16 +94,22 @@ fn row(ui: &Ui, shown: &Shown, step: StepRef, place: Rect) -> bool {
     response.clicked()
 }
 
-fn cells(step: StepRef, palette: &Palette) -> [(String, Color32); 7] {
+fn outcome(step: StepRef, shown: &Shown) -> (&'static str, Color32) {
+    match shown.is_wrong(step.number) {
+        true => ("wrong", shown.palette.error),
+        false => (step.outcome.name(), shown.palette.outcome(step.outcome)),
+    }
+}
+
+fn cells(step: StepRef, shown: &Shown) -> [(String, Color32); 7] {
+    let palette = shown.palette;
+    let (outcome, outcome_ink) = outcome(step, shown);
     let ink = if step.outcome == Outcome::Unchanged { palette.weak } else { palette.text };
     let origin = step.origin();
     let origin_ink = if !origin.kind.is_added() { palette.faint } else { palette.origin(origin.kind) };
     [
         (number(step.number), palette.faint),
-        (
-            format!("{}{}", step.outcome.name(), if step.output().is_some() { " ✎" } else { "" }),
-            palette.outcome(step.outcome),
-        ),
+        (format!("{outcome}{}", if step.output().is_some() { " ✎" } else { "" }), outcome_ink),
         (step.pass().name.clone(), if !origin.kind.is_added() { ink } else { origin_ink }),
         (origin.name.clone(), origin_ink),
         (step.unit_name(), ink),

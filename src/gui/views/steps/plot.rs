@@ -5,6 +5,7 @@ use egui::{Color32, Mesh, Painter, Rangef, Rect};
 use crate::analysis::navigate::Matches;
 use crate::gui::state::theme::Palette;
 use crate::model::pipeline::OriginKind;
+use crate::model::trace::check::Check;
 use crate::model::trace::{Outcome, Trace};
 
 /// About one for each pixel of a wide window.
@@ -18,7 +19,8 @@ struct Bar {
     instructions: u32,
     changes: u32,
     matches: bool,
-    crashed: bool,
+    /// Whether a step crashed, or was found wrong.
+    is_faulty: bool,
     /// Who added a pass here, if not LLVM. A plugin outranks the others.
     origin: Option<OriginKind>,
 }
@@ -37,7 +39,8 @@ impl Plot {
         for step in trace.steps() {
             let bar = &mut bars[index(step.number)];
             bar.instructions = bar.instructions.max(step.module_instructions);
-            bar.crashed |= step.outcome == Outcome::Crashed;
+            bar.is_faulty |= step.outcome == Outcome::Crashed
+                || trace.checks.get(&step.number).is_some_and(Check::is_wrong);
             if step.origin().kind.is_added() && bar.origin != Some(OriginKind::Plugin) {
                 bar.origin = Some(step.origin().kind);
             }
@@ -81,7 +84,7 @@ impl Plot {
             if let Some(origin) = bar.origin {
                 fill(place.top(), MARK_HEIGHT, 2.0, palette.origin(origin));
             }
-            if bar.crashed {
+            if bar.is_faulty {
                 fill(place.top(), place.height(), 2.0, palette.error);
             }
         }

@@ -112,7 +112,7 @@ fn scrubber(ui: &mut Ui, shown: &Shown, found: &Found, hits: &[u32]) -> Option<u
             ui.weak(printable(&step.run.title()));
         }
         ui.weak(format!("{} in the module", count(step.module_instructions, "instruction")));
-        ui.small("Marks below: changes. Marks above: passes of plugins, the target and options. Dots: breakpoints.");
+        ui.small("Marks below: changes. Marks above: passes of plugins, the target and options. Dots: breakpoints. Red lines: crashed or wrong steps.");
     });
     Some(step.number).filter(|&number| is_chosen && shown.selection.step != Some(number))
 }

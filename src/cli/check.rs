@@ -1,0 +1,159 @@
+//! `passlens check`
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::output::{self, Terminal, Verdict, check_trace_output};
+use super::steps::{keep_named, named_functions};
+use crate::analysis::breakpoints::Kind;
+use crate::analysis::diagnose::behavior::{self, NO_PROOF, Summary, Wrong};
+use crate::analysis::navigate::{Filter, Matches};
+use crate::base::text::{count, number};
+use crate::experiment;
+use crate::llvm::toolchain;
+use crate::model::code::Code;
+use crate::model::file;
+use crate::model::finding::Finding;
+use crate::model::trace::Trace;
+use crate::record::file_kind::FileKind;
+
+const LISTED_WRONG: usize = 20;
+const LISTED_REASONS: usize = 8;
+const ALWAYS_LEFT_OUT: [&str; 2] = [
+    "Calls that leave the module write no memory, and return values that the input chooses.",
+    "Exceptions, threads and runs of more than 4,000 instructions were not tried.",
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace, or the module before a change
+    #[arg(value_name = "TRACE|BEFORE.ll")]
+    first: PathBuf,
+    /// The module after the change
+    #[arg(value_name = "AFTER.ll")]
+    after: Option<PathBuf>,
+    /// Only this function; mangled or demangled
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
+    /// Only the steps of this plugin, or of another origin
+    #[arg(long, value_name = "NAME", conflicts_with = "after")]
+    origin: Option<String>,
+    /// Only this step, on many more inputs
+    #[arg(long, value_name = "N", conflicts_with = "after")]
+    step: Option<u32>,
+    /// For two modules: the LLVM whose rules hold, as a version or a folder; by default the newest
+    #[arg(long, value_name = "VERSION|PREFIX", requires = "after")]
+    llvm: Option<String>,
+    /// Also write the trace with the results, for the window, `explain`, `reduce` and `report`
+    #[arg(short, long, value_name = "TRACE", conflicts_with = "after")]
+    output: Option<PathBuf>,
+    /// Print only JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    if let Some(after) = &args.after {
+        return two_modules(&args, after, out);
+    }
+    let is_module = matches!(FileKind::of(&args.first)?, FileKind::Ir | FileKind::Bitcode);
+    ensure!(
+        !is_module || file::open(&args.first).is_ok(),
+        "{} is no trace: check takes a trace, or a module before and a module after a change",
+        args.first.display()
+    );
+    args.output.iter().try_for_each(|path| check_trace_output(path, &[&args.first]))?;
+    let mut trace = file::open(&args.first)?;
+    let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
+    let filter = Filter { functions: functions.clone(), passes: None, node: None, changed_only: true };
+    let mut steps = Matches::new(&trace, &filter).steps;
+    keep_named(&trace, &mut steps, Kind::Origin, args.origin.as_deref())?;
+    if let Some(number) = args.step {
+        trace.numbered_step(number)?;
+        steps.retain(|&step| step == number);
+    }
+    let checks = output::with_progress(|job| experiment::check(&trace, &steps, functions.as_ref(), job))?;
+    let back_end = steps
+        .iter()
+        .filter_map(|&number| trace.step(number))
+        .filter(|&step| !experiment::can_check(step))
+        .count();
+    let gap = (back_end > 0)
+        .then(|| format!("{} of the back end, whose machine code is not run.", count(back_end, "step")));
+    let summary = Summary::of(checks.iter().map(|(&step, check)| (Some(step), check)));
+    let verdict = print(&summary, Some(&trace), gap, &behavior::findings(&trace, &checks), args.json, out)?;
+    if let Some(path) = &args.output {
+        trace.add_checks(checks);
+        output::save(&trace, path)?;
+    }
+    Ok(verdict)
+}
+
+fn two_modules(args: &Args, after: &Path, out: &mut Terminal) -> Result<Verdict> {
+    let toolchain = args.llvm.as_deref().map_or_else(|| toolchain::newest(|_| true), toolchain::named)?;
+    let checks = output::with_progress(|job| {
+        experiment::check_modules([&args.first, after], args.function.as_deref(), &toolchain, job)
+    })?;
+    let gap = args.function.is_none().then(|| {
+        "Only the visible functions that both modules define were run, if they can reach a difference.".into()
+    });
+    print(&Summary::of(checks.iter().map(|check| (None, check))), None, gap, &[], args.json, out)
+}
+
+fn print(
+    summary: &Summary,
+    trace: Option<&Trace>,
+    gap: Option<String>,
+    findings: &[Finding],
+    as_json: bool,
+    out: &mut Terminal,
+) -> Result<Verdict> {
+    let verdict = if summary.wrong.is_empty() { Verdict::Fine } else { Verdict::Faulty };
+    let of_runs = [NO_PROOF].into_iter().chain(ALWAYS_LEFT_OUT).filter(|_| summary.total() > 0);
+    let not_covered = of_runs.map(String::from).chain(gap).collect_vec();
+    if as_json {
+        let mut answer = json!(summary);
+        (answer["not_covered"], answer["findings"]) = (json!(not_covered), json!(findings));
+        return out.json(&answer).map(|()| verdict);
+    }
+    for Wrong { step, example } in summary.wrong.iter().take(LISTED_WRONG) {
+        let step = trace.zip(*step).and_then(|(trace, number)| trace.step(number));
+        let place =
+            step.map(|step| format!(" in step {}, {}", step.number, step.pass().name)).unwrap_or_default();
+        out.heading(&format!("error[{}]{place}: {}", Code::PassChangedBehavior, example.headline()))?;
+        example.facts().iter().try_for_each(|(name, text)| out.line(&format!("  {name:<14}  {text}")))?;
+        out.line("")?;
+    }
+    if summary.wrong.len() > LISTED_WRONG {
+        out.line(&format!("--json lists {} more.", number(summary.wrong.len() - LISTED_WRONG)))?;
+    }
+    out.heading(&summary.sentence(if trace.is_some() { "changing step" } else { "changed function" }))?;
+    if summary.changed_blocks > 0 {
+        let blocks = count(summary.changed_blocks, "changed block");
+        out.line(&format!(
+            "In the checked ones, inputs reached {} of {blocks}.",
+            number(summary.reached_blocks)
+        ))?;
+    }
+    for (title, reasons) in
+        [("inconclusive", &summary.inconclusive_reasons), ("not supported", &summary.unsupported_features)]
+    {
+        for (reason, times) in
+            reasons.iter().sorted_by_key(|(_, times)| Reverse(**times)).take(LISTED_REASONS)
+        {
+            out.line(&format!("{:>7} {title}: {reason}", number(*times)))?;
+        }
+        if reasons.len() > LISTED_REASONS {
+            out.line(&format!(
+                "{:7} --json lists {}.",
+                "",
+                count(reasons.len() - LISTED_REASONS, "other cause")
+            ))?;
+        }
+    }
+    out.not_covered(&not_covered).map(|()| verdict)
+}

@@ -1,0 +1,106 @@
+//! Turns a crash, invalid IR, a wrong step or a failing test into a small module that shows the same fault.
+
+mod driver;
+mod fault;
+mod start;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::bisect::tester::PLACEHOLDER;
+use super::reproduce;
+use crate::base::job::Job;
+use crate::base::text::shell_line;
+use crate::llvm::trust;
+use crate::model::trace::Trace;
+use crate::model::trace::check::Counterexample;
+pub use driver::{COMMAND, try_candidate};
+use fault::Fault;
+use start::Start;
+pub use start::known_fault;
+
+#[derive(Default)]
+pub struct Request<'a> {
+    pub step: Option<u32>,
+    /// As `bisect` takes it, or empty.
+    pub test: &'a [String],
+    /// Whether the user agrees to run the plugins and options of a stranger's trace.
+    pub trusted: bool,
+}
+
+#[derive(Serialize)]
+pub struct Reduction {
+    pub step: u32,
+    /// `crash`, `invalid-ir`, `wrong` or `test`.
+    pub fault: &'static str,
+    pub description: String,
+    #[serde(skip)]
+    pub module: String,
+    pub lines_before: usize,
+    pub lines: usize,
+    pub command: String,
+    pub counterexample: Option<Counterexample>,
+    /// False if it was stopped, and the module is only the smallest so far.
+    pub complete: bool,
+    pub not_covered: Vec<String>,
+}
+
+/// `path` is where the module is to go, for the command. Once it has begun to shrink, cancelling still gives a result.
+pub fn reduce(trace: &Trace, request: &Request, path: &Path, job: &Job) -> Result<Reduction> {
+    ensure!(trace.log.is_none(), "a log does not tell how to run its passes again: record the compile");
+    ensure!(trace.step_count() > 0, "this trace has no steps");
+    trust::ensure_replay(trace, request.trusted, "reducing runs this trace's passes again")?;
+    let toolchain = trust::toolchain(trace)?;
+    let program = toolchain.tool("llvm-reduce")?;
+    let Start { step, module, lines_before, passes, mut trial, symptom } =
+        start::find(trace, request, &toolchain, job)?;
+    if let Fault::Wrong { seed, .. } = &mut trial.fault {
+        seed.clone_from(&symptom.seed);
+    }
+    let (first_description, first_example) = (symptom.description.clone(), symptom.counterexample.clone());
+    let (module, finished) = driver::shrink(program, trial.clone(), symptom, &module, job)?;
+    // The input and the instructions are those of the small module.
+    let last = if first_example.is_some() { trial.symptom(&module, &Job::silent())? } else { None };
+    let (description, counterexample) =
+        last.map_or((first_description, None), |last| (last.description, last.counterexample));
+    let mut not_covered = Vec::new();
+    if !finished.ending.is_success() {
+        not_covered
+            .push(format!("llvm-reduce {}, so the module may be larger than it need be.", finished.ending));
+    }
+    let mut command = shell_line(&reproduce::opt_arguments(trace, step, &toolchain, path, &passes));
+    let fault = match &trial.fault {
+        Fault::Crash => "crash",
+        Fault::InvalidIr(_) => "invalid-ir",
+        Fault::Wrong { .. } => "wrong",
+        Fault::BreaksTest { .. } => {
+            not_covered.push("Undefined behaviour was looked for only in the first 4,000 instructions that each function runs.".into());
+            "test"
+        }
+        Fault::FailsTest(test) => {
+            let words: Vec<String> =
+                test.iter().map(|word| word.replace(PLACEHOLDER, &path.to_string_lossy())).collect();
+            command = shell_line(&words);
+            not_covered.push(
+                "The test fails before the pass runs. Only its exit status tells that the fault is the same."
+                    .into(),
+            );
+            "test"
+        }
+    };
+    let (step, lines, complete) = (step.number, module.lines().count(), !finished.was_interrupted());
+    Ok(Reduction {
+        step,
+        fault,
+        description,
+        module,
+        lines_before,
+        lines,
+        command,
+        counterexample,
+        complete,
+        not_covered,
+    })
+}

@@ -1,0 +1,140 @@
+// Runs one function of one side on one input. It calls nothing for the IR, and touches no memory but its own tables.
+// The headers beside this one each define a group of its members.
+#pragma once
+
+#include "Input.h"
+#include "Record.h"
+
+namespace INTERPRETER_NAMESPACE {
+class Machine {
+public:
+  Machine(Program &Code, Input &Given, uint64_t StepLimit, size_t CallLimit)
+      : Code(Code), Given(Given), Space(Given.Space), StepLimit(StepLimit), CallLimit(CallLimit) {}
+
+  // The arguments are chosen for Model, the function on the side before.
+  void run(const Function &F, const Function &Model);
+
+  const Object &objectOf(ObjectId Id) const {
+    static const Object None;
+    if (Id >= Space.FirstLocal)
+      return Id - Space.FirstLocal < Locals.size() ? Locals[Id - Space.FirstLocal] : None;
+    if (Id >= Given.FirstId)
+      return Id - Given.FirstId < Given.Objects.size() ? Given.Objects[Id - Given.FirstId] : None;
+    return Id < Code.Globals.size() ? Code.Globals[Id] : None;
+  }
+
+  // What a byte held when the run began.
+  Byte initial(uint64_t Address);
+  // A lazy byte is chosen now, if nothing has read it yet.
+  Byte settled(Byte Lazy);
+
+  Program &Code;
+  Record Done;
+
+private:
+  using Operands = ArrayRef<const Scalar *>;
+
+  struct Frame {
+    std::vector<Scalars> Values;
+    SmallVector<ObjectId, 8> Allocas;
+    // No object from before this id may be written, unless it is 0.
+    ObjectId FirstWritable;
+  };
+
+  // Control.h
+  Scalars execute(const Function &F, SmallVectorImpl<Scalars> &Arguments);
+  const BasicBlock *successor(const Instruction &Terminator);
+  Scalars step(const Instruction &I);
+  void noteChange(const Instruction &I, Scalars &Result);
+  bool isRunning() const { return Done.End == Ending::Running; }
+  // Only the first call counts. It returns a placeholder, so that a caller can return it.
+  Scalar stop(Ending End, const Twine &Reason = "", const Instruction *Cause = nullptr);
+  Scalar undefined(const Twine &Reason, const Scalar &Culprit);
+  // Whether the bits can decide what happens next. If not, the run has ended.
+  bool decides(const Scalar &It, const char *Use);
+  void keep(const Promises &Promised, Scalars &Kept, Type *T);
+
+  // Hints.h
+  void hint(std::vector<Hint> &List, const Scalar &From, const APInt &Wanted);
+  void hintComparison(const Scalar &Left, const Scalar &Right, bool IsEquality);
+  void hintBoundaries(const Instruction &I);
+
+  // Constants.h
+  const Scalars &valueOf(const Value *V);
+  Scalars evaluate(const Constant &C);
+  Scalars filled(Type *T, function_ref<Scalar(unsigned)> Make);
+  void writeConstant(const Constant &C, MutableArrayRef<Byte> Into);
+
+  // Operations.h
+  Scalars compute(const Instruction &I);
+  Scalars lanewise(const Instruction &I, unsigned Count, function_ref<Scalar(Operands)> Lane);
+  Scalar select(const Scalar &Condition, const Scalar &True, const Scalar &False);
+  Scalars rearrange(const Instruction &I);
+  Scalar result(APInt Bits, Operands From, bool IsPoison = false) const;
+  Scalar poison(unsigned Width) const;
+  bool isMovable(const Scalar &It) const { return It.Object && objectOf(It.Object).IsMovable; }
+
+  // Integers.h
+  Scalar binary(unsigned Opcode, const Flags &Set, const Scalar &Left, const Scalar &Right);
+  Scalar divide(unsigned Opcode, const Flags &Set, const Scalar &Left, const Scalar &Right);
+  std::optional<Scalar> withUndef(unsigned Opcode, const Scalar &Left, const Scalar &Right);
+  Scalar compare(CmpInst::Predicate Predicate, const Flags &Set, const Scalar &Left, const Scalar &Right);
+  Scalar resize(unsigned Opcode, const Flags &Set, const Scalar &From, unsigned Width);
+  std::optional<Scalar> integerIntrinsic(Intrinsic::ID Which, Operands From, unsigned Width);
+
+  // Floats.h
+  Scalar realResult(const APFloat &Number, Operands From, Type *Operand, bool IsOpen = false);
+  Scalar withFastMath(Scalar Result, Operands From, Type *Operand, Type *Made);
+  Scalar realOperation(unsigned Opcode, Operands From, Type *Operand, Type *Made);
+  std::optional<Scalar> realIntrinsic(Intrinsic::ID Which, Operands From, Type *Operand, Type *Made);
+
+  // Memory.h
+  Scalar addressFrom(const GetElementPtrInst &I, Operands From);
+  Scalar allocate(uint64_t Size, const Value *Definition);
+  // The address, or nothing if the run has ended.
+  std::optional<uint64_t> locate(const Scalar &Pointer, uint64_t Size, uint64_t Alignment, bool IsWrite);
+  bool touch(ObjectId Id, int64_t From, int64_t To);
+  Byte read(uint64_t Address);
+  void write(uint64_t Address, const Byte &New);
+  Scalar join(ArrayRef<Scalar> Parts, unsigned Width);
+  Scalars reinterpret(const Scalars &From, Type *To);
+  void encode(const Scalars &Whole, Type *T, function_ref<void(uint64_t, const Byte &)> Put);
+  Scalar loadLeaf(uint64_t Address, Type *Element, const Promises &Promised);
+  Scalars load(const Scalar &Pointer, Type *T, uint64_t Alignment, const Promises &Promised = {});
+  void store(const Scalar &Pointer, const Scalars &Stored, Type *T, uint64_t Alignment);
+  void copy(const Scalar &To, const Scalar &From, uint64_t Size, bool MayOverlap);
+  void forget(ObjectId Id);
+  Scalars atomic(const Instruction &I);
+
+  // Calls.h
+  Scalars call(const CallBase &Call);
+  Scalars callOutside(const CallBase &Call, const Function *Callee, uint64_t Name, SmallVectorImpl<Scalars> &Arguments, const Promises &Promised);
+  Scalars outsideResult(const CallBase &Call, const Function *Callee, uint64_t Key, uint64_t Count, const Promises &Promised);
+  void noteOutsideCall(const CallBase &Call, const Function *Callee, uint64_t Name, ArrayRef<Scalars> Arguments);
+  void writeResults(const CallBase &Call, const Function *Callee, uint64_t Key, ArrayRef<Scalars> Arguments);
+  void keepFromInside(const Function &F, SmallVectorImpl<Scalars> &Arguments);
+
+  // Intrinsics.h
+  Scalars intrinsic(const IntrinsicInst &Call, ArrayRef<Scalars> Arguments);
+  void memoryIntrinsic(const MemIntrinsic &Call, ArrayRef<Scalars> Arguments);
+  Scalars maskedAccess(const IntrinsicInst &Call, ArrayRef<Scalars> Arguments);
+  std::optional<Scalar> reduction(const IntrinsicInst &Call, ArrayRef<Scalars> Arguments);
+  Scalars withOverflow(const WithOverflowInst &Call, ArrayRef<Scalars> Arguments);
+  void assume(const IntrinsicInst &Call, const Scalar &Condition);
+
+  Input &Given;
+  const AddressSpace &Space;
+  const uint64_t StepLimit;
+  // The outside call with this number does not return.
+  const size_t CallLimit;
+  Frame *Top = nullptr;
+  unsigned Depth = 0;
+  const Instruction *Current = nullptr;
+  ByteMap Memory;
+  std::vector<Object> Locals;
+  // Locals outside their lifetime.
+  DenseSet<ObjectId> Dead;
+  DenseMap<uint64_t, uint64_t> CallCounts;
+  SmallPtrSet<const Instruction *, 16> HaveRun, HaveHinted;
+};
+} // namespace

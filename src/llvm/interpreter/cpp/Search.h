@@ -1,0 +1,216 @@
+// Looks for an input on which one function's two versions differ. It steers towards the changed code, and has no randomness but its own.
+#pragma once
+
+#include "Aliasing.h"
+#include "Comparison.h"
+#include <deque>
+#include <queue>
+
+namespace INTERPRETER_NAMESPACE {
+struct Verdict {
+  // On how many inputs the changed code ran and the two sides agreed.
+  size_t Agreed = 0;
+  // The changed blocks, and those of them that such an input reached.
+  size_t Blocks = 0, ReachedBlocks = 0;
+  std::string Unsupported, Doubt;
+  std::optional<Difference> Wrong;
+  // The input that shows it, in words and as the search takes it.
+  std::string Input;
+  Genome Genes;
+  // Whether the side before had undefined behaviour on every input.
+  bool IsAlwaysUndefined = false;
+};
+
+class Search {
+public:
+  Search(Program &Before, Program &After, const Function &Old, const Function &New, const AddressSpace &Space)
+      : Before(Before), After(After), Old(Old), New(New), Space(Space) {}
+
+  // Budget is in instructions. Start is the first input.
+  Verdict run(uint64_t Budget, const Genome &Start) {
+    Result.IsAlwaysUndefined = true;
+    // A small function need not use up the budget.
+    size_t Enough = Budget / 1000;
+    Result.Blocks = Before.ChangedBlocks.size();
+    for (uint64_t Round = 0; Spent < Budget && !Result.Wrong; ++Round) {
+      attempt(Round == 0 ? Start : next(Round));
+      Result.ReachedBlocks = Reached.size();
+      if (Result.Agreed >= Enough && Result.ReachedBlocks == Result.Blocks)
+        break;
+    }
+    return Result;
+  }
+
+private:
+  static constexpr uint64_t StepLimit = 4000;
+  // What it costs to set a run up, in instructions.
+  static constexpr uint64_t Overhead = 20;
+
+  // An input that did something new.
+  struct Known {
+    Genome Genes;
+    std::vector<Hint> Boundaries;
+    std::vector<uint64_t> Keys;
+  };
+
+  struct Lead {
+    bool operator<(const Lead &Other) const { return std::tie(Other.Cost, Number) < std::tie(Cost, Other.Number); }
+
+    unsigned Cost;
+    size_t Number;
+    const Known *From;
+    Hint Change;
+  };
+
+  struct Trial {
+    Trial(Search &Owner, const Genome &Genes)
+        : Given(Genes, Owner.Before, Owner.Space, std::max(Owner.Before.Globals.size(), Owner.After.Globals.size())),
+          First(Owner.Before, Given, StepLimit, SIZE_MAX) {
+      First.run(Owner.Old, Owner.Old);
+      const Record &Run = First.Done;
+      // If the run went wrong, the input is still good up to an outside call that may never return.
+      bool IsWhole = Run.End == Ending::Returned;
+      size_t Calls = Run.Calls.size();
+      while (!IsWhole && Calls > 0 && !Run.Calls[Calls - 1].MayExit)
+        --Calls;
+      for (auto [I, EarlierCalls] : Run.Reached)
+        if (IsWhole || EarlierCalls < Calls)
+          Changed.push_back(I);
+      if (Owner.Before.Changes.empty() ? !IsWhole && Calls == 0 : Changed.empty())
+        return;
+      Second.emplace(Owner.After, Given, 4 * StepLimit, IsWhole ? Calls + 1 : Calls);
+      Second->run(Owner.New, Owner.Old);
+      Compared.emplace(First, *Second, Given, Owner.Old.getReturnType(), Calls);
+      if (Compared->Found && breaksAliasing(Run))
+        Compared->Found.reset(), Compared->Doubt = "an input that may break a promise on aliasing";
+    }
+
+    Input Given;
+    Machine First;
+    std::optional<Machine> Second;
+    std::optional<Comparison> Compared;
+    std::vector<const Instruction *> Changed;
+  };
+
+  uint64_t random() { return mix(++Draws, 0x5eed); }
+
+  Genome next(uint64_t Round) {
+    if (Round % 4 != 3 && !Leads.empty() && (Round % 2 == 0 || Reached.size() < Result.Blocks)) {
+      Lead Best = Leads.top();
+      Leads.pop();
+      Genome Genes = Best.From->Genes;
+      Genes.Overrides[Best.Change.Key] = Best.Change.Number;
+      return Genes;
+    }
+    if (Reaching.empty() || Round % 8 == 7)
+      return {Round, Genome().Overrides};
+    const Known &From = *Reaching[random() % Reaching.size()];
+    Genome Genes = From.Genes;
+    for (uint64_t Count = 1 + random() % 3; Count > 0; --Count) {
+      if (!From.Boundaries.empty() && random() % 2 == 0) {
+        const Hint &Change = From.Boundaries[random() % From.Boundaries.size()];
+        Genes.Overrides[Change.Key] = Change.Number;
+      } else if (!From.Keys.empty()) {
+        static constexpr int64_t Numbers[] = {0, 1, 2, 3, 7, 33, -1, -2, 127, 128, 255, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+        uint64_t Key = From.Keys[random() % From.Keys.size()];
+        // As a pointer's number, another choice's key makes the two alias.
+        Genes.Overrides[Key] = random() % 8 == 0 ? From.Keys[random() % From.Keys.size()] : Numbers[random() % std::size(Numbers)];
+      }
+    }
+    return Genes;
+  }
+
+  void attempt(const Genome &Genes) {
+    Trial Made(*this, Genes);
+    const Record &Run = Made.First.Done;
+    Spent += Overhead + Run.Steps + (Made.Second ? Made.Second->Done.Steps : 0);
+    Result.IsAlwaysUndefined &= Run.End == Ending::Undefined;
+    for (const Record *Each : {&Run, Made.Second ? &Made.Second->Done : &Run})
+      if (Each->End == Ending::Unsupported)
+        Result.Unsupported = Each->Reason;
+    if (Made.Compared && Made.Compared->Found)
+      return report(Genes, Made);
+    bool IsNew = false, HasAgreed = Made.Compared && Made.Compared->Doubt.empty();
+    if (HasAgreed) {
+      ++Result.Agreed;
+      for (const Instruction *I : Made.Changed)
+        IsNew |= Reached.insert(I->getParent()).second;
+    } else if (Made.Compared || (Run.End == Ending::Doubt && !Run.Reached.empty())) {
+      Result.Doubt = Made.Compared ? Made.Compared->Doubt : Run.Reason;
+    }
+    // An edge is new once more when a run that takes it can be compared.
+    for (const auto &Edge : Run.Edges)
+      IsNew |= Edges[HasAgreed].insert(Edge).second;
+    IsNew |= Ends.insert(Run.At).second;
+    if (IsNew)
+      remember(Genes, Made, HasAgreed);
+  }
+
+  void remember(const Genome &Genes, const Trial &Made, bool HasAgreed) {
+    constexpr unsigned Far = 40, TriesAllowed = 4;
+    const Record &Run = Made.First.Done;
+    Known &Kept = Corpus.emplace_back(Known{Genes, Run.Boundaries, {}});
+    if (Made.Second)
+      append_range(Kept.Boundaries, Made.Second->Done.Boundaries);
+    for (const Choice &Each : Made.Given.Choices)
+      Kept.Keys.push_back(Each.Key);
+    if (HasAgreed)
+      Reaching.push_back(&Kept);
+    for (const Hint &Each : Run.Hints) {
+      unsigned Tries = Tried[{Each.At, keyOf(Each.Aim, 0)}]++, Distance = Before.Distances.lookup(Each.At->getParent());
+      // What ended a run that had come to the changed code is the first thing to mend.
+      bool Mends = Each.At == Run.At && !Run.Reached.empty();
+      if (Tries < TriesAllowed || (HasAgreed && Tries < 2 * TriesAllowed))
+        Leads.push({(Mends ? 0 : Distance ? Distance : Far) + 4 * Tries, ++LeadCount, &Kept, Each});
+    }
+  }
+
+  // Makes the input as plain as it can be while it shows the same kind of fault.
+  void report(Genome Genes, const Trial &Found) {
+    constexpr size_t ChoiceLimit = 150;
+    StringRef Kind = Found.Compared->Found->Kind;
+    auto Shows = [&](const Genome &Other) {
+      Trial Again(*this, Other);
+      return Again.Compared && Again.Compared->Found && Kind == Again.Compared->Found->Kind;
+    };
+    Genome Explicit;
+    for (const Choice &Each : Found.Given.Choices)
+      Explicit.Overrides[Each.Key] = Each.Number;
+    if (Shows(Explicit)) {
+      Genes = Explicit;
+      for (const Choice &Each : reverse(ArrayRef<Choice>(Found.Given.Choices).take_front(ChoiceLimit)))
+        for (uint64_t Plain : {uint64_t(Each.Kind == Choice::Pointer), uint64_t(Each.Kind != Choice::Float)}) {
+          Genome Plainer = Genes;
+          Plainer.Overrides[Each.Key] = Plain;
+          if (Each.Number == Plain || (Shows(Plainer) && (Genes = Plainer, true)))
+            break;
+        }
+    }
+    Trial Last(*this, Genes);
+    Result.Genes = Genes, Result.Wrong = Last.Compared->Found, Result.Input = Words{Last.First, Last.Given}.input();
+    if (Result.Wrong->IsPlaceKnown)
+      return void(Result.Wrong->AtBefore = nullptr);
+    // Failing a value that depends on a changed instruction, the first such one that ran is the best guess.
+    for (auto [Side, At] : {std::pair(&Last.First, &Result.Wrong->AtBefore), std::pair(&*Last.Second, &Result.Wrong->AtAfter)}) {
+      auto IsChanged = [&Code = Side->Code](const Instruction *I) { return Code.Changes.lookup(I) == Change::Itself; };
+      auto First = find_if(Side->Done.Reached, [&](const auto &Each) { return IsChanged(Each.first); });
+      if (!IsChanged(*At) && First != Side->Done.Reached.end())
+        *At = First->first;
+    }
+  }
+
+  Program &Before, &After;
+  const Function &Old, &New;
+  const AddressSpace &Space;
+  Verdict Result;
+  uint64_t Spent = 0, Draws = 0;
+  size_t LeadCount = 0;
+  std::deque<Known> Corpus;
+  std::vector<const Known *> Reaching;
+  std::priority_queue<Lead> Leads;
+  DenseMap<std::pair<const Instruction *, uint64_t>, unsigned> Tried;
+  DenseSet<std::pair<const BasicBlock *, const BasicBlock *>> Edges[2];
+  SmallPtrSet<const Instruction *, 16> Ends;
+  SmallPtrSet<const BasicBlock *, 16> Reached;
+};
+} // namespace

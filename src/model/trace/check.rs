@@ -1,0 +1,66 @@
+//! What came of running a step's functions before and after it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Of a step with several functions, the last of these that holds for one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conclusion {
+    #[default]
+    Inconclusive,
+    Unsupported,
+    /// Inputs reached the changed code, and the results agreed.
+    Checked,
+    Wrong,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Check {
+    pub conclusion: Conclusion,
+    /// Why it is inconclusive, or what is not supported.
+    pub reason: String,
+    /// The inputs that reached the changed code, with results that agree.
+    pub inputs: u64,
+    /// The changed blocks, and those of them that such an input reached.
+    pub blocks: u64,
+    pub reached_blocks: u64,
+    pub wrong: Vec<Counterexample>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Wrongness {
+    Value,
+    Poison,
+    UndefinedBehavior,
+    Memory,
+    Calls,
+}
+
+/// An input on which the version after does what the version before may not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Counterexample {
+    /// The function that was run.
+    pub function: String,
+    pub kind: Wrongness,
+    pub input: String,
+    pub before: String,
+    pub after: String,
+    /// Where the two part. It is empty for a side that has no such instruction.
+    pub instruction_before: String,
+    pub instruction_after: String,
+    /// Whether those instructions are only the changed ones that the difference depends on.
+    pub inferred: bool,
+}
+
+impl Check {
+    pub fn without_result(conclusion: Conclusion, reason: impl Into<String>) -> Self {
+        Self { conclusion, reason: reason.into(), ..Self::default() }
+    }
+
+    pub fn is_wrong(&self) -> bool {
+        self.conclusion == Conclusion::Wrong
+    }
+}
