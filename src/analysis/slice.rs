@@ -63,7 +63,13 @@ pub fn slices(step: StepRef, root: Option<&str>, reach: Reach) -> Result<Slices>
     let roots = root.map_or_else(|| all.collect(), |root| vec![root]);
     let mut seen: HashSet<String> = roots.iter().map(|&name| name.into()).collect();
     let mut pending: VecDeque<(String, u32)> = roots.iter().unique().map(|&name| (name.into(), 0)).collect();
-    let mut sides = moments.map(|moment| Slice { store, moment, text: String::new(), types: Vec::new() });
+    let mut sides = moments.map(|moment| Slice {
+        store,
+        moment,
+        variables: String::new(),
+        text: String::new(),
+        types: Vec::new(),
+    });
     let (mut spent, mut is_whole) = (0_u32, true);
     while let Some((name, depth)) = pending.pop_front() {
         let history = store.history(&Entity::function(&name));
@@ -86,6 +92,8 @@ pub fn slices(step: StepRef, root: Option<&str>, reach: Reach) -> Result<Slices>
 struct Slice<'a> {
     store: &'a IrStore,
     moment: u32,
+    /// The parser wants the address of an unnamed block before its function, so variables come first.
+    variables: String,
     text: String,
     /// Names that may be those of types.
     types: Vec<String>,
@@ -99,7 +107,8 @@ impl Slice<'_> {
     /// Returns the symbols that it refers to.
     fn add(&mut self, symbol: &str, keeps_body: bool) -> Result<Vec<String>> {
         let function = self.items(EntityKind::Function, symbol)?;
-        let items = if function.is_empty() { self.items(EntityKind::Global, symbol)? } else { function };
+        let is_variable = function.is_empty();
+        let items = if is_variable { self.items(EntityKind::Global, symbol)? } else { function };
         let mut kept: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
         kept.retain(|item| !Instruction(item).is_for_debugger());
         if !keeps_body && kept.len() > 1 {
@@ -117,12 +126,14 @@ impl Slice<'_> {
         let lines = lines.iter().map(String::as_str).collect_vec();
         for line in self.store.printed(&lines, &lines, self.moment)? {
             // Only a label starts with this sigil, which the text must not have.
-            writeln!(self.text, "{}", line.strip_prefix('%').unwrap_or(&line))?;
+            let text = if is_variable { &mut self.variables } else { &mut self.text };
+            writeln!(text, "{}", line.strip_prefix('%').unwrap_or(&line))?;
         }
         Ok(used)
     }
 
     fn finish(mut self) -> Result<String> {
+        self.text.insert_str(0, &self.variables);
         let mut text = String::new();
         let header = self.items(EntityKind::Header, "")?;
         for line in header.iter().flat_map(|item| item.lines()).filter(|line| line.starts_with("target ")) {

@@ -24,7 +24,7 @@ use crate::record::file_kind::FileKind;
 const LISTED_WRONG: usize = 20;
 const LISTED_REASONS: usize = 8;
 const ALWAYS_LEFT_OUT: [&str; 2] = [
-    "Calls that leave the module write no memory, and return values that the input chooses.",
+    "Calls that leave the module give results that the input chooses, and write no other memory.",
     "Exceptions, threads and runs of more than 4,000 instructions were not tried.",
 ];
 

@@ -29,13 +29,13 @@ fn run_printed(sandbox: &Sandbox, answer: &Value) -> Outcome {
 
 #[test]
 fn a_crash_comes_down_to_its_function_and_reaches_the_report() {
-    for llvm in ["14", "22"] {
+    for llvm in ["19", "22"] {
         let sandbox = Sandbox::new();
         lua_parser(&sandbox, llvm);
-        record_with(&sandbox, llvm, "lparser.ll", "meddle", &["-meddle=crash", "-meddle-on=statement"]);
+        record_with(&sandbox, llvm, "lparser.ll", "meddle", &["-meddle=crash", "-meddle-on=luaY_parser"]);
         let answer = reduce(&sandbox, &[]);
         assert_eq!((&answer["fault"], run_printed(&sandbox, &answer).status), (&"crash".into(), None));
-        assert!(sandbox.read("small.ll").contains("@statement("));
+        assert!(sandbox.read("small.ll").contains("@luaY_parser("));
         if llvm == "22" {
             sandbox.passlens(&["report", "t.passlens", "-o", "r.md"]).ok();
             assert!(sandbox.read("r.md").contains(sandbox.read("small.ll").trim()));
@@ -56,12 +56,18 @@ fn another_crash_of_the_same_pass_is_not_taken_for_it() {
 
 #[test]
 fn invalid_ir_keeps_its_complaint() {
-    let sandbox = Sandbox::new();
-    record_with(&sandbox, "22", "loops.ll", "wayward", &["-wayward=break"]);
-    let answer = reduce(&sandbox, &[]);
-    assert_eq!(answer["fault"], "invalid-ir");
-    sandbox.llvm("22", "opt", &["small.ll", "-disable-output"]).ok();
-    assert!(run_printed(&sandbox, &answer).stderr.contains("does not dominate all uses"));
+    for llvm in ["14", "22"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "m.ll",
+            "define i32 @dot(i32 %x, i32 %y) {\n%a = mul i32 %x, %y\n%b = xor i32 %a, %y\nret i32 %b\n}",
+        );
+        record_with(&sandbox, llvm, "m.ll", "wayward", &["-wayward=break"]);
+        let answer = reduce(&sandbox, &[]);
+        assert!(answer["fault"] == "invalid-ir" && !sandbox.read("small.ll").contains("mul"));
+        sandbox.llvm(llvm, "opt", &["small.ll", "-disable-output"]).ok();
+        assert!(run_printed(&sandbox, &answer).stderr.contains("does not dominate all uses"));
+    }
 }
 
 #[test]
@@ -76,15 +82,15 @@ fn a_wrong_step_stays_wrong_and_gains_no_undefined_values() {
     sandbox.passlens(&["check", "small.ll", "after.ll", "--llvm=22"]).exits(1);
 }
 
-const PROGRAM: &str = "@factor = global i32 0
+const PROGRAM: &str = "@factor = global i32 2
 define i32 @dot(i32 %x) noinline {
   %f = load volatile i32, ptr @factor
-  %g = add i32 %x, 5
-  %r = mul i32 %g, %f
+  %square = mul i32 %f, %f
+  %r = sub i32 %square, %x
   ret i32 %r
 }
 define i32 @main() {
-  %r = call i32 @dot(i32 2)
+  %r = call i32 @dot(i32 4)
   ret i32 %r
 }";
 
@@ -96,7 +102,7 @@ fn a_test_passes_before_the_pass_and_fails_after_it() {
     let answer = reduce(&sandbox, &["--", &lli, "{}"]);
     sandbox.llvm("22", "lli", &["small.ll"]).ok();
     sandbox.write("after.ll", run_printed(&sandbox, &answer).ok().stdout);
-    sandbox.llvm("22", "lli", &["after.ll"]).exits(21);
+    sandbox.llvm("22", "lli", &["after.ll"]).exits(2);
     assert!(!sandbox.read("small.ll").contains("ptr null"));
 }
 

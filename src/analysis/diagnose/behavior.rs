@@ -13,7 +13,7 @@ use crate::model::finding::{Finding, Place, Severity};
 use crate::model::trace::check::{Check, Conclusion, Counterexample, Wrongness};
 use crate::model::trace::{StepRef, Trace};
 
-const FIX: &str = "Run the input through the step's diff. `passlens reduce` makes a small module that shows the fault. \
+const FIX: &str = "Follow the input through the step's diff. `passlens reduce` makes a small module that shows the fault. \
     A pass that is meant to add calls or checks changes behaviour on purpose.";
 pub const NO_PROOF: &str = "Inputs were only sampled, so this is no proof.";
 

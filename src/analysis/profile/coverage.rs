@@ -43,7 +43,7 @@ pub fn not_covered(trace: &Trace, runs: Range<usize>) -> Vec<String> {
         );
     }
     if does(|work| work.front_end) || is_build && !is_known {
-        sentences.push("clang's front end is in no step. clang's -ftime-trace times it.".into());
+        sentences.push("The front end is in no step. For clang, -ftime-trace times it.".into());
     }
     if does(|work| work.linker) {
         sentences.push("The linker's own work is in no step. lld's --time-trace times it.".into());

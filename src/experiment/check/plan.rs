@@ -54,7 +54,16 @@ fn rewritten<'a>(step: StepRef<'a>) -> Vec<&'a str> {
 
 /// Whether the step has to be right for every caller of the function that it changed.
 pub fn is_about_one_function(step: StepRef) -> bool {
-    step.unit().kind != UnitKind::Module && rewritten(step).len() == 1
+    let [function] = rewritten(step)[..] else { return false };
+    let is_of_unit = step.unit().functions.iter().any(|own| own == function);
+    is_of_unit && (step.unit().kind != UnitKind::Cgscc || !is_private(step, function))
+}
+
+fn is_private(step: StepRef, function: &str) -> bool {
+    let items =
+        step.run.ir.history(&Entity::function(function)).items(step.versions.start).unwrap_or_default();
+    let mut header = items.iter().take(1).flat_map(|item| item.lines());
+    header.any(|line| line.starts_with("define internal ") || line.starts_with("define private "))
 }
 
 pub fn tasks<'a>(step: StepRef<'a>, wanted: Option<&BTreeSet<String>>, is_alone: bool) -> Vec<Task<'a>> {
@@ -104,12 +113,7 @@ impl Task<'_> {
     /// So for that function there is no case, and only [`Self::for_whole_module`] can tell.
     pub fn confirming_case(&self, seed: Seed) -> Result<Option<Case>> {
         let is_local = is_about_one_function(self.step);
-        let entity = Entity::function(self.function.unwrap_or_default());
-        let items = self.step.run.ir.history(&entity).items(self.step.versions.start)?;
-        let mut header = items.iter().take(1).flat_map(|item| item.lines());
-        if !is_local
-            && header.any(|line| line.starts_with("define internal ") || line.starts_with("define private "))
-        {
+        if !is_local && self.function.is_some_and(|function| is_private(self.step, function)) {
             return Ok(None);
         }
         let Slices { before, after, symbols, .. } = slices(self.step, self.function, Reach::ALL)?;

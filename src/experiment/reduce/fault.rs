@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGABRT;
@@ -100,6 +100,9 @@ impl Trial {
                 (interpreter, root.clone(), seed.clone())
             }
             (Fault::BreaksTest { interpreter, .. }, Ending::Exited(0)) => (interpreter, None, Seed::new()),
+            (_, Ending::TimedOut(_)) => {
+                bail!("opt did not end on this module, and a pass that hangs is not reduced")
+            }
             _ => return Ok(None),
         };
         let (before, after) = (module.to_owned(), finished.into_output()?);
@@ -139,9 +142,12 @@ impl Trial {
 
     fn run_opt(&self, module: &str, job: &Job) -> Result<Finished> {
         let scratch = Scratch::new()?;
-        std::fs::write(scratch.file(MODULE), module)?;
-        let command = Invocation { arguments: self.opt.clone(), environment: Vec::new(), folder: None };
-        let command = command.in_folder(scratch.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let file = scratch.file(MODULE);
+        std::fs::write(&file, module)?;
+        let words = self.opt[1..]
+            .iter()
+            .map(|word| if word == MODULE { file.display().to_string() } else { word.clone() });
+        let command = Invocation::new(&self.opt[0]).args(words).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         let finished = command.run(self.timeout, job)?;
         ensure!(!finished.was_interrupted(), Cancelled);
         Ok(finished)

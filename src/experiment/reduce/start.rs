@@ -17,7 +17,7 @@ use crate::experiment::{bisect, check, check_test, one_function, reproduce};
 use crate::llvm::interpreter::{Interpreter, Seed};
 use crate::llvm::toolchain::Toolchain;
 use crate::model::trace::check::Check;
-use crate::model::trace::{Outcome, Phase, StepRef, Trace};
+use crate::model::trace::{Outcome, Phase, Status, StepRef, Trace};
 
 pub struct Start<'a> {
     pub step: StepRef<'a>,
@@ -32,10 +32,9 @@ pub struct Start<'a> {
 pub fn known_fault(trace: &Trace, only: Option<u32>) -> Option<StepRef<'_>> {
     let steps = || trace.steps().filter(|step| only.is_none_or(|number| step.number == number));
     let is_wrong = |step: &StepRef| trace.checks.get(&step.number).is_some_and(Check::is_wrong);
+    let has_crashed = |step: &StepRef| step.outcome == Outcome::Crashed && trace.status != Status::Cancelled;
     let broken = steps().find(|&step| complaint(step).is_some());
-    broken
-        .or_else(|| steps().filter(|step| step.outcome == Outcome::Crashed).last())
-        .or_else(|| steps().find(is_wrong))
+    broken.or_else(|| steps().filter(has_crashed).last()).or_else(|| steps().find(is_wrong))
 }
 
 fn complaint(step: StepRef) -> Option<String> {
@@ -62,6 +61,11 @@ pub fn find<'a>(trace: &'a Trace, request: &Request, toolchain: &Toolchain, job:
         _ => step.unit().functions.first().map(String::as_str),
     };
     let (alone, pipeline) = (reproduce::passes_of(step).0, step.run.passes_text().to_owned());
+    let recorded = Duration::from_nanos(step.run.totals().nanoseconds);
+    let timeout = match request.test {
+        [] => trace.recipe.timeout().min(recorded.saturating_mul(10) + Duration::from_secs(30)),
+        _ => trace.recipe.timeout(),
+    };
     // What a pass does may depend on the analyses that earlier ones left, so the whole pipeline comes last.
     for (from, passes) in [(step, alone), (first, pipeline)] {
         let module = if from.number == step.number {
@@ -70,7 +74,7 @@ pub fn find<'a>(trace: &'a Trace, request: &Request, toolchain: &Toolchain, job:
             module_before(trace, from, request.trusted, job)?
         };
         let opt = reproduce::opt_arguments(trace, step, toolchain, Path::new(MODULE), &passes);
-        let mut trial = Trial { fault: fault.clone(), opt, timeout: trace.recipe.timeout() };
+        let mut trial = Trial { fault: fault.clone(), opt, timeout };
         for keeps_callees in [Some(false), Some(true), None] {
             job.progress("Cutting to the guilty function and pass", None);
             let cut = match (guilty, keeps_callees) {
@@ -95,7 +99,7 @@ pub fn find<'a>(trace: &'a Trace, request: &Request, toolchain: &Toolchain, job:
     }
     bail!(
         "opt does not show the fault of step {} again, with its pass alone or with the whole pipeline. \
-         A pass that hangs is not reduced. Or the plugin has changed, or the fault needs the recorded command's own options",
+         The plugin may have changed, or the fault may need the recorded command's own options",
         step.number
     )
 }

@@ -24,7 +24,8 @@ const CONTROLS: [(&str, &str); 18] = [
     ("--strip-optnone", "“Run without optnone”"),
     ("--target", "the target"),
 ];
-const PHRASES: [(&str, &str); 7] = [
+const PHRASES: [(&str, &str); 8] = [
+    ("Add --codegen to record it", "Tick --codegen to see it"),
     (" with --llvm,", " in the toolbar,"),
     (" with --target.", " in the sidebar."),
     ("Run with --strip-optnone", "Run without optnone"),

@@ -84,7 +84,8 @@ fn a_finding_leads_to_the_ladder_whose_button_runs_without_optnone() {
     click(&mut window, "warning: plugin-skipped");
     assert_eq!(window.state().tab, Tab::Plugins);
     assert!(says(&window, "never ran: skipped"));
-    click(&mut window, "Run without optnone");
+    window.get_all_by_label("Run without optnone").next().unwrap().click();
+    settle(&mut window);
     assert_eq!(window.state().session.trace.findings, []);
     assert!(says(&window, "and changed the IR"));
 }

@@ -148,7 +148,15 @@ impl Pen {
         painter.with_clip_rect(place.with_min_x(place.left() + gutter)).galley(corner, galley, palette.text);
 
         let last = ((offset + place.width() - gutter) / self.advance) as usize;
-        if self.part.is_none_or(|part| !part.goes_on) && self.has_mark_after(segments, last) {
+        let is_cut = match self.part {
+            Some(part) => {
+                let letters =
+                    segments.iter().map(|segment| self.text(segment).chars().take(last + 1).count());
+                !part.goes_on && letters.sum::<usize>() > skipped + visible
+            }
+            None => self.has_mark_after(segments, last),
+        };
+        if is_cut {
             let edge = place.with_min_x(place.right() - 2.0 * self.advance);
             painter.rect_filled(edge, 0, mark);
             painter.text(edge.center(), Align2::CENTER_CENTER, "»", font(), palette.text);

@@ -15,8 +15,8 @@ fn a_dropped_log_is_imported_and_never_run() {
     let mut window = open(&[&write(folder.path(), "empty.log", "make: Nothing to be done\n")]);
     assert!(says(&window, "-print-after-all"));
     drop_file(&mut window, &write(folder.path(), "build.txt", &log));
-    assert!(says(&window, "no sites, origins or times"), "{:?}", window.root());
-    assert!(!says(&window, "▶ Run"));
+    settle(&mut window);
+    assert!(says(&window, "no sites, origins or times") && !says(&window, "▶ Run"));
     let idle = ["ELF", "Extension points", "Plugins", "Add a target", "Pass time"];
     assert!(idle.iter().all(|label| window.query_by_label(label).is_none()));
     press(&mut window, Modifiers::COMMAND, Key::Num4);

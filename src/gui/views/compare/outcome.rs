@@ -10,6 +10,7 @@ use crate::analysis::outcome::Change;
 use crate::base::text::{number, printable};
 use crate::gui::state::action::Action;
 use crate::gui::state::theme::{self, Palette};
+use crate::gui::state::wording::for_window;
 use crate::gui::widgets;
 use crate::gui::widgets::async_query::AsyncQuery;
 use crate::gui::widgets::list::List;
@@ -52,7 +53,9 @@ impl OutcomePane {
         let bar = Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(10, 5));
         if !outcome.not_covered.is_empty() {
             let gaps = |ui: &mut Ui| {
-                ui.add(Label::new(RichText::new(printable(&outcome.not_covered.join(" "))).weak()).truncate())
+                ui.add(
+                    Label::new(RichText::new(for_window(&outcome.not_covered.join(" "))).weak()).truncate(),
+                )
             };
             Panel::bottom("outcome gaps").frame(bar).resizable(false).show(ui, gaps);
         }

@@ -8,6 +8,7 @@ use crate::analysis::profile::{Grouping, Order, Profile, Row};
 use crate::base::text::{count, duration, number, signed};
 use crate::gui::state::action::Action;
 use crate::gui::state::jobs::Computed;
+use crate::gui::state::wording::for_window;
 use crate::gui::state::{Shown, theme};
 use crate::gui::widgets::rows::list_row;
 use crate::gui::widgets::scroll::Rows;
@@ -63,7 +64,7 @@ impl PassTable {
     pub fn show(&mut self, ui: &mut Ui, shown: &Shown, runs: Range<usize>) -> Option<Action> {
         if let Some((_, table)) = self.table.latest() {
             let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 5));
-            let text = table.profile.not_covered.join(" ");
+            let text = for_window(&table.profile.not_covered.join(" ")).into_owned();
             Panel::bottom("profile coverage").frame(bar).resizable(false).show(ui, |ui| ui.weak(text));
         }
         self.headings(ui, shown);

@@ -42,7 +42,7 @@ impl Overview {
                 "The input has no source locations. Compile it with -g.".into()
             }
             true => RECORD_AGAIN.into(),
-            false => self.answer.not_covered.join(" "),
+            false => for_window(&self.answer.not_covered.join(" ")).into(),
         }
     }
 

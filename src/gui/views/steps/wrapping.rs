@@ -10,6 +10,8 @@ use crate::ir::side::Side;
 
 /// An initialiser can be megabytes on one line. What is past these rows shows with wrapping off.
 const MOST_PARTS: usize = 12;
+/// An unchanged header with its attributes would push the change out of sight.
+const MOST_UNCHANGED_PARTS: usize = 2;
 
 #[derive(Default)]
 pub struct Wrapping {
@@ -43,7 +45,10 @@ impl Wrapping {
         let mut end = 0;
         self.ends.clear();
         for item in &rows.items {
-            end += Part::count(length(item), columns).clamp(1, MOST_PARTS);
+            let is_context =
+                matches!(item, Item::Diff(_, Row::Both(pair) | Row::One(pair, _)) if !pair.changed);
+            end += Part::count(length(item), columns)
+                .clamp(1, if is_context { MOST_UNCHANGED_PARTS } else { MOST_PARTS });
             self.ends.push(end);
         }
     }

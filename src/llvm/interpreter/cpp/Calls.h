@@ -1,4 +1,4 @@
-// Calls of functions. One without a body here writes no memory that it need not, and returns what the input says.
+// Calls of functions. One without a body here writes only results, and those are what the input says.
 #pragma once
 
 #include "Machine.h"
@@ -120,6 +120,8 @@ inline Scalars Machine::callOutside(const CallBase &Call, const Function *Callee
   uint64_t Key = Count ? mix(Name, Count) : Numbers;
   if (Own.WritesArguments)
     writeResults(Call, Callee, Key, Arguments);
+  if (IsObservable && !IsLibrary)
+    fillLocals(Call, Key, Arguments);
   for (unsigned Index = 0; Index < Arguments.size(); ++Index)
     if (Call.paramHasAttr(Index, Attribute::Returned) && Call.getArgOperand(Index)->getType() == Call.getType())
       return Arguments[Index];
@@ -177,6 +179,31 @@ inline void Machine::writeResults(const CallBase &Call, const Function *Callee, 
           write(*Target + Offset - Low, initial(Space.addressOf(Source) + Offset));
       }
     });
+}
+
+// A local that holds nothing yet is most likely there for a result. The side before settles which bytes the callee writes.
+inline void Machine::fillLocals(const CallBase &Call, uint64_t Key, ArrayRef<Scalars> Arguments) {
+  constexpr int64_t Limit = 64;
+  for (unsigned Index = 0; Index < Arguments.size() && isRunning(); ++Index) {
+    if (!Call.getArgOperand(Index)->getType()->isPointerTy())
+      continue;
+    const Scalar &Pointer = Arguments[Index][0];
+    uint64_t Own = keyOf(Key, ~uint64_t(Index)), Address = lowWord(Pointer.Bits);
+    int64_t Start = Space.offsetIn(Pointer.Object, Address);
+    const Object &Owner = objectOf(Pointer.Object);
+    bool MayWrite = Pointer.isKnown() && effectsOf(Call).WritesArguments && !Call.onlyReadsMemory(Index) && !Call.isByValArgument(Index);
+    if (Code.IsBefore && MayWrite && Owner.Kind == Object::Local && Start >= 0 && !Dead.count(Pointer.Object))
+      for (int64_t Offset = 0; Offset < std::min(Limit, Owner.High - Start); ++Offset)
+        if (Byte Held = read(Address + Offset); !Held.IsLazy && Held.Undef == 0xff)
+          Given.FilledBytes[Own] |= 1ULL << Offset;
+    uint64_t Filled = Given.FilledBytes.lookup(Own);
+    ObjectId Source = Filled ? Given.add(Input::freshObject(Own)) : 0;
+    if (Filled && (!Source || !MayWrite))
+      stop(Ending::Doubt, "what a callee writes");
+    for (int64_t Offset = 0; Offset < Limit && isRunning(); ++Offset)
+      if (Filled >> Offset & 1)
+        write(Address + Offset, initial(Space.addressOf(Source) + Offset));
+  }
 }
 
 inline Scalars Machine::outsideResult(const CallBase &Call, const Function *Callee, uint64_t Key, uint64_t Count, const Promises &Promised) {

@@ -26,13 +26,13 @@ public:
       if (Depth == 0)
         Core = Own;
     }
-    fingerprint(F);
     for (const BasicBlock &Block : F) {
       uint64_t Previous = 0;
       for (const Instruction &I : Block)
         if (!isa<DbgInfoIntrinsic>(I))
-          All.push_back({&I, Core[&I] >> 1, mix(Own[&I], std::exchange(Previous, Core[&I])) >> 1});
+          All.push_back({&I, Core[&I] >> 1, mix(Own[&I], std::exchange(Previous, Core[&I])) >> 1, 0});
     }
+    addLinks(F);
   }
 
   // Calls Mark(Instruction, Change) for those of which Other has fewer.
@@ -42,36 +42,40 @@ public:
       ++Surplus[Each.Core], ++Surplus[Each.Placed];
     for (const Shape &Each : Other.All)
       --Surplus[Each.Core], --Surplus[Each.Placed];
+    bool HasMarks = false;
     for (const Shape &Each : All)
       if (Surplus[Each.Placed] > 0)
-        Mark(*Each.I, Surplus[Each.Core] > 0 ? Change::Itself : Change::Near);
+        HasMarks = true, Mark(*Each.I, Surplus[Each.Core] > 0 ? Change::Itself : Change::Near);
+    // Operands that look alike may have changed places.
+    for (size_t Index = 0; !HasMarks && All.size() == Other.All.size() && Index < All.size(); ++Index)
+      if (All[Index].Links != Other.All[Index].Links)
+        Mark(*All[Index].I, Change::Itself);
   }
 
   // Of the whole function, with the order and the links of its instructions.
   uint64_t Whole = 0;
 
 private:
-  void fingerprint(const Function &F) {
+  void addLinks(const Function &F) {
     DenseMap<const Value *, uint64_t> Numbers;
-    for (const BasicBlock &Block : F) {
+    for (const BasicBlock &Block : F)
       Numbers.try_emplace(&Block, Numbers.size() + 1);
-      for (const Instruction &I : Block)
-        Numbers.try_emplace(&I, Numbers.size() + 1);
-    }
+    for (const Shape &Each : All)
+      Numbers.try_emplace(Each.I, Numbers.size() + 1);
     Whole = mix(of(F.getAttributes()), F.getCallingConv());
-    for (const Instruction &I : instructions(F)) {
-      Whole = mix(Whole, Core.lookup(&I));
-      for (const Value *Operand : I.operands())
-        Whole = mix(Whole, Numbers.lookup(Operand));
-      if (const auto *Phi = dyn_cast<PHINode>(&I))
+    for (Shape &Each : All) {
+      for (const Value *Operand : Each.I->operands())
+        Each.Links = mix(Each.Links, Numbers.lookup(Operand));
+      if (const auto *Phi = dyn_cast<PHINode>(Each.I))
         for (const BasicBlock *Earlier : Phi->blocks())
-          Whole = mix(Whole, Numbers.lookup(Earlier));
+          Each.Links = mix(Each.Links, Numbers.lookup(Earlier));
+      Whole = mix(Whole, mix(Each.Core, Each.Links));
     }
   }
 
   struct Shape {
     const Instruction *I;
-    uint64_t Core, Placed;
+    uint64_t Core, Placed, Links;
   };
 
 public:

@@ -117,6 +117,8 @@ public:
   std::vector<std::pair<int64_t, int64_t>> Touched;
   // The memory that has been chosen.
   ByteMap Memory;
+  // For an argument of an outside call, a bit for each byte that the callee writes there.
+  DenseMap<uint64_t, uint64_t> FilledBytes;
   // Whether two of its pointers share an object.
   bool HasAliases = false;
   // For each outside function, whether its first call counted as something that can be seen.

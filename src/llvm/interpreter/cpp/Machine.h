@@ -112,6 +112,7 @@ private:
   Scalars outsideResult(const CallBase &Call, const Function *Callee, uint64_t Key, uint64_t Count, const Promises &Promised);
   void noteOutsideCall(const CallBase &Call, const Function *Callee, uint64_t Name, ArrayRef<Scalars> Arguments);
   void writeResults(const CallBase &Call, const Function *Callee, uint64_t Key, ArrayRef<Scalars> Arguments);
+  void fillLocals(const CallBase &Call, uint64_t Key, ArrayRef<Scalars> Arguments);
   void keepFromInside(const Function &F, SmallVectorImpl<Scalars> &Arguments);
 
   // Intrinsics.h

@@ -58,7 +58,9 @@ public:
     }
     for (const Function &F : M) {
       const Function *Twin = Other.M.getFunction(F.getName());
-      if (!F.isDeclaration() && !F.isInterposable() && !LibraryFunctions.count(&F) && (!Twin || !Twin->isDeclaration()))
+      // Only a pass on the whole module looks into a function that takes its variable arguments. For others it can stand outside.
+      bool TakesVarArgs = !StartsFresh && F.isVarArg() && !F.hasLocalLinkage() && any_of(instructions(F), [](const Instruction &I) { return isa<VAStartInst>(I); });
+      if (!F.isDeclaration() && !F.isInterposable() && !TakesVarArgs && !LibraryFunctions.count(&F) && (!Twin || !Twin->isDeclaration()))
         Interpreted.insert(&F);
       for (const BasicBlock &Block : F)
         if (Block.hasAddressTaken()) {
