@@ -25,7 +25,7 @@ const LISTED_WRONG: usize = 20;
 const LISTED_REASONS: usize = 8;
 const ALWAYS_LEFT_OUT: [&str; 2] = [
     "Calls that leave the module give results that the input chooses, and write no other memory.",
-    "Exceptions, threads and runs of more than 4,000 instructions were not tried.",
+    "Exceptions and threads were not tried, and long runs were cut off.",
 ];
 
 #[derive(clap::Args)]

@@ -76,7 +76,7 @@ pub fn reduce(trace: &Trace, request: &Request, path: &Path, job: &Job) -> Resul
         Fault::InvalidIr(_) => "invalid-ir",
         Fault::Wrong { .. } => "wrong",
         Fault::BreaksTest { .. } => {
-            not_covered.push("Undefined behaviour was looked for only in the first 4,000 instructions that each function runs.".into());
+            not_covered.push("Undefined behaviour was looked for only in the first 200,000 instructions that each function runs.".into());
             "test"
         }
         Fault::FailsTest(test) => {

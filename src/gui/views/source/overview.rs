@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::Place;
 use crate::analysis::source::{self, Answer, NO_LOCATIONS, Note, Scope, ends_with_path};
 use crate::base::job::Job;
+use crate::gui::state::wording::for_window;
 use crate::model::trace::Trace;
 
 pub const RECORD_AGAIN: &str = "This trace has no source locations.";

@@ -28,21 +28,24 @@ public:
 
   // Budget is in instructions. Start is the first input.
   Verdict run(uint64_t Budget, const Genome &Start) {
-    Result.IsAlwaysUndefined = true;
     // A small function need not use up the budget.
     size_t Enough = Budget / 1000;
     Result.Blocks = Before.ChangedBlocks.size();
     for (uint64_t Round = 0; Spent < Budget && !Result.Wrong; ++Round) {
       attempt(Round == 0 ? Start : next(Round));
-      Result.ReachedBlocks = Reached.size();
-      if (Result.Agreed >= Enough && Result.ReachedBlocks == Result.Blocks)
+      if (Result.Agreed >= Enough && Reached.size() == Result.Blocks)
         break;
     }
+    // Some functions have no short run, such as a `main`.
+    if (TooLong && Result.Agreed == 0 && !Result.Wrong) {
+      StepLimit = 2 * Budget;
+      attempt(*std::exchange(TooLong, std::nullopt));
+    }
+    Result.ReachedBlocks = Reached.size(), Result.IsAlwaysUndefined = !HasDefinedRun && !TooLong;
     return Result;
   }
 
 private:
-  static constexpr uint64_t StepLimit = 4000;
   // What it costs to set a run up, in instructions.
   static constexpr uint64_t Overhead = 20;
 
@@ -65,7 +68,7 @@ private:
   struct Trial {
     Trial(Search &Owner, const Genome &Genes)
         : Given(Genes, Owner.Before, Owner.Space, std::max(Owner.Before.Globals.size(), Owner.After.Globals.size())),
-          First(Owner.Before, Given, StepLimit, SIZE_MAX) {
+          First(Owner.Before, Given, Owner.StepLimit, SIZE_MAX) {
       First.run(Owner.Old, Owner.Old);
       const Record &Run = First.Done;
       // If the run went wrong, the input is still good up to an outside call that may never return.
@@ -78,7 +81,7 @@ private:
           Changed.push_back(I);
       if (Owner.Before.Changes.empty() ? !IsWhole && Calls == 0 : Changed.empty())
         return;
-      Second.emplace(Owner.After, Given, 4 * StepLimit, IsWhole ? Calls + 1 : Calls);
+      Second.emplace(Owner.After, Given, 4 * Owner.StepLimit, IsWhole ? Calls + 1 : Calls);
       Second->run(Owner.New, Owner.Old);
       Compared.emplace(First, *Second, Given, Owner.Old.getReturnType(), Calls);
       if (Compared->Found && breaksAliasing(Run))
@@ -124,7 +127,9 @@ private:
     Trial Made(*this, Genes);
     const Record &Run = Made.First.Done;
     Spent += Overhead + Run.Steps + (Made.Second ? Made.Second->Done.Steps : 0);
-    Result.IsAlwaysUndefined &= Run.End == Ending::Undefined;
+    HasDefinedRun |= Run.End != Ending::Undefined && Run.End != Ending::OutOfSteps;
+    if (Run.End == Ending::OutOfSteps && !TooLong)
+      TooLong = Genes;
     for (const Record *Each : {&Run, Made.Second ? &Made.Second->Done : &Run})
       if (Each->End == Ending::Unsupported)
         Result.Unsupported = Each->Reason;
@@ -167,7 +172,7 @@ private:
 
   // Makes the input as plain as it can be while it shows the same kind of fault.
   void report(Genome Genes, const Trial &Found) {
-    constexpr size_t ChoiceLimit = 150;
+    const size_t ChoiceLimit = 150 * 4000 / StepLimit;
     StringRef Kind = Found.Compared->Found->Kind;
     auto Shows = [&](const Genome &Other) {
       Trial Again(*this, Other);
@@ -203,7 +208,9 @@ private:
   const Function &Old, &New;
   const AddressSpace &Space;
   Verdict Result;
-  uint64_t Spent = 0, Draws = 0;
+  std::optional<Genome> TooLong;
+  bool HasDefinedRun = false;
+  uint64_t StepLimit = 4000, Spent = 0, Draws = 0;
   size_t LeadCount = 0;
   std::deque<Known> Corpus;
   std::vector<const Known *> Reaching;
