@@ -118,7 +118,7 @@ pub fn report_faults(folder: &Path) -> Result<()> {
 pub fn report_reduce(folder: &Path) -> Result<()> {
     let [source, module, trace, small] =
         ["all.c", "all.ll", "crash.passlens", "small.ll"].map(|name| folder.join(name));
-    let includes = ["ltable", "lparser", "lcode", "lvm"]
+    let includes = ["ltable", "lparser", "lcode", "lvm", "lgc", "lapi", "ldo", "ldebug", "llex"]
         .map(|name| format!("#include \"{}/lua/{name}.c\"\n", sources().display()));
     fs::write(&source, includes.concat())?;
     unoptimised(&source, &module)?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::output::{Terminal, Verdict};
 use super::{window, wrap};
 use crate::model::recipe::Recipe;
-use crate::project::build::to_open;
+use crate::project::to_open;
 use crate::record::command::{Words, cargo};
 
 #[derive(clap::Args)]

@@ -62,7 +62,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     }
     let is_module = matches!(FileKind::of(&args.first)?, FileKind::Ir | FileKind::Bitcode);
     ensure!(
-        !is_module || file::open(&args.first).is_ok(),
+        !is_module,
         "{} is no trace: check takes a trace, or a module before and a module after a change",
         args.first.display()
     );

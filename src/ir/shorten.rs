@@ -1,8 +1,10 @@
 //! Makes text with long C++ or Rust names fit, giving up first what tells names apart least.
 
+#[cfg(feature = "gui")]
 use std::borrow::Cow;
 
 /// The longest form that has at most so many characters, else the shortest, which the caller may still have to cut.
+#[cfg(feature = "gui")]
 pub fn fit(text: &str, columns: usize) -> Cow<'_, str> {
     let fits = |text: &str| text.chars().nth(columns).is_none();
     if fits(text) || !text.contains("::") && !text.contains('<') {
@@ -59,6 +61,7 @@ pub(super) fn with_arguments(name: &str, depth: usize, first_only: bool) -> Stri
 }
 
 /// Paths inside at least `depth` brackets keep only their last part, and those outside any their last `outer` parts.
+#[cfg(feature = "gui")]
 fn unqualified(text: &str, depth: usize, outer: usize) -> String {
     let (mut kept, mut open) = (String::new(), 0_usize);
     for piece in text.split_inclusive(|c: char| !is_in_name(c) && c != ':') {
@@ -82,7 +85,7 @@ fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "gui"))]
 mod tests {
     use super::*;
 

@@ -36,10 +36,3 @@ impl Build {
         path
     }
 }
-
-/// What shows a build's traces best: their folder, or the only one.
-pub fn to_open(folder: PathBuf) -> Result<PathBuf> {
-    let traces = trace_files(&folder)?;
-    ensure!(!traces.is_empty(), "there is no trace to open");
-    Ok(if let [only] = &traces[..] { only.clone() } else { folder })
-}

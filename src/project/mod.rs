@@ -14,7 +14,7 @@ mod twice;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
@@ -116,4 +116,11 @@ fn read_each<F: Sync, T: Send>(files: &[F], job: &Job, read: impl Fn(&F) -> T + 
     };
     let results = cores::map(files, |_| job.is_cancelled(), reporting);
     if job.is_cancelled() { Err(Cancelled.into()) } else { Ok(results) }
+}
+
+/// What shows a build's traces best: their folder, or the only one.
+pub fn to_open(folder: PathBuf) -> Result<PathBuf> {
+    let traces = trace_files(&folder)?;
+    ensure!(!traces.is_empty(), "there is no trace to open");
+    Ok(if let [only] = &traces[..] { only.clone() } else { folder })
 }

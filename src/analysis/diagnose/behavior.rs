@@ -126,8 +126,8 @@ impl<'a> Summary<'a> {
             match check.conclusion {
                 Conclusion::Checked => {
                     all.checked += 1;
-                    all.changed_blocks += check.blocks;
-                    all.reached_blocks += check.reached_blocks;
+                    all.changed_blocks = all.changed_blocks.saturating_add(check.blocks);
+                    all.reached_blocks = all.reached_blocks.saturating_add(check.reached_blocks);
                 }
                 Conclusion::Inconclusive => {
                     all.inconclusive += 1;

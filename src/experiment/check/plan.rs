@@ -12,9 +12,9 @@ use crate::model::store::{Entity, EntityKind};
 use crate::model::trace::StepRef;
 
 /// In instructions, for each function.
-const BUDGET: u64 = 50_000;
+const BUDGET: u64 = 35_000;
 /// For a plugin's step, for a step that is checked alone, and for two modules.
-pub const THOROUGH_BUDGET: u64 = 20 * BUDGET;
+pub const THOROUGH_BUDGET: u64 = 1_000_000;
 /// For a pass that may move code or facts from one function to another.
 const NEIGHBOURS: Reach = Reach { depth: 3, instructions: 3000 };
 /// Parts of the names of LLVM's classes.

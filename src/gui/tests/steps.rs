@@ -192,6 +192,7 @@ fn a_growing_recording_keeps_the_place_in_every_frame() {
 fn pictures() {
     let mut window = open(Theme::Dark);
     select(&mut window, "IndVarSimplifyPass", "brighten", Outcome::Changed);
+    click(&mut window, "Side by side");
     snapshot(&mut window, "steps-side-by-side");
     let mut results = window.take_snapshot_results();
 

@@ -12,7 +12,7 @@ use crate::gui::views::experiments::Work;
 use crate::gui::widgets;
 use crate::gui::widgets::modal::{Reply, button_row, modal};
 use crate::model::recipe::BuildCommand;
-use crate::project::build::to_open;
+use crate::project::to_open;
 use crate::record::command::{Words, cargo, record_into};
 
 const TRACES_FOLDER: &str = "passlens-traces";

@@ -23,7 +23,7 @@ use crate::ir::side::Side;
 use crate::model::trace::StepRef;
 
 /// A narrower pane is unified, until the user chooses.
-const SIDE_BY_SIDE_WIDTH: f32 = 900.0;
+const SIDE_BY_SIDE_WIDTH: f32 = 1200.0;
 /// What the source locations of both sides take of that.
 const LOCATIONS_WIDTH: f32 = 220.0;
 /// A spinner that showed sooner would flicker while stepping.
