@@ -29,18 +29,14 @@ fn run_printed(sandbox: &Sandbox, answer: &Value) -> Outcome {
 
 #[test]
 fn a_crash_comes_down_to_its_function_and_reaches_the_report() {
-    for llvm in ["19", "22"] {
-        let sandbox = Sandbox::new();
-        lua_parser(&sandbox, llvm);
-        record_with(&sandbox, llvm, "lparser.ll", "meddle", &["-meddle=crash", "-meddle-on=luaY_parser"]);
-        let answer = reduce(&sandbox, &[]);
-        assert_eq!((&answer["fault"], run_printed(&sandbox, &answer).status), (&"crash".into(), None));
-        assert!(sandbox.read("small.ll").contains("@luaY_parser("));
-        if llvm == "22" {
-            sandbox.passlens(&["report", "t.passlens", "-o", "r.md"]).ok();
-            assert!(sandbox.read("r.md").contains(sandbox.read("small.ll").trim()));
-        }
-    }
+    let sandbox = Sandbox::new();
+    lua_parser(&sandbox, "22");
+    record_with(&sandbox, "22", "lparser.ll", "meddle", &["-meddle=crash", "-meddle-on=luaY_parser"]);
+    let answer = reduce(&sandbox, &[]);
+    assert_eq!((&answer["fault"], run_printed(&sandbox, &answer).status), (&"crash".into(), None));
+    assert!(sandbox.read("small.ll").contains("@luaY_parser("));
+    sandbox.passlens(&["report", "t.passlens", "-o", "r.md"]).ok();
+    assert!(sandbox.read("r.md").contains(sandbox.read("small.ll").trim()));
 }
 
 #[test]
@@ -48,10 +44,12 @@ fn another_crash_of_the_same_pass_is_not_taken_for_it() {
     let sandbox = Sandbox::new();
     let module = "define i32 @f(i32 %x, i32 %y) {\n%a = add i32 %x, %y\n%b = urem i32 %a, %y\n%c = xor i32 %b, %x\nret i32 %c\n}";
     sandbox.write("m.ll", module);
-    record_with(&sandbox, "22", "m.ll", "faulty", &["-faulty-kind=urem"]);
-    reduce(&sandbox, &[]);
-    let small = sandbox.read("small.ll");
-    assert!(small.contains("urem") && !small.contains("xor"), "{small}");
+    for llvm in ["14", "22"] {
+        record_with(&sandbox, llvm, "m.ll", "faulty", &["-faulty-kind=urem"]);
+        reduce(&sandbox, &[]);
+        let small = sandbox.read("small.ll");
+        assert!(small.contains("urem") && !small.contains("xor"), "{small}");
+    }
 }
 
 #[test]

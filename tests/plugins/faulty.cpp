@@ -5,7 +5,6 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include <csignal>
 #include <random>
 
 using namespace llvm;
@@ -87,12 +86,12 @@ struct Planter {
   LoopInfo &Loops;
 };
 
-[[gnu::noinline]] void crashElsewhere() { raise(SIGSEGV); }
+[[gnu::noinline]] void crashElsewhere() { __builtin_trap(); }
 
 // It dies in one place if the function has a urem, and in another if @f has no arithmetic.
 void crash(Function &F) {
   if (any_of(instructions(F), [](Instruction &I) { return I.getOpcode() == Instruction::URem; }))
-    raise(SIGSEGV);
+    __builtin_trap();
   if (F.getName() == "f" && none_of(instructions(F), [](Instruction &I) { return I.isBinaryOp(); }))
     crashElsewhere();
 }

@@ -98,9 +98,6 @@ fn run_batch(interpreter: &Interpreter, tasks: &[Task], job: &Job) -> Result<Vec
         if let Answer::Functions(tried) = &mut answer
             && let Some(alarm) = tried.iter_mut().find(|tried| tried.wrong.is_some() && !is_final)
         {
-            if std::env::var_os("DBG").is_some() {
-                eprintln!("ALARM {} {} {:?}", task.step.number, task.step.pass().name, alarm.wrong);
-            } // TEMP
             let case = task.confirming_case(std::mem::take(&mut alarm.seed))?;
             parts.push(match case.map(|case| interpreter.answer(&case, job)).transpose()?.map(check_of) {
                 Some(second) if second.is_wrong() => Part::Result(second),

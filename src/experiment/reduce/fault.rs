@@ -166,13 +166,13 @@ fn without_names(message: &str) -> String {
     words.flat_map(str::chars).filter(|letter| !letter.is_ascii_digit()).collect()
 }
 
-/// The innermost frames of LLVM's stack dump: `3  libLLVM.so 0x00007f25c3a1b2c4 …`.
-/// A library is loaded at a random page, so only the offset in the page tells.
+/// The innermost frames of LLVM's stack dump. A line is `3  libLLVM.so 0x00007f25c3a1b2c4 …`, or in LLVM 14
+/// `libLLVM.so(…)[0x7f25c3a1b2c4]`. A library is loaded at a random page, so only the offset in the page tells.
 fn frames(messages: &str) -> String {
     let frame = |line: &str| {
-        let (index, file, address) = line.split_whitespace().next_tuple()?;
-        let address = u64::from_str_radix(address.strip_prefix("0x")?, 16).ok()?;
-        index.parse::<u32>().ok().map(|_| format!("{file}+{:x}", address & 0xfff))
+        let address = line.split([' ', '[', ']']).find_map(|word| word.strip_prefix("0x"))?;
+        u64::from_str_radix(address, 16).ok().map(|address| format!("{:x}", address & 0xfff))
     };
-    messages.lines().filter_map(frame).take(COMPARED_FRAMES).join(" ")
+    let dump = messages.lines().skip_while(|line| !line.starts_with("Stack dump without symbol names"));
+    dump.filter_map(frame).take(COMPARED_FRAMES).join(" ")
 }
