@@ -4,7 +4,9 @@ pub mod rules;
 
 use serde_json::Value;
 
-use crate::support::{LLVMS, Outcome, Sandbox, field, list, lua_parser, plugin, prefix, source_path, tool};
+use crate::support::{
+    LLVMS, Outcome, Sandbox, cache_home, field, list, plugin, prefix, source_path, target_folder, tool,
+};
 
 /// Records `ledger.c` into `t.passlens`, with one kind of fault planted wherever it fits.
 pub fn record_faulty(sandbox: &Sandbox, kind: &str) {
@@ -137,10 +139,9 @@ fn sound_runs_on_c_and_cpp_raise_no_alarm_and_give_the_same_answer_twice() {
 }
 
 #[test]
-fn luas_parser_raises_no_alarm() {
-    let sandbox = Sandbox::new();
-    lua_parser(&sandbox, "22");
-    has_no_alarm(&sandbox, &["lparser.ll", "--llvm=22"]);
+fn luas_strings_raise_no_alarm() {
+    let source = target_folder().join("sources/lua/lstring.c");
+    has_no_alarm(&Sandbox::new(), &[source.to_str().unwrap(), "--llvm=22"]);
 }
 
 #[test]
@@ -196,9 +197,7 @@ pub fn check_own_pipeline(llvm: &str) {
     )
     .ok();
     has_no_alarm(&sandbox, &["m.bc", "--llvm", &prefix(llvm), "-O3"]);
-    let built = std::fs::read_dir(crate::support::cache_home().join("passlens"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let built = std::fs::read_dir(cache_home().join("passlens")).unwrap().map(|entry| entry.unwrap().path());
     for folder in built.filter(|folder| folder.join("interpreter.so").exists()) {
         assert_eq!(std::fs::read_to_string(folder.join("warnings")).unwrap_or_default(), "", "{folder:?}");
     }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use crate::checking::record_faulty;
-use crate::support::{Outcome, Sandbox, lua_parser, plugin, tool, wait_until};
+use crate::support::{Outcome, Sandbox, plugin, tool, wait_until};
 
 fn record_with(sandbox: &Sandbox, llvm: &str, input: &str, name: &str, options: &[&str]) {
     let mut command = sandbox.passlens_command(&["record", input, "--llvm", llvm, "-o", "t.passlens"]);
@@ -30,11 +30,10 @@ fn run_printed(sandbox: &Sandbox, answer: &Value) -> Outcome {
 #[test]
 fn a_crash_comes_down_to_its_function_and_reaches_the_report() {
     let sandbox = Sandbox::new();
-    lua_parser(&sandbox, "22");
-    record_with(&sandbox, "22", "lparser.ll", "meddle", &["-meddle=crash", "-meddle-on=luaY_parser"]);
+    record_with(&sandbox, "22", "loops.ll", "meddle", &["-meddle=crash"]);
     let answer = reduce(&sandbox, &[]);
     assert_eq!((&answer["fault"], run_printed(&sandbox, &answer).status), (&"crash".into(), None));
-    assert!(sandbox.read("small.ll").contains("@luaY_parser("));
+    assert!(sandbox.read("small.ll").contains("@dot("));
     sandbox.passlens(&["report", "t.passlens", "-o", "r.md"]).ok();
     assert!(sandbox.read("r.md").contains(sandbox.read("small.ll").trim()));
 }

@@ -44,7 +44,7 @@ const SOURCE: PluginSource<'_> = PluginSource {
         "Words.h"
     ],
     // g++ takes the inline word of an APInt for a pointer that is freed.
-    flags: &["-O2", "-fno-rtti", "-fvisibility-inlines-hidden", "-Wno-free-nonheap-object"],
+    flags: &["-O1", "-fno-rtti", "-fvisibility-inlines-hidden", "-Wno-free-nonheap-object"],
     parts: &[],
 };
 

@@ -1,6 +1,6 @@
 //! Pairs of functions whose result follows from the LangRef, and faults that released LLVMs have.
 
-use crate::support::{LLVMS, Sandbox, list, prefix};
+use crate::support::{Sandbox, list, prefix};
 
 const PAIRS: &str = include_str!("../../inputs/check-pairs.txt");
 
@@ -48,9 +48,10 @@ pub fn check_pairs(llvm: &str) {
     }
 }
 
+/// `versions.rs` does the same for every other LLVM.
 #[test]
 fn each_pair_gets_the_result_that_the_langref_gives() {
-    LLVMS.into_iter().for_each(check_pairs);
+    check_pairs("22");
 }
 
 /// Returns the kinds of what is wrong.
