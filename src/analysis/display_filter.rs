@@ -30,7 +30,8 @@ impl DisplayFilter {
         let line = |line| match self.hides_line(line) {
             true => Ok(None),
             false if self.source_lines => {
-                self.line(&spelled(line, locations)?, &mut locations.tables).map(Some)
+                // The name of a file or a variable may hold a newline.
+                self.line(&text::one_line(&spelled(line, locations)?), &mut locations.tables).map(Some)
             }
             false => self.line(line, &mut locations.tables).map(Some),
         };

@@ -14,6 +14,7 @@ use crate::base::place::resolve;
 use crate::ir::instruction::Instruction;
 use crate::ir::metadata::{Node, leading_number};
 use crate::model::trace::Run;
+use crate::model::trace::notes::Notes;
 
 /// Ends the cycles that damaged debug info may have.
 const MAX_DEPTH: usize = 500;
@@ -140,11 +141,19 @@ pub fn path_of(file: Node) -> String {
 }
 
 /// Whether a file is the user's, and not a library's or the system's.
-pub fn is_own(path: &str, system_folders: &[String]) -> bool {
+pub fn is_own(path: &str, notes: &Notes) -> bool {
+    let below = |folder: &String| path.strip_prefix(folder.as_str()).filter(|rest| rest.starts_with('/'));
+    // Only what follows a compiled file's folder counts.
+    let rest = notes.own_folders.iter().filter_map(below).min_by_key(|rest| rest.len());
+    let is_system = |folder: &String| {
+        Path::new(path).starts_with(folder) && rest.is_none_or(|rest| folder.len() > path.len() - rest.len())
+    };
     !path.is_empty()
-        && !LIBRARY_ROOTS.iter().any(|root| path.starts_with(root))
-        && !LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
-        && !system_folders.iter().any(|folder| Path::new(path).starts_with(folder))
+        && !LIBRARY_ROOTS.iter().any(|root| {
+            path.starts_with(root) && rest.is_none_or(|rest| root.len() > 1 + path.len() - rest.len())
+        })
+        && !LIBRARY_FOLDERS.iter().any(|folder| rest.unwrap_or(path).contains(folder))
+        && !notes.system_folders.iter().any(is_system)
 }
 
 /// A scope's file, and the name of its function.
@@ -153,7 +162,7 @@ type Scope = (Arc<File>, Arc<str>);
 /// Reads each node once.
 pub struct Locations<'a> {
     pub tables: Tables<'a>,
-    system_folders: &'a [String],
+    notes: &'a Notes,
     known: FxHashMap<u32, Option<Arc<Location>>>,
     scopes: FxHashMap<u32, Scope>,
     files: FxHashMap<u32, Arc<File>>,
@@ -169,7 +178,7 @@ impl<'a> Locations<'a> {
     pub fn at(run: &'a Run, moment: u32) -> Self {
         Self {
             tables: Tables::new(&run.ir, moment),
-            system_folders: &run.notes.system_folders,
+            notes: &run.notes,
             known: FxHashMap::default(),
             scopes: FxHashMap::default(),
             files: FxHashMap::default(),
@@ -269,7 +278,7 @@ impl<'a> Locations<'a> {
             id: *self.ids.entry(Arc::clone(&path)).or_insert(unused),
             name: node.string("filename"),
             directory: node.string("directory"),
-            is_own: is_own(&path, self.system_folders),
+            is_own: is_own(&path, self.notes),
             path,
         });
         self.files.insert(number, Arc::clone(&file));

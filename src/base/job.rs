@@ -16,6 +16,7 @@ pub struct Progress {
 pub struct Job {
     report: Arc<dyn Fn(Progress) + Send + Sync>,
     cancelled: Arc<AtomicBool>,
+    is_needless: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
 
 /// The error of work that was cancelled before it had anything to show.
@@ -32,7 +33,7 @@ impl std::error::Error for Cancelled {}
 
 impl Job {
     pub fn new(report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { report: Arc::new(report), cancelled: Arc::default() }
+        Self { report: Arc::new(report), cancelled: Arc::default(), is_needless: None }
     }
 
     pub fn silent() -> Self {
@@ -52,11 +53,17 @@ impl Job {
 
     /// For a part of the work whose own progress would mislead.
     pub fn without_progress(&self) -> Self {
-        Self::silent().cancelled_by(self.cancelled.clone())
+        Self { report: Arc::new(|_| ()), ..self.clone() }
+    }
+
+    /// For a part of the work that may become needless.
+    pub fn also_cancelled_if(&self, is_needless: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        let whole = self.clone();
+        Self { is_needless: Some(Arc::new(move || whole.is_cancelled() || is_needless())), ..self.clone() }
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
+        self.cancelled.load(Ordering::Relaxed) || self.is_needless.as_ref().is_some_and(|ask| ask())
     }
 
     pub fn progress(&self, stage: impl Into<String>, fraction: Option<f32>) {

@@ -18,7 +18,7 @@ pub fn is_same_place(one: &Path, other: &Path) -> bool {
 }
 
 /// The absolute path with every link followed, also one whose target is still missing.
-pub(super) fn destination(path: &Path) -> PathBuf {
+pub fn destination(path: &Path) -> PathBuf {
     let (mut place, mut links) = (std::env::current_dir().unwrap_or_default(), MOST_LINKS);
     follow(&mut place, path, &mut links);
     place

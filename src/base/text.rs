@@ -42,6 +42,27 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+/// A compiler's messages without the lines of source that they quote. Those have a numbered margin, or a line of
+/// carets below them, after which a suggested text may follow. rustc's JSON has them in every message.
+pub fn without_quoted_source(messages: &str) -> String {
+    let lines: Vec<&str> = messages.split_inclusive('\n').collect();
+    let is_carets = |line: &&str| line.contains('^') && line.trim().chars().all(|c| " \t^~".contains(c));
+    let has_margin = |line: &str| {
+        let (number, rest) =
+            line.trim_start().split_at(line.trim_start().bytes().take_while(u8::is_ascii_digit).count());
+        rest.trim_start().starts_with('|')
+            || !number.is_empty() && [" + ", " - ", " ~ "].iter().any(|sign| rest.starts_with(sign))
+    };
+    let is_quoted = |at: usize| {
+        let is_suggestion = at > 0 && is_carets(&lines[at - 1]) && lines[at].starts_with([' ', '\t']);
+        has_margin(lines[at])
+            || lines[at..].iter().take(2).any(is_carets)
+            || is_suggestion
+            || lines[at].starts_with("{\"$message_type\"")
+    };
+    (0..lines.len()).filter(|&at| !is_quoted(at)).map(|at| lines[at]).collect()
+}
+
 /// A command as a POSIX shell reads it, on one printable line.
 pub fn shell_line(arguments: &[String]) -> String {
     let quote = |word: &str| {

@@ -4,22 +4,22 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use itertools::Itertools;
 use serde_json::json;
 
 use super::output::{self, Reserved, Terminal, Verdict, check_not_named};
 use super::wrap::{self, Request};
-use crate::base::draft;
 use crate::base::text::{count, one_line, shell_line};
 use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::toolchain::process::Ending;
+use crate::llvm::toolchain::process::{Copied, Ending};
 use crate::model::code::Code;
-use crate::model::file::{self, Form};
+use crate::model::file::Contents;
 use crate::model::finding::{Finding, Severity};
 use crate::model::recipe::BuildCommand;
-use crate::model::trace::{Status, Trace};
+use crate::model::trace::Trace;
 use crate::record::command::{self, Build, LOG_ADVICE, Recorded};
+use crate::record::folder::{Extent, Folder};
 
 /// A reason why commands were not recorded is told for no more than so many.
 const TOLD_FAILURES: usize = 5;
@@ -44,17 +44,18 @@ pub fn run(
     let output = request.output;
     if !is_folder {
         check_not_named(output, Path::new(""), command.arguments[1..].iter().map(String::as_str))?;
-        file::check_replaceable(output)?;
+        Contents::trace_named(output).check_replaceable(output)?;
     }
-    if let Err(error) = draft::check_writable(&if is_folder { output.join("trace") } else { output.into() }) {
+    if let Err(error) = wrap::check_place(output, is_folder) {
         // Its temporary folder would outlast this process.
         drop(build);
         return request.run_unsaved(&format!("{error:#}"), out);
     }
     let (place, results) = (Reserved::new(output.into()), Mutex::new(Results::default()));
+    let folder = is_folder.then(|| Folder::new(output, Extent::WholeBuild)).transpose()?;
     let take = |Recorded { index, outcome }| {
         let outcome = outcome.and_then(|(name, trace)| {
-            Ok((is_folder.then(|| save(&trace, output, name)).transpose()?, trace))
+            Ok((folder.as_ref().map(|folder| folder.save(&name, &trace)).transpose()?, trace))
         });
         let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
         match outcome {
@@ -63,8 +64,14 @@ pub fn run(
         }
     };
     let invocation = Invocation::new(&command.arguments[0]).args(&command.arguments[1..]);
-    let finished = build.run(invocation, request.console(), request.recipe.command_timeout(), &take)?;
+    // A folder has no trace of the whole command, to keep its messages in.
+    let console = request.console(if is_folder { Copied::Nothing } else { Copied::Errors });
+    let finished = build.run(invocation, console, request.recipe.command_timeout(), &take)?;
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    match folder.as_ref().map(Folder::close).transpose() {
+        Ok(outdated) => results.findings.extend(outdated.into_iter().flatten()),
+        Err(error) => results.failures.push(error),
+    }
     let traces =
         results.traces.drain(..).sorted_by_key(|(index, _)| *index).map(|(_, trace)| trace).collect();
     let whole = command::join(command, traces, &finished);
@@ -72,7 +79,7 @@ pub fn run(
     let reported = match whole {
         Some(mut whole) => {
             whole.findings.extend(missing);
-            wrap::keep(&whole, &place, false, request.json, out)
+            wrap::keep(&whole, &place, request.json, out)
         }
         None => results.report(output, missing, request.json, out),
     };
@@ -80,13 +87,6 @@ pub fn run(
         output::note(&format!("passlens: nothing was recorded: {error:#}"));
     }
     Ok(Verdict::AsCommand(finished.ending))
-}
-
-/// Returns the name.
-fn save(trace: &Trace, folder: &Path, name: String) -> Result<String> {
-    // The build will run the command again, and its folder has one trace for each.
-    ensure!(trace.status != Status::Cancelled, "{} was interrupted", trace.commands[0].purpose);
-    file::save(trace, &folder.join(&name), Form::Compact).map(|()| name)
 }
 
 impl Results {

@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     match form {
         // Either form holds all of a trace, and so may replace it.
         Some(_) => check_trace_output(&args.output, &[])?,
-        None => check_output(&args.output, &[&args.trace])?,
+        None => check_output(&args.output, Contents::ChromeTimes, &[&args.trace])?,
     }
     let runs = with_progress(|job| {
         job.progress(format!("Reading {}", args.trace.display()), None);

@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    check_output(&args.output, &[&args.trace])?;
+    check_output(&args.output, Contents::Ir, &[&args.trace])?;
     let trace = file::open(&args.trace)?;
     let function = args.function.map(|name| one_function(&trace, &name)).transpose()?;
     let Extracted { command, note } = output::with_progress(|job| {

@@ -15,7 +15,7 @@ use crate::analysis::phases::flows;
 use crate::base::place::is_same_place;
 use crate::base::text::{self, count};
 use crate::llvm::toolchain::build::on_path;
-use crate::model::file::check_not_source;
+use crate::model::file::Contents;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Outcome, Status, Trace};
 use crate::project::database::Database;
@@ -69,8 +69,7 @@ pub fn run(mut args: Args, out: &mut Terminal) -> Result<Verdict> {
     }
     output::check_recording_output(&args.output, &recipe)?;
     if let Some(path) = &args.emit_ir {
-        output::check_beside_recipe(path, &recipe)?;
-        check_not_source(path)?;
+        output::check_beside_recipe(path, Contents::Ir, &recipe)?;
         ensure!(!is_same_place(path, &args.output), "-o and --emit-ir name the same file");
     }
     let trace = output::record(&recipe, Goal { steps: true, emit_ir: args.emit_ir, ..Goal::default() })?;

@@ -31,9 +31,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    check_output(&args.output, &[&args.trace])?;
     check_not_named(&args.output, Path::new(""), args.test.iter().map(String::as_str))?;
+    check_output(&args.output, Contents::Ir, &[&args.trace])?;
     let trace = file::open(&args.trace)?;
+    file::check_not_input(&args.output, &trace)?;
     let request = Request { step: args.step, test: &args.test, trusted: args.trust };
     let reduction = output::with_progress(|job| reduce::reduce(&trace, &request, &args.output, job))?;
     write_atomically(&args.output, |file| Ok(file.write_all(reduction.module.as_bytes())?))?;

@@ -71,7 +71,11 @@ pub fn run(args: Args) -> Result<()> {
     // Mesa's layer for choosing a device looks for a Wayland session, and complains if there is none.
     // SAFETY: no other thread has started yet.
     unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
-    super::output::check_output(&output, &against.iter().chain([&trace]).collect::<Vec<_>>())?;
+    super::output::check_output(
+        &output,
+        Contents::Picture,
+        &against.iter().chain([&trace]).collect::<Vec<_>>(),
+    )?;
     let picture = Picture { tab: view, step, run, line, against, is_dark: theme == Theme::Dark, size, scale };
     let png = gui::render(file::open(&trace)?, trace, &picture)?;
     draft::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::output::{Verdict, check_output, with_progress};
 use super::progress::write_file;
+use crate::model::file::Contents;
 use crate::project::Runs;
 use crate::report::{self, Format, Request};
 
@@ -35,7 +36,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Verdict> {
     let format = Format::of_name(&args.output)?;
-    check_output(&args.output, &args.baseline.iter().chain([&args.runs]).collect::<Vec<_>>())?;
+    check_output(
+        &args.output,
+        Contents::Report,
+        &args.baseline.iter().chain([&args.runs]).collect::<Vec<_>>(),
+    )?;
     let request = Request {
         runs: Runs::open(&args.runs)?,
         function: args.function,

@@ -10,6 +10,10 @@ use crate::base::text;
 /// `-passes` becomes `--passes`, `--O2` becomes `-O2`, and `-passes-ep-NAME TEXT` becomes
 /// `--passes-ep=NAME=TEXT`. An option's value, and all after `--`, stays as it is.
 pub fn normalise(arguments: Vec<OsString>, command: &clap::Command) -> Vec<OsString> {
+    // Those are cargo's.
+    if arguments.get(1).is_some_and(|subcommand| subcommand == "cargo") {
+        return arguments;
+    }
     let takes_value = long_options(command);
     let mut arguments = arguments.into_iter();
     let mut normal: Vec<OsString> = arguments.next().into_iter().collect();

@@ -13,13 +13,14 @@ use super::output::{self, Reserved, Terminal, Verdict, check_not_named};
 use super::record::{report_json, summarise};
 use crate::base::draft;
 use crate::base::job::Job;
-use crate::llvm::toolchain::process::Console;
+use crate::llvm::toolchain::process::{Console, Copied};
 use crate::model::code::Code;
 use crate::model::file::{self, Contents, Form};
 use crate::model::finding::{Finding, Severity};
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::{Status, Trace};
 use crate::record::command::{self, LOG_ADVICE, Prepared};
+use crate::record::folder::{Extent, Folder};
 
 pub struct Request<'a> {
     pub command: &'a [OsString],
@@ -33,9 +34,6 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
     let Request { output, json, .. } = request;
     check_recipe(&request.recipe)?;
     let is_folder = output.is_dir() || output.to_string_lossy().ends_with('/');
-    if is_folder && let Err(error) = std::fs::create_dir_all(output) {
-        return request.run_unsaved(&format!("cannot make the folder {}: {error}", output.display()), out);
-    }
     let arguments = request.command.iter().map(|word| word.to_str().map(String::from)).collect();
     let directory = std::env::current_dir().ok().filter(|folder| folder.to_str().is_some());
     let (Some(arguments), Some(directory)) = (arguments, directory) else {
@@ -54,6 +52,10 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
         );
     }
     let wrapped = match command::prepare(&recipe, &command, &job) {
+        Ok(Prepared::Known(wrapped)) if is_folder && wrapped.is_test_of_compiler() => {
+            drop(wrapped);
+            return request.run_unchanged(None, out);
+        }
         Ok(Prepared::Known(wrapped)) => wrapped,
         Ok(Prepared::Other(build)) => return super::build::run(build, &request, &command, is_folder, out),
         // A build also asks its compiler for versions and preprocessed text, and reads what it says.
@@ -70,19 +72,38 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
         Path::new(""),
         wrapped.words().chain(command.arguments[1..].iter().map(String::as_str)),
     )?;
-    file::check_replaceable(&path)?;
-    if let Err(error) = draft::check_writable(&path) {
+    Contents::trace_named(&path).check_replaceable(&path)?;
+    if let Err(error) = check_place(output, is_folder) {
         // Its temporary folders would outlast this process.
         drop(wrapped);
         return request.run_unsaved(&format!("{error:#}"), out);
     }
 
-    let place = Reserved::new(path);
-    let (ending, trace) = wrapped.run(request.console())?;
-    if let Err(error) = trace.and_then(|trace| keep(&trace, &place, is_folder, json, out)) {
+    let extent = Extent::OneCommand { overwrites_output: wrapped.overwrites_output() };
+    let (name, place) = (wrapped.trace_name(), Reserved::new(path));
+    let folder = is_folder.then(|| Folder::new(output, extent)).transpose()?;
+    let (ending, trace) = wrapped.run(request.console(Copied::Both))?;
+    let kept = trace.and_then(|mut trace| {
+        let Some(folder) = folder else { return keep(&trace, &place, json, out) };
+        trace.build_step.iter_mut().for_each(command::forget_generated_files);
+        let path = output.join(folder.save(&name, &trace)?);
+        trace.findings.extend(folder.close()?);
+        tell(&trace, &path, json, out)
+    });
+    if let Err(error) = kept {
         output::note(&format!("passlens: nothing was recorded: {error:#}"));
     }
     Ok(Verdict::AsCommand(ending))
+}
+
+/// A folder for traces need not exist yet.
+pub fn check_place(output: &Path, is_folder: bool) -> Result<()> {
+    if !is_folder {
+        return draft::check_writable(output);
+    }
+    let nearest = output.ancestors().find(|folder| folder.components().as_path().exists());
+    draft::check_writable(&nearest.unwrap_or(Path::new(".")).join("trace"))
+        .with_context(|| format!("cannot make the folder {}", output.display()))
 }
 
 pub fn check_recipe(recipe: &Recipe) -> Result<()> {
@@ -95,24 +116,23 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
     Ok(())
 }
 
-pub fn keep(
-    trace: &Trace,
-    place: &Reserved,
-    is_in_folder: bool,
-    json: bool,
-    out: &mut Terminal,
-) -> Result<()> {
-    // The build will run the command again, and its folder has one trace for each.
-    let is_worth_keeping = trace.status != Status::Cancelled || !(is_in_folder || trace.runs.is_empty());
-    ensure!(is_worth_keeping, "the command was interrupted");
+pub fn keep(trace: &Trace, place: &Reserved, json: bool, out: &mut Terminal) -> Result<()> {
+    ensure!(trace.status != Status::Cancelled || !trace.runs.is_empty(), "the command was interrupted");
+    // The command may have deleted the folder.
+    place.path.parent().map(std::fs::create_dir_all).transpose()?;
     let substitute = place.substitute();
     let path = &output::place_of(trace, substitute.as_ref().unwrap_or(&place.path));
+    Contents::trace_named(path).check_replaceable(path)?;
     file::save(trace, path, Form::of_name(path))?;
     if substitute.is_some() {
         let (taken, path) = (place.path.display(), path.display());
         output::note(&format!("passlens: the command itself wrote {taken}, so the trace is in {path}"));
     }
-    output::warn_of_name(path, Contents::Trace(Form::of_name(path)));
+    output::warn_of_name(path, Contents::trace_named(path));
+    tell(trace, path, json, out)
+}
+
+fn tell(trace: &Trace, path: &Path, json: bool, out: &mut Terminal) -> Result<()> {
     if json {
         report_json(trace, out)
     } else if io::stderr().is_terminal() {
@@ -124,8 +144,8 @@ pub fn keep(
 }
 
 impl Request<'_> {
-    pub fn console(&self) -> Console {
-        if self.json { Console::AllToErrors } else { Console::Shared }
+    pub fn console(&self, on_terminal: Copied) -> Console {
+        Console::Shared { output_to_errors: self.json, on_terminal }
     }
 
     fn run_unwatched(&self, reason: &str, out: &mut Terminal) -> Result<Verdict> {

@@ -10,12 +10,16 @@ use crate::base::draft::write_atomically;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::ir::side::Side;
-use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::trust;
+use crate::llvm::toolchain::invocation::{ClangRequest, Invocation, OptRequest, Output};
+use crate::llvm::trust::{self, Consent};
+use crate::model::file::{Contents, check_not_input};
 use crate::model::pipeline::UnitKind;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Phase, StepRef, Trace};
 use crate::record::{self, Goal};
+
+/// Why `one_function` needs consent, if it ever does.
+pub const CUTTING: &str = "a tool has to cut this trace's module";
 
 pub struct Extracted {
     /// Runs the step's pass on the file.
@@ -35,6 +39,7 @@ pub fn extract(
     job: &Job,
 ) -> Result<Extracted> {
     let step = trace.numbered_step(number)?;
+    Contents::Ir.check_replaceable(path).and_then(|()| check_not_input(path, trace))?;
     ensure!(
         step.run.phase != Phase::Codegen || step.index == 0 && trace.recipe.keeps_all_ir(),
         "step {number} is in the back end, which opt cannot run. With all the IR recorded, step {} gives \
@@ -44,11 +49,11 @@ pub fn extract(
     let text = module_before(trace, step, trusted, job)?;
     let text = match function {
         Some(function) => one_function(
-            trace,
             step,
             &text,
             function,
             step.unit().kind != UnitKind::Function && step.unit().kind != UnitKind::Loop,
+            &Consent::new(trace, trusted, CUTTING),
             job,
         )?,
         None => text,
@@ -70,24 +75,26 @@ pub(super) fn module_before(trace: &Trace, step: StepRef<'_>, trusted: bool, job
 
 /// `module` is the one before the step. Other functions become declarations, unless they are callees that are kept.
 pub fn one_function(
-    trace: &Trace,
     step: StepRef<'_>,
     module: &str,
     function: &str,
     keeps_callees: bool,
+    consent: &Consent,
     job: &Job,
 ) -> Result<String> {
     const LIMIT: Duration = Duration::from_secs(600);
     let is_defined = step.run.ir.is_defined(function, &step.versions, Side::Before);
     ensure!(is_defined, "{function} has no body before step {}", step.number);
-    let program = trust::toolchain(trace)?.tool("llvm-extract")?;
+    let program = consent.toolchain()?.tool("llvm-extract")?;
     let scratch = Scratch::new()?;
     let input = scratch.file("module.ll");
     std::fs::write(&input, module)?;
     let extraction = Invocation::new(program)
         .args(["-S", "--keep-const-init", "-o", "-"])
         .arg(format!("--func={function}"));
-    let finished = extraction.args(keeps_callees.then_some("--recursive")).path(&input).run(LIMIT, job)?;
+    let extraction = extraction.args(keeps_callees.then_some("--recursive")).path(&input);
+    consent.allow(&extraction.arguments, &[&input.to_string_lossy()], job)?;
+    let finished = extraction.run(LIMIT, job)?;
     ensure!(finished.ending.is_success(), "{}", finished.failure());
     let text = finished.into_output()?;
     Ok(text
@@ -107,7 +114,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
             step.number
         );
     };
-    trust::ensure_replay(trace, trusted, "this trace lacks some IR, so it has to be replayed")?;
+    let consent = Consent::new(trace, trusted, "this trace lacks some IR, so it has to be replayed");
     let scratch = Scratch::new()?;
     let input = scratch.file("module");
     std::fs::write(&input, module.contents.read()?)?;
@@ -139,6 +146,7 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
         ..Recipe::default()
     };
     *recipe.plugins_mut(step.run.is_legacy()) = trust::libraries(trace);
+    allow_recording(&recipe, trace, &consent, job)?;
     let again = record::record(&recipe, Goal { steps: true, ..Goal::default() }, job)?;
     let same = again
         .step(step.index as u32 + 1)
@@ -151,4 +159,17 @@ fn replay(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<
         )
     })?;
     Ok(scratch.shorten(&same.module_text(Side::Before)?))
+}
+
+/// Asks about what recording this recipe runs, but for the probe. It opens the same plugins once before, to check them.
+fn allow_recording(recipe: &Recipe, trace: &Trace, consent: &Consent, job: &Job) -> Result<()> {
+    let (input, target, passes) = (&recipe.inputs[0], recipe.targets.first(), &recipe.pipeline_text());
+    let allow = |command: Invocation| consent.allow(&command.arguments, &[&input.to_string_lossy()], job);
+    let request = OptRequest { input, target, passes, output: Output::Nothing };
+    allow(reproduce::as_named(trace).opt_named("opt".into(), recipe, request, None))?;
+    if recipe.resumes_clang {
+        let request = ClangRequest { input, is_ir: true, target, lto: None };
+        allow(consent.toolchain()?.clang_to_optimised(recipe, request, Output::Nothing)?)?;
+    }
+    Ok(())
 }

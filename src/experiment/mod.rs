@@ -10,5 +10,5 @@ mod reproduce;
 pub use bisect::{Bisection, bisect, check_test};
 pub use check::{can_check, check, check_modules};
 pub use every_site::{Trials, try_every_site};
-pub use extract::{Extracted, extract, one_function};
+pub use extract::{CUTTING, Extracted, extract, one_function};
 pub use reproduce::{command, pipeline_command};

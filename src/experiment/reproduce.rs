@@ -73,9 +73,13 @@ fn opt_command(
     if let Some(advice) = advice {
         note = Some(note.map_or(advice.into(), |note: String| format!("{note} {advice}")));
     }
+    Extracted { command: shell_line(&opt_arguments(trace, step, &as_named(trace), module, passes)), note }
+}
+
+/// The trace's own LLVM, only for spelling commands: its programs could be anything.
+pub fn as_named(trace: &Trace) -> Toolchain {
     let (version, prefix) = trace.llvm.clone().map(|llvm| (llvm.version, llvm.prefix)).unwrap_or_default();
-    let toolchain = Toolchain { version, major: trace.llvm_major(), prefix };
-    Extracted { command: shell_line(&opt_arguments(trace, step, &toolchain, module, passes)), note }
+    Toolchain { version, major: trace.llvm_major(), prefix }
 }
 
 /// With the trace's plugins, options and target. It writes text to standard output.

@@ -7,6 +7,7 @@ pub mod highlight;
 pub mod instruction;
 mod listing;
 pub mod metadata;
+pub mod private;
 pub mod references;
 pub mod shorten;
 pub mod side;

@@ -67,6 +67,7 @@ pub enum Code {
     SkipIgnored,
     TargetMissing,
     ToolFailed,
+    TraceOutdated,
     /// From a trace that a later release wrote.
     #[strum(default)]
     Unknown(String),

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::code::Code;
+use crate::base::text::without_quoted_source;
 use crate::model::pipeline::NodeId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -55,6 +56,11 @@ pub enum Remedy {
 }
 
 impl Finding {
+    pub fn without_quoted_source(&self) -> Self {
+        let evidence = without_quoted_source(&self.evidence.join("\n")).lines().map(String::from).collect();
+        Self { message: without_quoted_source(&self.message), evidence, ..self.clone() }
+    }
+
     pub fn new(code: Code, severity: Severity, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             code,

@@ -204,6 +204,13 @@ impl Pipeline {
         edges.iter().map(|edge| NodeId(edge.target().index() as u32)).collect()
     }
 
+    /// A manager's children, with each site replaced by what it holds.
+    pub fn runnable(&self, id: NodeId) -> Vec<NodeId> {
+        let open =
+            |child| if self.node(child).kind == NodeKind::Site { self.runnable(child) } else { vec![child] };
+        self.children(id).into_iter().flat_map(open).collect()
+    }
+
     /// For each node, whether it is at or below `top`.
     pub fn below(&self, top: NodeId) -> Vec<bool> {
         let mut is_below = vec![false; self.node_count()];

@@ -44,7 +44,8 @@ fn not_in_link(traces: &[Summary], summary: &PluginSummary) -> Option<Group> {
 
 fn no_link(traces: &[Summary]) -> Option<Group> {
     let compiles = indices(traces, |trace| trace.kind == Kind::PreLink);
-    let may_have_link = traces.iter().any(|trace| !matches!(trace.kind, Kind::Compile | Kind::PreLink));
+    let may_have_link =
+        traces.iter().any(|trace| !matches!(trace.kind, Kind::Compile | Kind::PreLink | Kind::Outdated));
     let message = format!(
         "The folder has {} and no link, so the passes that run at link time are missing.",
         count(compiles.len(), "LTO compile")

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::project::{HOW_TO_RECORD, trace_files};
+use crate::model::file::traces_in;
+use crate::project::HOW_TO_RECORD;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Build {
@@ -18,7 +19,7 @@ impl Build {
         if !path.is_dir() {
             return Ok(super::database::is_one(path).then(|| Self::Database(path.into())));
         }
-        if !trace_files(path)?.is_empty() {
+        if !traces_in(path)?.is_empty() {
             return Ok(Some(Self::Traces(path.into())));
         }
         let database = path.join(super::database::FILE_NAME);

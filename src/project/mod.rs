@@ -14,12 +14,13 @@ mod twice;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
 use crate::base::place::resolve;
 use crate::base::text::{self, count, list, number};
+use crate::model::file::{outdated, traces_in};
 #[cfg(feature = "gui")]
 use crate::model::finding::Finding;
 pub use findings::Group;
@@ -41,8 +42,8 @@ const HOW_TO_RECORD: &str = "`passlens record -o FOLDER -- COMMAND` puts a trace
 
 impl Project {
     pub fn read(folder: &Path, job: &Job) -> Result<Self> {
-        let files = required_trace_files(folder)?;
-        let mut traces = read_each(&files, job, |file| Summary::read(file))?;
+        let (files, outdated) = (required_trace_files(folder)?, outdated::read(folder)?);
+        let mut traces = read_each(&files, job, |(name, path)| Summary::read(path, outdated.get(name)))?;
         summary::shorten_outputs(&mut traces);
         traces.sort_by(|a, b| (&a.output, &a.file).cmp(&(&b.output, &b.file)));
         plugins::share_names(&mut traces);
@@ -87,20 +88,8 @@ impl Project {
     }
 }
 
-/// Without the drafts of commands that still run, whose names start with a dot.
-fn trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = || folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
-    let mut files = listed().with_context(|| format!("cannot read {}", folder.display()))?;
-    files.retain(|path| {
-        path.extension().is_some_and(|extension| extension == "passlens")
-            && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
-            && path.is_file()
-    });
-    Ok(files)
-}
-
-fn required_trace_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let files = trace_files(folder)?;
+fn required_trace_files(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let files = traces_in(folder)?;
     if files.is_empty() {
         bail!("{} has no .passlens files. {HOW_TO_RECORD}", folder.display());
     }
@@ -120,7 +109,7 @@ fn read_each<F: Sync, T: Send>(files: &[F], job: &Job, read: impl Fn(&F) -> T + 
 
 /// What shows a build's traces best: their folder, or the only one.
 pub fn to_open(folder: PathBuf) -> Result<PathBuf> {
-    let traces = trace_files(&folder)?;
+    let traces = traces_in(&folder)?;
     ensure!(!traces.is_empty(), "there is no trace to open");
-    Ok(if let [only] = &traces[..] { only.clone() } else { folder })
+    Ok(if let [(_, only)] = &traces[..] { only.clone() } else { folder })
 }

@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Error, Result};
+use itertools::Itertools;
 
 use super::{read_each, required_trace_files};
 use crate::base::job::Job;
-use crate::model::file;
+use crate::base::text::list_some;
+use crate::model::code::Code;
+use crate::model::file::{self, outdated};
 use crate::model::trace::Trace;
+
+type NamedFile = (String, PathBuf);
 
 #[derive(Clone)]
 pub enum Runs {
@@ -20,7 +25,7 @@ pub enum Runs {
 pub struct Answers<T> {
     /// In the order of the traces' names.
     pub all: Vec<T>,
-    /// A sentence for each trace that could not be read.
+    /// A sentence for each trace that is outdated or could not be read.
     pub not_covered: Vec<String>,
 }
 
@@ -57,27 +62,26 @@ impl Runs {
         job: &Job,
         ask: impl Fn(&Trace, Option<&str>) -> Result<T> + Sync,
     ) -> Result<Answers<T>> {
-        let mut files = match self {
+        let (mut files, outdated) = match self {
             Self::Trace(trace) => {
                 return Ok(Answers { all: vec![ask(trace, None)?], not_covered: Vec::new() });
             }
-            Self::Folder(folder) => named_files(folder)?,
+            Self::Folder(folder) => current_files(folder)?,
         };
         files.retain(|(name, _)| is_wanted(name));
         let answers = read_each(&files, job, |(name, path)| {
             file::open(path).and_then(|trace| ask(&trace, Some(name))).map_err(|error| left_out(name, &error))
         })?;
-        let (all, not_covered) = itertools::Itertools::partition_result(answers.into_iter());
-        Ok(Answers { all, not_covered })
+        let (all, unread): (_, Vec<_>) = answers.into_iter().partition_result();
+        Ok(Answers { all, not_covered: [outdated, unread].concat() })
     }
 
     /// For an answer that is written while it is read. Returns a sentence for each trace that could not be read.
     pub fn in_turn(&self, mut write: impl FnMut(&Trace, Option<&str>) -> Result<()>) -> Result<Vec<String>> {
-        let files = match self {
+        let (files, mut not_covered) = match self {
             Self::Trace(trace) => return write(trace, None).map(|()| Vec::new()),
-            Self::Folder(folder) => named_files(folder)?,
+            Self::Folder(folder) => current_files(folder)?,
         };
-        let mut not_covered = Vec::new();
         for (name, path) in files {
             match file::open(&path).map(|trace| write(&trace, Some(&name))) {
                 Ok(Ok(())) => {}
@@ -95,13 +99,17 @@ fn is_of_output(error: &Error) -> bool {
     matches!(kind, Some(ErrorKind::BrokenPipe | ErrorKind::StorageFull | ErrorKind::FileTooLarge))
 }
 
-fn named_files(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let mut files = required_trace_files(folder)?;
-    files.sort();
-    Ok(files
-        .into_iter()
-        .map(|path| (path.file_name().unwrap_or_default().to_string_lossy().into(), path))
-        .collect())
+/// Without the outdated ones, of which the sentences tell.
+fn current_files(folder: &Path) -> Result<(Vec<NamedFile>, Vec<String>)> {
+    let (mut files, outdated) = (required_trace_files(folder)?, outdated::read(folder)?);
+    files.retain(|(name, _)| !outdated.contains_key(name));
+    let by_reason = outdated.iter().into_group_map_by(|(_, reason)| reason.text());
+    let sentences = by_reason.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(reason, traces)| {
+        let (names, verb) =
+            (traces.iter().map(|(name, _)| name).collect_vec(), if traces.len() > 1 { "are" } else { "is" });
+        format!("{} {verb} left out ({}): {reason}.", list_some(&names, 3), Code::TraceOutdated)
+    });
+    Ok((files, sentences.collect()))
 }
 
 fn left_out(name: &str, error: &Error) -> String {

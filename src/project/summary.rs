@@ -10,6 +10,7 @@ use super::twice::Stage;
 use crate::analysis::diagnose::fate::{Fate, fates};
 use crate::analysis::diagnose::presence::{Presence, passes_in};
 use crate::model::file;
+use crate::model::file::outdated::Reason;
 use crate::model::finding::{Finding, Place};
 use crate::model::recipe::BuildCommand;
 use crate::model::trace::{Linkage, Outcome, Phase, Plugin, Trace};
@@ -24,13 +25,21 @@ pub enum Kind {
     /// One command did both.
     CompileAndLink,
     NoPasses,
+    Outdated,
     #[default]
     Unreadable,
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Compile, Self::PreLink, Self::Link, Self::CompileAndLink, Self::NoPasses, Self::Unreadable];
+    pub const ALL: [Self; 7] = [
+        Self::Compile,
+        Self::PreLink,
+        Self::Link,
+        Self::CompileAndLink,
+        Self::NoPasses,
+        Self::Outdated,
+        Self::Unreadable,
+    ];
 
     fn of(trace: &Trace) -> Self {
         let has = |phase| trace.runs.iter().any(|run| run.phase == phase);
@@ -48,6 +57,7 @@ impl Kind {
         match self {
             Self::CompileAndLink => "compile, link",
             Self::NoPasses => "no passes",
+            Self::Outdated => "outdated",
             Self::Unreadable => "unreadable",
             kind => kind.noun(),
         }
@@ -60,6 +70,7 @@ impl Kind {
             Self::Link => "LTO link",
             Self::CompileAndLink => "compile-and-link command",
             Self::NoPasses => "passless command",
+            Self::Outdated => "outdated trace",
             Self::Unreadable => "unreadable trace",
         }
     }
@@ -109,7 +120,7 @@ pub struct Part {
 }
 
 impl Summary {
-    pub(super) fn read(path: &Path) -> Self {
+    pub(super) fn read(path: &Path, outdated: Option<&Reason>) -> Self {
         let file = PathBuf::from(path.file_name().unwrap_or_default());
         let output = output_in_name(&file.file_stem().unwrap_or_default().to_string_lossy()).into();
         let named = Self { file, output, ..Self::default() };
@@ -117,6 +128,11 @@ impl Summary {
             .map_err(Into::into)
             .and_then(|file| file::read(file, decode_plugins_runs))
         {
+            Ok(trace) if let Some(reason) = outdated => {
+                let Self { file, output, command, made, .. } = named.of(trace);
+                let (kind, findings) = (Kind::Outdated, vec![reason.finding()]);
+                Self { file, output, command, made, kind, findings, ..Self::default() }
+            }
             Ok(trace) => named.of(trace),
             Err(error) => Self { error: Some(format!("{error:#}")), ..named },
         }

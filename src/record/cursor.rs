@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::base::limits::PIPELINE_DEPTH;
-use crate::model::pipeline::{Node, NodeId, NodeKind, Pipeline, UnitKind};
+use crate::model::pipeline::{Node, NodeId, Pipeline, UnitKind};
 
 /// How many nodes that never ran may be passed over.
 const LOOKAHEAD: usize = 3;
@@ -128,19 +128,8 @@ impl Cursor {
         Some(id)
     }
 
-    /// A manager's children, with each site replaced by what it holds.
     fn runnable(&mut self, pipeline: &Pipeline, manager: NodeId) -> Rc<[NodeId]> {
-        fn flatten(pipeline: &Pipeline, parent: NodeId) -> Vec<NodeId> {
-            let open = |child| {
-                if pipeline.node(child).kind == NodeKind::Site {
-                    flatten(pipeline, child)
-                } else {
-                    vec![child]
-                }
-            };
-            pipeline.children(parent).into_iter().flat_map(open).collect()
-        }
-        Rc::clone(self.runnable.entry(manager).or_insert_with(|| flatten(pipeline, manager).into()))
+        Rc::clone(self.runnable.entry(manager).or_insert_with(|| pipeline.runnable(manager).into()))
     }
 }
 

@@ -24,4 +24,5 @@ pub fn finish<'a>(
     super::embed::embed(trace, started);
     trust::remember(trace);
     diagnose::review::review(trace, survey);
+    super::no_source::remove_quotations(trace);
 }

@@ -8,11 +8,13 @@ mod cursor;
 mod embed;
 pub mod file_kind;
 mod finish;
+pub mod folder;
 #[cfg(test)]
 mod fuzz;
 mod input;
 mod legacy;
 mod lto;
+mod no_source;
 mod optimise;
 mod plan;
 pub mod plugin_report;

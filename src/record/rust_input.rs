@@ -7,14 +7,19 @@ use anyhow::{Context, Result, ensure};
 use super::{Snapshots, command, current_folder};
 use crate::base::job::Job;
 use crate::base::limits;
+use crate::base::scratch::Scratch;
 use crate::llvm::toolchain::build::on_path;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::Trace;
 
+/// rustc's code for a program without `main`.
+const NO_MAIN: &str = "E0601";
+
 pub fn record(recipe: &Recipe, source: &Path, snapshots: Option<Snapshots>, job: &Job) -> Result<Trace> {
     check(recipe)?;
-    let command = BuildCommand { directory: current_folder()?, arguments: rustc(recipe, source)?.arguments };
+    let command =
+        BuildCommand { directory: current_folder()?, arguments: rustc(recipe, source, job)?.arguments };
     let trace = command::record(recipe, &command, snapshots, job)?;
     Ok(Trace { recipe: recipe.clone(), ..trace })
 }
@@ -40,10 +45,23 @@ fn check(recipe: &Recipe) -> Result<()> {
     }
 }
 
-fn rustc(recipe: &Recipe, source: &Path) -> Result<Invocation> {
+fn rustc(recipe: &Recipe, source: &Path, job: &Job) -> Result<Invocation> {
+    let is_marked = String::from_utf8_lossy(&limits::MODULE.read(source)?)
+        .lines()
+        .any(|line| line.starts_with("#![no_main]"));
+    let has_main = !is_marked && {
+        let scratch = Scratch::new()?;
+        let mut check = command(recipe, source, true)?;
+        check.arguments.retain(|word| !word.starts_with("--emit"));
+        let check = check.args(["--emit=metadata", "--cap-lints=allow", "--out-dir"]).path(scratch.path());
+        !check.run(recipe.timeout(), job)?.whole_messages()?.contains(NO_MAIN)
+    };
+    command(recipe, source, has_main)
+}
+
+fn command(recipe: &Recipe, source: &Path, has_main: bool) -> Result<Invocation> {
     let rustc = on_path("rustc").context("a Rust file needs rustc, which is not on PATH")?;
     let is_given = |option: &str| recipe.rustc_flags.iter().any(|flag| flag.starts_with(option));
-    let has_main = String::from_utf8_lossy(&limits::MODULE.read(source)?).contains("fn main(");
     let stem = source.file_stem().unwrap_or_default().to_string_lossy();
     let defaults = [
         ("--edition", "2024".into()),

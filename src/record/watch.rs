@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::RecordContext;
 use super::plugins::ResolvedPlugins;
 use super::run_builder::RunBuilder;
-use crate::llvm::probe::Streams;
 use crate::llvm::probe::event::{Event, Registry, Role};
+use crate::llvm::probe::{Loss, Streams};
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::blob::Spool;
@@ -45,6 +45,7 @@ impl Watch<'_> {
         mut update: impl FnMut(&mut [RunBuilder], &str) -> Result<()>,
     ) -> Result<Watched> {
         let mut listener = Listener::new(self.labels, self.shape_only, context.spool.clone())?;
+        listener.hides_source = self.recipe.no_source;
         let (mut updated, mut begun) = (Instant::now(), 0);
         let child = listener.streams.attach(self.command, self.recipe, self.shapes).spawn()?;
         let finished = child.wait(self.recipe.timeout(), context.job, |child| {
@@ -59,7 +60,7 @@ impl Watch<'_> {
         listener.streams.check_none_lost(&finished)?;
         // A tool that gave up has a finding of its own, and may be run again in another way.
         if !matches!(finished.ending, Ending::Exited(1..)) {
-            context.losses.lock().unwrap_or_else(PoisonError::into_inner).extend(listener.streams.losses());
+            context.losses.lock().unwrap_or_else(PoisonError::into_inner).extend(listener.losses());
         }
         Ok(Watched { finished, runs: listener.runs })
     }
@@ -70,6 +71,7 @@ pub struct Listener {
     pub streams: Streams,
     /// In the order in which the streams began.
     pub runs: Vec<RunBuilder>,
+    pub hides_source: bool,
     /// How many of them have a module.
     begun: usize,
     labels: Run,
@@ -79,14 +81,28 @@ pub struct Listener {
 
 impl Listener {
     pub fn new(labels: Run, shape_only: bool, spool: Arc<Spool>) -> Result<Self> {
-        Ok(Self { streams: Streams::new()?, runs: Vec::new(), begun: 0, labels, shape_only, spool })
+        Ok(Self {
+            streams: Streams::new()?,
+            runs: Vec::new(),
+            hides_source: false,
+            begun: 0,
+            labels,
+            shape_only,
+            spool,
+        })
+    }
+
+    pub fn losses(&self) -> Vec<Loss> {
+        self.streams.losses().into_iter().chain(self.runs.iter().flat_map(|run| run.losses.clone())).collect()
     }
 
     /// Returns whether so much had arrived that the caller should not pause.
     pub fn poll(&mut self) -> Result<bool> {
         self.streams.poll(|index, event| {
             while self.runs.len() <= index {
-                self.runs.push(RunBuilder::new(self.labels.clone(), self.shape_only, self.spool.clone()));
+                let mut run = RunBuilder::new(self.labels.clone(), self.shape_only, self.spool.clone());
+                run.hides_source = self.hides_source;
+                self.runs.push(run);
             }
             self.begun += usize::from(matches!(event, Event::Begin(_)));
             self.runs[index].handle(event)

@@ -15,14 +15,16 @@ use crate::base::job::{Cancelled, Job};
 use crate::base::text::{count, number};
 use crate::experiment;
 use crate::ir::diff::Mode;
+use crate::ir::private::only_what_bodies_need;
 use crate::ir::side::Side;
+use crate::llvm::trust::Consent;
 use crate::model::pipeline::UnitKind;
+use crate::model::store::EntityKind;
 use crate::model::trace::{Phase, StepRef, Trace};
 use crate::project::{Runs, functions};
 
 const STEPS: usize = 100;
 const ENTITIES: usize = 10;
-pub const REPRODUCER_LINES: usize = 5000;
 const REPRODUCER: &str = "reproducer.ll";
 
 /// The function that the user named, else the first that the step changed. Of several instances, the largest.
@@ -71,7 +73,7 @@ pub fn blocks(request: &Request, chosen: Option<&Function>, job: &Job) -> Result
         blocks.extend(changing_steps(&*request.runs.trace(stage.module.trace.as_deref())?, stage, job)?);
     }
     blocks.push(Block::Heading("Reproducer".into()));
-    match reproducer(&trace, function, step, job) {
+    match reproducer(&trace, function, step, request.trusted, job) {
         Ok(more) => blocks.extend(more),
         Err(error) if job.is_cancelled() => return Err(error),
         Err(error) => blocks.push(Block::Paragraph(format!("There is none: {error:#}."))),
@@ -82,7 +84,9 @@ pub fn blocks(request: &Request, chosen: Option<&Function>, job: &Job) -> Result
 fn diffs(step: StepRef, functions: &[String]) -> Result<Vec<Block>> {
     let filter = DisplayFilter { spell_attributes: true, source_lines: true, ..DisplayFilter::default() };
     let (span, mut blocks) = (Span::new(step, step), Vec::new());
-    let entities = span.entities(functions);
+    let mut entities = span.entities(functions);
+    // A page of metadata may have whole files and their macros.
+    entities.retain(|entity| entity.kind != EntityKind::Metadata);
     for entity in entities.iter().take(ENTITIES) {
         blocks.push(Block::diff(span.diff(entity, Mode::Quiet, filter)?));
     }
@@ -160,7 +164,13 @@ fn annotated_source(trace: &Trace, function: &Function, job: &Job) -> Result<Vec
 }
 
 /// With no step, it is the function's input and the whole pipeline.
-fn reproducer(trace: &Trace, function: &Function, chosen: Option<StepRef>, job: &Job) -> Result<Vec<Block>> {
+fn reproducer(
+    trace: &Trace,
+    function: &Function,
+    chosen: Option<StepRef>,
+    trusted: bool,
+    job: &Job,
+) -> Result<Vec<Block>> {
     let first = || trace.step(trace.first_step_of(function.first().module.run.min(trace.runs.len())));
     let step = chosen.or_else(first).context("the run has no steps")?;
     ensure!(
@@ -171,20 +181,12 @@ fn reproducer(trace: &Trace, function: &Function, chosen: Option<StepRef>, job: 
     let stage =
         function.stages.iter().find(|stage| stage.module.run == step.run_index).unwrap_or(function.first());
     let keeps_callees = chosen.is_none() || matches!(step.unit().kind, UnitKind::Module | UnitKind::Cgscc);
-    let module = experiment::one_function(
-        trace,
-        step,
-        &step.module_text(Side::Before)?,
-        &stage.symbol,
-        keeps_callees,
-        job,
-    )?;
-    let lines = module.lines().count();
-    ensure!(
-        lines <= REPRODUCER_LINES,
-        "it would have {}. `passlens extract --function` writes it to a file",
-        count(lines, "line")
-    );
+    let (whole, consent) =
+        (step.module_text(Side::Before)?, Consent::new(trace, trusted, experiment::CUTTING));
+    let module = experiment::one_function(step, &whole, &stage.symbol, keeps_callees, &consent, job)?;
+    let module = only_what_bodies_need(&module);
+    let title = format!("{REPRODUCER}, {}", count(module.lines().count(), "line"));
+    let module = Block::Fold(title, vec![Block::module(module, "extract --function")?]);
     let command = if chosen.is_some() { experiment::command } else { experiment::pipeline_command }(
         trace,
         step,
@@ -194,7 +196,5 @@ fn reproducer(trace: &Trace, function: &Function, chosen: Option<StepRef>, job: 
         "Save the module as {REPRODUCER}. It lacks the function's callers, so a pass that looks at those may act otherwise. {}",
         command.note.unwrap_or_default()
     );
-    let module =
-        Block::Fold(format!("{REPRODUCER}, {}", count(lines, "line")), vec![Block::code("llvm", module)]);
     Ok(vec![Block::Paragraph(advice), Block::code("sh", command.command), module])
 }

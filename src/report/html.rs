@@ -3,32 +3,34 @@
 use itertools::Itertools;
 
 use super::Block;
+use super::size::{brief, cut};
 use crate::analysis::graph::export::svg::escape;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff};
 use crate::ir::diff::{Layout, Pair, Row};
 use crate::ir::side::Side;
 
 const STYLE: &str = include_str!("style.css");
+const FIGURE_BYTES: usize = 1 << 20;
 
-pub fn page(title: &str, blocks: &[Block]) -> String {
-    let title = escape(title);
+pub fn page(title: &str, blocks: &[Block], share: usize) -> String {
+    let title = prose(title);
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n\
          <meta name=\"viewport\" content=\"width=device-width\">\n<link rel=\"icon\" href=\"data:,\">\n\
          <title>{title}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>\n{}\n</body>\n</html>\n",
-        blocks.iter().map(block).join("\n")
+        blocks.iter().map(|it| block(it, share)).join("\n")
     )
 }
 
-fn block(shown: &Block) -> String {
+fn block(shown: &Block, share: usize) -> String {
     match shown {
-        Block::Heading(text) => format!("<h2>{}</h2>", escape(text)),
-        Block::Paragraph(text) => format!("<p>{}</p>", text.lines().map(escape).join("<br>")),
+        Block::Heading(text) => format!("<h2>{}</h2>", prose(text)),
+        Block::Paragraph(text) => format!("<p>{}</p>", brief(text).lines().map(escape).join("<br>")),
         Block::Table { headings, numbers, rows } => {
             let cell = |tag: &str, column: usize, text: &str| {
                 let class = if numbers.contains(&column) { " class=\"number\"" } else { "" };
-                format!("<{tag}{class}>{}</{tag}>", escape(text))
+                format!("<{tag}{class}>{}</{tag}>", prose(text))
             };
             let row = |cells: &Vec<String>| {
                 format!(
@@ -39,26 +41,41 @@ fn block(shown: &Block) -> String {
             let headings = headings.iter().enumerate().map(|(at, text)| cell("th", at, text)).join("");
             format!("<table>\n<tr>{headings}</tr>\n{}</table>", rows.iter().map(row).join(""))
         }
-        Block::Code { language, text } => {
-            format!("<pre class=\"{language}\">{}</pre>", text.lines().map(code).join("\n"))
-        }
-        Block::Diff(diff) => patch(diff),
+        Block::Code { language, text } => listing(language, text, share),
+        Block::Module(text) => listing("llvm", text, usize::MAX),
+        Block::Diff(diff) => patch(diff, share),
+        Block::Figure { svg, text } if svg.len() > FIGURE_BYTES => listing("", text, share),
         Block::Figure { svg, .. } => format!("<figure>{}</figure>", &svg[svg.find("<svg").unwrap_or(0)..]),
         Block::Fold(title, inside) => {
             format!(
                 "<details><summary>{}</summary>\n{}\n</details>",
-                escape(title),
-                inside.iter().map(block).join("\n")
+                prose(title),
+                inside.iter().map(|it| block(it, share)).join("\n")
             )
         }
     }
+}
+
+fn prose(text: &str) -> String {
+    escape(&brief(text))
+}
+
+fn listing(class: &str, text: &str, bytes: usize) -> String {
+    preformatted(class, cut(text.lines(), |line| code(line) + "\n", bytes))
+}
+
+fn preformatted(class: &str, (lines, rest): (String, Option<String>)) -> String {
+    format!(
+        "<pre class=\"{class}\">{lines}</pre>{}",
+        rest.map(|rest| format!("\n<p>{rest}</p>")).unwrap_or_default()
+    )
 }
 
 fn code(text: &str) -> String {
     text.split('\t').map(escape).join("\t")
 }
 
-fn patch(change: &EntityDiff) -> String {
+fn patch(change: &EntityDiff, bytes: usize) -> String {
     let diff = &change.diff;
     let line = |pair: Pair, side: Side, tag: &str, sign: char| {
         let words = diff.segments(pair, side).into_iter().map(|segment| match segment.changed {
@@ -67,19 +84,16 @@ fn patch(change: &EntityDiff) -> String {
         });
         format!("<{tag}>{sign}{}\n</{tag}>", words.collect::<String>())
     };
-    let hunk = |hunk| -> String {
-        let row = |row: Row| match row {
-            Row::Both(pair) => line(pair, Side::After, "span", ' '),
-            Row::One(pair, Side::Before) => line(pair, Side::Before, "del", '-'),
-            Row::One(pair, Side::After) => line(pair, Side::After, "ins", '+'),
-            #[cfg(feature = "gui")]
-            Row::Fold(_) => String::new(),
-        };
-        diff.unfolded(hunk, Layout::Unified).into_iter().map(row).collect()
+    let row = |row: Option<Row>| match row {
+        Some(Row::Both(pair)) => line(pair, Side::After, "span", ' '),
+        Some(Row::One(pair, Side::Before)) => line(pair, Side::Before, "del", '-'),
+        Some(Row::One(pair, Side::After)) => line(pair, Side::After, "ins", '+'),
+        _ => "<i>⋮\n</i>".into(),
     };
-    let hunks = diff.hunks(change.context(CONTEXT)).into_iter().map(hunk).join("<i>⋮\n</i>");
-    format!(
-        "<pre class=\"patch\"><b>{}\n</b>{hunks}</pre>",
-        escape(&change.demangled().unwrap_or_else(|| change.title()))
-    )
+    let hunks =
+        diff.hunks(change.context(CONTEXT)).into_iter().map(|hunk| diff.unfolded(hunk, Layout::Unified));
+    let rows = hunks.flat_map(|rows| [None].into_iter().chain(rows.into_iter().map(Some))).skip(1);
+    let ((lines, rest), title) =
+        (cut(rows, row, bytes), prose(&change.demangled().unwrap_or_else(|| change.title())));
+    preformatted("patch", (format!("<b>{title}\n</b>{lines}"), rest))
 }

@@ -3,16 +3,17 @@
 use itertools::Itertools;
 
 use super::Block;
+use super::size::{brief, cut};
 use crate::analysis::graph::export::svg::escape;
 use crate::analysis::patch::Printer;
 use crate::analysis::step_diff::CONTEXT;
 use crate::base::text::{one_line, printable};
 
-pub fn page(title: &str, blocks: &[Block]) -> String {
-    format!("# {}\n\n{}\n", inline(title), blocks.iter().map(block).join("\n\n"))
+pub fn page(title: &str, blocks: &[Block], share: usize) -> String {
+    format!("# {}\n\n{}\n", inline(title), blocks.iter().map(|it| block(it, share)).join("\n\n"))
 }
 
-fn block(shown: &Block) -> String {
+fn block(shown: &Block, share: usize) -> String {
     match shown {
         Block::Heading(text) => format!("## {}", inline(text)),
         Block::Paragraph(text) => inline(&text.replace('\n', " ")),
@@ -26,16 +27,17 @@ fn block(shown: &Block) -> String {
                 .join("");
             format!("| {} |\n|{rule}|{rows}", headings.join(" | "))
         }
-        Block::Code { language, text } => fenced(language, text),
+        Block::Code { language, text } => fenced(language, text, share),
+        Block::Module(text) => fenced("llvm", text, usize::MAX),
         Block::Diff(diff) => {
-            fenced("diff", &Printer { colour: false, demangle: true, context: CONTEXT }.patch(diff))
+            fenced("diff", &Printer { colour: false, demangle: true, context: CONTEXT }.patch(diff), share)
         }
-        Block::Figure { text, .. } => fenced("", text),
+        Block::Figure { text, .. } => fenced("", text, share),
         Block::Fold(title, inside) => {
             format!(
                 "<details><summary>{}</summary>\n\n{}\n\n</details>",
-                escape(title),
-                inside.iter().map(block).join("\n\n")
+                escape(&brief(title)),
+                inside.iter().map(|it| block(it, share)).join("\n\n")
             )
         }
     }
@@ -44,7 +46,7 @@ fn block(shown: &Block) -> String {
 /// A backslash makes any ASCII punctuation literal. These are the signs that could start something.
 fn inline(text: &str) -> String {
     let mut escaped = String::new();
-    for (at, character) in one_line(text.trim()).char_indices() {
+    for (at, character) in one_line(&brief(text.trim())).char_indices() {
         if "\\`*_[]<>|&~#$@".contains(character) || at == 0 && character.is_ascii_punctuation() {
             escaped.push('\\');
         }
@@ -54,8 +56,13 @@ fn inline(text: &str) -> String {
 }
 
 /// The fence is longer than any that the text holds.
-fn fenced(language: &str, text: &str) -> String {
+fn fenced(language: &str, text: &str, bytes: usize) -> String {
+    let (text, rest) = cut(text.lines(), |line| format!("{}\n", printable(line)), bytes);
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", printable(text.trim_end()))
+    format!(
+        "{fence}{language}\n{}\n{fence}{}",
+        text.trim_end(),
+        rest.map(|rest| format!("\n\n{rest}")).unwrap_or_default()
+    )
 }

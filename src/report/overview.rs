@@ -4,10 +4,11 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Block, Request};
-use crate::analysis::functions::{Build, Detail, Order, Row, Stage, read, rows};
+use crate::analysis::functions::{Build, Detail, Function, Order, Row, read, rows};
 use crate::analysis::graph::export::{Format, export, summary};
 use crate::base::job::Job;
 use crate::base::text::{list, list_some, shell_line};
+use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::trace::Trace;
 use crate::project::{Project, Runs};
@@ -20,8 +21,10 @@ pub struct Overview {
     pub build: Build,
     /// Tools and plugins, each with its version.
     versions: Vec<[String; 2]>,
-    commands: Vec<String>,
-    findings: Vec<Finding>,
+    /// Each with the name of its trace in a folder.
+    commands: Vec<(Option<String>, String)>,
+    /// Each with the names of the folder's traces that have it.
+    findings: Vec<(Finding, Vec<String>)>,
 }
 
 impl Overview {
@@ -29,14 +32,23 @@ impl Overview {
         let (run, findings) = match &request.runs {
             Runs::Trace(trace) => {
                 let step = request.step.map(|number| trace.numbered_step(number)).transpose()?;
-                (step.map_or(0, |step| step.run_index), trace.findings.clone())
+                (
+                    step.map_or(0, |step| step.run_index),
+                    trace.findings.iter().map(|it| (it.clone(), Vec::new())).collect(),
+                )
             }
             Runs::Folder(folder) => {
-                (0, Project::read(folder, job)?.findings.into_iter().map(|group| group.finding).collect())
+                let Project { traces, findings, .. } = Project::read(folder, job)?;
+                let names = |indices: Vec<usize>| {
+                    indices.iter().map(|&at| traces[at].file.display().to_string()).collect()
+                };
+                (0, findings.into_iter().map(|group| (group.finding, names(group.traces))).collect())
             }
         };
         let facts = |trace: &Trace, name: Option<&str>| {
-            Ok((versions(trace), commands(trace), read(trace, run, name, Detail::Table, job)?))
+            let commands =
+                commands(trace).into_iter().map(|line| (name.map(String::from), line)).collect_vec();
+            Ok((versions(trace), commands, read(trace, run, name, Detail::Table, job)?))
         };
         let answers = request.runs.ask(job, facts)?;
         let (versions, commands, readings): (Vec<_>, Vec<_>, Vec<_>) = answers.all.into_iter().multiunzip();
@@ -48,13 +60,32 @@ impl Overview {
         })
     }
 
-    pub fn subject(&self) -> String {
-        let units = self.build.modules.iter().map(|module| module.unit()).unique().collect_vec();
+    pub fn subject(&self, chosen: Option<&Function>) -> String {
+        let units = match chosen {
+            Some(function) => vec![function.first().module.unit()],
+            None => self.build.modules.iter().map(|module| module.unit()).unique().collect_vec(),
+        };
         if units.is_empty() { "a trace".into() } else { list_some(&units, 3) }
     }
 
-    /// The pipeline is that of the chosen function's module, else of the first.
-    pub fn blocks(&self, request: &Request, chosen: Option<&Stage>) -> Result<Vec<Block>> {
+    /// With a chosen function, only its traces and its row count. The pipeline is that of its module, else of the first.
+    pub fn blocks(&self, request: &Request, chosen: Option<&Function>) -> Result<Vec<Block>> {
+        let concerns = |trace: Option<&str>| {
+            chosen.is_none_or(|function| {
+                function.stages.iter().any(|stage| stage.module.trace.as_deref() == trace)
+            })
+        };
+        let commands = self
+            .commands
+            .iter()
+            .filter(|(trace, _)| concerns(trace.as_deref()))
+            .map(|(_, line)| line)
+            .collect_vec();
+        let findings = self
+            .findings
+            .iter()
+            .filter(|(_, traces)| traces.is_empty() || traces.iter().any(|it| concerns(Some(it))));
+        let findings = findings.map(|(finding, _)| finding.without_quoted_source()).collect_vec();
         let own = ["passlens".into(), env!("CARGO_PKG_VERSION").into()];
         let versions = self.versions.iter().chain([&own]).map(|pair| pair.to_vec()).collect();
         let mut blocks = vec![
@@ -62,19 +93,20 @@ impl Overview {
             Block::Table { headings: vec!["Tool", "Version"], numbers: 0..0, rows: versions },
         ];
         blocks.extend(
-            (!self.commands.is_empty())
-                .then(|| Block::code("sh", self.commands.iter().take(COMMANDS).join("\n"))),
+            (!commands.is_empty()).then(|| Block::code("sh", commands.iter().take(COMMANDS).join("\n"))),
         );
-        blocks.extend(Block::rest(self.commands.len(), COMMANDS, "commands"));
+        blocks.extend(Block::rest(commands.len(), COMMANDS, "commands"));
         blocks.push(Block::Heading("Findings".into()));
-        for finding in self.findings.iter().take(FINDINGS) {
+        for finding in findings.iter().take(FINDINGS) {
             let Finding { severity, code, message, fix, evidence, .. } = finding;
             blocks.push(Block::Paragraph(format!("{}[{code}]: {message} Fix: {fix}", severity.name())));
-            blocks.extend((!evidence.is_empty()).then(|| Block::code("", evidence.join("\n"))));
+            // A build can print anything, such as its environment.
+            let is_shown = !evidence.is_empty() && *code != Code::CommandFailed;
+            blocks.extend(is_shown.then(|| Block::code("", evidence.join("\n"))));
         }
-        blocks.extend(self.findings.is_empty().then(|| Block::Paragraph("There are none.".into())));
-        blocks.extend(Block::rest(self.findings.len(), FINDINGS, "findings"));
-        if let Some(module) = chosen.map(|stage| &stage.module).or(self.build.modules.first()) {
+        blocks.extend(findings.is_empty().then(|| Block::Paragraph("There are none.".into())));
+        blocks.extend(Block::rest(findings.len(), FINDINGS, "findings"));
+        if let Some(module) = chosen.map(|function| &function.first().module).or(self.build.modules.first()) {
             let trace = request.runs.trace(module.trace.as_deref())?;
             let runs = trace.runs.get(module.run..=module.run).unwrap_or_default();
             let figure = Block::Figure {
@@ -86,15 +118,16 @@ impl Overview {
             );
             blocks.extend([Block::Heading("Pipeline".into()), Block::Fold(title, vec![figure])]);
         }
-        blocks.extend(self.functions());
+        blocks.extend(self.functions(chosen));
         Ok(blocks)
     }
 
-    fn functions(&self) -> Vec<Block> {
-        let all = rows(&self.build, true, |_| true)
-            .into_iter()
-            .sorted_by_cached_key(|row| row.key(Order::Time))
-            .collect_vec();
+    fn functions(&self, chosen: Option<&Function>) -> Vec<Block> {
+        let all =
+            rows(&self.build, true, |function| chosen.is_none_or(|chosen| std::ptr::eq(chosen, function)))
+                .into_iter()
+                .sorted_by_cached_key(|row| row.key(Order::Time))
+                .collect_vec();
         let cells = |row: &Row| [row.demangled.clone(), row.place()].into_iter().chain(row.cells()).collect();
         let headings = ["Function", "In"].into_iter().chain(Row::HEADINGS).collect_vec();
         let table = Block::Table {
@@ -123,7 +156,20 @@ fn versions(trace: &Trace) -> Vec<[String; 2]> {
 
 fn commands(trace: &Trace) -> Vec<String> {
     match &trace.recipe.command {
-        Some(command) => vec![shell_line(&command.arguments)],
-        None => trace.commands.iter().map(|command| command.line()).collect(),
+        Some(command) => vec![without_macros(&command.arguments)],
+        None => trace.commands.iter().map(|command| without_macros(&command.arguments)).collect(),
     }
+}
+
+/// Keys and addresses get into programs by `-D`.
+fn without_macros(arguments: &[String]) -> String {
+    let shown = |(before, word): (&String, &String)| match word.split_once('=') {
+        Some((name, value))
+            if (name.starts_with("-D") || before == "-D") && value.parse::<u32>().is_err() =>
+        {
+            format!("{name}=...")
+        }
+        _ => word.clone(),
+    };
+    shell_line(&[&String::new()].into_iter().chain(arguments).tuple_windows().map(shown).collect_vec())
 }

@@ -1,9 +1,12 @@
 //! `record` before a whole build. Each output is compared with that of the unwatched build.
 
 mod fallbacks;
+mod folders;
 mod hosts;
 mod left_alone;
+mod other_programs;
 mod rust;
+mod threads;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

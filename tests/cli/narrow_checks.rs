@@ -97,3 +97,20 @@ fn a_function_of_many_loops_passes_the_audit() {
     sandbox.llvm("22", "clang", &flags).ok();
     audit(&sandbox, &["m.ll", "--llvm=22", "--passes=sroa,loop-mssa(licm,loop-rotate),loop(indvars)"]);
 }
+
+#[test]
+fn no_fork_repeats_what_a_plugin_does_to_files() {
+    let sandbox = Sandbox::new();
+    large_module(&sandbox);
+    sandbox.write("still.txt", "");
+    let (opt, load) = (tool("22", "opt"), format!("-load-pass-plugin={}", plugin("22", "journal")));
+    sandbox
+        .passlens(&["record", "-o", "t.passlens", "--", &opt, &load, "-O1", "-disable-output", "m.ll"])
+        .ok();
+    assert!(show(&sandbox, &changes_of_clear(&sandbox)[0]).contains("JournalPass on dot"));
+    assert_eq!(
+        (sandbox.read("passes.txt").lines().count(), sandbox.read("callbacks.txt")),
+        (702, "called\n".into())
+    );
+    assert!(sandbox.path("moved.txt").exists() && !sandbox.path("moved-twice.txt").exists());
+}

@@ -128,3 +128,41 @@ fn damage_is_reported_and_never_copied() {
         assert!(!sandbox.path(copy).exists());
     }
 }
+
+#[test]
+fn an_output_replaces_only_a_file_of_its_own_kind_and_no_input_of_the_trace() {
+    let sandbox = Sandbox::new();
+    let run = |line: &str| sandbox.passlens(&Vec::from_iter(line.split(' ')));
+    run("record loops.ll --llvm 22 -O1 -o t.passlens").ok();
+    let others = [
+        ("Makefile", "%.o: %.c\n\tcc -c $<\n"),
+        ("package.json", "{}"),
+        ("notes.md", "# Notes\n"),
+        ("old.ll", "text"),
+    ];
+    others.iter().for_each(|(name, text)| sandbox.write(name, text));
+    let commands = [
+        ("record loops.ll --llvm 22 -O0 -o FILE", "a"),
+        ("record -o FILE -- sh -c clang-22${IFS}-w${IFS}-c${IFS}loops.ll", "a"),
+        ("record loops.ll --llvm 22 -O0 -o a --emit-ir FILE", "b"),
+        ("export t.passlens -o FILE", "a"),
+        ("export t.passlens --format chrome -o FILE", "c"),
+        ("extract t.passlens --step 9 -o FILE", "b"),
+        ("reduce t.passlens -o FILE --step 9 -- false {}", ""),
+        ("check t.passlens --step 1 -o FILE", ""),
+        ("report t.passlens -o FILE", "d.md"),
+    ];
+    for (command, own) in commands {
+        for (name, text) in
+            others.iter().filter(|(name, _)| !command.starts_with("report") || name.ends_with(".md"))
+        {
+            run(&command.replace("FILE", name)).refuses(&["destroy"]);
+            assert_eq!(sandbox.read(name), *text);
+        }
+        if !own.is_empty() {
+            (0..2).for_each(|_| drop(run(&command.replace("FILE", own)).ok()));
+        }
+    }
+    run("extract t.passlens --step 9 -o ./loops.ll").refuses(&["input"]);
+    run("reduce t.passlens -o loops.ll -- false {}").refuses(&["input"]);
+}

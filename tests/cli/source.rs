@@ -3,6 +3,7 @@
 mod files;
 mod fixes;
 mod oracle;
+mod places;
 
 use serde_json::Value;
 

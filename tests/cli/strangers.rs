@@ -84,12 +84,26 @@ fn no_command_lets_a_poisoned_trace_reach_a_terminal_a_picture_or_a_shell() {
     for line in lines {
         let outcome = Outcome::of(sandbox.passlens_command(&[]).args(line.split_whitespace().map(fill)));
         // The name that ends the assembly is poisoned too.
-        assert!(matches!(outcome.status, Some(0 | 1)) || line.contains("--assembly"), "{outcome:?}");
+        assert!(
+            matches!(outcome.status, Some(0 | 1))
+                || line.contains("--assembly")
+                || outcome.stderr.contains("--trust"),
+            "{outcome:?}"
+        );
         assert_harmless(&outcome);
+    }
+    if cfg!(feature = "gui") {
+        assert_harmless(
+            &sandbox
+                .passlens(&["render", "d/t.passlens", "--view=steps", "--step", &step, "-o", "d/out.png"])
+                .ok(),
+        );
     }
     let help = sandbox.passlens(&["--help"]).ok().stdout;
     let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let others = "cargo toolchains matrix place reduce record import plugin render schema completions install-desktop help";
+    // These read no trace, but for `render` above.
+    let others =
+        "cargo toolchains matrix place record import plugin render schema completions install-desktop help";
     for name in
         listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next())
     {
@@ -105,7 +119,10 @@ fn no_command_lets_a_poisoned_trace_reach_a_terminal_a_picture_or_a_shell() {
     let names = |folder| fs::read_dir(sandbox.path(folder)).unwrap().map(|entry| entry.unwrap().file_name());
     let mut files: Vec<_> = names(".").chain(names("d")).collect();
     files.sort();
-    assert_eq!(files, ["d", "loops.ll", "m.ll", "out", "out.html", "t.json", "t.passlens"]);
+    assert_eq!(
+        files,
+        ["d", "loops.ll", "m.ll", "out", "out.html", "out.ll", "out.png", "t.json", "t.passlens", "times"]
+    );
 }
 
 #[test]
@@ -131,4 +148,36 @@ fn a_replay_uses_no_program_and_no_path_that_came_with_the_trace() {
     extract(&trace).refuses(&["was not found"]);
     trace["recipe"]["mllvm"] = json!(["-pass-remarks-output=pwned"]);
     extract(&trace).refuses(&["-pass-remarks-output=pwned", "--trust"]);
+}
+
+#[test]
+fn no_text_of_a_trace_becomes_a_pass_without_consent() {
+    let sandbox = Sandbox::new();
+    sandbox.passlens(&["record", "loops.ll", "--llvm=22", "-O1", "-o", "own.json"]).ok();
+    let mut own: Value = serde_json::from_str(&sandbox.read("own.json")).unwrap();
+    let run = &mut own["runs"][0];
+    let pass = list(&run["passes"]).iter().position(|pass| pass["name"] == "instcombine").unwrap();
+    let step = run["steps"].as_array_mut().unwrap().iter_mut().find(|step| step["pass"] == pass).unwrap();
+    step["outcome"] = json!("crashed");
+    let node = format!("/runs/0/pipeline/{}", step["node"]);
+    let forgeries = [
+        vec![(format!("{node}/name"), json!("dot-cfg")), (format!("{node}/parameters"), json!(""))],
+        vec![(format!("{node}/parameters"), json!("max-iterations=1>,dot-cfg,instcombine<max-iterations=1"))],
+        vec![
+            (format!("{node}/class"), json!("Other")),
+            (format!("/runs/0/passes/{pass}/name"), json!("dot-cfg")),
+        ],
+        vec![("/runs/0/pipeline_text".into(), json!("dot-cfg")), ("/runs/0/input".into(), Value::Null)],
+    ];
+    let has_graph = || sandbox.path(".clear.dot").exists();
+    for edits in forgeries {
+        let mut trace = own.clone();
+        edits.into_iter().for_each(|(place, value)| *trace.pointer_mut(&place).unwrap() = value);
+        sandbox.write("t.json", trace.to_string());
+        sandbox.passlens(&["reduce", "t.json", "-o", "m.ll"]).refuses(&["dot-cfg", "--trust"]);
+        sandbox.passlens(&["report", "t.json", "-o", "r.md"]).ok();
+        assert!(sandbox.read("r.md").contains("--trust") && !has_graph());
+    }
+    sandbox.passlens(&["reduce", "t.json", "-o", "m.ll", "--trust"]).refuses(&["does not show the fault"]);
+    assert!(has_graph());
 }

@@ -86,6 +86,15 @@ pub fn flags_miss_llc(flags: &[String]) -> Finding {
     Finding::new(Code::CflagIgnored, Severity::Warning, message, fix)
 }
 
+pub fn flags_without_trace(flags: &[String]) -> Finding {
+    let message = format!(
+        "{} had no effect: clang's front end writes the same IR without, and opt and llc get only that IR.",
+        list(flags)
+    );
+    let fix = "If it is for clang's optimiser or back end, record a recipe that clang can run by itself.";
+    Finding::new(Code::CflagIgnored, Severity::Warning, message, fix)
+}
+
 pub fn flags_against_lto(flags: &[String], has_lto: bool) -> Finding {
     let message =
         format!("{} had no effect: --lto alone chooses whether there is LTO, and how.", list(flags));

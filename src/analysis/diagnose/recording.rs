@@ -13,8 +13,8 @@ pub fn lost(Loss { missing, cause }: &Loss) -> Finding {
         Code::RecordingIncomplete,
         Severity::Warning,
         format!("The trace lacks {missing}, because {cause}."),
-        "The command's own output is not affected. Check the limits on processes and memory, and any sandbox \
-         around the tool. A plugin's callback can also make a fork fail.",
+        "The command's own output is not affected. If a fork failed, check the limits on processes and memory, any \
+         sandbox around the tool, and your plugins' callbacks. `passlens import` reads LLVM's -print-changed instead.",
     )
 }
 

@@ -13,7 +13,9 @@ impl FileFacts {
     pub fn text(&self) -> Result<Listing> {
         let bytes =
             self.source.as_ref().map(|source| source.contents.read()).transpose()?.unwrap_or_default();
-        Ok(Listing::new(String::from_utf8_lossy(without_bom(&bytes)).replace("\r\n", "\n")))
+        let text = String::from_utf8_lossy(without_bom(&bytes)).replace("\r\n", "\n");
+        // clang takes a lone CR for a line's end, and rustc does not.
+        Ok(Listing::new(if self.name.ends_with(".rs") { text } else { text.replace('\r', "\n") }))
     }
 
     /// Why the trace does not have its text.

@@ -8,34 +8,33 @@ use anyhow::{Result, ensure};
 
 use crate::base::draft;
 use crate::base::place::is_same_place;
-use crate::model::file;
+use crate::model::file::{self, Contents};
 use crate::model::recipe::Recipe;
 
-/// Fails before the work if the result could not be written, or would replace a file that is read.
-pub fn check_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
+/// Fails before the work if the result could not be written, or would replace a file that is read or of another kind.
+pub fn check_output(path: &Path, contents: Contents, read: &[&PathBuf]) -> Result<()> {
     let is_read = read.iter().any(|input| is_same_place(path, input));
     ensure!(!is_read, "{} is an input: writing there would destroy it", path.display());
     check_not_redirected(path)?;
-    draft::check_writable(path)
+    draft::check_writable(path)?;
+    contents.check_replaceable(path)
 }
 
 /// As [`check_output`], for a trace.
 pub fn check_trace_output(path: &Path, read: &[&PathBuf]) -> Result<()> {
-    check_output(path, read)?;
-    file::check_replaceable(path)
+    check_output(path, Contents::trace_named(path), read)
 }
 
 /// As [`check_trace_output`], for the trace of a recording.
 pub fn check_recording_output(path: &Path, recipe: &Recipe) -> Result<()> {
-    check_beside_recipe(path, recipe)?;
-    file::check_replaceable(path)
+    check_beside_recipe(path, Contents::trace_named(path), recipe)
 }
 
 /// As [`check_output`], with the recipe's files, and those that its flags for LLVM's tools may name.
-pub fn check_beside_recipe(path: &Path, recipe: &Recipe) -> Result<()> {
-    check_output(path, &recipe.inputs.iter().chain(recipe.libraries()).collect::<Vec<_>>())?;
+pub fn check_beside_recipe(path: &Path, contents: Contents, recipe: &Recipe) -> Result<()> {
     let flags = recipe.cflags.iter().chain(&recipe.mllvm).chain(&recipe.link_args);
-    check_not_named(path, Path::new(""), flags.map(String::as_str))
+    check_not_named(path, Path::new(""), flags.map(String::as_str))?;
+    check_output(path, contents, &recipe.inputs.iter().chain(recipe.libraries()).collect::<Vec<_>>())
 }
 
 /// Fails if `path` is one of the files that a command names, whether it reads or writes it.
@@ -57,9 +56,7 @@ fn file_names(word: &str) -> impl Iterator<Item = &str> {
 
 /// The shell may have opened the file as one of the standard streams.
 fn check_not_redirected(path: &Path) -> Result<()> {
-    let names_stream =
-        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|to| path.starts_with(to));
-    if path.is_file() && !names_stream {
+    if path.is_file() && !file::is_stream(path) {
         for (device, stream) in [("/dev/stdin", "input"), ("/dev/stdout", "output"), ("/dev/stderr", "error")]
         {
             ensure!(

@@ -162,9 +162,9 @@ pub fn record(recipe: &Recipe, goal: Goal) -> Result<Trace> {
 /// Writes the trace in the form that its name asks for. Returns where it is.
 pub fn save(trace: &Trace, path: &Path) -> Result<PathBuf> {
     let place = place_of(trace, path);
-    file::check_replaceable(&place)?;
+    Contents::trace_named(path).check_replaceable(&place)?;
     write_file(&place, |out| file::write(trace, Form::of_name(path), out))?;
-    warn_of_name(&place, Contents::Trace(Form::of_name(path)));
+    warn_of_name(&place, Contents::trace_named(path));
     if place != path {
         note(&format!("{} stays as it was; the steps so far are in {}", path.display(), place.display()));
     }

@@ -15,6 +15,7 @@ use crate::ir::token::tokens;
 use crate::llvm::interpreter::{Answer, Case, Interpreter, Seed, Tried};
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::llvm::trust::Consent;
 use crate::model::trace::check::Counterexample;
 
 /// Stands for the module in opt's arguments.
@@ -45,7 +46,7 @@ pub enum Fault {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Trial {
     pub fault: Fault,
-    pub opt: Vec<String>,
+    opt: Vec<String>,
     pub timeout: Duration,
 }
 
@@ -77,6 +78,16 @@ impl Symptom {
 }
 
 impl Trial {
+    pub fn new(
+        fault: Fault,
+        opt: Vec<String>,
+        timeout: Duration,
+        consent: &Consent,
+        job: &Job,
+    ) -> Result<Self> {
+        consent.allow(&opt, &[MODULE], job).map(|()| Self { fault, opt, timeout })
+    }
+
     pub fn symptom(&self, module: &str, job: &Job) -> Result<Option<Symptom>> {
         if let Fault::FailsTest(test) = &self.fault {
             let finished = Tester::new(test, self.timeout, job)?.run(module, None)?;

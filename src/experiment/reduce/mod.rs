@@ -13,7 +13,7 @@ use super::bisect::tester::PLACEHOLDER;
 use super::reproduce;
 use crate::base::job::Job;
 use crate::base::text::shell_line;
-use crate::llvm::trust;
+use crate::llvm::trust::Consent;
 use crate::model::trace::Trace;
 use crate::model::trace::check::Counterexample;
 pub use driver::{COMMAND, try_candidate};
@@ -51,11 +51,11 @@ pub struct Reduction {
 pub fn reduce(trace: &Trace, request: &Request, path: &Path, job: &Job) -> Result<Reduction> {
     ensure!(trace.log.is_none(), "a log does not tell how to run its passes again: record the compile");
     ensure!(trace.step_count() > 0, "this trace has no steps");
-    trust::ensure_replay(trace, request.trusted, "reducing runs this trace's passes again")?;
-    let toolchain = trust::toolchain(trace)?;
+    let consent = Consent::new(trace, request.trusted, "reducing runs this trace's passes again");
+    let toolchain = consent.toolchain()?;
     let program = toolchain.tool("llvm-reduce")?;
     let Start { step, module, lines_before, passes, mut trial, symptom } =
-        start::find(trace, request, &toolchain, job)?;
+        start::find(trace, request, &consent, job)?;
     if let Fault::Wrong { seed, .. } = &mut trial.fault {
         seed.clone_from(&symptom.seed);
     }
@@ -70,7 +70,7 @@ pub fn reduce(trace: &Trace, request: &Request, path: &Path, job: &Job) -> Resul
         not_covered
             .push(format!("llvm-reduce {}, so the module may be larger than it need be.", finished.ending));
     }
-    let mut command = shell_line(&reproduce::opt_arguments(trace, step, &toolchain, path, &passes));
+    let mut command = shell_line(&reproduce::opt_arguments(trace, step, toolchain, path, &passes));
     let fault = match &trial.fault {
         Fault::Crash => "crash",
         Fault::InvalidIr(_) => "invalid-ir",

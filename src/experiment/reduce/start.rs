@@ -16,6 +16,7 @@ use crate::experiment::extract::module_before;
 use crate::experiment::{bisect, check, check_test, one_function, reproduce};
 use crate::llvm::interpreter::{Interpreter, Seed};
 use crate::llvm::toolchain::Toolchain;
+use crate::llvm::trust::Consent;
 use crate::model::trace::check::Check;
 use crate::model::trace::{Outcome, Phase, Status, StepRef, Trace};
 
@@ -42,7 +43,8 @@ fn complaint(step: StepRef) -> Option<String> {
     Some(broken.complaints.lines().next().unwrap_or_default().into())
 }
 
-pub fn find<'a>(trace: &'a Trace, request: &Request, toolchain: &Toolchain, job: &Job) -> Result<Start<'a>> {
+pub fn find<'a>(trace: &'a Trace, request: &Request, consent: &Consent, job: &Job) -> Result<Start<'a>> {
+    let toolchain = consent.toolchain()?;
     request.step.map(|number| trace.numbered_step(number)).transpose()?;
     let (step, fault) = match request.test {
         [] => own_fault(trace, request.step, toolchain, job)?,
@@ -74,12 +76,12 @@ pub fn find<'a>(trace: &'a Trace, request: &Request, toolchain: &Toolchain, job:
             module_before(trace, from, request.trusted, job)?
         };
         let opt = reproduce::opt_arguments(trace, step, toolchain, Path::new(MODULE), &passes);
-        let mut trial = Trial { fault: fault.clone(), opt, timeout };
+        let mut trial = Trial::new(fault.clone(), opt, timeout, consent, job)?;
         for keeps_callees in [Some(false), Some(true), None] {
             job.progress("Cutting to the guilty function and pass", None);
             let cut = match (guilty, keeps_callees) {
                 (_, None) => Some(module.clone()),
-                (Some(name), Some(keeps)) => one_function(trace, from, &module, name, keeps, job).ok(),
+                (Some(name), Some(keeps)) => one_function(from, &module, name, keeps, consent, job).ok(),
                 (None, _) => None,
             };
             let (Some(module), started) = (cut, Instant::now()) else { continue };

@@ -231,6 +231,10 @@ impl eframe::App for App {
     fn ui(&mut self, ui: &mut Ui, _frame: &mut eframe::Frame) {
         self.take_in_results();
         let mut actions = Vec::from_iter(self.dropped_files());
+        if self.session.is_unsaved && ui.input(|input| input.viewport().close_requested()) {
+            self.ctx.send_viewport_cmd(egui::ViewportCommand::CancelClose);
+            actions.push(Action::Quit);
+        }
         if !self.dialogs.is_open() {
             actions.extend(commands::pressed(ui, self));
         }

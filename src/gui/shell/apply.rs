@@ -27,6 +27,13 @@ impl App {
         let (shows_project, folds_sidebar) = (self.shows_project(), self.folds_sidebar());
         let session = &mut self.session;
         match action {
+            action if session.is_unsaved && action.leaves_trace() => {
+                self.dialogs.ask_before_discarding(action)
+            }
+            Action::Discard(action) => {
+                session.is_unsaved = false;
+                self.apply(*action);
+            }
             Action::Run if shows_project => {
                 self.project.iter_mut().for_each(|project| project.reload(&self.ctx))
             }
@@ -226,8 +233,13 @@ impl App {
             Handled::Act(_) if self.shows_project() => {}
             Handled::Act(action) => self.apply(action),
             Handled::Files(files) => self.add_to_recipe(files),
-            Handled::Saved(path, None) => self.notices.confirm(format!("Saved {}", path.display())),
-            Handled::Saved(_, Some(warning)) => self.notices.fail(format!("Saved, but {warning}")),
+            Handled::Saved(purpose, path, warning) => {
+                self.session.is_unsaved &= purpose != Purpose::SaveTrace;
+                match warning {
+                    None => self.notices.confirm(format!("Saved {}", path.display())),
+                    Some(warning) => self.notices.fail(format!("Saved, but {warning}")),
+                }
+            }
         }
     }
 

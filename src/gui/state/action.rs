@@ -21,6 +21,8 @@ pub enum Action {
     RecordCommand(BuildCommand),
     /// Leaves a command for the list that it came from.
     ShowProject,
+    /// The user has agreed that this action drops an unsaved recording.
+    Discard(Box<Self>),
     Cancel,
     /// Looks for steps that changed what a function computes.
     Check(Suspects),
@@ -92,6 +94,26 @@ impl Action {
         match (runs, trace) {
             (Runs::Folder(folder), Some(name)) => Self::InTrace(folder.join(name), Box::new(self)),
             _ => self,
+        }
+    }
+
+    /// Whether something else takes the place of a command's trace.
+    pub fn leaves_trace(&self) -> bool {
+        match self {
+            Self::UseFiles(purpose, _) => !matches!(
+                purpose,
+                Purpose::CompareTrace
+                    | Purpose::CompareFolder
+                    | Purpose::SaveTrace
+                    | Purpose::ExportGraph
+                    | Purpose::ExportReport
+            ),
+            Self::ShowProject
+            | Self::OpenExample(_)
+            | Self::InTrace(..)
+            | Self::OpenBuilt(..)
+            | Self::Quit => true,
+            _ => false,
         }
     }
 

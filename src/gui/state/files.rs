@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::action::{Action, Purpose};
 use crate::analysis::graph::export::{Format, export};
-use crate::base::draft;
 use crate::base::job::Job;
+use crate::base::{draft, limits};
 use crate::llvm::plugin::manager::is_legacy_only;
 use crate::llvm::trust;
 use crate::model::file;
@@ -32,7 +32,7 @@ pub enum Handled {
     Files(Files),
     BundledTrace(Box<Trace>),
     /// With a warning, if the name suggests another format.
-    Saved(PathBuf, Option<String>),
+    Saved(Purpose, PathBuf, Option<String>),
 }
 
 /// Files for the recipe, with absolute paths.
@@ -82,18 +82,20 @@ pub fn handle(
         }
         Purpose::SaveTrace => {
             let form = file::Form::of_name(&first);
-            file::check_replaceable(&first)?;
+            file::Contents::Trace(form).check_replaceable(&first)?;
             file::save(trace, &first, form)?;
             warning = file::Contents::Trace(form).name_warning(&first);
         }
         Purpose::CompareFolder => return Ok(Handled::FolderToCompare(first)),
         Purpose::ExportReport => {
-            let text = report::write(report, report::Format::of_name(&first)?, &Job::silent())?;
+            let format = report::Format::of_name(&first)?;
+            file::Contents::Report.check_replaceable(&first)?;
+            let text = report::write(report, format, &Job::silent())?;
             draft::write_atomically(&first, |out| Ok(out.write_all(text.as_bytes())?))?;
         }
         Purpose::ExportGraph => export_graph(trace, run, &first)?,
     }
-    Ok(Handled::Saved(first, warning))
+    Ok(Handled::Saved(purpose, first, warning))
 }
 
 fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
@@ -130,6 +132,11 @@ fn export_graph(trace: &Trace, run: usize, path: &Path) -> Result<()> {
         _ => bail!("cannot export to {}: end the name with .svg, .dot or .txt", path.display()),
     };
     let text = export(trace.runs.get(run..=run).unwrap_or_default(), format, false);
+    // Each format starts with a word of its own. A tree's is the name of its module.
+    let old = if path.is_file() { limits::MODULE.read(path)? } else { Vec::new() };
+    let is_same_kind =
+        old.is_empty() || old.starts_with(text.split(' ').next().unwrap_or_default().as_bytes());
+    ensure!(is_same_kind, "{} is no such graph: writing there would destroy it", path.display());
     draft::write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))
 }
 

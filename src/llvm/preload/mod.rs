@@ -1,16 +1,18 @@
 //! Gets into every process of a command that uses a shared libLLVM, and leaves its command line alone.
-//! `Preload.cpp` states the protocol.
+//! `cpp/Preload.cpp` states the protocol.
 
 mod process;
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::toolchain::build::{self, PluginSource};
+use super::toolchain::build::{self, PluginSource, embed};
 use super::toolchain::invocation::Invocation;
 use crate::base::job::Job;
 use crate::base::scratch::{Scratch, cannot_write};
@@ -19,11 +21,24 @@ pub use process::{Call, HostProcess, ProcessFacts};
 /// Names the folder with the server's socket. Without it the library does nothing.
 pub const FOLDER_VARIABLE: &str = "PASSLENS_PRELOAD";
 const OFF_VARIABLE: &str = "PASSLENS_NO_PRELOAD";
+/// A shared AddressSanitizer refuses to start behind any library whose name lacks this runtime's. It needs
+/// to come first only for `malloc`, which the library leaves alone. The static one objects to a mapped file
+/// of such a name, so this is the name of a link.
+const LINK_NAME: &str = "preload-before-libclang_rt.asan.so";
 
 const SOURCE: PluginSource<'_> = PluginSource {
     name: "preload",
-    files: &[("Preload.cpp", include_str!("Preload.cpp"))],
-    flags: &["-O2", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-nodefaultlibs"],
+    files: embed!["Preload.cpp", "Libc.h", "Programs.h"],
+    flags: &[
+        "-O2",
+        "-fno-exceptions",
+        "-fno-rtti",
+        "-fvisibility=hidden",
+        "-ffreestanding",
+        "-fno-stack-protector",
+        "-Wno-vla",
+        "-nostdlib",
+    ],
     parts: &[],
 };
 
@@ -41,7 +56,13 @@ impl Server {
         ensure!(cfg!(target_os = "linux"), "passlens preloads its library only on Linux");
         let (built, folder) = (build::plain_library(&SOURCE, job)?, Scratch::new()?);
         // A daemon that the command starts keeps the path, so the lasting one is better.
-        let library = preloadable(built, &folder)?;
+        let lasting = built.with_file_name(LINK_NAME);
+        // Another run may have made it, or the cache may be only readable.
+        let _ = symlink(built.file_name().unwrap_or_default(), &lasting);
+        let library = match lasting.exists() && is_plain(&lasting) {
+            true => lasting,
+            false => link_in(&folder, &built, LINK_NAME.as_ref())?,
+        };
         // The folder's own path may be too long for a socket's address.
         let opened = File::open(folder.path())?;
         let listener = UnixListener::bind(format!("/proc/self/fd/{}/socket", opened.as_raw_fd()))
@@ -51,30 +72,46 @@ impl Server {
     }
 
     pub fn attach(&self, command: Invocation) -> Invocation {
-        let inherited = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let libraries = inherited("LD_PRELOAD").into_iter().chain([self.library.to_string_lossy().into()]);
-        // This serves where a program has default options of its own, which hide the library's.
-        let options = ["verify_asan_link_order=0".into()].into_iter().chain(inherited("ASAN_OPTIONS"));
+        let inherited = std::env::var("LD_PRELOAD").ok().filter(|value| !value.is_empty());
+        let libraries = inherited.into_iter().chain([self.library.to_string_lossy().into()]);
         command
             .env("LD_PRELOAD", libraries.collect::<Vec<_>>().join(":"))
-            .env("ASAN_OPTIONS", options.collect::<Vec<_>>().join(":"))
             .env(FOLDER_VARIABLE, self.folder.path().to_string_lossy())
     }
 
-    /// The next process that waits for an answer. One that has ended meanwhile is passed over.
-    pub fn accept(&self) -> Option<HostProcess> {
-        self.listener.incoming().map_while(Result::ok).find_map(|socket| HostProcess::new(socket).ok())
+    /// The next process that waits for an answer. One that has ended meanwhile is passed over. An error
+    /// stands for one that goes on unwatched.
+    pub fn accept(&self) -> Option<Result<HostProcess>> {
+        let is_out_of_files = |error: &anyhow::Error| {
+            error.downcast_ref().and_then(std::io::Error::raw_os_error) == Some(libc::EMFILE)
+        };
+        let mut processes = self.listener.incoming().map_while(Result::ok).map(HostProcess::new);
+        processes.find(|process| process.as_ref().map_or_else(is_out_of_files, |_| true))
+    }
+
+    /// The programs that ran LLVM's legacy pass manager, and nothing that the probe can enter.
+    pub fn legacy_hosts(&self) -> Vec<String> {
+        let names = std::fs::read_to_string(self.folder.file("legacy")).unwrap_or_default();
+        names.lines().map(String::from).collect()
     }
 }
 
-/// The library's path, or a link to it in `folder`. LD_PRELOAD has no way to quote a space or a colon.
+/// The library's path, or a link to it in `folder`.
 pub fn preloadable(library: PathBuf, folder: &Scratch) -> Result<PathBuf> {
-    let is_plain = |path: &PathBuf| !path.to_string_lossy().contains([' ', ':']);
-    if is_plain(&library) {
-        return Ok(library);
+    match is_plain(&library) {
+        true => Ok(library),
+        false => link_in(folder, &library, library.file_name().unwrap_or_default()),
     }
-    let link = folder.path().join(library.file_name().unwrap_or_default());
+}
+
+/// LD_PRELOAD has no way to quote a space or a colon.
+fn is_plain(path: &Path) -> bool {
+    !path.to_string_lossy().contains([' ', ':'])
+}
+
+fn link_in(folder: &Scratch, library: &Path, name: &OsStr) -> Result<PathBuf> {
+    let link = folder.path().join(name);
     ensure!(is_plain(&link), "both the cache folder and TMPDIR have a space or a colon in their names");
-    std::os::unix::fs::symlink(library, &link)?;
+    symlink(library, &link)?;
     Ok(link)
 }

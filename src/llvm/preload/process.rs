@@ -4,11 +4,13 @@ use std::fs;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, test_kill_process};
 
+use crate::base::job::Job;
 use crate::llvm::toolchain::process::Ending;
 use crate::model::recipe::BuildCommand;
 
@@ -56,6 +58,19 @@ impl ProcessFacts {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id)).ok()?;
         let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?;
         Self::of(Pid::from_raw(id)?).ok()
+    }
+
+    pub fn own() -> Result<Self> {
+        Self::of(rustix::process::getpid())
+    }
+
+    pub fn started(&self) -> Option<SystemTime> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id)).ok()?;
+        // The name, which is the second field, may hold spaces.
+        let ticks: u64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        let since_boot = Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second());
+        let uptime = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+        Some(SystemTime::now() - Duration::from_secs_f64(uptime).saturating_sub(since_boot))
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
@@ -109,6 +124,15 @@ impl HostProcess {
         })
     }
 
+    /// For work that is done while it waits, and that nobody needs once it has ended, as after Ctrl-C.
+    pub fn while_waiting(&self, job: &Job) -> Result<Job> {
+        let socket = self.socket.get_ref().try_clone()?;
+        Ok(job.also_cancelled_if(move || {
+            // With no events asked for, only a hang-up counts.
+            poll(&mut [PollFd::new(&socket, PollFlags::empty())], Some(&Default::default())) == Ok(1)
+        }))
+    }
+
     /// Lets it go on with the probe.
     pub fn admit(&mut self, probe: &Path, settings: &[(String, String)]) {
         let settings = settings.iter().map(|(name, value)| format!("{name}={value}\0"));
@@ -146,6 +170,13 @@ impl HostProcess {
             Some(("error", cause)) => self.load_error = Some(cause.into()),
             _ => {}
         }
+    }
+}
+
+impl Drop for HostProcess {
+    fn drop(&mut self) {
+        // A job may have the socket too, and the process is not to wait for that.
+        let _ = self.socket.get_ref().shutdown(std::net::Shutdown::Both);
     }
 }
 

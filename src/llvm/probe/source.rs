@@ -63,6 +63,7 @@ const FILES: &[(&str, &str)] = embed![
     "steps/Watcher.h",
     "support/BuilderCompat.h",
     "support/Compat.h",
+    "support/Confinement.h",
     "support/Fork.h",
     "support/Hook.h",
     "support/Libraries.h",

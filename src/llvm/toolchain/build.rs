@@ -55,7 +55,7 @@ pub fn library_inside_build(source: &PluginSource<'_>, toolchain: &Toolchain, jo
     toolchain.blame_if_too_new(library_in(&cache_folder()?, system_compiler, source, toolchain, job))
 }
 
-/// A library that needs nothing of LLVM, and only libc.
+/// A library that needs nothing of LLVM.
 pub fn plain_library(source: &PluginSource<'_>, job: &Job) -> Result<PathBuf> {
     let mut hasher = Xxh3::new();
     source.hash(&mut hasher);
@@ -65,7 +65,7 @@ pub fn plain_library(source: &PluginSource<'_>, job: &Job) -> Result<PathBuf> {
         let compiler = ["c++", "g++", "clang++"].into_iter().find_map(on_path);
         let compiler = Invocation::new(compiler.context("there is no C++ compiler: install g++")?);
         entry.fill(job, |draft| {
-            compile(compiler, source, source.files[0].0, &["-shared", "-ldl", "-lc", "-lgcc"], draft, job)
+            compile(compiler, source, source.files[0].0, &["-shared", "-lgcc"], draft, job)
         })?;
     }
     Ok(entry.file)

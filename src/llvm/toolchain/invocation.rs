@@ -220,6 +220,7 @@ impl Toolchain {
         let command = self
             .clang(recipe, target, lto.is_some())?
             .args(["-Xclang", "-disable-llvm-passes", "-emit-llvm"])
+            .args(recipe.no_source.then_some("-gno-embed-source"))
             .args(form.iter().copied());
         Ok(command.path(source).arg("-o").path(ir))
     }

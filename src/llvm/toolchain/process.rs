@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use super::console::Console;
 use super::console::Relay;
+pub use super::console::{Console, Copied};
 use super::finished::read_part;
 pub use super::finished::{Ending, Finished};
 use super::guard::Guard;
@@ -58,14 +58,14 @@ impl Invocation {
         let guard = match console {
             Console::Captured => None,
             Console::Guarded => Some(Guard::of_group()?),
-            Console::Shared | Console::AllToErrors => Some(Guard::of_marked(&mut command)?),
+            Console::Shared { .. } => Some(Guard::of_marked(&mut command)?),
         };
-        let relay = if matches!(console, Console::Captured | Console::Guarded) {
+        let relay = if let Console::Shared { output_to_errors, on_terminal } = console {
+            Some(Relay::connect(&mut command, output_to_errors, on_terminal, messages.try_clone()?)?)
+        } else {
             command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(messages.try_clone()?);
             command.process_group(guard.as_ref().map_or(0, |guard| guard.group().as_raw_pid()));
             None
-        } else {
-            Some(Relay::connect(&mut command, console, messages.try_clone()?)?)
         };
         die_with_parent(&mut command);
         let process = command.spawn().with_context(|| format!("cannot run {}", self.arguments[0]))?;

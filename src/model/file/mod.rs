@@ -4,6 +4,7 @@ mod compact;
 mod json;
 mod naming;
 mod on_demand;
+pub mod outdated;
 #[cfg(test)]
 mod tests;
 mod upgrade;
@@ -11,7 +12,7 @@ pub mod v1;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -20,7 +21,7 @@ use crate::base::draft::write_atomically;
 use crate::base::{limits, text};
 use crate::model::trace::Run;
 pub use json::schema;
-pub use naming::{Contents, check_not_source, check_replaceable};
+pub use naming::{Contents, REPORT_TITLE, check_not_input, is_stream};
 pub use on_demand::EncodedRun;
 
 /// Raised only for a change that older releases cannot read past. New fields need no new version.
@@ -82,6 +83,17 @@ pub fn read(mut file: File, decode: impl FnOnce(&mut Trace) -> Result<()>) -> Re
     trace.validate()?;
     decode(&mut trace)?;
     Ok(trace)
+}
+
+/// With their names, and in their order. The name of a draft starts with a dot.
+pub fn traces_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let listed = || folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
+    let files = listed().with_context(|| format!("cannot read {}", folder.display()))?.into_iter();
+    let named = files.map(|path| (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), path));
+    let is_trace = |(name, path): &(String, PathBuf)| {
+        name.ends_with(".passlens") && !name.starts_with('.') && path.is_file()
+    };
+    Ok(itertools::sorted(named.filter(is_trace)).collect())
 }
 
 pub fn save(trace: &Trace, path: &Path, form: Form) -> Result<()> {

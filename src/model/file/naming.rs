@@ -1,10 +1,15 @@
-//! What a file's name leads people to expect of its contents.
+//! The kinds of file that passlens writes: what their names suggest, and which files they may replace.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Form;
+use crate::base::place::is_same_place;
+use crate::base::text::without_bom;
+use crate::model::trace::Trace;
 
 /// What passlens writes into a file.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,9 +18,25 @@ pub enum Contents {
     ChromeTimes,
     Ir,
     Picture,
+    Report,
 }
 
-const SOURCE: &str = "source code";
+/// Starts a report's title.
+pub const REPORT_TITLE: &str = "passlens report on";
+/// What a line at the top of printed IR can start with, besides a comment.
+const IR_STARTS: [&str; 11] = [
+    "source_filename",
+    "target ",
+    "module asm",
+    "define ",
+    "declare ",
+    "attributes #",
+    "@",
+    "%",
+    "$",
+    "!",
+    "^",
+];
 const OTHER_FORMATS: [(&str, &[&str]); 12] = [
     ("HTML", &["html", "htm", "xhtml"]),
     ("Markdown", &["md", "markdown"]),
@@ -28,10 +49,43 @@ const OTHER_FORMATS: [(&str, &[&str]); 12] = [
     ("machine IR", &["mir"]),
     ("assembly", &["s", "asm"]),
     ("an object or a library", &["o", "obj", "a", "so", "dylib", "rlib", "elf", "exe", "wasm"]),
-    (SOURCE, &["c", "i", "cc", "cpp", "cxx", "c++", "ii", "h", "hh", "hpp", "hxx", "inc", "rs"]),
+    ("source code", &["c", "i", "cc", "cpp", "cxx", "c++", "ii", "h", "hh", "hpp", "hxx", "inc", "rs"]),
 ];
 
 impl Contents {
+    pub fn trace_named(path: &Path) -> Self {
+        Self::Trace(Form::of_name(path))
+    }
+
+    /// Fails if writing there would destroy a file of another kind.
+    pub fn check_replaceable(self, path: &Path) -> Result<()> {
+        let mut start = Vec::new();
+        if path.is_file() && !is_stream(path) {
+            let read = File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
+            read.with_context(|| format!("cannot tell what {} holds", path.display()))?;
+        }
+        let text = String::from_utf8_lossy(without_bom(&start));
+        let has_key = |key: &str| text.trim_start().starts_with('{') && text.contains(&format!("\"{key}\""));
+        let (kind, is_same) = match self {
+            Self::Trace(_) => {
+                let is_trace = Form::of_contents(&start) == Some(Form::Compact) || has_key("passlens-trace");
+                ("trace", is_trace || text.trim_start().starts_with('{') && super::open(path).is_ok())
+            }
+            Self::ChromeTimes => ("file of Chrome's trace events", has_key("traceEvents")),
+            Self::Ir => ("IR", is_ir(&text)),
+            Self::Picture => ("PNG picture", start.starts_with(b"\x89PNG")),
+            Self::Report => {
+                ("report", ["<title>", "# "].iter().any(|tag| text.contains(&format!("{tag}{REPORT_TITLE}"))))
+            }
+        };
+        ensure!(
+            start.is_empty() || is_same,
+            "{} is no {kind}: writing there would destroy it",
+            path.display()
+        );
+        Ok(())
+    }
+
     fn title(self) -> &'static str {
         match self {
             Self::Trace(Form::Compact) => "a binary passlens trace",
@@ -39,6 +93,7 @@ impl Contents {
             Self::ChromeTimes => "Chrome's trace events in JSON",
             Self::Ir => "IR as text",
             Self::Picture => "a PNG picture",
+            Self::Report => "a report",
         }
     }
 
@@ -63,6 +118,8 @@ impl Contents {
             Self::Trace(Form::Json) | Self::ChromeTimes => ".json",
             Self::Ir => ".ll",
             Self::Picture => ".png",
+            // Its name chooses its format.
+            Self::Report => return None,
         };
         let (name, format, title) = (path.display(), self.other_format(path)?, self.title());
         Some(format!(
@@ -71,25 +128,28 @@ impl Contents {
     }
 }
 
-/// Fails if a trace would replace a file that is named like another format, and is no trace.
-/// A header or an autoloaded plugin is such a file: an input that no argument names.
-pub fn check_replaceable(path: &Path) -> Result<()> {
-    match Contents::Trace(Form::of_name(path)).other_format(path) {
-        Some(format) if is_filled(path) && super::open(path).is_err() => bail!(
-            "{} is no trace, and its name suggests {format}: writing there would destroy it",
-            path.display()
-        ),
-        _ => Ok(()),
-    }
+/// Whether the shell has opened the file, as for `-o /dev/stdout >>FILE`.
+pub fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|to| path.starts_with(to))
 }
 
-/// Fails if IR would replace source code, which may be a header that the input includes.
-pub fn check_not_source(path: &Path) -> Result<()> {
-    let is_source = is_filled(path) && Contents::Ir.other_format(path) == Some(SOURCE);
-    ensure!(!is_source, "the name {} suggests {SOURCE}: writing there would destroy it", path.display());
+/// Scripts and Makefiles can start with a sigil too, so a symbol needs its ` = `.
+fn is_ir(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';'));
+    let is_definition = |line: &str| line.starts_with(char::is_alphabetic) || line.contains(" = ");
+    let starts_ir = |line: &str| IR_STARTS.iter().any(|start| line.starts_with(start)) && is_definition(line);
+    lines.next().is_none_or(|line| starts_ir(line) && (!line.starts_with("define ") || line.contains('@')))
+}
+
+/// Fails if the trace was made from that file.
+pub fn check_not_input(path: &Path, trace: &Trace) -> Result<()> {
+    let Trace { recipe, build_step, log, .. } = trace;
+    let words =
+        trace.commands.iter().filter(|_| recipe.command.is_some()).flat_map(|command| &command.arguments);
+    let named =
+        recipe.inputs.iter().chain(build_step.iter().flat_map(|step| &step.inputs)).map(PathBuf::as_path);
+    let mut inputs = named.chain(words.chain(log).map(Path::new));
+    let is_input = path.is_file() && inputs.any(|input| is_same_place(path, &trace.directory.join(input)));
+    ensure!(!is_input, "{} is an input of the trace: writing there would destroy it", path.display());
     Ok(())
-}
-
-fn is_filled(path: &Path) -> bool {
-    path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
 }

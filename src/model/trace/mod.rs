@@ -1,5 +1,6 @@
 //! What was observed: runs, steps, IR versions and objects. A trace is plain data.
 
+pub mod build_step;
 pub mod check;
 pub mod coverage;
 pub mod log;
@@ -48,6 +49,9 @@ pub struct Trace {
     /// What `check` found, by the number of the step.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub checks: BTreeMap<u32, check::Check>,
+    /// For the trace of one command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build_step: Option<build_step::BuildStep>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

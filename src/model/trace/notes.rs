@@ -44,12 +44,18 @@ pub struct Notes {
     /// The folders that the command gave the compiler as the system's, as with `-isystem`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub system_folders: Vec<String>,
+    /// The folders of the files that were compiled. They are the user's, whatever they are called.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_folders: Vec<String>,
     /// When it began, in microseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started: Option<u64>,
     /// Known only while recording.
     #[serde(skip)]
     pub named_files: Vec<super::source::NamedFile>,
+    /// The numbers of those that are compile units.
+    #[serde(skip)]
+    pub unit_files: Vec<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -31,8 +31,12 @@ pub enum SourceState {
 }
 
 /// A file that a run's debug info names.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct NamedFile {
     pub path: String,
+    /// With any `..` that its name has.
+    pub spelled: Option<std::path::PathBuf>,
     pub md5: Option<String>,
+    /// Of its metadata node.
+    pub number: Option<u32>,
 }

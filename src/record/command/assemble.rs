@@ -12,7 +12,7 @@ use super::label::label;
 use super::link_inputs::{self, WarmCache, without_offset};
 use super::plan::Plan;
 use super::probing::Probed;
-use super::rustc::{self, codegen_option};
+use super::rustc;
 use super::tool::Role;
 use crate::analysis::diagnose;
 use crate::analysis::matrix::{Column, Matrix};
@@ -22,6 +22,7 @@ use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::recipe::{Level, LtoMode, NAMED_PIPELINES, Recipe};
+use crate::model::trace::build_step::BuildStep;
 use crate::model::trace::work::{Way, Work};
 use crate::model::trace::{Command, Llvm, Phase, Run, Status, Trace};
 use crate::record::file_kind::FileKind;
@@ -33,6 +34,7 @@ use crate::record::timing::outside_runs;
 pub struct TraceBuilder<'a> {
     pub recipe: &'a Recipe,
     pub plan: &'a Plan,
+    pub build_step: &'a BuildStep,
     /// The compiles come first.
     pub probed: &'a mut [Probed],
     pub dumped: &'a [Dumped],
@@ -79,15 +81,9 @@ impl TraceBuilder<'_> {
             }
         }
         trace.findings.extend(self.warm_cache(&trace));
-        let is_incremental = codegen_option(&self.plan.words, "incremental").is_some();
-        trace.findings.extend(
-            self.plan
-                .of_crate
-                .as_ref()
-                .filter(|_| is_incremental)
-                .map(|it| diagnose::command::incremental(&it.title)),
-        );
-        let losses = self.probed().flat_map(|probed| probed.listener.streams.losses());
+        let incremental = self.plan.of_crate.as_ref().filter(|it| it.has_incremental_cache);
+        trace.findings.extend(incremental.map(|it| diagnose::command::incremental(&it.title)));
+        let losses = self.probed().flat_map(|probed| probed.listener.losses());
         let started = SystemTime::now() - finished.span.start.elapsed();
         finish(&mut trace, started, losses, self.probed().map(|probed| &probed.toolchain), |target| {
             self.matrix(target)
@@ -171,6 +167,7 @@ impl TraceBuilder<'_> {
                 work: None,
             }],
             runs,
+            build_step: Some(self.build_step.clone()),
             ..Trace::default()
         })
     }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SendError, Sender};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
-use super::plan::{Plan, is_clang_driver};
+use super::plan::{Plan, compiles_through_sccache, is_clang_driver, without_launcher};
 use super::probes::Probes;
 use super::recording::Recording;
 use super::rustc;
@@ -16,7 +16,7 @@ use crate::base::job::Job;
 use crate::llvm::preload::{Call, HostProcess, ProcessFacts, Server};
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::{Console, Ending, Finished};
-use crate::model::recipe::Recipe;
+use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::Trace;
 
 /// The probe's buffer lasts several times as long.
@@ -59,14 +59,21 @@ impl<'a> Build<'a> {
         take: &(dyn Fn(Recorded) + Sync),
     ) -> Result<Finished> {
         // A cache that answers runs no pass. This makes it compile, and its answers stay the same.
-        let command = command.env("CCACHE_RECACHE", "1").env("SCCACHE_RECACHE", "1");
+        let command = past_sccache(command).env("CCACHE_RECACHE", "1");
         let command =
             if self.recipe.plugins.is_empty() { command } else { command.env("CCACHE_READONLY", "1") };
         let child = self.server.attach(command).spawn_on(console)?;
         std::thread::scope(|scope| {
             let (mut followed, mut count) = (HashMap::<_, Sender<HostProcess>>::new(), 0..);
             let finished = child.wait(limit, self.job, |_| {
-                while let Some(process) = self.server.accept() {
+                while let Some(accepted) = self.server.accept() {
+                    let process = match accepted.context("A compiler could not be answered") {
+                        Ok(process) => process,
+                        Err(error) => {
+                            take(Recorded { index: 0, outcome: Err(error) });
+                            continue;
+                        }
+                    };
                     let leader = leader_of(&process);
                     let unsent = match followed.get(&leader.id) {
                         Some(sender) => sender.send(process).err().map(|SendError(process)| process),
@@ -78,25 +85,37 @@ impl<'a> Build<'a> {
                         let ((sender, later), index) = (mpsc::channel(), count.next().unwrap_or_default());
                         followed.insert(leader.id, sender);
                         scope.spawn(move || {
-                            take(Recorded { index, outcome: self.follow(leader, first, later) })
+                            let outcome = self.follow(leader, first, later).transpose();
+                            outcome.into_iter().for_each(|outcome| take(Recorded { index, outcome }));
                         });
                     }
                 }
                 Ok(false)
             });
             self.has_ended.store(true, Ordering::Relaxed);
+            for program in self.server.legacy_hosts() {
+                let error =
+                    anyhow!("{program} uses LLVM's legacy pass manager, which passlens cannot watch there");
+                take(Recorded { index: 0, outcome: Err(error) });
+            }
             finished
         })
     }
 
+    /// `None` for a command that is no part of the build.
     fn follow(
         &self,
         leader: ProcessFacts,
         first: HostProcess,
         later: Receiver<HostProcess>,
-    ) -> Result<(String, Trace)> {
+    ) -> Result<Option<(String, Trace)>> {
         let (started, is_driver) = (Instant::now(), leader.id != first.facts.id);
         let plan = Plan::of_process(&leader, first.call, self.job)?;
+        if plan.is_test_of_compiler() {
+            drop(first);
+            self.leave_alone(&leader, &later);
+            return Ok(None);
+        }
         let purpose = plan.purpose();
         let record = || {
             if plan.is_rehearsed_for_locations(self.recipe) {
@@ -125,7 +144,7 @@ impl<'a> Build<'a> {
             }
             anyhow::Ok((name, recording.finish(&Finished::observed(&leader.program, ending, started)?)?))
         };
-        record().context(purpose)
+        record().context(purpose).map(Some)
     }
 
     /// The command's processes wait meanwhile, so that its temporary inputs stay. Then they go on unwatched.
@@ -136,18 +155,29 @@ impl<'a> Build<'a> {
         first: HostProcess,
         later: &Receiver<HostProcess>,
     ) -> Result<(String, Trace)> {
-        let recorded = Wrapped::prepare(self.recipe, plan, self.job).and_then(|mut wrapped| {
-            // The jobserver's descriptors are open only in the real process.
-            let is_inherited = |(name, _): &&(String, String)| !name.ends_with("MAKEFLAGS");
-            wrapped.environment = leader.environment.iter().filter(is_inherited).cloned().collect();
-            Ok((wrapped.trace_name(), wrapped.rehearse()?))
-        });
+        let job = first.while_waiting(self.job)?;
+        let wrapped = Wrapped::in_place_of(leader, self.recipe, plan, &job);
+        let recorded = wrapped.and_then(|wrapped| Ok((wrapped.trace_name(), wrapped.rehearse()?)));
         drop(first);
+        self.leave_alone(leader, later);
+        recorded
+    }
+
+    fn leave_alone(&self, leader: &ProcessFacts, later: &Receiver<HostProcess>) {
         while leader.is_running() && !self.has_ended.load(Ordering::Relaxed) {
             drop(later.recv_timeout(POLL_INTERVAL));
         }
-        recorded
     }
+}
+
+/// sccache would keep the library from the compiler. Below the command, the library itself gets past it.
+fn past_sccache(mut command: Invocation) -> Invocation {
+    let directory = command.folder.clone().unwrap_or(".".into());
+    let own = BuildCommand { directory, arguments: command.arguments.clone() };
+    if compiles_through_sccache(&own) {
+        command.arguments = without_launcher(&own).arguments;
+    }
+    command
 }
 
 /// The jobs of one clang command go into one trace.

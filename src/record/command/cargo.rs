@@ -4,48 +4,74 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::Words;
+use crate::model::file;
 
 #[derive(Deserialize)]
 struct Metadata {
-    packages: Vec<Package>,
-    workspace_default_members: Vec<String>,
     target_directory: PathBuf,
 }
 
+/// What cargo would build.
 #[derive(Deserialize)]
-struct Package {
-    id: String,
+struct UnitGraph {
+    units: Vec<Unit>,
+    /// The indices of those that were asked for.
+    roots: Vec<usize>,
+}
+
+#[derive(Deserialize)]
+struct Unit {
+    pkg_id: String,
+    profile: Profile,
+    platform: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Profile {
     name: String,
 }
 
-/// `flags` are those of `cargo build`. Returns that command, and the folder for its traces: `named`, or else one that is emptied.
+/// `flags` are those of `cargo build`. Returns that command, and the folder for its traces: `named`, or else one
+/// that is cleared of traces.
 pub fn prepare(flags: &Words, named: Option<&Path>, directory: &Path) -> Result<(Vec<String>, PathBuf)> {
-    let metadata = metadata(flags, directory)?;
-    let folder = named.map_or(metadata.target_directory.join("passlens"), PathBuf::from).join("");
-    if named.is_none() && folder.exists() {
-        std::fs::remove_dir_all(&folder).with_context(|| format!("cannot empty {}", folder.display()))?;
-    }
-    clean(flags, &metadata, directory)?;
-    Ok(([cargo(), "build".into()].into_iter().chain(flags.0.iter().cloned()).collect(), folder))
+    clean(flags, directory)?;
+    let folder = match named {
+        Some(folder) => folder.into(),
+        None => {
+            let folder = target_folder(flags, directory)?.join("passlens");
+            for (_, path) in file::traces_in(&folder).unwrap_or_default() {
+                std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+            }
+            folder
+        }
+    };
+    Ok(([cargo(), "build".into()].into_iter().chain(flags.0.iter().cloned()).collect(), folder.join("")))
 }
 
 fn cargo() -> String {
     std::env::var("CARGO").unwrap_or("cargo".into())
 }
 
-/// Those of these options that `flags` has, with their values.
-fn chosen(flags: &Words, options: &[&str]) -> Vec<String> {
-    let spelled = |option: &&str| {
-        flags.values(option).into_iter().map(|value| format!("--{option}={value}")).collect::<Vec<_>>()
-    };
-    options.iter().flat_map(spelled).collect()
+/// With those of the flags that tell cargo where things are. None of them has a short form.
+fn in_workspace(subcommand: &str, flags: &Words, directory: &Path) -> Command {
+    let mut command = Command::new(cargo());
+    command.arg(subcommand).current_dir(directory);
+    for option in ["manifest-path", "config"] {
+        command.args(flags.values(option).iter().map(|value| format!("--{option}={value}")));
+    }
+    let switches = ["offline", "locked", "frozen"].into_iter().filter(|switch| flags.has(switch));
+    command.args(switches.map(|switch| format!("--{switch}")));
+    command.envs(flags.value("target-dir").map(|folder| ("CARGO_TARGET_DIR", folder)));
+    command
 }
 
 /// Returns what it prints.
-fn ask_cargo(command: &mut Command) -> Result<Vec<u8>> {
+fn run(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output().context("cannot run cargo")?;
     if !output.status.success() {
         bail!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: "));
@@ -53,30 +79,26 @@ fn ask_cargo(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn metadata(flags: &Words, directory: &Path) -> Result<Metadata> {
-    let mut command = Command::new(cargo());
-    command
-        .args(["metadata", "--no-deps", "--format-version=1"])
-        .args(chosen(flags, &["manifest-path", "config"]));
-    command.envs(flags.value("target-dir").map(|folder| ("CARGO_TARGET_DIR", folder)));
-    serde_json::from_slice(&ask_cargo(command.current_dir(directory))?)
-        .context("cannot read cargo's metadata")
+fn ask<T: DeserializeOwned>(command: &mut Command) -> Result<T> {
+    serde_json::from_slice(&run(command)?).context("cannot read cargo's answer")
+}
+
+fn target_folder(flags: &Words, directory: &Path) -> Result<PathBuf> {
+    let mut command = in_workspace("metadata", flags, directory);
+    Ok(ask::<Metadata>(command.args(["--no-deps", "--format-version=1"]))?.target_directory)
 }
 
 /// Cargo compiles only what is out of date, so the chosen packages' results have to go.
-fn clean(flags: &Words, metadata: &Metadata, directory: &Path) -> Result<()> {
-    let mut packages = [flags.values("p"), flags.values("package")].concat();
-    if packages.is_empty() {
-        let is_built =
-            |it: &&Package| flags.has("workspace") || metadata.workspace_default_members.contains(&it.id);
-        packages = metadata.packages.iter().filter(is_built).map(|package| package.name.as_str()).collect();
+fn clean(flags: &Words, directory: &Path) -> Result<()> {
+    // Only this option tells what cargo makes of its flags and its configuration. It builds nothing.
+    let mut asking = Command::new(cargo());
+    asking.args(["build", "-Zunstable-options", "--unit-graph"]).args(&flags.0).env("RUSTC_BOOTSTRAP", "1");
+    let UnitGraph { units, roots } = ask(asking.current_dir(directory))?;
+    let roots = roots.iter().filter_map(|&index| units.get(index));
+    for ((profile, platform), units) in roots.into_group_map_by(|unit| (&unit.profile.name, &unit.platform)) {
+        let mut command = in_workspace("clean", flags, directory);
+        command.arg(format!("--profile={profile}")).args(platform.iter().map(|it| format!("--target={it}")));
+        run(command.args(units.iter().map(|unit| format!("--package={}", unit.pkg_id)).unique()))?;
     }
-    let mut command = Command::new(cargo());
-    command.arg("clean").args(packages.iter().map(|name| format!("--package={name}")));
-    command.args(chosen(flags, &["manifest-path", "config", "profile", "target", "target-dir"]));
-    command.args((flags.has("release") || flags.has("r")).then_some("--release"));
-    command
-        .args(["offline", "locked", "frozen"].iter().filter(|it| flags.has(it)).map(|it| format!("--{it}")));
-    // Without a package, cargo would remove everything.
-    if packages.is_empty() { Ok(()) } else { ask_cargo(command.current_dir(directory)).map(drop) }
+    Ok(())
 }

@@ -49,5 +49,6 @@ pub fn join(command: &BuildCommand, mut parts: Vec<Trace>, finished: &Finished) 
         whole.findings.retain(|finding| !is_alone || finding.code != crate::model::code::Code::CommandFailed);
         whole.findings.extend((!has_error(&whole.findings)).then(|| diagnose::command::failed(finished)));
     }
+    crate::record::no_source::remove_quotations(&mut whole);
     Some(whole)
 }

@@ -3,11 +3,10 @@
 mod amend;
 mod assemble;
 mod build;
+mod build_step;
 pub mod cargo;
 mod compiler;
 mod dumps;
-#[cfg(feature = "gui")]
-mod folder;
 mod host;
 mod join;
 mod label;
@@ -23,6 +22,8 @@ mod recording;
 mod rehearsal;
 mod rustc;
 mod tool;
+#[cfg(feature = "gui")]
+mod unattended;
 mod unseen;
 mod words;
 mod wrapped;
@@ -38,12 +39,13 @@ use crate::llvm::toolchain::process::{Console, Ending};
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::Trace;
 pub use build::{Build, Recorded};
+pub use build_step::forget_generated_files;
 pub(super) use compiler::Compiler;
-#[cfg(feature = "gui")]
-pub use folder::record_into;
 pub(super) use host::TUNED_PREFIX;
 pub use join::join;
 use plan::Plan;
+#[cfg(feature = "gui")]
+pub use unattended::record_into;
 pub use words::Words;
 pub use wrapped::Wrapped;
 

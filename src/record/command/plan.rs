@@ -284,6 +284,13 @@ pub fn without_launcher(command: &BuildCommand) -> BuildCommand {
     BuildCommand { arguments, directory: command.directory.clone() }
 }
 
+pub fn compiles_through_sccache(command: &BuildCommand) -> bool {
+    let [program, first, ..] = &command.arguments[..] else { return false };
+    let is_sccache = |path: &Path| path.ends_with("sccache");
+    let is_own_option = is_sccache(Path::new(program)) && first.starts_with('-');
+    !is_own_option && locate(program, &command.directory).is_some_and(|path| is_sccache(&path))
+}
+
 fn locate(program: &str, directory: &Path) -> Option<PathBuf> {
     let path = if program.contains('/') { directory.join(program) } else { on_path(program)?.into() };
     path.canonicalize().ok()

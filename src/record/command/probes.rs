@@ -1,12 +1,12 @@
 //! Finds or builds the probe for each libLLVM that a command's processes use.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::base::job::Job;
+use crate::base::job::{Cancelled, Job};
 use crate::llvm::plugin::is_same_file;
 use crate::llvm::preload::HostProcess;
 use crate::llvm::probe::Needs;
@@ -26,9 +26,16 @@ pub struct HostLlvm {
 pub struct Probes(Mutex<HashMap<(PathBuf, Needs), HostLlvm>>);
 
 impl Probes {
-    pub fn of(&self, process: &HostProcess, needs: Needs, job: &Job) -> HostLlvm {
+    pub fn of(&self, process: &HostProcess, needs: Needs, job: &Job) -> Result<HostLlvm> {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry((process.library.clone(), needs)).or_insert_with(|| find(process, needs, job)).clone()
+        Ok(match known.entry((process.library.clone(), needs)) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => {
+                let found = find(process, needs, job);
+                ensure!(!job.is_cancelled(), Cancelled);
+                entry.insert(found).clone()
+            }
+        })
     }
 }
 

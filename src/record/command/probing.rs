@@ -35,8 +35,9 @@ pub struct Probed {
 }
 
 impl Probed {
-    pub fn new(host: HostCommand, toolchain: Toolchain, spool: &Arc<Spool>) -> Result<Self> {
-        let listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
+    pub fn new(host: HostCommand, toolchain: Toolchain, recipe: &Recipe, spool: &Arc<Spool>) -> Result<Self> {
+        let mut listener = Listener::new(Run::default(), false, Arc::clone(spool))?;
+        listener.hides_source = recipe.no_source;
         Ok(Self { host, toolchain, listener, way: None })
     }
 

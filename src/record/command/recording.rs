@@ -25,10 +25,12 @@ use crate::model::blob::Spool;
 use crate::model::finding::Finding;
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
+use crate::model::trace::build_step::BuildStep;
 
 pub struct Recording<'a> {
     pub recipe: Recipe,
     pub plan: Plan,
+    pub build_step: BuildStep,
     pub probed: Vec<Probed>,
     pub dumped: Vec<Dumped>,
     /// Why the linker was not watched.
@@ -48,6 +50,7 @@ impl<'a> Recording<'a> {
         Ok(Self {
             recipe: Recipe { command: Some(plan.command.clone()), ..recipe.clone() },
             cache: WarmCache::of(&plan),
+            build_step: plan.build_step(),
             plan,
             probed: Vec::new(),
             dumped: Vec::new(),
@@ -76,8 +79,9 @@ impl<'a> Recording<'a> {
             return Ok(());
         };
         let legacy_passes = self.recipe.codegen || process.call == Call::BackEnd;
+        let job = &process.while_waiting(self.job)?;
         let HostLlvm { toolchain, probe } =
-            probes.of(&process, Needs { legacy_passes, self_test: false }, self.job);
+            probes.of(&process, Needs { legacy_passes, self_test: false }, job)?;
         let of_crate = Crate::of(&host, &process.facts);
         let is_dependency = of_crate.as_ref().is_some_and(|it| it.is_dependency) && !self.recipe.all_ir;
         self.probed.retain(|waiting| waiting.way.is_some() || waiting.host.tool != host.tool);
@@ -88,14 +92,14 @@ impl<'a> Recording<'a> {
                 let mut recipe = Recipe { plugins, ..self.recipe.clone() };
                 (recipe.no_ir, self.recipe.no_ir) =
                     (recipe.no_ir || is_dependency, recipe.no_ir || is_dependency);
-                let mut probed = Probed::new(host, toolchain, &self.spool)?;
+                let mut probed = Probed::new(host, toolchain, &recipe, &self.spool)?;
                 probed.admit(&mut process, &recipe, &probe, !is_dependency);
                 self.probed.push(probed);
             }
             Err(reason) if is_dependency => bail!("{reason}, and dumps are not taken of dependencies"),
             // The process waits, so that its temporary inputs stay.
             Err(reason) => {
-                let dumped = dumps::record(&plan, &process.facts.environment, &self.recipe, self.job);
+                let dumped = dumps::record(&plan, &process.facts.environment, &self.recipe, job);
                 process.leave_alone();
                 self.add_dumps(dumped, toolchain, reason)?;
             }
@@ -165,7 +169,7 @@ impl<'a> Recording<'a> {
         })
     }
 
-    /// The name of its trace in a folder. Building the same file again replaces that trace.
+    /// The name of its trace in a folder. Commands with one output share it.
     pub fn trace_name(&self) -> String {
         let (directory, arguments) = (&self.plan.command.directory, &self.plan.command.arguments);
         let (name, identity) = match (&self.plan.of_crate, self.plan.output()) {
@@ -184,6 +188,7 @@ impl<'a> Recording<'a> {
         TraceBuilder {
             recipe: &self.recipe,
             plan: &self.plan,
+            build_step: &self.build_step,
             probed: &mut self.probed,
             dumped: &self.dumped,
             findings: &self.findings,

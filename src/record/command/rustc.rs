@@ -1,10 +1,13 @@
 //! What rustc's command line and cargo's variables tell of a crate, and how its runs are named.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use super::host::HostCommand;
 use super::tool::Role;
 use super::words::Words;
+use crate::base::place::resolve;
 use crate::llvm::preload::ProcessFacts;
 use crate::model::recipe::{Driver, LtoMode};
 use crate::model::trace::{Phase, Run};
@@ -15,6 +18,10 @@ pub struct Crate {
     pub title: String,
     /// What tells it from the other builds of the same crate.
     pub identity: String,
+    /// What it shares with the builds that it replaces, whatever their version, features or profile.
+    pub lineage: String,
+    /// Whether it has units from an earlier build, on which it runs no passes.
+    pub has_incremental_cache: bool,
     /// Whether it comes from a registry or a repository, and not from the user's own folders.
     pub is_dependency: bool,
     /// Whether it is a build script or a procedural macro.
@@ -29,11 +36,24 @@ impl Crate {
         let package = process.variable("CARGO_PKG_NAME");
         let script_of = package.filter(|_| name.starts_with("build_script_"));
         let places = [words.value("out-dir"), words.value("o"), codegen_option(words, "extra-filename")];
+        // Cargo silences the lints of such crates, and of no others.
+        let is_dependency = package.is_some() && words.has("cap-lints");
+        let root = words.iter().find(|word| word.ends_with(".rs")).unwrap_or_default();
+        let origin = match package.filter(|_| is_dependency) {
+            Some(package) => format!("{package} {}", compatible_version(process)),
+            None => resolve(&process.command.directory, root).display().to_string(),
+        };
+        let kind = if words.has("test") { "test" } else { "" };
+        let cache = codegen_option(words, "incremental").map(|folder| process.command.directory.join(folder));
         Some(Self {
+            lineage: [name, &origin, kind, words.value("target").unwrap_or_default()]
+                .join(" ")
+                .trim_end()
+                .into(),
+            has_incremental_cache: cache.is_some_and(|folder| has_finished_session(&folder, name)),
             title: script_of.map_or(name.into(), |package| format!("{package}-build-script")),
             identity: places.into_iter().flatten().chain([name]).collect::<Vec<_>>().join("\0"),
-            // Cargo silences the lints of such crates, and of no others.
-            is_dependency: package.is_some() && words.has("cap-lints"),
+            is_dependency,
             runs_in_build: script_of.is_some() || words.values("crate-type").contains(&"proc-macro"),
         })
     }
@@ -56,11 +76,33 @@ pub fn codegen_option<'a>(words: &'a Words, name: &str) -> Option<&'a str> {
     options.filter_map(|option| option.strip_prefix(name)?.strip_prefix('=')).next_back()
 }
 
-/// A build script tries small programs, to learn what its compiler can do.
+/// A build has at most one version of a package for each of these: `2`, `0.8` or `0.0.3`.
+fn compatible_version(process: &ProcessFacts) -> String {
+    let parts = process.variable("CARGO_PKG_VERSION").unwrap_or_default().split('.');
+    parts.take_while_inclusive(|part| *part == "0").join(".")
+}
+
+/// Each build of a crate has `NAME-ID/s-…` in the cache. The one that runs ends its name with `-working`, and starts
+/// as a copy of the last.
+fn has_finished_session(cache: &Path, name: &str) -> bool {
+    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_of_crate = |path: &PathBuf| {
+        path.file_name().and_then(|it| it.to_str()?.rsplit_once('-')).is_some_and(|it| it.0 == name)
+    };
+    let is_working = |session: &PathBuf| session.to_string_lossy().ends_with("-working");
+    entries(cache).filter(is_of_crate).any(|of_crate| {
+        let sessions = entries(&of_crate).filter(|path| path.is_dir()).collect_vec();
+        sessions.iter().any(is_working) && !sessions.iter().all(is_working)
+    })
+}
+
+/// A build script tries small programs, to learn what its compiler can do. Cargo gives only scripts the target's
+/// configuration, and names each crate that it compiles itself.
 pub fn is_test_of_build_script(process: &ProcessFacts) -> bool {
-    process.program.ends_with("rustc")
-        && process.variable("NUM_JOBS").is_some()
-        && process.variable("OUT_DIR").is_some()
+    let words = Words(process.command.arguments.clone());
+    let is_by_cargo =
+        process.variable("CARGO_CRATE_NAME").is_some_and(|name| words.value("crate-name") == Some(name));
+    process.program.ends_with("rustc") && process.variable("CARGO_CFG_TARGET_ARCH").is_some() && !is_by_cargo
 }
 
 /// rustc does LTO by itself, so only all its runs together tell which were before the link.

@@ -12,7 +12,7 @@ use super::probes::Probes;
 use super::probing::{Probed, uses_shared_llvm};
 use super::recording::Recording;
 use crate::base::job::Job;
-use crate::llvm::preload::Server;
+use crate::llvm::preload::{ProcessFacts, Server};
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::{Child, Console, Ending, Finished};
 use crate::llvm::toolchain::{self, Toolchain};
@@ -30,7 +30,7 @@ pub struct Wrapped<'a> {
     flags: Vec<(usize, PathBuf)>,
     pub snapshots: Option<Snapshots>,
     /// For a rehearsal that stands for another process.
-    pub environment: Vec<(String, String)>,
+    environment: Vec<(String, String)>,
 }
 
 impl<'a> Wrapped<'a> {
@@ -57,6 +57,15 @@ impl<'a> Wrapped<'a> {
         Ok(wrapped)
     }
 
+    /// To rehearse the command of a process that has asked for the probe, and so will again.
+    pub fn in_place_of(process: &ProcessFacts, recipe: &Recipe, plan: Plan, job: &'a Job) -> Result<Self> {
+        // The jobserver's descriptors are open only in the real process.
+        let is_inherited = |(name, _): &&(String, String)| !name.ends_with("MAKEFLAGS");
+        let environment = process.environment.iter().filter(is_inherited).cloned().collect();
+        let (recording, server) = (Recording::new(recipe, plan, job)?, Some(Server::start(job)?));
+        Ok(Self { recording, server, flags: Vec::new(), snapshots: None, environment })
+    }
+
     fn prepare_host(&mut self, host: HostCommand) -> Result<()> {
         let Recording { plan, recipe, spool, job, .. } = &self.recording;
         if let Some(reason) = host.tool.takes_no_flag_because {
@@ -66,7 +75,8 @@ impl<'a> Wrapped<'a> {
         let found = toolchain::holding(&host.program);
         if self.server.is_some() && uses_shared_llvm(&host.program) {
             // If the host fails before it asks for the probe, this still tells why.
-            let waiting = found.ok().map(|toolchain| Probed::new(host, toolchain, spool)).transpose()?;
+            let waiting =
+                found.ok().map(|toolchain| Probed::new(host, toolchain, recipe, spool)).transpose()?;
             self.recording.probed.extend(waiting);
             return Ok(());
         }
@@ -74,7 +84,7 @@ impl<'a> Wrapped<'a> {
         let toolchain = found.as_ref().ok().cloned();
         let probed = found
             .with_context(|| format!("{} is not part of an LLVM that passlens can use", program.display()))
-            .and_then(|toolchain| Probed::new(host.clone(), toolchain, spool))
+            .and_then(|toolchain| Probed::new(host.clone(), toolchain, recipe, spool))
             .and_then(|probed| Ok((probed.probe_for_flag(recipe, job)?, probed)));
         match probed {
             Ok((probe, probed)) => {
@@ -99,6 +109,14 @@ impl<'a> Wrapped<'a> {
 
     pub fn trace_name(&self) -> String {
         self.recording.trace_name()
+    }
+
+    pub fn overwrites_output(&self) -> bool {
+        self.recording.build_step.output.as_ref().is_some_and(|output| output.exists())
+    }
+
+    pub fn is_test_of_compiler(&self) -> bool {
+        self.recording.plan.is_test_of_compiler()
     }
 
     /// Every word that may name a file that it reads or writes.
@@ -167,7 +185,7 @@ impl<'a> Wrapped<'a> {
 
     fn poll(&mut self, probes: &Probes, shows: bool) -> Result<bool> {
         while let Some(process) = self.server.as_ref().and_then(Server::accept) {
-            self.recording.admit(process, probes)?;
+            self.recording.admit(process?, probes)?;
         }
         let is_busy = self.recording.poll()?;
         if let Some(take) = self.snapshots.as_ref().filter(|_| shows) {

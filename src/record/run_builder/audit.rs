@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::RunBuilder;
+use crate::ir::private::without_embedded_source;
 use crate::ir::side::Side;
 use crate::model::trace::notes::AuditDifference;
 
@@ -15,6 +17,11 @@ impl RunBuilder {
         let audit = self.run.notes.audit.get_or_insert_default();
         audit.steps += 1;
         if let Some(printed) = printed.filter(|_| audit.difference.is_none()) {
+            let printed = if self.hides_source {
+                printed.lines().map(without_embedded_source).join("\n")
+            } else {
+                printed
+            };
             let stored = self.store.snapshot()?.module_text(&self.run.steps[step].versions, Side::After)?;
             audit.difference = first_difference(&stored, &printed).map(|(stored, printed)| AuditDifference {
                 step,

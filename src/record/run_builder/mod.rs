@@ -3,6 +3,7 @@
 pub(super) mod audit;
 mod output;
 mod steps;
+mod unseen;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,11 +11,14 @@ use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
-use super::embed::named_files;
+use super::embed::note_files;
 use super::shape;
 use crate::base::scratch::shorten_module_id;
+use crate::ir::private::without_embedded_source;
+use crate::llvm::probe::Loss;
 use crate::llvm::probe::event::{Event, Registry, Role, Shape, UnitEvent};
 use crate::model::blob::Spool;
 use crate::model::object::provenance::ModuleFacts;
@@ -22,7 +26,7 @@ use crate::model::pipeline::{NamedPass, NodeId, NodeKind, Pipeline};
 use crate::model::store::{Edit, Entity, EntityKind, StoreWriter, Version};
 use crate::model::trace::log::{LogWriter, StepLog};
 use crate::model::trace::notes::{Broken, PassError};
-use crate::model::trace::{Outcome, Phase, Run};
+use crate::model::trace::{Outcome, Phase, Run, Step};
 use crate::record::plugin_report::as_pipeline;
 
 /// What a tool runs in place of the pipeline when only the shape is wanted.
@@ -48,8 +52,14 @@ pub struct RunBuilder {
     pub emitted: Option<(String, Vec<u8>)>,
     /// From when its first event was read to when its last was.
     pub heard: Option<Range<Instant>>,
+    /// What the run lacks, as far as its own events tell.
+    pub losses: Vec<Loss>,
+    /// Whether it leaves out source that the IR embeds.
+    pub hides_source: bool,
     run: Run,
     shape_only: bool,
+    /// The nodes that were entered, each with whether its unit had any code.
+    seen: FxHashMap<NodeId, bool>,
     store: StoreWriter,
     log: LogWriter,
     output: output::Output,
@@ -85,6 +95,9 @@ impl RunBuilder {
             has_died: false,
             emitted: None,
             heard: None,
+            losses: Vec::new(),
+            hides_source: false,
+            seen: FxHashMap::from_iter([(NodeId::ROOT, false)]),
             run,
             shape_only,
             store: StoreWriter::new(Some(Arc::clone(&spool))),
@@ -130,7 +143,14 @@ impl RunBuilder {
                     shorten_module_id(header);
                 }
                 if let (EntityKind::Metadata, Some(edits)) = (kind, &edits) {
-                    self.run.notes.named_files.extend(named_files(edits));
+                    note_files(edits, &mut self.run.notes);
+                }
+                if self.hides_source && matches!(kind, EntityKind::Metadata | EntityKind::Assembly) {
+                    for edit in edits.iter_mut().flatten() {
+                        if let Edit::Add(line) = edit {
+                            *line = without_embedded_source(line).into();
+                        }
+                    }
                 }
                 let step = self.running_step();
                 if self.run.steps.is_empty() && instructions > 0 {
@@ -144,6 +164,8 @@ impl RunBuilder {
             Event::Skip { pass, is_optnone } => {
                 if let Some(node) = self.enter(pass)?.filter(|_| !self.shape_only) {
                     self.run.notes.count_skip(node, is_optnone);
+                    // Nothing inside a skipped manager runs.
+                    self.seen.insert(node, false);
                 }
                 if let Some(step) = self.leave() {
                     self.run.steps[step].outcome = Outcome::Skipped;
@@ -210,10 +232,15 @@ impl RunBuilder {
             Event::Repeated { is_whole } => {
                 self.is_repeating = false;
                 if let Some(second) = self.second.take().filter(|_| is_whole) {
-                    *self = *second;
+                    self.take_second_run(*second);
                 }
             }
-            Event::End => self.second = None,
+            Event::End => {
+                self.second = None;
+                if !self.shape_only && self.module.is_some() && self.open.is_empty() {
+                    self.losses.extend(self.unseen_passes());
+                }
+            }
         }
         Ok(())
     }
@@ -255,6 +282,22 @@ impl RunBuilder {
             (run.ir, run.log) = (self.store.snapshot()?, self.log.snapshot()?);
         }
         Ok(run)
+    }
+
+    /// A pass may act otherwise in a fork, which starts no program and writes no file.
+    fn take_second_run(&mut self, mut second: Self) {
+        let course = |step: &Step| (step.pass, step.unit);
+        if self.run.steps.iter().map(course).eq(second.run.steps.iter().map(course)) {
+            // Only the first run's files have what `printf` wrote.
+            second.run.notes.output = std::mem::take(&mut self.run.notes.output);
+            *self = second;
+        } else {
+            let (missing, cause) = (
+                "the steps that made some changes",
+                "the second run, which looks for them, took other steps",
+            );
+            self.losses.push(Loss { missing: missing.into(), cause: cause.into() });
+        }
     }
 
     fn set_registry(&mut self, registry: Registry) {

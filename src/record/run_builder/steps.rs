@@ -23,6 +23,9 @@ impl RunBuilder {
         self.just_left = None;
         let is_manager = self.classes.get(class as usize).context(UNKNOWN_NUMBER)?.1;
         let found = self.announced.take().or_else(|| self.move_cursor(class, unit.kind));
+        if let Some(node) = found.filter(|_| self.legacy_passes.is_empty()) {
+            *self.seen.entry(node).or_default() |= instructions > 0;
+        }
         let Some(node) = found.filter(|_| !is_manager) else {
             self.open.push(None);
             return Ok(found);

@@ -72,6 +72,7 @@ const FOR_BACK_END: &[&str] = &[
     "-fbasic-block-",
     "-fdata-sections",
     "-femulated-tls",
+    "-ffp-contract=",
     "-ffunction-sections",
     "-fglobal-isel",
     "-fPIC",
@@ -86,18 +87,68 @@ const FOR_BACK_END: &[&str] = &[
     "-Wa,",
 ];
 
+/// The starts of the flags that only steer the driver, the preprocessor, the parser or their messages.
+const FOR_PARSER: &[&str] = &[
+    "-c",
+    "-D",
+    "-U",
+    "-I",
+    "-i",
+    "-M",
+    "-O",
+    "-o",
+    "-Q",
+    "-W",
+    "-w",
+    "-x",
+    "-std=",
+    "-stdlib=",
+    "-nostd",
+    "-pedantic",
+    "-pipe",
+    "-pthread",
+    "-save-temps",
+    "--sysroot",
+    "-fcolor-",
+    "-fdiagnostics-",
+    "-ferror-limit",
+];
+
+/// Each flag with its values.
+pub fn grouped(recipe: &Recipe) -> Vec<Vec<String>> {
+    let mut flags: Vec<Vec<String>> = Vec::new();
+    for word in expanded(recipe).0 {
+        let hands_on = |flag: &[String]| matches!(flag, [only] if only.starts_with("-X") || only == "-mllvm");
+        match flags.last_mut() {
+            Some(flag) if hands_on(flag) || !word.starts_with('-') => flag.push(word),
+            _ => flags.push(vec![word]),
+        }
+    }
+    flags
+}
+
+/// Whether no list here tells what becomes of it without clang's own optimiser and back end.
+pub fn is_doubtful(flag: &[String], recipe: &Recipe) -> bool {
+    let word = flag.iter().find(|word| *word != "-Xclang").map_or("", String::as_str);
+    let is_listed =
+        [FOR_PARSER, FOR_OPTIMISER, FOR_BACK_END].iter().any(|starts| starts_with_any(word, starts));
+    !is_listed && word != "-mllvm" && !needs_sanitizer_pass(word) && suits_lto(word, !recipe.lto.is_empty())
+}
+
+fn needs_sanitizer_pass(word: &str) -> bool {
+    let sanitizers = word.strip_prefix("-fsanitize=").unwrap_or_default();
+    sanitizers.split(',').any(|name| SANITIZER_PASSES.contains(&name))
+}
+
 /// The flags that opt, in clang's place, knows nothing of.
 pub fn lost_in_opt(recipe: &Recipe, obstacle: &Obstacle) -> Option<Finding> {
     let words = expanded(recipe);
     let mut lost = Vec::new();
     let mut rest = words.iter().filter(|word| *word != "-Xclang");
     while let Some(word) = rest.next() {
-        let sanitizers = word.strip_prefix("-fsanitize=").unwrap_or_default();
         if word == "-mllvm" {
             lost.push(format!("-mllvm {}", rest.next().unwrap_or_default()));
-        } else if starts_with_any(word, FOR_OPTIMISER)
-            || sanitizers.split(',').any(|name| SANITIZER_PASSES.contains(&name))
-        {
+        } else if starts_with_any(word, FOR_OPTIMISER) || needs_sanitizer_pass(word) {
             lost.push(word.into());
         }
     }

@@ -1,6 +1,7 @@
 //! C and C++: clang's own run of its optimiser, wherever clang's flags can say the recipe.
 
 pub mod flags;
+mod trial;
 
 use std::fs;
 use std::path::Path;
@@ -15,7 +16,7 @@ use super::task::Task;
 use super::watch::Watch;
 use crate::analysis::diagnose::input::Obstacle;
 use crate::base::job::Cancelled;
-use crate::base::place::resolve;
+use crate::base::place::{destination, is_same_place, resolve};
 use crate::llvm::probe::event::Event;
 use crate::llvm::toolchain::invocation::{ClangRequest, Invocation, Output, loadable};
 use crate::llvm::toolchain::process::Ending;
@@ -44,6 +45,7 @@ impl Task<'_> {
         }
         self.part.commands.truncate(noted);
         self.part.findings.extend(flags::lost_in_opt(recipe, &obstacle));
+        self.part.findings.extend(self.flags_without_trace(input)?);
         Ok(None)
     }
 
@@ -175,7 +177,9 @@ fn listing_headers(command: Invocation, list: &Path) -> Invocation {
 fn listed_headers(list: &Path) -> Vec<Source> {
     let (text, folder) =
         (fs::read_to_string(list).unwrap_or_default(), super::current_folder().unwrap_or_default());
-    let source =
-        |name: &str| Source { path: resolve(&folder, name).display().to_string(), ..Source::default() };
-    text.lines().map(source).collect()
+    let paths = text.lines().map(|name| (resolve(&folder, name), folder.join(name)));
+    // A `..` after a link leads elsewhere.
+    let paths =
+        paths.map(|(plain, named)| if is_same_place(&plain, &named) { plain } else { destination(&named) });
+    paths.map(|path| Source { path: path.display().to_string(), ..Source::default() }).collect()
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Build, codes, has_sites, phases, ways};
-use crate::support::{field, list, plugin};
+use crate::support::{field, list, plugin, source_path};
 
 #[test]
 fn each_linker_that_uses_llvmgold_shows_its_lto() {
@@ -64,19 +64,6 @@ fn a_compile_that_a_cache_has_is_recorded_all_the_same() {
 }
 
 #[test]
-fn a_compile_behind_sccache_is_recorded_though_its_server_runs_already() {
-    let build = Build::new();
-    let [cache, socket] = ["cache", "socket"].map(|name| build.sandbox.path(name).display().to_string());
-    let build = build
-        .with("SCCACHE_DIR", &cache)
-        .with("SCCACHE_SERVER_UDS", &socket)
-        .with("SCCACHE_IDLE_TIMEOUT", "60");
-    let trace = build.trace("", "sccache clang -O2 -c b.c -o out/b.o");
-    build.shell("sccache --stop-server").ok();
-    assert_eq!((phases(&trace), codes(&trace)), (vec!["compile"], vec![]));
-}
-
-#[test]
 fn a_task_of_distributed_thin_lto_is_recorded() {
     let build = Build::new();
     build
@@ -121,4 +108,21 @@ fn a_plugin_can_be_added_to_a_linker_that_loads_none() {
     let steps = build.passlens("steps t.json --origin plugin --json").ok().json_lines();
     assert_eq!(field(&steps, "phase")[0], "link");
     assert!(codes(&build.read("t.json")).contains(&"plugin-added"));
+}
+
+/// A host of the user's own. Its function passes get no callbacks, or it has the legacy pass manager.
+#[test]
+fn a_host_that_hides_passes_from_the_probe_is_named_for_it() {
+    let build = Build::new();
+    let flags = "$(llvm-config --cxxflags --ldflags --libs | sed 's/-I/-isystem /') -Wl,-rpath,$(llvm-config --libdir)";
+    build
+        .shell(&format!("c++ -Wall -Wextra -Werror {} -o host {flags}", source_path("tests/inputs/host.cpp")))
+        .ok();
+    let findings = |mode: &str| {
+        build.passlens(&format!("record -o t.json --json -- ./host {mode}")).ok().json()["findings"]
+            .to_string()
+    };
+    assert_eq!(findings("whole"), "[]");
+    assert!(findings("partial").contains("lacks the steps of sroa and instcombine"));
+    assert!(findings("legacy").contains("host uses LLVM's legacy pass manager"));
 }

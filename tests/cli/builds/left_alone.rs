@@ -1,6 +1,9 @@
 //! The watched command runs once, with its own arguments, and its other programs notice nothing.
 
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{Build, codes, phases};
 use crate::support::wait_until;
@@ -71,5 +74,38 @@ fn everything_ends_on_a_timeout_or_a_kill() {
         }
         assert!(!passlens.wait().unwrap().success());
         wait_until(|| sleepers() == 0);
+    }
+}
+
+#[test]
+fn an_interrupt_ends_a_trial_run_too() {
+    let build = Build::new();
+    // Only the trial run has this flag.
+    let hook = "#include <stdio.h>\n#include <string.h>\n#include <unistd.h>\n\
+                __attribute__((constructor)) static void linger(int count, char **words) {\n\
+                while (count--) if (strstr(words[count], \"passlens-locations\")) fclose(fopen(\"began\", \"w\")), sleep(1000);\n}\n";
+    build.sandbox.write("hook.c", hook);
+    build.shell("cc -shared -fPIC hook.c -o hook.so").ok();
+    let arguments = ["record", "-o", "traces/", "--locations", "--", "sh", "-c", "clang -O2 -c b.c"];
+    let mut command = build.sandbox.passlens_command(&arguments);
+    command.envs(build.environment.clone()).env("LD_PRELOAD", build.sandbox.path("hook.so"));
+    let mut passlens = command.process_group(0).stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| build.sandbox.path("began").exists());
+    kill_process_group(Pid::from_child(&passlens), Signal::TERM).unwrap();
+    wait_until(|| build.sandbox.processes().is_empty());
+    assert!(!passlens.wait().unwrap().success() && build.traces().is_empty());
+}
+
+#[test]
+fn a_terminal_gets_the_compilers_colours_and_the_trace_its_words() {
+    let build = Build::new().with("TERM", "xterm");
+    build.sandbox.write("w.c", "int f(void) { int unused; return 0; }\n");
+    for command in ["clang -Wall -c w.c", "env clang -Wall -c w.c"] {
+        let line = format!("{} record -o t.json -- {command}", env!("CARGO_BIN_EXE_passlens"));
+        let [plain, watched] =
+            [command, &line].map(|line| build.run(&["script", "-qec", line, "/dev/null"]).ok().stdout);
+        assert!(plain.contains("\x1b[") && watched.contains(&plain), "{watched}");
+        let messages = build.read("t.json")["commands"][0]["messages"].to_string();
+        assert!(messages.contains("w.c:1:19: warning: unused variable"), "{messages}");
     }
 }

@@ -98,6 +98,9 @@ fn a_debug_build_is_the_same_and_says_what_an_incremental_one_leaves_out() {
     assert_eq!(codes(&trace_of(&build, "util")), [""; 0]);
     let build = build.with("CARGO_INCREMENTAL", "1");
     build.passlens("record -o t.json -- cargo build -p util").ok();
+    assert_eq!(codes(&build.read("t.json")), [""; 0]);
+    build.sandbox.write("util/src/lib.rs", LIBRARY.replace("as f64 +", "as f64 -"));
+    build.passlens("record -o t.json -- cargo build -p util").ok();
     assert_eq!(codes(&build.read("t.json")), ["incremental-build"]);
 }
 
@@ -165,4 +168,54 @@ fn rustc_without_headers_is_recorded_from_dumps() {
     assert_eq!((codes(&trace), ways(&trace)), (vec!["recorded-from-dumps"], ["dumps"].into()));
     assert!(trace["findings"][0]["fix"].as_str().unwrap().contains("-dev"));
     assert!(!build.passlens("steps t.json --pass instcombine --changed").ok().stdout.is_empty());
+}
+
+#[test]
+fn cargo_passlens_builds_again_what_cargo_takes_its_flags_to_mean() {
+    let build = Build::new();
+    let members = "[workspace]\nmembers = ['app', 'lib-a']\ndefault-members = ['app']\nresolver = '3'\n";
+    build.sandbox.write("Cargo.toml", members);
+    let script = "cargo new -q --vcs none app && cargo new -q --vcs none --lib lib-a && printf '[features]\\nfast = []' >>app/Cargo.toml\n\
+                  mkdir .cargo && echo \"build.target = '$(rustc --print host-tuple)'\" >.cargo/config.toml";
+    build.shell(script).ok();
+    for (flags, crates) in [
+        ("-rplib-*", "lib_a"),
+        ("--all", "app lib_a"),
+        ("-Ffast", "app"),
+        ("--workspace --exclude lib-a", "app"),
+    ] {
+        build.shell(&format!("set -f; cargo build {flags}; rm -rf traces")).ok();
+        build.passlens(&format!("cargo -o traces --no-ir {flags}")).ok();
+        let names =
+            Vec::from_iter(build.traces().iter().map(|name| name[7..].split('-').next().unwrap().to_owned()));
+        assert_eq!(names.join(" "), crates, "{flags}");
+    }
+    build.shell("ls target/*/debug/liblib_a.rlib").ok();
+}
+
+#[test]
+fn cargo_passlens_gets_locations_from_the_probe_alone() {
+    let build = Build::new().with("NUM_JOBS", "2");
+    build.shell("cargo new -q --vcs none --lib k && echo '[workspace]' >>k/Cargo.toml && echo 'fn main() {}' >k/build.rs").ok();
+    build.sandbox.write("k/src/lib.rs", "#[inline(never)]\npub fn at(a: &[u32], i: usize) -> u32 { a[i] }\n");
+    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_cargo-passlens")).parent().unwrap().display();
+    // Without a display, it ends where it would open the window.
+    let typed =
+        build.shell(&format!("cd k && PATH={folder}:$PATH WAYLAND_DISPLAY= cargo passlens --release"));
+    assert!(typed.stderr.contains("the recording is in"), "{typed:?}");
+    let rows = build.passlens("functions k/target/passlens --function k::at --json").ok().json();
+    assert_eq!((list(&rows["functions"]).len(), &rows["functions"][0]["checks"]), (1, &1.into()), "{rows}");
+    assert_eq!(codes(&build.passlens("explain k/target/passlens --json").ok().json()), [""; 0]);
+    assert!(build.passlens("why k/target/passlens lib.rs:2").ok().stdout.contains("check-remains"));
+}
+
+#[test]
+fn rustc_says_whether_a_file_is_a_program() {
+    let build = Build::new();
+    for (text, kind) in [("/// `fn main() {}`\npub fn one() -> u8 { 1 }", "lib"), ("fn  main () {}", "bin")] {
+        build.sandbox.write("x.rs", text);
+        assert!(
+            build.passlens("record x.rs -o t.json").ok().stdout.contains(&format!("--crate-type={kind}"))
+        );
+    }
 }

@@ -94,3 +94,61 @@ fn a_reports_reproducer_runs_and_has_one_function() {
     assert_eq!(sandbox.read("one.ll").matches("\ndefine ").count(), 1);
     sandbox.llvm("22", "opt", &["-passes=verify", "-disable-output", "one.ll"]).ok();
 }
+
+fn secrets(text: &str) -> Vec<&str> {
+    let words = text.split(|c: char| !c.is_ascii_alphabetic() && c != '_');
+    itertools::Itertools::unique(words.filter(|word| word.ends_with("_secret"))).collect()
+}
+
+#[test]
+fn a_report_on_a_function_has_nothing_else_of_its_file() {
+    let sandbox = Sandbox::new();
+    let source = "#define KEY \"macro_secret\"\nconst char *const key = \"global_secret\";\nenum { enum_secret };\n\
+                  __asm__(\"# assembly_secret\");\nconst char *name_secret(void) { return \"string_secret\"; } /* comment_secret */\n\
+                  const char *next(int v) { int unused; /* warning_secret */ return v ? \"needed\" : 0; }\nint used = enum_secret;\n";
+    sandbox.write("a.c", source);
+    for llvm in ["22", "14"] {
+        let flags =
+            "-O2 -Wall -gdwarf-5 -gembed-source -fdebug-macro -grecord-command-line -DTOKEN=flag_secret";
+        run(&sandbox, &format!("record -o t.json -- clang-{llvm} {flags} -c a.c")).ok();
+        run(&sandbox, "report t.json --function next --no-source -o r.md").ok();
+        let report = sandbox.read("r.md");
+        assert!(secrets(&report).is_empty() && report.contains("What this report holds"), "{report}");
+        sandbox.write("m.ll", report.rsplit("```llvm\n").next().unwrap().split("\n```").next().unwrap());
+        let optimised = sandbox.llvm(llvm, "opt", &["-O2", "-S", "m.ll"]).ok();
+        assert!(
+            optimised.stderr.is_empty()
+                && optimised.stdout.contains("needed")
+                && optimised.stdout.contains("!dbg")
+        );
+
+        run(&sandbox, &format!("record -o t.json --no-source --codegen -- clang-{llvm} {flags} -c a.c")).ok();
+        let trace = sandbox.read("t.json");
+        assert!(
+            trace.contains("unused variable")
+                && !trace.contains("comment_secret")
+                && !trace.contains("warning_secret")
+        );
+    }
+    sandbox.write("build.sh", "clang-22 -O2 -c a.c\necho output_secret >&2\nexit 1\n");
+    run(&sandbox, "record -o t.json -- sh build.sh").exits(1);
+    run(&sandbox, "report t.json -o r.md").ok();
+    assert!(
+        sandbox.read("r.md").contains("command-failed") && !sandbox.read("r.md").contains("output_secret")
+    );
+}
+
+#[test]
+fn a_report_cuts_a_long_diff_and_takes_any_file_name() {
+    let sandbox = Sandbox::new();
+    let name = "x".repeat(900);
+    let lines: String = (0..200).map(|n| format!("  {name}(s + {n});\n")).collect();
+    sandbox.write("a\nb.c", format!("void {name}(int);\nvoid f(int s) {{\n{lines}}}\n"));
+    sandbox
+        .passlens(&["record", "-o", "t.passlens", "--", "clang-22", "-O1", "-g", "-c", "a\nb.c", "-o", "a.o"])
+        .ok();
+    for file in ["r.md", "r.html"] {
+        run(&sandbox, &format!("report t.passlens --function f -o {file}")).ok();
+        assert!(sandbox.read(file).contains("lines left out") && sandbox.read(file).len() < 2 << 20);
+    }
+}

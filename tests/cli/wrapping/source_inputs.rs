@@ -116,6 +116,9 @@ fn a_finding_names_the_flags_that_had_no_effect() {
         let message = message(record(&sandbox, "22", &flags, &[obstacle]));
         assert!(message.starts_with("-fsanitize=address and -fno-vectorize had no effect"), "{message}");
     }
+    let unlisted =
+        message(record(&sandbox, "22", &["-fwrapv", "-fno-unique-section-names"], &["--passes=sroa"]));
+    assert!(unlisted.starts_with("-fno-unique-section-names had no effect"), "{unlisted}");
     assert!(message(record(&sandbox, "22", &["-O1"], &["--passes=default<O3>"])).starts_with("-O1 had no"));
     assert!(message(record(&sandbox, "22", &["-flto=thin", "-g"], &[])).starts_with("-flto=thin had no"));
     assert_eq!(codes(&record(&sandbox, "22", &["-DX", "-g"], &["--passes=sroa"])), [""; 0]);

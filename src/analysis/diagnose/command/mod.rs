@@ -94,7 +94,7 @@ pub fn added_plugin(library: &Path) -> Finding {
         "passlens added {} to this command, so what it built may differ from the unwatched build.",
         library.display()
     );
-    let fix = "Build again from clean before you use the results. cargo and sccache do not know of the plugin, and keep them.";
+    let fix = "Build again from clean before you use the results. make and cargo do not know of the plugin, and keep them.";
     Finding::new(Code::PluginAdded, Severity::Note, message, fix)
 }
 

@@ -3,6 +3,7 @@
 mod build;
 mod choose;
 mod consent;
+mod discard;
 mod help;
 
 use egui::Ui;
@@ -17,6 +18,8 @@ use choose::Chooser;
 #[derive(Default)]
 pub struct Dialogs {
     open: Option<Dialog>,
+    /// What would drop an unsaved recording.
+    discarding: Option<Action>,
     chooser: Option<Chooser>,
     pub palette: Option<CommandPalette>,
     bisection: BisectDialog,
@@ -26,11 +29,15 @@ pub struct Dialogs {
 
 impl Dialogs {
     pub fn is_open(&self) -> bool {
-        self.open.is_some() || self.chooser.is_some() || self.palette.is_some()
+        self.open.is_some() || self.discarding.is_some() || self.chooser.is_some() || self.palette.is_some()
     }
 
     pub fn open(&mut self, dialog: Dialog) {
         self.open = Some(dialog);
+    }
+
+    pub fn ask_before_discarding(&mut self, action: Action) {
+        *self = Self { discarding: Some(action), ..Self::default() };
     }
 
     pub fn ask(&mut self, ctx: &egui::Context, purpose: Purpose, session: &Session, has_file_chooser: bool) {
@@ -40,6 +47,9 @@ impl Dialogs {
     pub fn show(&mut self, ui: &Ui, session: &Session) -> Option<Action> {
         let reply = match (&mut self.chooser, self.open) {
             (Some(chooser), _) => chooser.show(ui),
+            (None, _) if let Some(action) = &self.discarding => {
+                modal(ui, "Discard this recording?", |ui| discard::show(ui, action))
+            }
             (None, Some(Dialog::Consent)) => {
                 modal(ui, "Run what this trace names?", |ui| consent::show(ui, &session.unaccepted_risks()))
             }

@@ -67,6 +67,8 @@ pub struct Session {
     pub is_stand_in: bool,
     /// What the last check found, until it has been told.
     pub check_news: Option<Result<String>>,
+    /// Whether the trace is of a build's command, and is nowhere but in this window.
+    pub is_unsaved: bool,
     /// Whether the trace was recorded in this window.
     is_trace_own: bool,
     example: Option<ExampleInUse>,
@@ -257,6 +259,7 @@ impl Session {
         if let Some(bookmark) = &self.bookmark {
             self.selection = bookmark.find(&trace);
         }
+        self.is_unsaved = self.recipe.command.is_some();
         self.trace = Arc::new(trace);
         self.revision += 1;
         (self.is_stale, self.is_trace_own, self.is_stand_in) = (false, true, false);

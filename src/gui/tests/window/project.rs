@@ -121,6 +121,12 @@ fn a_compile_command_runs_when_asked_and_its_trace_needs_consent_once_it_is_anot
         window.state().session.failure
     );
     assert!(!build.join("x.o").exists());
+    for (answer, stays) in [("Cancel", true), ("Discard", false)] {
+        click(&mut window, "← Project");
+        assert!(says(&window, "You have not saved this recording"));
+        click(&mut window, answer);
+        assert_eq!(window.state().session.has_picture(), stays);
+    }
 
     file::save(&trace, &saved, Form::Compact).unwrap();
     let mut window = open(&[&saved]);

@@ -57,7 +57,7 @@ impl ExtractDialog {
         let path = expand(self.path.trim());
         if let Some(path) = &path {
             ui.label(
-                RichText::new(format!("{} (replaces any file of that name)", path.display())).small().weak(),
+                RichText::new(format!("{} (replaces other IR of that name)", path.display())).small().weak(),
             );
         }
         self.list_risks(ui);
@@ -66,9 +66,9 @@ impl ExtractDialog {
         let (accepted, closed) = button_row(ui, "Cancel", (!self.work.is_running()).then_some(verb));
         // Consent takes the button.
         if accepted || (self.risks.is_empty() && !self.work.is_running() && widgets::submitted(ui, &field)) {
-            let (trace, step) = (self.trace.clone(), self.step);
+            let (trace, step, agrees) = (self.trace.clone(), self.step, !self.risks.is_empty());
             self.work = Work::start(ui.ctx(), move |job| {
-                experiment::extract(&trace, step, None, &path.context("name a file to write")?, true, job)
+                experiment::extract(&trace, step, None, &path.context("name a file to write")?, agrees, job)
             });
         }
         if closed { Reply::Closed } else { Reply::Waiting }

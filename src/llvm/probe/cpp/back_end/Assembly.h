@@ -1,7 +1,7 @@
 // Gets the assembly of code that the host writes as an object.
 //
 // A fork of the host runs the same back end, with the same options, and asks it for text. It sends
-// that in pieces through a pipe: what precedes the functions, each function, and what follows them. After each
+// that in pieces to the host: what precedes the functions, each function, and what follows them. After each
 // function's text comes a piece that tells where its instructions start.
 #pragma once
 
@@ -11,7 +11,6 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include <chrono>
 #include <optional>
-#include <poll.h>
 
 namespace PASSLENS_NAMESPACE {
 // LLVM adds the assembly printer, then a pass that frees each function's machine code.
@@ -27,22 +26,15 @@ public:
   AssemblyFork() {
     // Registering takes a lock, which the child had better not need.
     Bookends::identity();
-    int Ends[2];
-    if (pipe(Ends) != 0)
-      return;
-    Child = forkWithoutHooksLock();
-    Pipe = Ends[isChild()];
-    close(Ends[!isChild()]);
-    if (isChild())
-      detachFromHost(Pipe);
+    // Among threads the fork may have to be made again, so the host stays here until it has all the text.
+    bool MayBeBlocked = hasOtherThreads();
+    Writer.start([&] {
+      for (Received.clear(); MayBeBlocked && Writer.receive(Received, LeastPatience);)
+        continue;
+    });
   }
 
-  ~AssemblyFork() {
-    stop();
-    close(Pipe);
-  }
-
-  bool isChild() const { return Child == 0; }
+  bool isChild() const { return Writer.isChild(); }
 
   // In the child, which exits once Manager has run. AddPasses returns whether it failed.
   void serve(legacy::PassManagerBase &Manager, function_ref<bool(raw_pwrite_stream &)> AddPasses) {
@@ -75,10 +67,13 @@ public:
   // In the host. Nothing, from the moment that the child has failed.
   std::optional<std::string> nextPiece() {
     uint64_t Size = 0;
-    if (!receive(reinterpret_cast<char *>(&Size), sizeof Size))
+    if (!awaitBytes(sizeof Size))
       return std::nullopt;
-    std::string Piece(Size, '\0');
-    return receive(Piece.data(), Size) ? std::optional(std::move(Piece)) : std::nullopt;
+    memcpy(&Size, &Received[Taken], sizeof Size);
+    if (!awaitBytes(sizeof Size + Size))
+      return std::nullopt;
+    Taken += sizeof Size + Size;
+    return Received.substr(Taken - Size, Size);
   }
 
 private:
@@ -94,30 +89,27 @@ private:
 
   void sendPiece() {
     uint64_t Size = Text.size();
-    raw_fd_ostream(Pipe, false).write(reinterpret_cast<const char *>(&Size), sizeof Size) << Text;
+    Writer.send(StringRef(reinterpret_cast<const char *>(&Size), sizeof Size));
+    Writer.send(Text);
     Text.clear();
   }
 
-  bool receive(char *Bytes, size_t Size) {
-    // The child has less to do than the host, unless it waits for a lock that another thread held at the fork.
-    auto Patience = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - Forked).count() * 2 + 10000;
-    while (Child > 0 && Size > 0) {
-      pollfd Waiting = {Pipe, POLLIN, 0};
-      ssize_t Count = poll(&Waiting, 1, Patience);
-      if (Count > 0)
-        Count = read(Pipe, Bytes, Size);
-      if (Count > 0)
-        Bytes += Count, Size -= Count;
-      else if (Count == 0 || errno != EINTR)
-        stop();
+  bool awaitBytes(size_t Count) {
+    // The child has less to do than the host.
+    auto Patience = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - Forked).count() * 2 + LeastPatience;
+    while (Received.size() - Taken < Count) {
+      Received.erase(0, std::exchange(Taken, 0));
+      if (!Writer.receive(Received, Patience))
+        return Writer.stop(), false;
     }
-    return Child > 0;
+    return true;
   }
 
-  void stop() { endFork(std::exchange(Child, -1)); }
-
-  pid_t Child = -1;
-  int Pipe = -1;
+  // In milliseconds.
+  static constexpr int LeastPatience = 10000;
+  Fork Writer;
+  std::string Received;
+  size_t Taken = 0;
   Clock::time_point Forked = Clock::now();
   SmallString<0> Text;
   raw_svector_ostream TextOut{Text};

@@ -8,7 +8,6 @@
 #include "../support/Stream.h"
 #include "llvm/ADT/StringSet.h"
 #include <ctime>
-#include <sys/socket.h>
 
 namespace PASSLENS_NAMESPACE {
 class SecondRun {
@@ -24,28 +23,28 @@ public:
   // Returns whether the watcher may leave out checks from now on. It returns in the fork too, if that is ever needed.
   bool prepare() {
     if (std::exchange(IsPrepared, true))
-      return Child >= 0;
-    int Ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, Ends) != 0)
-      return false;
+      return isThisProcess() || Sleeper.isRunning();
     Out.send(event(EventKind::Checkpoint));
-    Child = forkWithoutHooksLock();
-    Channel = Ends[isThisProcess()];
-    close(Ends[!isThisProcess()]);
-    fcntl(Channel, F_SETFD, FD_CLOEXEC);
+    std::string Greeting;
+    Sleeper.start([&] {
+      while (Greeting.empty() && Sleeper.receive(Greeting, IdleSecondsAllowed * 1000))
+        continue;
+    });
     if (isThisProcess())
       awaitOrders();
+    else if (Greeting.empty())
+      Sleeper.stop();
     else
       Out.BeforeDeath = [this] { finish(true); };
-    return Child >= 0;
+    return isThisProcess() || Sleeper.isRunning();
   }
 
-  bool isThisProcess() const { return Child == 0; }
+  bool isThisProcess() const { return Sleeper.isChild(); }
 
   // In the host. An empty name stands for the whole module.
   void suspect(StringRef Name) {
-    if (Child > 0 && Suspects.insert(Name).second)
-      tell(Name.str().c_str(), Name.size() + 1);
+    if (Sleeper.isRunning() && Suspects.insert(Name).second)
+      Sleeper.send(Name.str() + '\0');
   }
 
   // In the fork.
@@ -59,22 +58,19 @@ public:
   }
 
 private:
-  // A fork that uses no time for so long waits for a lock that another thread held.
-  static constexpr unsigned IdleSecondsAllowed = 30;
-
-  void tell(const void *Bytes, size_t Size) { [[maybe_unused]] ssize_t Sent = ::send(Channel, Bytes, Size, MSG_NOSIGNAL); }
+  // A fork that uses no time for so long waits for something that will not come.
+  static constexpr int IdleSecondsAllowed = 30;
 
   // The orders are the suspects' names, each ended by a zero, then the last milestone, then EndOfOrders.
   void awaitOrders() {
     Out.BeforeDeath = nullptr;
-    detachFromHost(Channel);
+    // Its passes would write their files a second time. Without a fork, the host leaves out no check.
+    if (!Sleeper.IsConfined)
+      _exit(0);
+    Sleeper.send("ready");
     std::string Orders;
-    char Piece[4096];
-    for (ssize_t Count; (Count = read(Channel, Piece, sizeof Piece)) != 0;)
-      if (Count > 0)
-        Orders.append(Piece, Count);
-      else if (errno != EINTR)
-        _exit(0);
+    while (Sleeper.receive(Orders, -1))
+      continue;
     if (!endsWith(Orders, EndOfOrders))
       _exit(0);
     StringRef Names = StringRef(Orders).drop_back(EndOfOrders.size() + sizeof LastMilestone);
@@ -86,46 +82,38 @@ private:
   // A host that is dying may be in a signal handler, so this takes no lock and no memory, unless it fails.
   void finish(bool IsDying) {
     Out.BeforeDeath = nullptr;
-    if (Child > 0 && !Suspects.empty()) {
+    if (Sleeper.isRunning() && !Suspects.empty()) {
       Out.send(event(EventKind::Again));
       size_t Last = Milestones + IsDying;
-      tell(&Last, sizeof Last), tell(EndOfOrders.data(), EndOfOrders.size());
-      shutdown(Channel, SHUT_WR);
-      std::optional<int> Status = awaitEnd();
+      Sleeper.send(StringRef(reinterpret_cast<const char *>(&Last), sizeof Last));
+      Sleeper.send(EndOfOrders);
+      Sleeper.finishSending();
       // The fork dies where the host does.
-      bool IsWhole = Status && (*Status == 0 || IsDying);
+      bool IsWhole = awaitEnd() && (IsDying || Sleeper.failure().empty());
+      Sleeper.stop();
       Out.send(event(EventKind::Repeated).number(IsWhole));
       if (!IsWhole && !IsDying)
         reportLoss("the steps that made some changes", "the second run, which looks for them, failed");
-    } else if (Child > 0) {
-      endFork(Child);
     }
-    Child = -1;
-    close(std::exchange(Channel, -1));
+    Sleeper.stop();
   }
 
-  // Nothing if the fork had to be stopped.
-  std::optional<int> awaitEnd() {
-    constexpr unsigned PauseMicroseconds = 2000;
+  // Returns whether the fork ended by itself.
+  bool awaitEnd() {
     clockid_t Busy = CLOCK_MONOTONIC;
-    clock_getcpuclockid(Child, &Busy);
+    clock_getcpuclockid(Sleeper.id(), &Busy);
     timespec Before = {}, Now = {};
-    for (unsigned Pauses = 0; Pauses < IdleSecondsAllowed * 1000000 / PauseMicroseconds; Before = Now) {
-      int Status = 0;
-      if (pid_t Ended = waitpid(Child, &Status, WNOHANG))
-        return Ended == Child ? std::optional(Status) : std::nullopt;
-      usleep(PauseMicroseconds);
-      clock_gettime(Busy, &Now);
-      Pauses = Now.tv_sec == Before.tv_sec && Now.tv_nsec == Before.tv_nsec ? Pauses + 1 : 0;
-    }
-    endFork(Child);
-    return std::nullopt;
+    do {
+      for (std::string Nothing; Sleeper.receive(Nothing, IdleSecondsAllowed * 1000);)
+        continue;
+      Before = Now, clock_gettime(Busy, &Now);
+    } while (Sleeper.isRunning() && (Now.tv_sec != Before.tv_sec || Now.tv_nsec != Before.tv_nsec));
+    return !Sleeper.isRunning();
   }
 
   static constexpr StringRef EndOfOrders = "go";
   Stream &Out;
-  pid_t Child = -1;
-  int Channel = -1;
+  Fork Sleeper;
   bool IsPrepared = false;
   StringSet<> Suspects;
   size_t Milestones = 0, LastMilestone = 0;

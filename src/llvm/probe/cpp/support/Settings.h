@@ -38,6 +38,9 @@ inline std::vector<std::string> settingList(StringRef Name) {
   return Items;
 }
 
+// Whether this process is one of the probe's forks of the host.
+inline bool IsInFork = false;
+
 struct Settings {
   // The folder for event streams. Without one the probe watches nothing.
   const char *Streams = setting("STREAMS");

@@ -95,6 +95,9 @@ inline Fields event(EventKind Kind) { return Fields().number(Kind); }
 class Stream {
 public:
   Stream() {
+    // The host has reported the same already.
+    if (IsInFork)
+      return;
     static std::atomic<unsigned> Count{0};
     std::string Name = (Twine(Settings::get().Streams) + "/" + Twine(getpid()) + "-" + Twine(Count++)).str();
     std::string Draft = Name + ".new";

@@ -1,23 +1,14 @@
 // The library that passlens preloads into every process of a command. It stands in for a few functions of
-// libLLVM. At the first call it asks passlens what to do, and loads the probe. It needs only libc.
+// libLLVM. At the first call it asks passlens what to do, and loads the probe.
 //
 // Each message is a text that ends with a zero byte. The process sends the call's name, the path of its
 // libLLVM and that library's version. passlens answers with the probe's path and with NAME=VALUE for each
 // setting, and ends with an empty text. Later the process may send `error CAUSE` and `exit STATUS`.
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <link.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "Libc.h"
+#include "Programs.h"
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
-
-#define EXPORTED extern "C" __attribute__((visibility("default")))
 
 namespace {
 // An argument that fits a register. None of these functions has another kind.
@@ -37,27 +28,6 @@ char *Settings;
 const void *WatchedLibrary;
 Intercept Probe;
 
-struct LoadedFile {
-  // Empty for the program itself.
-  const char *Name;
-  const void *Identity;
-};
-
-// dladdr would also search all of libLLVM's symbols, which takes a millisecond.
-LoadedFile fileAt(const void *Address) {
-  LoadedFile Found = {"", Address};
-  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
-    auto &Found = *static_cast<LoadedFile *>(Data);
-    ElfW(Addr) Offset = reinterpret_cast<ElfW(Addr)>(Found.Identity) - File->dlpi_addr;
-    for (const ElfW(Phdr) *Segment = File->dlpi_phdr; Segment < File->dlpi_phdr + File->dlpi_phnum; ++Segment)
-      if (Segment->p_type == PT_LOAD && Offset - Segment->p_vaddr < Segment->p_memsz)
-        return Found = {File->dlpi_name, File->dlpi_phdr}, 1;
-    return 0;
-  };
-  dl_iterate_phdr(Visit, &Found);
-  return Found;
-}
-
 // The definition that this file or one of its libraries has, unless that is this library's.
 void *definitionFrom(const char *File, const char *Symbol) {
   void *Handle = File && *File ? dlopen(File, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
@@ -72,11 +42,11 @@ void *realFunction(const char *Symbol, const void *Caller) {
   void *Found = definitionFrom(fileAt(Caller).Name, Symbol);
   Found = Found ? Found : dlsym(RTLD_NEXT, Symbol);
   // After a tail call, the caller is not known.
-  for (const link_map *File = _r_debug.r_map; File && !Found; File = File->l_next)
+  for (const link_map *File = &_r_debug ? _r_debug.r_map : nullptr; File && !Found; File = File->l_next)
     Found = definitionFrom(File->l_name, Symbol);
   dlerror();
   if (!Found) {
-    fprintf(stderr, "undefined symbol: %s\n", Symbol);
+    dprintf(STDERR_FILENO, "undefined symbol: %s\n", Symbol);
     _exit(127);
   }
   return Found;
@@ -102,8 +72,9 @@ bool connectTo(const char *Path) {
   snprintf(Address.sun_path, sizeof Address.sun_path, "/proc/self/fd/%d/socket", Folder);
   while ((Result = connect(Low, reinterpret_cast<sockaddr *>(&Address), sizeof Address)) != 0 && errno == EINTR)
     continue;
-  // The host's own files keep the numbers that they would have had.
-  Socket = Result == 0 ? fcntl(Low, F_DUPFD_CLOEXEC, 200) : -1;
+  // The host's own files keep the numbers that they would have had, as far as `ulimit -n` allows.
+  for (int Least = 200; Result == 0 && Socket < 0 && Least > 0; Least /= 2)
+    Socket = fcntl(Low, F_DUPFD_CLOEXEC, Least);
   close(Low);
   close(Folder);
   return Socket >= 0;
@@ -135,7 +106,8 @@ void ask(const char *Call, void *Real) {
   char Version[48];
   snprintf(Version, sizeof Version, "%u.%u.%u", Parts[0], Parts[1], Parts[2]);
   say(Call), say(Library.Name), say(Version);
-  on_exit(sayExit, nullptr);
+  if (on_exit)
+    on_exit(sayExit, nullptr);
   char *Answer = readAnswer();
   if (!Answer || !*Answer)
     return;
@@ -206,6 +178,20 @@ BUILDS(thinLink, "thinlto", "27buildThinLTODefaultPipelineENS_17OptimizationLeve
 BUILDS(fullLink, "lto", "23buildLTODefaultPipelineENS_17OptimizationLevelEPNS_18ModuleSummaryIndexE")
 BUILDS(fromText, "text", "17parsePassPipelineERNS_11PassManagerINS_6ModuleENS_15AnalysisManagerIS2_JEEEJEEENS_9StringRefE")
 
+// The legacy pass manager of such a host cannot be watched. A line in a file tells passlens why it has no trace of it.
+EXPORTED bool runLegacy(Word, Word) asm("_ZN4llvm6legacy11PassManager3runERNS_6ModuleE");
+bool runLegacy(Word Manager, Word Module) {
+  static bool HasTold;
+  const char *Folder = getenv("PASSLENS_PRELOAD");
+  if (Folder && *Folder && !__atomic_load_n(&HasAsked, __ATOMIC_ACQUIRE) && !__atomic_exchange_n(&HasTold, true, __ATOMIC_RELAXED)) {
+    int Opened = open(Folder, O_PATH | O_CLOEXEC), File = openat(Opened, "legacy", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    dprintf(File, "%s\n", program_invocation_short_name);
+    close(File), close(Opened);
+  }
+  void *Real = realFunction("_ZN4llvm6legacy11PassManager3runERNS_6ModuleE", __builtin_return_address(0));
+  return reinterpret_cast<bool (*)(Word, Word)>(Real)(Manager, Module);
+}
+
 // lld ends here, and runs no exit handler.
 EXPORTED void leave(int, bool) asm("_ZN4llvm3sys7Process4ExitEib");
 void leave(int Status, bool NoCleanup) {
@@ -216,6 +202,3 @@ void leave(int Status, bool NoCleanup) {
 
 // NAME=VALUE after NAME=VALUE, up to an empty text. Null unless this library has loaded the probe.
 EXPORTED const char *passlensSettings() { return Settings; }
-
-// GCC's AddressSanitizer otherwise refuses to start behind a preloaded library.
-EXPORTED const char *__asan_default_options() { return "verify_asan_link_order=0"; }

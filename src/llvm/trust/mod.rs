@@ -1,17 +1,21 @@
 //! A trace is data. What in it could run code or write a file needs consent, unless this user recorded it here.
 
+mod consent;
+
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::base::text::one_line;
 use crate::llvm::toolchain::cache::cache_folder;
 use crate::llvm::toolchain::{self, Toolchain, is_version};
+use crate::model::pipeline::NodeId;
 use crate::model::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
-use crate::model::trace::{Linkage, Phase, Trace};
+use crate::model::trace::{Linkage, Phase, Run, Trace};
+pub use consent::Consent;
 
 /// One kind of thing that needs consent.
 #[derive(Clone, Serialize)]
@@ -55,10 +59,13 @@ pub fn risks(recipe: &Recipe) -> Vec<Risk> {
         .collect()
 }
 
-/// clang reads more options from `@FILE`, even where that stands for a CPU's name.
 fn is_plain(Target { triple, cpu, abi, features }: &Target) -> bool {
-    let mut parts = features.iter().chain(cpu).chain(abi).chain([triple]);
-    parts.all(|part| part.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c)))
+    features.iter().chain(cpu).chain(abi).chain([triple]).all(|part| is_plain_word(part))
+}
+
+/// clang reads more options from `@FILE`, even where that stands for a CPU's name.
+fn is_plain_word(word: &str) -> bool {
+    word.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c))
 }
 
 fn is_stock(text: &str) -> bool {
@@ -73,7 +80,7 @@ pub fn libraries(trace: &Trace) -> Vec<PathBuf> {
     loaded.map(|plugin| trace.directory.join(&plugin.path).components().collect()).collect()
 }
 
-/// Those of running opt or clang again on a module that the trace holds.
+/// What to show before opt or clang runs again on a module that the trace holds.
 pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
     let replayable = trace.runs.iter().filter(|run| run.input.is_some() && run.phase != Phase::Link);
     let by_clang = replayable.clone().any(|run| trace.is_by_clang(run));
@@ -84,20 +91,21 @@ pub fn replay_risks(trace: &Trace) -> Vec<Risk> {
         cflags: if by_clang { trace.recipe.cflags.clone() } else { Vec::new() },
         passes: (!texts.is_empty()).then(|| texts.join(",")),
         site_passes: trace.recipe.site_passes.clone(),
+        targets: trace.recipe.targets.clone(),
         ..Recipe::default()
     })
 }
 
-/// Fails unless the user agrees to a replay, or has recorded the same here. `why` starts the message.
-pub fn ensure_replay(trace: &Trace, agrees: bool, why: &str) -> Result<()> {
-    let risks = replay_risks(trace);
-    ensure!(
-        agrees || is_trusted(&risks),
-        "{why}, and it was not recorded here lately. That would use:\n  {}\n\
-         These can run any code with your rights. Add --trust if you trust whoever made the trace",
-        risks.iter().flat_map(Risk::lines).join("\n  ")
-    );
-    Ok(())
+/// All of a trace that a command for one of its steps may be made of.
+fn replay_receipt(trace: &Trace) -> Vec<Risk> {
+    let of_run = |run: &Run| {
+        let nodes = run.pipeline.subtree(NodeId::ROOT).into_iter().map(|node| run.pipeline.node(node).text());
+        let names = run.passes.iter().map(|pass| &pass.name).chain(run.notes.offers.values().flatten());
+        nodes.chain(names.cloned()).chain([run.passes_text().into()]).collect_vec()
+    };
+    let runs = trace.runs.iter().filter(|run| run.phase != Phase::Codegen);
+    let items = runs.flat_map(of_run).sorted().dedup().collect();
+    replay_risks(trace).into_iter().chain([Risk { title: "Each pass", items }]).collect()
 }
 
 fn installation_risks(trace: &Trace) -> Vec<Risk> {
@@ -124,7 +132,7 @@ pub fn remember(trace: &Trace) {
     let of_command = trace.recipe.command.as_ref().map(|_| risks(&trace.recipe));
     for risks in of_command
         .into_iter()
-        .chain([replay_risks(trace), installation_risks(trace)])
+        .chain([replay_risks(trace), replay_receipt(trace), installation_risks(trace)])
         .filter(|risks| !risks.is_empty())
     {
         // A cache that cannot be written only means that passlens asks for consent.

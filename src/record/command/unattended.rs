@@ -10,20 +10,20 @@ use crate::base::job::{Cancelled, Job};
 use crate::base::text::count;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::Console;
-use crate::model::file::{self, Form};
 use crate::model::recipe::{BuildCommand, Recipe};
+use crate::record::folder::{Extent, Folder};
 
 /// Runs the build itself, not a rehearsal. Returns what went wrong, if something was recorded all the same.
 pub fn record_into(folder: &Path, command: &BuildCommand, job: &Job) -> Result<Option<String>> {
     let (program, arguments) = command.arguments.split_first().context("there is no command")?;
     ensure!(command.directory.is_dir(), "there is no folder {}", command.directory.display());
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let folder = Folder::new(folder, Extent::WholeBuild)?;
     let recipe = Recipe { command: Some(command.clone()), locations: true, ..Recipe::default() };
     let results = Mutex::new(Vec::new());
     let take = |Recorded { outcome, .. }| {
         let saved = outcome.and_then(|(name, trace)| {
             ensure!(!job.is_cancelled(), Cancelled);
-            file::save(&trace, &folder.join(name), Form::Compact)
+            folder.save(&name, &trace)
         });
         let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
         results.push(saved);
@@ -33,6 +33,7 @@ pub fn record_into(folder: &Path, command: &BuildCommand, job: &Job) -> Result<O
     job.progress("Building", None);
     let invocation = Invocation::new(program).args(arguments).in_folder(&command.directory);
     let finished = build.run(invocation, Console::Guarded, recipe.command_timeout(), &take)?;
+    folder.close()?;
     ensure!(!job.is_cancelled(), Cancelled);
     let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     let lost = results.iter().filter_map(|result| result.as_ref().err()).collect::<Vec<_>>();
