@@ -106,7 +106,8 @@ impl Consent {
             ]);
             command.run(Duration::from_secs(60), job)?.whole_output()
         };
-        let printed = self.toolchain().and_then(|toolchain| toolchain.tool("opt")).and_then(ask).unwrap_or_default();
+        let printed =
+            self.toolchain().and_then(|toolchain| toolchain.tool("opt")).and_then(ask).unwrap_or_default();
         pass_names(printed.trim_end()).chain(ADAPTORS).chain(NAMED_PIPELINES).map(String::from).collect()
     }
 }

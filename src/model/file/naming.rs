@@ -78,9 +78,13 @@ impl Contents {
                 ("report", ["<title>", "# "].iter().any(|tag| text.contains(&format!("{tag}{REPORT_TITLE}"))))
             }
         };
+        let named = self
+            .other_format(path)
+            .map(|format| format!(", and its name suggests {format}"))
+            .unwrap_or_default();
         ensure!(
             start.is_empty() || is_same,
-            "{} is no {kind}: writing there would destroy it",
+            "{} is no {kind}{named}: writing there would destroy it",
             path.display()
         );
         Ok(())

@@ -32,6 +32,7 @@ pub fn embed(trace: &mut Trace, started: SystemTime) {
         let notes = &mut run.notes;
         notes.system_folders.clone_from(&flags.system_folders);
         notes.own_folders = names::own_folders(notes, &trace.directory);
+        names::drop_misnamed_units(notes);
         for file in
             std::mem::take(&mut notes.named_files).into_iter().filter(|file| is_own(&file.path, notes))
         {

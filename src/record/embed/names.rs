@@ -74,11 +74,14 @@ pub fn own_folders(notes: &Notes, directory: &Path) -> Vec<String> {
 
 /// Under a map to a relative name, clang puts the current folder before a unit's file, and not before its functions'.
 pub fn drop_misnamed_units(notes: &mut Notes) {
-    let (units, others): (Vec<_>, Vec<_>) =
-        notes.named_files.iter().partition(|file| file.number.is_some_and(|it| notes.unit_files.contains(&it)));
+    let (units, others): (Vec<_>, Vec<_>) = notes
+        .named_files
+        .iter()
+        .partition(|file| file.number.is_some_and(|it| notes.unit_files.contains(&it)));
     let is_misnamed = |unit: &&NamedFile| {
         let path = Path::new(&unit.path);
-        path.is_relative() && others.iter().any(|other| other.path != unit.path && path.ends_with(&other.path))
+        path.is_relative()
+            && others.iter().any(|other| other.path != unit.path && path.ends_with(&other.path))
     };
     let misnamed = units.into_iter().filter(is_misnamed).map(|unit| unit.number).collect_vec();
     notes.named_files.retain(|file| !misnamed.contains(&file.number));
