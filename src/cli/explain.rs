@@ -41,7 +41,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if args.trace.is_dir() {
         return super::project::explain(&args.trace, args.json, out);
     }
-    let trace = file::open(&args.trace)?;
+    let mut trace = file::open(&args.trace)?;
+    trace.findings.extend(file::outdated::finding_on(&args.trace));
     if args.json {
         out.json(
             &json!({ "plugins": plugins(&trace), "phases": flows(&trace), "findings": trace.findings }),

@@ -115,12 +115,15 @@ fn a_sound_trace_is_refused_only_for_what_it_lacks() {
         ("v1-command: show TRACE --assembly", "no back end"),
         ("v1-command: elf TRACE --all-rows", "no objects"),
         ("v1-command: elf TRACE TRACE", "no objects"),
+        ("v1-command: reduce", "--trust"),
         ("v1-codegen: extract", "in the back end"),
+        ("v1-codegen: reduce", "in the back end"),
         ("v1-log: show TRACE --assembly", "no back end"),
         ("v1-log: elf TRACE --all-rows", "no objects"),
         ("v1-log: elf TRACE TRACE", "no objects"),
         ("v1-log: extract", "lacks the whole module"),
         ("v1-log: bisect", "lacks the whole module"),
+        ("v1-log: reduce", "record the compile"),
         ("v1-log: check", "a log does not hold"),
     ];
     let mut refusals = Vec::new();

@@ -165,7 +165,11 @@ fn commands(trace: &Trace) -> Vec<String> {
 fn without_macros(arguments: &[String]) -> String {
     let shown = |(before, word): (&String, &String)| match word.split_once('=') {
         Some((name, value))
-            if (name.starts_with("-D") || before == "-D") && value.parse::<u32>().is_err() =>
+            if (name.starts_with("-D")
+                || name.contains(",-D")
+                || ["-D", "--define-macro"].contains(&&**before)
+                || name == "--define-macro")
+                && value.parse::<u32>().is_err() =>
         {
             format!("{name}=...")
         }

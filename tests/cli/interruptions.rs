@@ -9,12 +9,13 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use crate::support::{Outcome, Sandbox, plugin, tool, wait_until};
 
 const PASSLENS: &str = env!("CARGO_BIN_EXE_passlens");
+const OLDER: &str = include_str!("../fixtures/v1.json");
 const QUICK: [&str; 6] = ["record", "loops.ll", "--llvm=22", "-O0", "-o", "t.json"];
 
 /// `t.json` stands for an older trace, and `tmp` is for TMPDIR.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("t.json", "older");
+    sandbox.write("t.json", OLDER);
     sandbox.write("a.c", "int dot(int x) { return x; }\n");
     fs::create_dir(sandbox.path("tmp")).unwrap();
     sandbox
@@ -33,7 +34,7 @@ fn interrupt(sandbox: &Sandbox, command: &mut Command, stop: impl FnOnce(Pid)) -
 
 #[track_caller]
 fn assert_unharmed(sandbox: &Sandbox) {
-    assert_eq!(sandbox.read("t.json"), "older");
+    assert!(sandbox.read("t.json") == OLDER);
     assert_eq!(sandbox.path("tmp").read_dir().unwrap().count(), 0);
     let mut names = sandbox.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(names.find(|name| name.as_encoded_bytes().starts_with(b".")), None);

@@ -88,7 +88,14 @@ impl Build {
             }
         }
         let module_of = |function: &Function| Arc::as_ptr(&function.first().module);
-        let in_link: HashSet<_> = kept.keys().map(|&index| module_of(&self.functions[index])).collect();
+        let mut in_link: HashSet<_> = kept.keys().map(|&index| module_of(&self.functions[index])).collect();
+        // A ThinLTO task may keep no function of its compile.
+        let tasks: HashSet<&str> =
+            self.modules.iter().filter(|it| it.phase == Phase::Link).map(|it| &*it.source).collect();
+        let compiles =
+            self.modules.iter().filter(|it| it.phase == Phase::PreLink).into_group_map_by(|it| &*it.source);
+        let sole = compiles.into_values().filter_map(|alike| alike.into_iter().exactly_one().ok());
+        in_link.extend(sole.filter(|it| tasks.contains(&*it.source)).map(Arc::as_ptr));
         for (index, function) in self.functions.iter_mut().enumerate() {
             match kept.remove(&index) {
                 Some(copy) => function.end_as(copy),
@@ -103,8 +110,10 @@ impl Build {
                 None => {}
             }
         }
-        let is_unlinked =
-            |it: &&Function| it.first().module.phase == Phase::PreLink && !in_link.contains(&module_of(it));
+        let is_unlinked = |it: &&Function| {
+            let module = &it.first().module;
+            module.phase == Phase::PreLink && !in_link.contains(&module_of(it))
+        };
         let unlinked = self.functions.iter().filter(is_unlinked).map(module_of).unique().count();
         self.not_covered.extend((unlinked > 0).then(|| {
             format!(

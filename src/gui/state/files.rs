@@ -104,7 +104,8 @@ fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
     for path in paths {
         match FileKind::of(&path)? {
             FileKind::Trace if is_alone && replace => {
-                let trace = Box::new(file::open(&path)?);
+                let mut trace = Box::new(file::open(&path)?);
+                trace.findings.extend(file::outdated::finding_on(&path));
                 let is_own =
                     trace.recipe.command.is_some() && trust::is_trusted(&trust::risks(&trace.recipe));
                 return Ok(Handled::Trace { trace, path, is_own });

@@ -70,6 +70,12 @@ pub fn read(folder: &Path) -> Result<Outdated> {
     Ok(current.map(|(name, entry)| (name, entry.reason)).collect())
 }
 
+/// For a trace that is opened by itself.
+pub fn finding_on(trace: &Path) -> Option<Finding> {
+    let reason = read(trace.parent()?).ok()?.remove(trace.file_name()?.to_str()?)?;
+    Some(Finding { message: format!("This trace is outdated: {}.", reason.text()), ..reason.finding() })
+}
+
 /// A folder that is up to date has no such file.
 pub fn write(folder: &Path, outdated: &Outdated) -> Result<()> {
     let entry = |(name, reason): (&String, &Reason)| {

@@ -15,6 +15,9 @@ pub struct BuildStep {
     pub inputs: Vec<PathBuf>,
     /// Those and the user's other files that have code in the trace, without the build's temporary ones.
     pub files: Vec<FileVersion>,
+    /// The objects and archives that an LTO link names. A build may remove them and still be current.
+    #[serde(default)]
+    pub objects: Vec<FileVersion>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -26,6 +26,7 @@ impl Plan {
             rust_crate: self.of_crate.as_ref().map(|it| it.lineage.clone()),
             files: inputs.iter().filter_map(|path| version_of(path)).collect(),
             inputs,
+            objects: Vec::new(),
         }
     }
 

@@ -14,9 +14,9 @@ use super::folder::versions::version_of;
 use crate::analysis::locations::is_own;
 use crate::base::limits;
 use crate::model::blob::Blob;
-use crate::model::trace::Trace;
 use crate::model::trace::notes::Notes;
 use crate::model::trace::source::{NamedFile, Source, SourceState};
+use crate::model::trace::{Phase, Trace};
 use names::Flags;
 pub use names::{is_named_as_source, note_files};
 use preprocessed::Preprocessed;
@@ -48,8 +48,11 @@ pub fn embed(trace: &mut Trace, started: SystemTime) {
     }
     let finder = Finder { trace, started, preprocessed: Preprocessed::of(&flags.inputs), flags };
     let (sources, places): (Vec<_>, Vec<_>) = files.into_values().map(|file| finder.source(file)).unzip();
+    let links = trace.runs.iter().any(|run| run.phase == Phase::Link);
+    let objects = finder.flags.inputs.iter().filter(|_| links).filter_map(|path| version_of(path)).collect();
     trace.sources = sources;
     if let Some(step) = &mut trace.build_step {
+        step.objects = objects;
         let others = places.into_iter().flatten().unique().filter(|place| !step.inputs.contains(place));
         step.files.extend(others.filter_map(|place| version_of(&place)).collect_vec());
     }

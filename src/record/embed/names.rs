@@ -93,6 +93,8 @@ pub struct Flags {
     /// Each real folder with its name in debug info. A compiler prefers the last that fits.
     renamed: Vec<(PathBuf, PathBuf)>,
     pub system_folders: Vec<String>,
+    /// Each word of the command, as a path.
+    named: Vec<PathBuf>,
     pub inputs: Vec<PathBuf>,
     /// When the newest input was made, if none is source code.
     pub last_derived_input: Option<SystemTime>,
@@ -106,7 +108,7 @@ impl Flags {
         let maps =
             MAP_OPTIONS.iter().flat_map(|option| words.values(option)).filter_map(|map| map.split_once('='));
         let folders = FOLDER_OPTIONS.iter().flat_map(|option| words.values(option)).map(|name| ("", name));
-        let renamed = folders.chain(maps).map(|(real, named)| (directory.join(real), named.into())).collect();
+        let renamed = folders.chain(maps).map(|(real, named)| (real.into(), named.into())).collect();
 
         let named = words.iter().filter(|word| recipe.command.is_some() && words.output() != Some(word));
         let mut inputs = named
@@ -116,6 +118,7 @@ impl Flags {
             .collect_vec();
         let has_source =
             inputs.iter().any(|path| is_named_as_source(&path.to_string_lossy()) && path.is_file());
+        let named = inputs.clone();
         inputs.retain(|path| has_extension(&path.to_string_lossy(), &DERIVED_EXTENSIONS));
         // A library of the user's that a link finds by itself may be newer.
         let knows_all = !has_source && words.suffix(&["L"]).is_none();
@@ -126,6 +129,7 @@ impl Flags {
             system_folders: system_folders(&words, &directory),
             directory,
             renamed,
+            named,
             inputs,
             last_derived_input,
         }
@@ -136,12 +140,16 @@ impl Flags {
         let spelled = file.spelled.clone().unwrap_or(file.path.clone().into());
         let without_dot = |path: &Path| path.strip_prefix(".").unwrap_or(path).to_owned();
         let restored = self.renamed.iter().rev().filter_map(|(real, named)| {
-            let (path, named) = (without_dot(&spelled), without_dot(named));
+            // clang renames a relative path as it was typed, and then adds the current folder.
+            let is_typed = real.is_relative() && named.is_relative() && real != Path::new("");
+            let typed = spelled.strip_prefix(&self.directory).ok().filter(|_| is_typed);
+            let (path, named) = (without_dot(typed.unwrap_or(&spelled)), without_dot(named));
             let rest = path.strip_prefix(&named).ok().filter(|rest| rest.is_relative())?;
-            Some((named.components().count(), real.join(rest)))
+            Some((named.components().count(), self.directory.join(real).join(rest)))
         });
         let restored = restored.sorted_by_key(|(depth, _)| std::cmp::Reverse(*depth)).map(|(_, place)| place);
-        restored.chain([self.directory.join(&spelled)]).unique().collect()
+        let places = restored.chain([self.directory.join(&spelled)]).unique();
+        places.sorted_by_key(|place| !self.named.contains(place)).collect()
     }
 }
 

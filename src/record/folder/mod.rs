@@ -107,11 +107,16 @@ impl Folder {
             change => change.is_some(),
         };
         let path = self.path.join(&saved.name);
-        if !saved.step.files.iter().any(is_temporary) || !path.exists() {
+        let is_rewritten = |object: &FileVersion| object.path.exists() && is_temporary(object);
+        let BuildStep { files, objects, .. } = &saved.step;
+        if !files.iter().any(is_temporary) && !objects.iter().any(is_rewritten) || !path.exists() {
             return Ok(());
         }
         let mut trace = file::open(&path)?;
-        trace.build_step.iter_mut().for_each(|step| step.files.retain(|file| !is_temporary(file)));
+        if let Some(step) = &mut trace.build_step {
+            step.files.retain(|file| !is_temporary(file));
+            step.objects.retain(|object| !is_rewritten(object));
+        }
         file::save(&trace, &path, Form::Compact)
     }
 }

@@ -29,7 +29,8 @@ pub fn decide(listing: &Listing, before: Outdated, saved: &[Saved], extent: Exte
     // Most headers are in many traces.
     let mut changes = HashMap::new();
     for (name, step) in listing {
-        let change = step.files.iter().find_map(|file| {
+        let objects = step.objects.iter().filter(|object| object.path.exists());
+        let change = step.files.iter().chain(objects).find_map(|file| {
             changes.entry((&file.path, &file.hash)).or_insert_with(|| change_of(file)).clone()
         });
         outdated.extend(change.filter(|_| !outdated.contains_key(name)).map(|change| (name.clone(), change)));
@@ -46,9 +47,13 @@ fn replaces(new: &BuildStep, old: &BuildStep, extent: Extent) -> bool {
     if new.rust_crate.is_some() {
         return new.rust_crate == old.rust_crate;
     }
-    // The file's object has got another name. A single command cannot tell that from a build with two objects.
-    let has_moved =
-        || matches!(extent, Extent::WholeBuild) && old.output.as_ref().is_some_and(|it| !it.exists());
+    // The file's object has got another name. To a single command, a build that moves its objects looks the same.
+    let has_moved = || {
+        old.output.as_ref().is_some_and(|output| match extent {
+            Extent::WholeBuild => !output.exists(),
+            Extent::OneCommand { .. } => output.parent().is_some_and(|folder| !folder.exists()),
+        })
+    };
     writes_over(new, old, extent) || share_input(new, old) && has_moved()
 }
 

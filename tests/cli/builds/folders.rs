@@ -21,7 +21,10 @@ fn assert_has(build: &Build, functions: &[&str], outdated: usize) {
     assert_eq!((&names[..], left_out.len()), (functions, outdated), "{summary}");
     assert_eq!(codes(&summary).contains(&"trace-outdated"), outdated > 0);
     for trace in left_out {
-        assert!(table["not_covered"].to_string().contains(trace["file"].as_str().unwrap()), "{table}");
+        let file = trace["file"].as_str().unwrap();
+        assert!(table["not_covered"].to_string().contains(file), "{table}");
+        let alone = build.passlens(&format!("explain traces/{file} --json")).ok().json();
+        assert!(codes(&alone).contains(&"trace-outdated"));
     }
 }
 
@@ -108,4 +111,29 @@ fn a_newer_build_of_a_crate_replaces_its_trace() {
     record(&build, "cd k; cargo build --release");
     record(&build, "cd k; sed -i s/0.1.0/0.1.1/ Cargo.toml; cargo build --release");
     assert_has(&build, &["k::at"], 1);
+}
+
+#[test]
+fn a_link_is_outdated_once_an_object_of_it_is_made_anew_but_not_once_it_is_removed() {
+    let build = with_functions(&["p"]);
+    build.sandbox.write("q.c", "__attribute__((visibility(\"hidden\"))) int q(void) { return 1; }\n");
+    record(
+        &build,
+        "clang -O2 -fPIC -flto=thin -c p.c q.c; clang -flto=thin -fuse-ld=lld -shared p.o q.o -o p.so",
+    );
+    record(&build, "rm p.o");
+    assert_has(&build, &["p", "q"], 0);
+    assert!(!build.passlens("functions traces --json").ok().json().to_string().contains("No recorded link"));
+    record(&build, "clang -O2 -fPIC -c p.c q.c; clang -shared p.o q.o -o p.so");
+    assert_has(&build, &["p", "q"], 1);
+}
+
+#[test]
+fn a_compile_replaces_the_same_files_in_a_build_folder_that_is_gone() {
+    let build = with_functions(&["p"]);
+    for folder in ["debug", "release"] {
+        build.shell(&format!("rm -rf debug; mkdir {folder}")).ok();
+        build.passlens(&format!("record -o traces/ -- clang -O2 -c p.c -o {folder}/p.o")).ok();
+    }
+    assert_has(&build, &["p"], 1);
 }

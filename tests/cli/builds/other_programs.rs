@@ -96,5 +96,7 @@ fn a_compile_behind_sccache_from_conda_is_recorded_though_its_server_has_it() {
     let build = build.with("RUSTC_WRAPPER", &sccache);
     build.passlens("cargo -o traces --release --manifest-path p/Cargo.toml").ok();
     build.run(&[&sccache, "--stop-server"]).ok();
+    build.sandbox.write("stops.sh", format!("{sccache} {COMPILE} && {sccache} --stop-server"));
+    build.passlens("record -o stops.passlens -- sh stops.sh").ok();
     assert_eq!(build.traces().len(), 1);
 }

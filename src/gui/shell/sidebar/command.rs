@@ -29,6 +29,7 @@ pub(super) fn show(
     let area = egui::ScrollArea::vertical().id_salt("command").min_scrolled_height(190.0).max_height(190.0);
     area.show(ui, |ui| widgets::code(ui, &printable(&command.line())));
     folder(ui, command);
+    super::back_end::show(ui, session, actions);
     sidebar_rows::heading(ui, "Plugins", |_| ());
     let palette = Palette::of(ui);
     for (index, plugin) in session.trace.plugins.iter().enumerate() {

@@ -41,7 +41,6 @@ impl Sidebar {
         ui.add_space(-6.0);
         if let Some(command) = &recipe.command {
             command::show(ui, command, session, tally, actions);
-            back_end::show(ui, session, actions);
             return findings::show(ui, session, actions);
         }
         if let Some(name) = session.log() {

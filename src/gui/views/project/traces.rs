@@ -16,7 +16,7 @@ use crate::gui::views::plugins::colour_of;
 use crate::gui::widgets::list::{List, Words, path_cell};
 use crate::gui::widgets::table::{self, Width};
 use crate::gui::widgets::{self, command, finding};
-use crate::project::{Project, Summary};
+use crate::project::{Kind, Project, Summary};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Column {
@@ -139,8 +139,10 @@ fn row(ui: &Ui, project: &Project, index: usize, place: Rect) {
         return table::Cell { rect: steps.rect.union(findings.rect), ..kind }.text(ui, error, palette.weak);
     }
     kind.text(ui, trace.kind.name(), if trace.kind.links() { palette.accent } else { palette.weak });
-    steps.text(ui, &number(trace.steps), palette.text);
-    time.text(ui, &duration(trace.nanoseconds), palette.text);
+    if trace.kind != Kind::Outdated {
+        steps.text(ui, &number(trace.steps), palette.text);
+        time.text(ui, &duration(trace.nanoseconds), palette.text);
+    }
     if let Some(worst) = trace.plugins.iter().max_by_key(|part| part.fate.severity) {
         plugins.text(ui, &plugins_text(trace), colour_of(&worst.fate, palette));
     }
@@ -163,8 +165,11 @@ fn trace_details(ui: &mut Ui, project: &Project, index: usize) -> Option<Action>
     for part in &trace.plugins {
         widgets::fact(ui, &printable(&part.plugin.name), &part.fate.summary);
     }
+    for reason in trace.findings.iter().filter(|_| trace.kind == Kind::Outdated) {
+        finding::finding(ui, reason);
+    }
     ui.horizontal_wrapped(|ui| {
-        for finding in project.findings_of(index).take(12) {
+        for finding in project.findings_of(index).take(12).filter(|_| trace.kind != Kind::Outdated) {
             widgets::badge(ui, &printable(&finding.code.to_string()), palette.severity(finding.severity))
                 .on_hover_text(printable(&finding.message));
         }

@@ -137,6 +137,12 @@ template <typename Runner> int start(const char *File, bool Searches, Words Argu
   if (IsWatched && isNamedSccache(Program) && Count > 2 && *Arguments[1] != '-' && (Count > 3 || *Arguments[2] != '-')) {
     File = *++Arguments, Program = onPath(File, Environment, Found, true);
     File = Program, Searches = true, --Count;
+  } else if (const char *Rest = IsWatched && isNamedSccache(Program) && Count == 2 ? after(Arguments[1], "--stop-server") : nullptr; Rest && !*Rest) {
+    // The compiles would have started a server.
+    const char *Script = "LD_PRELOAD=; \"$0\" --start-server >/dev/null 2>&1; exec \"$0\" --stop-server";
+    const char *Shell[] = {"sh", "-c", Script, Program, nullptr};
+    errno = Error;
+    return Run("/bin/sh", false, const_cast<Words>(Shell), Environment);
   } else if (IsWatched && Count > 0 && isLinkToSccache(Program)) {
     File = Program = onPath(baseName(File), Environment, Found, true), Searches = true;
   }
