@@ -1,18 +1,18 @@
 //! The life of one function: what changed it, where it was inlined, and what deleted it.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::author::Author;
 use super::find::count_changes;
+use super::verdicts::{Verdict, remarks_of_roles};
 use crate::base::job::Job;
 use crate::base::text::{count, signed};
 use crate::ir::demangle::short_name;
-use crate::ir::token::{Class, Token, tokens};
+use crate::ir::instruction::Instruction;
 use crate::model::store::{Effect, Entity, EntityKind};
-use crate::model::trace::Trace;
+use crate::model::trace::{Run, Trace};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -147,45 +147,43 @@ fn loop_changes(trace: &Trace, run: usize, function: &str, own: &[Entry]) -> Vec
     entries.collect()
 }
 
-/// The steps of an inliner after which a function that lives on has fewer calls of this one.
 fn inlinings(trace: &Trace, run: usize, function: &str, own: &[Entry], job: &Job) -> Result<Vec<Entry>> {
-    let store = &trace.runs[run].ir;
-    let inliners: HashSet<u32> = trace
-        .steps_of(run)
-        .filter(|step| step.pass().class.contains("Inliner"))
-        .map(|step| step.index as u32)
-        .collect();
-    let by_inliner = |step: Option<u32>| step.is_some_and(|step| inliners.contains(&step));
-    let is_caller = |entity: &Entity| {
-        entity.kind == EntityKind::Function
-            && store.history(entity).versions().any(|(_, made)| by_inliner(made.step))
-    };
-    let changes = count_changes(store, is_caller, |item| calls(item, function), job)?;
-    let fewer = changes.into_iter().filter(|change| {
-        change.after < change.before && change.version.instructions > 0 && by_inliner(change.version.step)
-    });
-    let entries = fewer.map(|change| {
-        let author = Author::of(trace, run, change.number, &change.version);
-        let earlier = own.iter().take_while(|entry| entry.author.step() < author.step());
-        Entry {
-            event: Event::Inlined { caller: change.entity.name.clone(), calls: change.before - change.after },
-            run,
-            author,
-            instructions: earlier.last().map_or(0, |entry| entry.instructions),
-            delta: 0,
-            version: change.number,
+    let found = match trace.runs[run].is_imported() || trace.runs[run].log.is_empty() {
+        true => lost_calls(&trace.runs[run], function, job)?,
+        false => {
+            let remarks = remarks_of_roles(&trace.runs[run])?;
+            let own = remarks.filter(|(_, remark)| remark.verdict() == Some(Verdict::Inlined(function)));
+            own.map(|(step, remark)| (step, remark.function)).counts().into_iter().sorted().collect()
         }
+    };
+    let entries = found.into_iter().map(|((step, caller), calls)| {
+        let author = Author::Step(trace.first_step_of(run) + step as u32);
+        let earlier = own.iter().take_while(|entry| entry.author.step() < author.step());
+        let instructions = earlier.last().map_or(0, |entry| entry.instructions);
+        Entry { event: Event::Inlined { caller, calls }, run, author, instructions, delta: 0, version: 0 }
     });
     Ok(entries.collect())
 }
 
-fn calls(item: &str, function: &str) -> bool {
-    item.starts_with(' ') && item.contains(function) && {
-        let words: Vec<Token> = tokens(item).collect();
-        words.windows(2).any(|pair| {
-            pair[0].class == Class::Global
-                && pair[0].text[1..].trim_matches('"') == function
-                && pair[1].text == "("
-        })
-    }
+/// A step's index and a caller, with the number of calls.
+type Inlining = ((usize, String), usize);
+
+/// For a run without remarks: the steps of an inliner after which a function that lives on has fewer calls of this one.
+fn lost_calls(run: &Run, function: &str, job: &Job) -> Result<Vec<Inlining>> {
+    let by_inliner = |step: Option<u32>| {
+        step.and_then(|step| run.steps.get(step as usize))
+            .is_some_and(|step| run.passes[step.pass as usize].inlines())
+    };
+    let is_caller = |entity: &Entity| {
+        entity.kind == EntityKind::Function
+            && run.ir.history(entity).versions().any(|(_, made)| by_inliner(made.step))
+    };
+    let calls = |item: &str| Instruction(item).callee().is_some_and(|callee| callee == function);
+    let fewer = count_changes(&run.ir, is_caller, calls, job)?.into_iter().filter(|change| {
+        change.after < change.before && change.version.instructions > 0 && by_inliner(change.version.step)
+    });
+    let inlinings = fewer.filter_map(|change| {
+        Some(((change.version.step? as usize, change.entity.name.clone()), change.before - change.after))
+    });
+    Ok(inlinings.collect())
 }

@@ -16,6 +16,8 @@ use crate::ir::metadata::{Node, leading_number};
 use crate::model::trace::Run;
 use crate::model::trace::notes::Notes;
 
+/// rustc names a unit by its crate's root file, this, and a hash.
+pub const RUST_UNIT: &str = "/@/";
 /// Ends the cycles that damaged debug info may have.
 const MAX_DEPTH: usize = 500;
 /// Where systems and toolchains keep their sources.
@@ -156,6 +158,10 @@ pub fn is_own(path: &str, notes: &Notes) -> bool {
         && !notes.system_folders.iter().any(is_system)
 }
 
+pub fn ends_with_path(path: &str, end: &str) -> bool {
+    Path::new(path).ends_with(end.trim_start_matches("./"))
+}
+
 /// A scope's file, and the name of its function.
 type Scope = (Arc<File>, Arc<str>);
 
@@ -163,6 +169,8 @@ type Scope = (Arc<File>, Arc<str>);
 pub struct Locations<'a> {
     pub tables: Tables<'a>,
     notes: &'a Notes,
+    /// The ends of more paths that count as the user's.
+    named: Vec<String>,
     known: FxHashMap<u32, Option<Arc<Location>>>,
     scopes: FxHashMap<u32, Scope>,
     files: FxHashMap<u32, Arc<File>>,
@@ -179,11 +187,16 @@ impl<'a> Locations<'a> {
         Self {
             tables: Tables::new(&run.ir, moment),
             notes: &run.notes,
+            named: Vec::new(),
             known: FxHashMap::default(),
             scopes: FxHashMap::default(),
             files: FxHashMap::default(),
             ids: FxHashMap::default(),
         }
+    }
+
+    pub fn with_own(self, named: Vec<String>) -> Self {
+        Self { named, ..self }
     }
 
     /// Of an instruction or a debug record, in IR or machine IR.
@@ -278,7 +291,7 @@ impl<'a> Locations<'a> {
             id: *self.ids.entry(Arc::clone(&path)).or_insert(unused),
             name: node.string("filename"),
             directory: node.string("directory"),
-            is_own: is_own(&path, self.notes),
+            is_own: is_own(&path, self.notes) || self.named.iter().any(|end| ends_with_path(&path, end)),
             path,
         });
         self.files.insert(number, Arc::clone(&file));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use crate::base::text::closest;
 use crate::ir::demangle::{before_promotion, demangle, generic_name, rust_path, short_name};
 use crate::ir::side::Side;
 use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
@@ -59,6 +60,21 @@ pub fn find_symbols(symbols: BTreeSet<&str>, query: &str, search: Search) -> BTr
         generic_name(symbol).is_some_and(|name| name.replace("<…>", "") == query.replace("<…>", ""))
     };
     symbols.into_iter().filter(is_instance).map(String::from).collect()
+}
+
+/// `; did you mean 'f'?`, or nothing. A name that ends so comes before one that is spelt alike, or holds the query.
+pub fn nearest_functions<'a>(symbols: impl IntoIterator<Item = &'a str>, query: &str) -> String {
+    let names: BTreeSet<_> =
+        symbols.into_iter().map(|it| rust_path(it).map_or(short_name(it), Into::into)).collect();
+    let all = || names.iter().map(AsRef::<str>::as_ref);
+    let (last_part, lower) = (format!("::{query}"), query.to_lowercase());
+    let mut near: Vec<&str> = all().filter(|name| name.ends_with(&last_part)).take(3).collect();
+    if near.is_empty() {
+        near.extend(
+            closest(query, all()).or_else(|| all().find(|name| name.to_lowercase().contains(&lower))),
+        );
+    }
+    if near.is_empty() { String::new() } else { format!("; did you mean '{}'?", near.join("' or '")) }
 }
 
 /// The name and class of every pass that ran or that stands in a pipeline.

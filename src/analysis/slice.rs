@@ -7,6 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::tables::Tables;
+use crate::ir::escapes::plain_name;
 use crate::ir::instruction::{Instruction, name_at, names};
 use crate::ir::references::{Sigil, references};
 use crate::ir::side::Side;
@@ -118,7 +119,7 @@ impl Slice<'_> {
         let mut used = Vec::new();
         for (_, name) in lines.iter().flat_map(|line| names(line)) {
             match name.strip_prefix('@') {
-                Some(symbol) => used.push(symbol.trim_matches('"').into()),
+                Some(_) => used.push(plain_name(name).into()),
                 None => self.types.extend((!name.starts_with("%#")).then(|| name.into())),
             }
         }

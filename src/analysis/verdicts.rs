@@ -5,6 +5,14 @@ use anyhow::Result;
 use crate::model::trace::log::{Remark, RemarkKind};
 use crate::model::trace::{Pass, Run};
 
+/// After one of these the loop vectoriser leaves a loop without a last word.
+const FINAL_REASONS: [&str; 4] = [
+    "PotentiallyFaultingLoadsNotSupported",
+    "UncountableEarlyExitLoopsDisabled",
+    "UncountableEarlyExitUnsupported",
+    "StructCallVectorizationUnsupported",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Inliner,
@@ -26,7 +34,7 @@ pub enum Verdict<'a> {
 impl Pass {
     pub fn role(&self) -> Option<Role> {
         // A log has only the class.
-        let name = self.name.to_lowercase().replace('-', "");
+        let letters = || self.name.bytes().filter(|&byte| byte != b'-').map(|byte| byte.to_ascii_lowercase());
         let roles = [
             ("inline", Role::Inliner),
             ("alwaysinline", Role::Inliner),
@@ -34,22 +42,55 @@ impl Pass {
             ("loopvectorize", Role::LoopVectoriser),
             ("slpvectorizer", Role::SlpVectoriser),
         ];
-        roles.into_iter().find(|(start, _)| name.starts_with(start)).map(|(_, role)| role)
+        roles
+            .into_iter()
+            .find(|(start, _)| letters().take(start.len()).eq(start.bytes()))
+            .map(|(_, role)| role)
+    }
+
+    pub fn inlines(&self) -> bool {
+        self.role() == Some(Role::Inliner)
     }
 }
 
 impl Remark {
-    /// Of the loop vectoriser's remarks on one loop, the reasons come first and this one last.
+    /// Whether the loop vectoriser is done with a loop. Its reasons come before this.
     pub fn ends_loop(&self) -> bool {
-        self.kind != RemarkKind::Analysis && self.name != "VectorizationNotBeneficial"
+        match self.kind {
+            RemarkKind::Analysis => FINAL_REASONS.contains(&&*self.name),
+            _ => self.name != "VectorizationNotBeneficial",
+        }
+    }
+
+    /// Without arguments, only the inliner's are known, from its wording.
+    pub fn argument(&self, key: &str) -> Option<&str> {
+        if !self.arguments.is_empty() {
+            return self
+                .arguments
+                .iter()
+                .find(|argument| argument.key == key)
+                .map(|argument| &*argument.value);
+        }
+        let message = &*self.message;
+        let figure = |name: &str| message.rsplit_once(name)?.1.split([',', ')']).next();
+        match key {
+            "Callee" => match message.strip_prefix('\'') {
+                Some(quoted) => Some(quoted.split_once("' ")?.0),
+                None => Some(message.split_once(" will not be inlined into ")?.0),
+            },
+            "Cost" => figure("(cost="),
+            "Threshold" => figure(", threshold="),
+            "Reason" => Some(message.rsplit_once("): ").or(message.rsplit_once("': "))?.1),
+            _ => None,
+        }
     }
 
     pub fn verdict(&self) -> Option<Verdict<'_>> {
-        let callee = || self.message.split(' ').next().unwrap_or_default().trim_matches('\'');
+        let callee = || self.argument("Callee");
         Some(match (&*self.pass, self.kind) {
-            ("inline" | "always-inline" | "module-inline", RemarkKind::Passed) => Verdict::Inlined(callee()),
+            ("inline" | "always-inline" | "module-inline", RemarkKind::Passed) => Verdict::Inlined(callee()?),
             ("inline" | "always-inline" | "module-inline", RemarkKind::Missed) => {
-                Verdict::NotInlined(callee())
+                Verdict::NotInlined(callee()?)
             }
             ("slp-vectorizer", RemarkKind::Passed) => Verdict::SlpVectorized,
             ("loop-vectorize", RemarkKind::Passed) if self.name == "Vectorized" => Verdict::LoopVectorized,

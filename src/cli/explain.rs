@@ -37,6 +37,11 @@ pub fn plugins(trace: &Trace) -> Vec<Explained<'_>> {
     trace.plugins.iter().zip(fates(trace)).map(|(plugin, fate)| Explained { plugin, fate }).collect()
 }
 
+pub fn plugins_of_note(trace: &Trace) -> Vec<Explained<'_>> {
+    let is_told = |index: usize| trace.plugins_of_note().any(|(told, _)| told == index);
+    plugins(trace).into_iter().enumerate().filter(|(index, _)| is_told(*index)).map(|(_, it)| it).collect()
+}
+
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if args.trace.is_dir() {
         return super::project::explain(&args.trace, args.json, out);
@@ -49,12 +54,13 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         )?;
         return Ok(Verdict::of(&trace.findings));
     }
-    for (index, explained) in plugins(&trace).iter().enumerate() {
+    let told = plugins_of_note(&trace);
+    for (index, explained) in told.iter().enumerate() {
         out.raw(if index == 0 { "" } else { "\n" })?;
         headline(explained, out)?;
         explained.fate.ladder.iter().try_for_each(|one| rung(one, &trace, out))?;
     }
-    if trace.plugins.is_empty() {
+    if told.is_empty() {
         out.line(if trace.log.is_some() {
             "A log does not tell which plugins took part."
         } else {

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::output::{Terminal, Verdict, with_progress};
 use crate::analysis::functions::{Detail, Order, Row, rows};
+use crate::analysis::navigate::nearest_functions;
 use crate::base::text::list;
 use crate::ir::demangle::brief_name;
 use crate::project::{Runs, functions};
@@ -48,7 +49,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         wanted.as_ref().is_none_or(|all| all.contains(&it.first().symbol))
     });
     if let Some(name) = &args.function {
-        ensure!(!rows.is_empty(), "{} defines no function named '{name}'", args.runs.display());
+        let near = || nearest_functions(build.functions.iter().map(|it| &*it.first().symbol), name);
+        ensure!(!rows.is_empty(), "{} defines no function named '{name}'{}", args.runs.display(), near());
     }
     rows.sort_by_cached_key(|row| row.key(args.sort));
     if args.json {

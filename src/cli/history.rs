@@ -59,9 +59,12 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let unread = answers.not_covered.iter().map(|sentence| format!(" {sentence}")).join("");
     ensure!(
         !functions.is_empty(),
-        "no trace in {} defines a function '{}'.{unread}",
+        "no trace in {} defines a function '{}'{}{unread}",
         args.runs.display(),
-        args.function
+        args.function,
+        Some(with_progress(|job| runs.nearest_functions(&args.function, job))?)
+            .filter(|it| !it.is_empty())
+            .unwrap_or(".".into())
     );
     // The instances of a Rust function share a path, and differ only in a hash or in their types.
     let are_instances = functions.len() == 1 || functions.iter().all(|symbol| rust_path(symbol).is_some());

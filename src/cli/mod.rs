@@ -16,6 +16,7 @@ mod export;
 mod extract;
 mod find;
 mod functions;
+mod help;
 mod history;
 mod import;
 mod matrix;
@@ -49,7 +50,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::base::signals;
 use crate::experiment;
@@ -64,7 +65,8 @@ use output::{Terminal, Verdict};
 #[cfg_attr(feature = "gui", doc = "With no command, opens the window.")]
 #[command(name = "passlens", version, args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(
-    after_help = "Exit status: 0 done; 1 done, with an error among the findings; 2 the job could not be done. \
+    after_help = "`passlens COMMAND --help` tells more. The window also takes the recipe's flags, which `record --help` lists.\n\n\
+        Exit status: 0 done; 1 done, with an error among the findings; 2 the job could not be done. \
         `record -- COMMAND` exits as COMMAND did."
 )]
 struct Cli {
@@ -153,7 +155,10 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let arguments = spelling::normalise(std::env::args_os().collect(), &Cli::command());
-    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| spelling::with_advice(error).exit());
+    let matches = help::by_task(Cli::command()).try_get_matches_from(arguments);
+    let cli = matches
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .unwrap_or_else(|error| spelling::with_advice(error).exit());
     let mut terminal = Terminal::new();
     let flushed = |verdict, terminal: &mut Terminal| match terminal.flush() {
         Err(error) if !is_reader_gone(&error) && !matches!(verdict, Verdict::AsCommand(_)) => Err(error),

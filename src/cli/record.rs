@@ -117,7 +117,7 @@ pub fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
     let changed = trace.steps().filter(|step| step.outcome == Outcome::Changed).count();
     let steps = count(trace.step_count(), "step");
     out.line(&format!("Recorded {steps} in {}; {} changed the IR.", path.display(), text::number(changed)))?;
-    explain::plugins(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
+    explain::plugins_of_note(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
     super::phases::summary(&flows(trace), out)?;
     out.findings(&trace.findings)
 }

@@ -239,5 +239,6 @@ fn line(step: StepRef, remark: &Remark, inlined_at: Option<String>, out: &mut Te
     // A log gives a remark's pass at most, and never its name.
     let label = [&remark.name, &remark.pass].into_iter().find(|label| !label.is_empty());
     let label = label.map(|label| format!(" [{label}]")).unwrap_or_default();
-    out.paragraph(&(text.replace('\n', "\n         ") + &label))
+    let doubt = if remark.step_inferred { " (step inferred)" } else { "" };
+    out.paragraph(&(text.replace('\n', "\n         ") + &label + doubt))
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::output::{Terminal, Verdict, with_progress};
 use super::steps::named_functions;
+use crate::analysis::locations::RUST_UNIT;
 use crate::analysis::navigate::{Search, find_functions};
 use crate::analysis::source::{self, Answer, FileFacts, Kind, Note, Parts, Scope, ends_with_path};
 use crate::base::text::{list_some, number};
@@ -53,6 +54,12 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     answer.files.retain(|_, file| !file.lines.is_empty());
     answer.notes.retain(|note| args.kind.is_empty() || args.kind.contains(&note.kind));
     answer.not_covered.extend(answer.files.values().filter_map(FileFacts::absence));
+    if answer.files.is_empty()
+        && !answer.not_covered.iter().any(|sentence| sentence.contains("no source locations"))
+    {
+        let why = "No recorded instruction is from a line of yours. For a library's code, name its file or its function.";
+        answer.not_covered.insert(0, why.into());
+    }
     // Checks in loops come before the others.
     let ranked =
         || answer.notes.iter().sorted_by_key(|note| note.kind == Kind::CheckRemains && !note.in_loop);
@@ -88,9 +95,45 @@ pub fn read(runs: &Path, scope: Scope, choice: &Choice) -> Result<Answer> {
         "--step is for one trace, and {} is a folder",
         runs.display()
     );
+    let opened = Runs::open(runs)?;
+    let mut answer = ask(&opened, &scope, choice)?;
+    let known = answer
+        .files
+        .values()
+        .filter(|file| !file.lines.is_empty())
+        .map(|file| file.name.clone())
+        .collect_vec();
+    let has_lines = |answer: &Answer| {
+        let is_asked = |path: &str| scope.file.as_ref().is_none_or(|end| ends_with_path(path, end));
+        answer
+            .files
+            .iter()
+            .any(|(path, file)| is_asked(path) && (!file.lines.is_empty() || scope.file.is_some()))
+    };
+    // Whatever the user names is theirs to ask about, in a library too.
+    if !has_lines(&answer) && (scope.file.is_some() || choice.function.is_some()) {
+        let adopted = ask(&opened, &Scope { adopts_files: true, ..scope.clone() }, choice)?;
+        answer = if has_lines(&adopted) { adopted } else { answer };
+    }
+    if let Some(end) = &scope.file {
+        let real = || answer.files.iter().filter(|(path, _)| !path.contains(RUST_UNIT));
+        let known =
+            if known.is_empty() { real().map(|(_, file)| file.name.clone()).collect() } else { known };
+        answer.files.retain(|path, _| ends_with_path(path, end));
+        let is_known = known.is_empty() || !answer.files.is_empty();
+        ensure!(
+            is_known,
+            "no recorded code is from a file that ends with '{end}'; yours are {}",
+            list_some(&known, 8)
+        );
+    }
+    Ok(answer)
+}
+
+fn ask(runs: &Runs, scope: &Scope, choice: &Choice) -> Result<Answer> {
     let has_function = AtomicBool::new(false);
     let answers = with_progress(|job| {
-        Runs::open(runs)?.ask(job, |trace: &Trace, name| {
+        runs.ask(job, |trace: &Trace, name| {
             let functions = match &choice.function {
                 Some(function) if name.is_some() => Some(find_functions(trace, function, Search::Whole)),
                 function => function.as_ref().map(|function| named_functions(trace, function)).transpose()?,
@@ -107,19 +150,15 @@ pub fn read(runs: &Path, scope: Scope, choice: &Choice) -> Result<Answer> {
         })
     })?;
     if let Some(function) = choice.function.as_ref().filter(|_| !has_function.into_inner()) {
-        bail!("no trace in {} has a function '{function}'", runs.display());
+        bail!(
+            "no trace has a function '{function}'{}",
+            with_progress(|job| runs.nearest_functions(function, job))?
+        );
     }
     let mut parts = Parts::default();
     answers.all.into_iter().for_each(|other| parts.append(other));
     answers.not_covered.into_iter().for_each(|sentence| parts.add_gap(sentence));
-    let mut answer = parts.finish();
-    if let Some(end) = &scope.file {
-        let known = answer.files.values().map(|file| file.name.clone()).collect_vec();
-        answer.files.retain(|path, _| ends_with_path(path, end));
-        let is_known = known.is_empty() || !answer.files.is_empty();
-        ensure!(is_known, "none of your files ends with '{end}'; there are {}", list_some(&known, 8));
-    }
-    Ok(answer)
+    Ok(parts.finish())
 }
 
 fn listing(answer: &Answer, path: &str, file: &FileFacts, out: &mut Terminal) -> Result<()> {

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, bail};
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::output::{self, Terminal, Verdict};
 use crate::analysis::breakpoints::{Kind, known_names, retain_at};
 use crate::analysis::navigate::{
-    Filter, Matches, Search, find_functions, find_passes, function_symbols, pass_spellings,
+    Filter, Matches, Search, find_functions, find_passes, function_symbols, nearest_functions, pass_spellings,
 };
 use crate::base::text::closest;
-use crate::ir::demangle::short_name;
 use crate::model::file;
 use crate::model::pipeline::{NodeId, Origin};
 use crate::model::recipe::{Driver, LtoMode};
@@ -145,10 +144,7 @@ pub fn open_at(path: &Path, steps: &[u32], function: Option<&str>) -> Result<Tra
 pub fn named_functions(trace: &Trace, name: &str) -> Result<BTreeSet<String>> {
     let found = find_functions(trace, name, Search::Whole);
     if found.is_empty() {
-        let known: Vec<_> = function_symbols(trace).into_iter().map(short_name).collect();
-        let holding = find_functions(trace, name, Search::AsTyped).pop_first();
-        let near = closest(name, known.iter().map(AsRef::as_ref)).map(Into::into);
-        return Err(unknown("function", name, near.or(holding.as_deref().map(short_name)).as_deref()));
+        bail!("{}{}", unknown("function", name, None), nearest_functions(function_symbols(trace), name));
     }
     Ok(found)
 }

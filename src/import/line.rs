@@ -1,5 +1,6 @@
 //! The little that the importer has to know of a line of IR: its shape, its label and its symbol.
 
+use crate::ir::escapes::plain_name;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::ir::debug_info::is_debug_instruction;
@@ -79,19 +80,7 @@ pub fn symbol(line: &str) -> Option<String> {
         is_quoted ^= byte == b'"';
         byte == b'@' && !is_quoted
     })?;
-    let rest = &line[at + 1..];
-    let (mut escaped, mut name) = (rest[..name_length(rest)?].trim_matches('"').as_bytes(), Vec::new());
-    while let [first, others @ ..] = escaped {
-        let coded = || u8::from_str_radix(str::from_utf8(others.get(..2)?).ok()?, 16).ok();
-        let (byte, length) = match (first, others) {
-            (b'\\', [b'\\', ..]) => (b'\\', 2),
-            (b'\\', _) => coded().map_or((b'\\', 1), |byte| (byte, 3)),
-            _ => (*first, 1),
-        };
-        name.push(byte);
-        escaped = &escaped[length..];
-    }
-    Some(String::from_utf8_lossy(&name).into_owned())
+    Some(plain_name(&line[at..=at + name_length(&line[at + 1..])?]).into())
 }
 
 /// Whether a line of a function goes on with the instruction above it, as a switch's cases do.

@@ -45,11 +45,16 @@ impl<R: BufRead> Lines<R> {
         }
         let end = line.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
         line = without_timestamp(&line[..end]);
-        // A copy from a web page has no-break spaces.
+        // A copy from a web page has no-break spaces. In a string, one is the program's own, unless the line has no others.
         Ok(Some(match str::from_utf8(line) {
             Ok(text) if text.is_ascii() => text,
             _ => {
-                self.text = String::from_utf8_lossy(line).replace('\u{a0}', " ");
+                let (mut is_quoted, has_spaces) = (false, line.trim_ascii().contains(&b' '));
+                let plain = |character: char| {
+                    is_quoted ^= character == '"';
+                    if character == '\u{a0}' && !(is_quoted && has_spaces) { ' ' } else { character }
+                };
+                self.text = String::from_utf8_lossy(line).chars().map(plain).collect();
                 &self.text
             }
         }))

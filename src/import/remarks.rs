@@ -74,7 +74,11 @@ impl Remarks {
             let named =
                 self.steps.iter().take(if is_late { LAG } else { 1 }).find(|step| step.is_named_by(&remark));
             let author = named.or((follows_directly && !is_late).then_some(latest));
-            remark.function = author.map(|step| step.function.clone()).unwrap_or_default();
+            // The same pass may have gone on to another function by the time that a late remark is printed.
+            let mut alike = self.steps.iter().filter(|step| is_late && step.is_named_by(&remark));
+            let sure = author.filter(|author| alike.all(|step| step.function == author.function));
+            remark.function = sure.map(|step| step.function.clone()).unwrap_or_default();
+            remark.step_inferred = sure.is_none();
             self.writer.at(author.unwrap_or(latest).index)?.remarks.push(remark);
         }
         Ok(())

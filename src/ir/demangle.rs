@@ -32,6 +32,12 @@ pub fn generic_name(symbol: &str) -> Option<String> {
     })
 }
 
+/// Whether all the files that define the symbol define one function, as with a C++ inline function.
+pub fn is_shared(symbol: &str) -> bool {
+    let is_local = symbol.starts_with("_ZL") || symbol.contains("_GLOBAL__N_");
+    symbol.starts_with("_R") || symbol.starts_with("_Z") && !is_local
+}
+
 /// ThinLTO adds `.llvm.` and a number to a local symbol that it exports.
 pub fn before_promotion(symbol: &str) -> &str {
     symbol

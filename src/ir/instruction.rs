@@ -1,5 +1,8 @@
 //! Reads the parts of one instruction as the store has it. It goes by LLVM's layout, and checks nothing.
 
+use std::borrow::Cow;
+
+use super::escapes::plain_name;
 use super::metadata::leading_number;
 use super::references::Sigil;
 
@@ -44,7 +47,7 @@ impl<'a> Instruction<'a> {
         match self.opcode() {
             "alloca" | "unreachable" | "phi" | "ret" => true,
             "br" => self.0.starts_with("  br label"),
-            "call" => self.callee().is_some_and(is_marker),
+            "call" => self.callee().is_some_and(|name| is_marker(&name)),
             _ => false,
         }
     }
@@ -73,11 +76,11 @@ impl<'a> Instruction<'a> {
     }
 
     /// The symbol that it calls directly.
-    pub fn callee(self) -> Option<&'a str> {
+    pub fn callee(self) -> Option<Cow<'a, str>> {
         let text = self.is_call().then_some(self.0)?;
         let is_called =
             |&(at, name): &(usize, &str)| name.starts_with('@') && text[at + name.len()..].starts_with('(');
-        names(text).find(is_called).map(|(_, name)| name[1..].trim_matches('"'))
+        names(text).find(is_called).map(|(_, name)| plain_name(name))
     }
 
     /// The locals, globals and named types that it uses, with their sigils.
@@ -175,7 +178,10 @@ mod tests {
         let call = Instruction(
             "  %\"a = b\" = tail call i32 (ptr, ...) @\"f g\"(ptr @s, i32 %#4) #2, !dbg !7, !prof !9",
         );
-        assert_eq!((call.result(), call.opcode(), call.callee()), (Some("%\"a = b\""), "call", Some("f g")));
+        assert_eq!(
+            (call.result(), call.opcode(), call.callee()),
+            (Some("%\"a = b\""), "call", Some("f g".into()))
+        );
         assert_eq!((call.location(), call.attachment("!prof")), (Some(7), Some(9)));
         assert!(call.bare().ends_with("%#4) #2"));
         assert_eq!(Instruction("  call void %f(ptr @g)").callee(), None);

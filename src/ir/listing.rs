@@ -35,12 +35,12 @@ impl Listing {
 
     /// The definition that a line is in, and the line's index in that function's own text.
     #[cfg(feature = "gui")]
-    pub fn function_at(&self, index: usize) -> Option<(&str, usize)> {
+    pub fn function_at(&self, index: usize) -> Option<(std::borrow::Cow<'_, str>, usize)> {
         let mut earlier = (0..=index).rev().take_while(|&at| at == index || self.line(at) != "}");
         let header = earlier.find(|&at| self.line(at).starts_with("define "))?;
         let comments = (0..header).rev().take_while(|&at| self.line(at).starts_with(';')).count();
         let symbol = super::token::first_symbol(self.line(header))?;
-        Some((symbol[1..].trim_matches('"'), index - header + comments))
+        Some((super::escapes::plain_name(symbol), index - header + comments))
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &str> {

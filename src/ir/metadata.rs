@@ -1,5 +1,6 @@
 //! Reads the fields of a printed metadata node, such as `distinct !DISubprogram(name: "f", file: !1)`.
 
+use super::escapes::unescape;
 use super::references::Sigil;
 
 #[derive(Clone, Copy)]
@@ -46,17 +47,8 @@ impl<'a> Node<'a> {
         Sigil::Node.find(self.fields).filter_map(|found| found.number.try_into().ok())
     }
 
-    /// LLVM writes a backslash twice, and other awkward bytes as `\C3`.
     pub fn string(self, name: &str) -> String {
-        let mut rest = self.value(name).and_then(|value| value.split('"').nth(1)).unwrap_or_default();
-        let mut bytes = Vec::new();
-        while let Some((plain, escaped)) = rest.split_once('\\') {
-            let byte = escaped.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
-            bytes.extend(plain.bytes().chain([byte.unwrap_or(b'\\')]));
-            rest = if byte.is_some() { &escaped[2..] } else { escaped.strip_prefix('\\').unwrap_or(escaped) };
-        }
-        bytes.extend(rest.bytes());
-        String::from_utf8_lossy(&bytes).into()
+        unescape(self.value(name).and_then(|value| value.split('"').nth(1)).unwrap_or_default()).into()
     }
 
     /// Of a `DIFile`.

@@ -3,6 +3,7 @@
 pub mod debug_info;
 pub mod demangle;
 pub mod diff;
+pub mod escapes;
 pub mod highlight;
 pub mod instruction;
 mod listing;

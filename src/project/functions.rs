@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Runs;
 use crate::analysis::compare::{Display, final_code};
 use crate::analysis::functions::{Build, Detail, Function, Stage, lasting_name, read};
-use crate::analysis::navigate::{Search, find_symbols};
+use crate::analysis::navigate::{Search, find_symbols, nearest_functions};
 use crate::analysis::outcome::{Change, Course, DifferingRemark, Outcome, courses, differing_remarks};
 use crate::analysis::step_diff::EntityDiff;
 use crate::base::cores;
@@ -69,7 +69,11 @@ impl Compared {
     pub fn narrow(&mut self, name: &str) -> Result<BTreeSet<String>> {
         let all = || self.builds.iter().flat_map(|build| &build.functions);
         let names: BTreeSet<String> = named(all(), name).iter().map(|symbol| lasting_name(symbol)).collect();
-        ensure!(!names.is_empty(), "neither side defines a function named '{name}'");
+        ensure!(
+            !names.is_empty(),
+            "neither side defines a function named '{name}'{}",
+            nearest_functions(all().map(|it| &*it.first().symbol), name)
+        );
         self.outcome.changes.retain(|change| names.contains(&change.demangled));
         self.outcome.functions = names.len().max(self.outcome.changes.len()).min(self.outcome.functions);
         let symbols = all().flat_map(|function| &function.stages).map(|stage| &stage.symbol);
@@ -86,9 +90,10 @@ impl Compared {
         let is_wanted = |it: &&Function| symbols.is_none_or(|symbols| symbols.contains(&it.first().symbol));
         let right = self.builds[1].functions.iter().rev().filter(is_wanted);
         let right: HashMap<&str, &Function> =
-            right.map(|function| (function.first().module.unit(), function)).collect();
+            right.map(|function| (self.outcome.units.of(1, function), function)).collect();
         let mut left = self.builds[0].functions.iter().filter(is_wanted);
-        let common = left.find_map(|function| Some((function, *right.get(function.first().module.unit())?)));
+        let common =
+            left.find_map(|function| Some((function, *right.get(self.outcome.units.of(0, function))?)));
         let Some((left, right)) = changed.or(common) else { return Ok(None) };
         let modules = [left, right].map(|function| &function.first().module);
         let traces = on_both_sides(|side| self.runs[side].trace(modules[side].trace.as_deref()))?;

@@ -8,6 +8,7 @@ use anyhow::{Error, Result};
 use itertools::Itertools;
 
 use super::{read_each, required_trace_files};
+use crate::analysis::navigate::{function_symbols, nearest_functions};
 use crate::base::job::Job;
 use crate::base::text::list_some;
 use crate::model::code::Code;
@@ -30,6 +31,13 @@ pub struct Answers<T> {
 }
 
 impl Runs {
+    /// Advice for a name that no function has.
+    pub fn nearest_functions(&self, name: &str, job: &Job) -> Result<String> {
+        let symbols = self
+            .ask(job, |trace, _| Ok(Vec::from_iter(function_symbols(trace).into_iter().map(String::from))))?;
+        Ok(nearest_functions(symbols.all.iter().flatten().map(String::as_str), name))
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         Ok(if path.is_dir() { Self::Folder(path.into()) } else { Self::Trace(file::open(path)?.into()) })
     }

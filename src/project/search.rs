@@ -53,7 +53,8 @@ pub fn search(runs: &Runs, text: &str, function: Option<&str>, job: &Job) -> Res
     })?;
     let is_known =
         function.is_none() || !answers.not_covered.is_empty() || answers.all.iter().any(Option::is_some);
-    ensure!(is_known, "no trace has a function named '{}'", function.unwrap_or_default());
+    let name = function.unwrap_or_default();
+    ensure!(is_known, "no trace has a function named '{name}'{}", runs.nearest_functions(name, job)?);
     Ok(Sightings {
         all: answers.all.into_iter().flatten().flatten().collect(),
         not_covered: answers.not_covered,

@@ -106,3 +106,23 @@ fn targets_and_versions_are_compared_beyond_their_inputs() {
     compare(&sandbox, &["two.passlens", "riscv.passlens", "--left-run", "2"], 0);
     sandbox.passlens(&["compare", "two.passlens", "old.passlens", "--left-run", "3"]).refuses(&["no run 3"]);
 }
+
+#[test]
+fn a_metadata_node_that_is_edited_in_place_is_a_difference() {
+    let (sandbox, meddle) = (Sandbox::new(), plugin("22", "meddle"));
+    sandbox.write("loops.ll", "define void @dot() !note !0 {\n  ret void\n}\n!0 = distinct !{!\"plain\"}\n");
+    for deed in ["none", "metadata"] {
+        record(
+            &sandbox,
+            &format!("{deed}.json"),
+            &["--load-pass-plugin", &meddle, &format!("--mllvm=-meddle={deed}")],
+        );
+    }
+    assert_eq!(
+        compare(&sandbox, &["none.json", "metadata.json"], 1)["first_difference"]["right"]["class"],
+        "MeddlePass"
+    );
+    let text = sandbox.passlens(&["compare", "none.json", "metadata.json"]).exits(1).stdout;
+    assert!(text.lines().any(|line| line.starts_with('+') && line.contains("!\"meddled\"")), "{text}");
+    compare(&sandbox, &["metadata.json", "metadata.json"], 0);
+}

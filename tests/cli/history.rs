@@ -63,6 +63,7 @@ fn blame_names_the_writer_and_the_inlined_source() {
     assert_eq!([&store["introduced"]["by"], &store["operands_replaced"]["pass"]], ["input", "instcombine"]);
     assert_eq!(store["changed"], Value::Null);
     assert_eq!(with("define")["changed"]["pass"], "function-attrs");
+    assert_eq!(place(&with("define")["source"][0]), json!(["store", 4, 0]));
     let account = blame(&["--line", &shift["line"].to_string()]).ok().stdout;
     assert!(account.contains("m.c:2:12 in scale") && account.contains("m.c:5:8 in store"), "{account}");
     blame(&["--line=99"]).refuses(&["has lines 1 to"]);

@@ -384,3 +384,14 @@ fn a_cut_log_gives_its_first_steps_and_a_mangled_one_no_panic() {
         .run(&(log.find("After InstCombinePass").unwrap()..log.len(), damage), check)
         .unwrap();
 }
+
+#[test]
+fn a_no_break_space_in_a_string_stays() {
+    let sandbox = sandbox();
+    sandbox.write("key.ll", "define i32 @f(i32 %x) \"a\u{a0}b\" {\n  %y = add i32 %x, 0\n  ret i32 %y\n}\n");
+    let flags = ["key.ll", "-passes=instsimplify", "-print-after-all", "-print-module-scope"];
+    steps_of(&sandbox, opt_log(&sandbox, "22", &flags));
+    let module =
+        sandbox.passlens(&["show", "log.passlens", "--step=1", "--after", "--attributes"]).ok().stdout;
+    assert!(module.contains("\"a\u{a0}b\""), "{module}");
+}

@@ -14,7 +14,8 @@ fn invalid_ir_gets_llvms_message_and_costs_no_older_trace() {
     let sandbox = Sandbox::new();
     sandbox.write("bad.ll", "\u{feff}define i32 @f() {\n  ret i32 %missing\n}\n");
     sandbox.write("unsound.ll", "define i32 @f() {\n  %x = add i32 %x, 1\n  ret i32 %x\n}\n");
-    sandbox.write("t.json", "older");
+    let older = include_str!("../fixtures/v1.json");
+    sandbox.write("t.json", older);
     for llvm in LLVMS {
         record(&sandbox, llvm, &["bad.ll"])
             .refuses(&["\nbad.ll:2:11: error: use of undefined value '%missing'"]);
@@ -27,7 +28,7 @@ fn invalid_ir_gets_llvms_message_and_costs_no_older_trace() {
     record(&sandbox, "22", &["absent.ll"]).refuses(&["absent.ll", "No such file"]);
     sandbox.passlens(&["record", "loops.ll", "-o", "./loops.ll"]).refuses(&["is an input"]);
     sandbox.passlens(&["record", "loops.ll", "-o", "absent/t.json"]).refuses(&["no folder absent"]);
-    assert_eq!(sandbox.read("t.json"), "older");
+    assert!(sandbox.read("t.json") == older);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `source` and `why`: what became of the user's lines.
 
+mod agreement;
 mod files;
 mod fixes;
 mod oracle;
@@ -82,7 +83,7 @@ fn a_lines_story_names_each_step_in_order() {
     let text = sandbox.passlens(&["source", "t.passlens"]).ok().stdout;
     assert!(text.contains("out[n] = twice(b);\n") && text.contains("vectorized: The loop was"), "{text}");
     sandbox.passlens(&["why", "t.passlens", "s.c:99"]).refuses(&["s.c has only 11 lines"]);
-    sandbox.passlens(&["why", "t.passlens", "t.c:1"]).refuses(&["none of your files ends with 't.c'", "s.c"]);
+    sandbox.passlens(&["why", "t.passlens", "t.c:1"]).refuses(&["ends with 't.c'", "s.c"]);
     sandbox.passlens(&["why", "t.passlens", "s.c"]).refuses(&["hot.c:20"]);
 }
 

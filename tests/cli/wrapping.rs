@@ -315,7 +315,7 @@ fn what_cannot_be_watched_runs_unchanged_with_the_reason() {
 
     let quiet = sandbox.passlens(&["record", "-o", "traces/", "--", &tool("22", "clang"), "-E", "b.c"]).ok();
     assert!(quiet.stdout.contains("volatile") && quiet.stderr.is_empty(), "{quiet:?}");
-    assert!(!sandbox.path("t.json").exists() && sandbox.path("traces").read_dir().unwrap().next().is_none());
+    assert!(!sandbox.path("t.json").exists() && !sandbox.path("traces").exists());
 
     let clang = tool("22", "clang");
     sandbox.passlens(&["record", "-o", "a.c", "--", &clang, "-c", "a.c"]).refuses(&["a.c", "own files"]);

@@ -34,6 +34,8 @@ struct MeddlePass : PassInfoMixin<MeddlePass> {
       for (Instruction &I : instructions(F))
         if (I.getOpcode() == Instruction::Mul)
           I.setOperand(1, ConstantInt::get(I.getType(), 3));
+    if (Deed == "metadata")
+      F.getMetadata("note")->replaceOperandWith(0, MDString::get(M.getContext(), "meddled"));
     if (Deed == "neighbour")
       M.getFunction("clear")->back().setName("meddled");
     return PreservedAnalyses::none();

@@ -114,7 +114,8 @@ pub fn blame(
             continue;
         }
         // A switch has a line for each case, so its place is looked up only once.
-        let source = if item.starts_with(' ') { locations.of_item(item)? } else { None };
+        let source =
+            if item.starts_with(' ') || index == 0 && !is_machine { locations.of_item(item)? } else { None };
         let node = item.split_once(" debug-location !").and_then(|(_, rest)| leading_number(rest));
         let lowered_from = node.and_then(|node| origins.get(&node));
         for (line, text) in wanted {

@@ -38,6 +38,8 @@ pub struct Contents {
     index: HashMap<Name, usize>,
     definitions: Vec<String>,
     hashes: Vec<u64>,
+    /// The later definitions of the nodes that were edited in place, in order and without numbers.
+    pub edited: Vec<String>,
     /// The same, as if all nodes of debug info were equal.
     plain_hashes: OnceLock<Vec<u64>>,
 }
@@ -58,7 +60,10 @@ impl Contents {
 
     fn define(&mut self, edit: Edit) {
         let Edit::Add(line) = edit else { return };
-        let Some(name) = names(&line).next().filter(|name| !self.index.contains_key(name)) else { return };
+        let Some(name) = names(&line).next() else { return };
+        if let Some(&first) = self.index.get(&name) {
+            return self.edited.extend((self.definitions[first] != line).then(|| without_numbers(&line)));
+        }
         self.index.insert(name, self.definitions.len());
         self.definitions.push(line);
     }

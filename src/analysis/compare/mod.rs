@@ -63,11 +63,12 @@ struct Subject<'a> {
     has_ir: bool,
 }
 
-fn subjects(runs: [&Run; 2]) -> Vec<Subject<'_>> {
+fn subjects(runs: [&Run; 2], follows_metadata: bool) -> Vec<Subject<'_>> {
     let entities = runs.into_iter().flat_map(|run| run.ir.entities()).unique();
     // Attribute groups and metadata nodes count where they are used.
-    let is_followed = |entity: &&Entity| {
-        !matches!(entity.kind, EntityKind::Attributes | EntityKind::Metadata | EntityKind::Order)
+    let is_followed = |entity: &&Entity| match entity.kind {
+        EntityKind::Metadata => follows_metadata,
+        kind => !matches!(kind, EntityKind::Attributes | EntityKind::Order),
     };
     let subject = |entity| {
         let histories = runs.map(|run| run.ir.history(entity));
@@ -109,13 +110,18 @@ impl Comparison {
         let pipelines = Alignment::new(runs);
         let contents = [Contents::read(runs[0])?, Contents::read(runs[1])?];
         let mut walker = Walker::new(runs, &pipelines);
-        let (subjects, start) = (subjects(runs), walker.courses.each_ref().map(IndexedRun::start));
+        // An edit of a node leaves its users as they were.
+        let subjects = subjects(runs, contents[0].edited != contents[1].edited);
+        let start = walker.courses.each_ref().map(IndexedRun::start);
 
         let (mut inputs, mut followed) = (Vec::new(), Vec::new());
         for subject in &subjects {
             let equality = subject.equality(contents.each_ref(), start, Basis::Text)?;
             let sizes = equality.instructions(start);
-            if sizes[0] != sizes[1] || (subject.has_ir && equality.basis != Basis::Text) {
+            let differs = sizes[0] != sizes[1] || (subject.has_ir && equality.basis != Basis::Text);
+            if differs && subject.entity.kind == EntityKind::Metadata {
+                continue;
+            } else if differs {
                 inputs.push(subject.entity.clone());
             }
             if sizes[0].is_some() == sizes[1].is_some() {

@@ -6,7 +6,7 @@ use crate::base::text;
 use crate::llvm::plugin::PRE_CODEGEN;
 use crate::model::finding::Place;
 use crate::model::pipeline::{Node, NodeId, NodeKind, Origin, OriginKind, Pipeline};
-use crate::model::trace::{Outcome, Phase, Plugin, Run, StepRef, Totals, Trace};
+use crate::model::trace::{Linkage, Outcome, Phase, Plugin, Run, StepRef, Totals, Trace};
 
 const STOCK_MANAGERS: [&str; 5] = [
     "PassManager<",
@@ -152,4 +152,25 @@ pub fn passes_in(pipeline: &Pipeline, plugin: &Plugin) -> Vec<NodeId> {
         owns(plugin, &node.origin) && (node.kind == NodeKind::Pass || is_closed_box())
     });
     nodes
+}
+
+impl Trace {
+    /// With their indices. One that is linked into LLVM counts only if it added a pass, or an option names it.
+    pub fn plugins_of_note(&self) -> impl Iterator<Item = (usize, &Plugin)> {
+        let has_pass = |plugin: &Plugin| {
+            self.runs
+                .iter()
+                .unique_by(|run| run.phase as u8)
+                .any(|run| !passes_in(&run.pipeline, plugin).is_empty())
+        };
+        let is_named = |plugin: &Plugin| {
+            let (name, command) = (plugin.name.to_lowercase(), self.recipe.command.iter());
+            let mut words = self.recipe.mllvm.iter().chain(command.flat_map(|command| &command.arguments));
+            words.any(|word| word.starts_with('-') && word.trim_start_matches('-').starts_with(&name))
+        };
+        let all = self.plugins.iter().enumerate();
+        all.filter(move |(_, plugin)| {
+            plugin.linkage != Linkage::Static || is_named(plugin) || has_pass(plugin)
+        })
+    }
 }

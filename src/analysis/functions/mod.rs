@@ -8,6 +8,7 @@ mod read;
 mod rows;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::ir::demangle::{before_promotion, demangle};
@@ -26,6 +27,8 @@ pub struct Module {
     pub run: usize,
     pub back_end: Option<usize>,
     pub name: String,
+    /// Its name without a codegen unit, from the folder that its command ran in.
+    pub path: PathBuf,
     /// The `source_filename`, which a ThinLTO task shares with its compile.
     pub source: String,
     pub phase: Phase,
@@ -87,10 +90,9 @@ impl Module {
         [self.run].into_iter().chain(self.back_end)
     }
 
-    /// What two builds in different folders agree on: `lvm.c`, or a crate's name.
+    /// `lvm.c`, or a crate's name.
     pub fn unit(&self) -> &str {
-        let name = self.name.split(", cgu ").next().unwrap_or_default();
-        name.rsplit('/').next().unwrap_or_default()
+        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
 }
 

@@ -10,9 +10,10 @@ use rustc_hash::FxHashMap;
 use super::{Function, Module, Results, Stage, lasting_name};
 use crate::analysis::describe::LOG_LIMITS;
 use crate::analysis::phases::own_objects;
-use crate::analysis::source::{count_checks, is_failure, runs_beside};
+use crate::analysis::source::{Failures, runs_beside};
 use crate::analysis::verdicts::{Verdict, remarks_of_roles};
 use crate::base::job::{Cancelled, Job};
+use crate::base::place::resolve;
 use crate::ir::demangle::before_promotion;
 use crate::ir::instruction::Instruction;
 use crate::model::object::Object;
@@ -82,6 +83,7 @@ fn modules(trace: &Trace, runs: &[usize], name: Option<&str>) -> Result<Vec<Modu
             run: index,
             back_end: None,
             name: run.module.clone(),
+            path: resolve(&trace.directory, run.module.split(", cgu ").next().unwrap_or_default()),
             source: source_filename(run)?.unwrap_or_else(|| run.module.clone()),
             phase: run.phase,
             optimiser: (version, run.pipeline_text.clone()),
@@ -180,19 +182,22 @@ impl<'a> ModuleReader<'a> {
     }
 
     fn add_final_code(&mut self, detail: Detail, job: &Job) -> Result<()> {
-        if detail == Detail::Table && !self.run.ir.function_symbols().any(is_failure) {
+        let failures = Failures::of(&self.run.ir)?;
+        let may_fail = failures.may_be_in(&self.run.ir);
+        if detail == Detail::Table && !may_fail {
             return Ok(());
         }
         for function in self.functions.iter_mut().filter(|function| function.instructions_after > 0) {
             ensure!(!job.is_cancelled(), Cancelled);
             let Some(results) = &mut function.results else { continue };
             let items = self.run.ir.history(&Entity::function(&function.stages[0].symbol)).items(u32::MAX)?;
-            let calls = items.iter().filter_map(|item| Instruction(item).callee()).counts();
-            if calls.keys().any(|callee| is_failure(callee)) {
-                results.checks = count_checks(&items);
-            }
-            for (callee, times) in calls.into_iter().filter(|_| detail == Detail::Callees) {
-                *results.calls.entry(lasting_name(callee)).or_default() += times as u32;
+            results.checks = if may_fail { failures.count(&items) } else { 0 };
+            let called = items
+                .iter()
+                .filter(|_| detail == Detail::Callees)
+                .filter_map(|item| Instruction(item).callee());
+            for (callee, times) in called.counts() {
+                *results.calls.entry(lasting_name(&callee)).or_default() += times as u32;
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Build, Figures, Function};
 use crate::base::text::{count, duration, number};
-use crate::ir::demangle::{demangle, generic_name};
+use crate::ir::demangle::{demangle, generic_name, is_shared};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Order {
@@ -52,10 +52,10 @@ pub struct Row {
 pub fn rows(build: &Build, folds: bool, is_wanted: impl Fn(&Function) -> bool) -> Vec<Row> {
     let key = |&index: &usize| {
         let symbol = &build.functions[index].first().symbol;
-        // Every file that uses a C++ inline function has a copy of it.
-        let is_shared =
-            symbol.starts_with("_Z") && !symbol.starts_with("_ZL") && !symbol.contains("_GLOBAL__N_");
-        folds.then(|| generic_name(symbol).or(is_shared.then(|| symbol.clone()))).flatten().ok_or(index)
+        folds
+            .then(|| generic_name(symbol).or(is_shared(symbol).then(|| symbol.clone())))
+            .flatten()
+            .ok_or(index)
     };
     let wanted = (0..build.functions.len()).filter(|&index| is_wanted(&build.functions[index]));
     wanted.into_group_map_by(key).into_values().map(|members| Row::new(build, members)).collect()

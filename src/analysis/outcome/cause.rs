@@ -58,6 +58,9 @@ impl Change {
                 largest_share(courses, worse, inputs, |visit| visit.checks, reasons)
             }
             Kind::Larger | Kind::Smaller => self.of_size(courses, worse),
+            Kind::Missing | Kind::Added => Some(Cause::none(
+                "the other side's front end made no code of this name, so nothing of it can be compared",
+            )),
         });
         self.cause = found.unwrap_or(Cause::none("no recorded step accounts for it"));
     }

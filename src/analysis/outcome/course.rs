@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::find::{CountChange, count_changes};
 use crate::analysis::functions::{Module, Stage, lasting_name};
-use crate::analysis::source::is_failure;
+use crate::analysis::source::Failures;
 use crate::analysis::verdicts::{Role, Verdict, remarks_of_roles};
 use crate::base::job::Job;
 use crate::ir::instruction::Instruction;
@@ -168,13 +168,13 @@ impl<'a> RunReader<'a> {
     /// A check counts as removed by the step that made its branch constant. Returns those of the input.
     fn add_checks(&mut self, job: &Job) -> Result<FxHashMap<&'a str, i64>> {
         let (store, mut before) = (&self.run.ir, FxHashMap::default());
-        if !store.function_symbols().any(is_failure) {
+        let failures = Failures::of(store)?;
+        if !failures.may_be_in(store) {
             return Ok(before);
         }
         let is_wanted =
             |entity: &Entity| entity.kind == EntityKind::Function && self.visits.contains_key(&*entity.name);
-        let checks =
-            count_changes(store, is_wanted, |item| Instruction(item).callee().is_some_and(is_failure), job)?;
+        let checks = count_changes(store, is_wanted, |item| failures.check(item).is_some(), job)?;
         let is_constant = |item: &str| Instruction(item).is_constant_branch();
         let branches =
             count_changes(store, is_wanted, is_constant, job)?.into_iter().into_group_map_by(|it| it.entity);

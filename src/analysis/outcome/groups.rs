@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::Units;
 use crate::analysis::compare::SIDES;
 use crate::analysis::functions::{Build, Figures, Function, Results, lasting_name};
 use crate::base::text::list_some;
+use crate::ir::demangle::is_shared;
 
 /// The functions of one build that have one name, such as a generic's instances.
 pub struct Group<'a> {
     pub name: String,
+    /// That of the largest member.
+    pub unit: &'a str,
     members: Vec<&'a Function>,
 }
 
-/// A name, and the file for a C function whose name several files use.
+/// A name, and the file for a static function whose name several files use.
 type Key<'a> = (String, &'a str);
 
 pub struct Groups<'a> {
@@ -24,11 +28,12 @@ pub struct Groups<'a> {
 }
 
 impl<'a> Groups<'a> {
-    pub fn new(builds: [&'a Build; 2]) -> Self {
+    pub fn new(builds: [&'a Build; 2], units: &'a Units) -> Self {
         let mut groups = Self { all: BTreeMap::new(), has_unpaired: false, not_covered: Vec::new() };
-        let left_out = groups.leave_out(builds);
-        let is_compared = |function: &&Function| !left_out.contains(function.first().module.unit());
-        let functions = builds.map(|build| build.functions.iter().filter(is_compared).collect_vec());
+        let left_out = groups.leave_out(builds, units);
+        let functions = [0, 1].map(|side| {
+            builds[side].functions.iter().filter(|it| !left_out.contains(units.of(side, it))).collect_vec()
+        });
         let repeated: HashSet<&str> = functions
             .iter()
             .flat_map(|side| side.iter().map(|it| &*it.first().symbol).duplicates())
@@ -36,19 +41,22 @@ impl<'a> Groups<'a> {
         for (side, function) in
             [0, 1].into_iter().flat_map(|side| functions[side].iter().map(move |&it| (side, it)))
         {
-            let (name, stage) = (lasting_name(&function.first().symbol), function.first());
-            let unit =
-                if name == stage.symbol && repeated.contains(&*name) { stage.module.unit() } else { "" };
-            let pair = groups.all.entry((name.clone(), unit)).or_default();
-            pair[side].get_or_insert(Group { name, members: Vec::new() }).members.push(function);
+            let (symbol, unit) = (&*function.first().symbol, units.of(side, function));
+            let (name, is_per_file) = (lasting_name(symbol), !is_shared(symbol) && repeated.contains(symbol));
+            let pair = groups.all.entry((name.clone(), if is_per_file { unit } else { "" })).or_default();
+            let group = pair[side].get_or_insert(Group { name, unit, members: Vec::new() });
+            if group.members.iter().all(|other| other.size() <= function.size()) {
+                group.unit = unit;
+            }
+            group.members.push(function);
         }
         groups
     }
 
     /// The files whose functions would seem to have changed only because a side lacks them.
-    fn leave_out(&mut self, builds: [&'a Build; 2]) -> HashSet<&'a str> {
-        let units = builds
-            .map(|build| build.functions.iter().map(|it| it.first().module.unit()).collect::<BTreeSet<_>>());
+    fn leave_out(&mut self, builds: [&'a Build; 2], names: &'a Units) -> HashSet<&'a str> {
+        let units = [0, 1]
+            .map(|side| builds[side].functions.iter().map(|it| names.of(side, it)).collect::<BTreeSet<_>>());
         let has_folder = builds.iter().any(|build| build.modules.iter().any(|module| module.trace.is_some()));
         // Builds that have no file's name in common can only be meant to be compared as wholes.
         let are_by_file =
@@ -66,10 +74,14 @@ impl<'a> Groups<'a> {
             }
             left_out.extend(lone);
             // Two traces need not agree on their files' names, and a link has the code of many.
-            if build.partial.iter().any(|module| !are_by_file || !units[side].contains(module.unit())) {
+            if build
+                .partial
+                .iter()
+                .any(|module| !are_by_file || !units[side].contains(names.of_module(side, module)))
+            {
                 left_out.extend(units.iter().flatten());
             }
-            left_out.extend(build.partial.iter().map(|module| module.unit()));
+            left_out.extend(build.partial.iter().map(|module| names.of_module(side, module)));
         }
         left_out
     }
@@ -79,7 +91,7 @@ impl<'a> Groups<'a> {
     }
 
     pub fn callee(&self, side: usize, name: &str, caller: &Group<'a>) -> Option<&Group<'a>> {
-        let units = [caller.largest().first().module.unit(), ""];
+        let units = [caller.unit, ""];
         units.into_iter().find_map(|unit| self.all.get(&(name.into(), unit))?[side].as_ref())
     }
 

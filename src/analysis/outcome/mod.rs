@@ -4,35 +4,50 @@ mod cause;
 mod course;
 mod groups;
 mod remarks;
+mod units;
 
 use std::cmp::{Ordering, Reverse};
 
 use serde::Serialize;
 
+use super::compare::SIDES;
 use super::functions::{Build, Figures, Function};
 use crate::base::text::{count, list, list_some, number};
 pub use cause::Cause;
 pub use course::{Course, courses};
 use groups::{Group, Groups};
 pub use remarks::{DifferingRemark, differing_remarks};
+pub use units::Units;
 
 /// The gravest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     LostVectorization,
     LostInlining,
     NewCheck,
+    /// Only the left side has code for it
+    Missing,
     GainedVectorization,
     GainedInlining,
     FewerChecks,
     Larger,
     Smaller,
+    /// Only the right side has code for it
+    Added,
 }
 
 impl Kind {
     pub fn is_loss(self) -> bool {
-        matches!(self, Self::LostVectorization | Self::LostInlining | Self::NewCheck | Self::Larger)
+        matches!(
+            self,
+            Self::LostVectorization
+                | Self::LostInlining
+                | Self::NewCheck
+                | Self::Missing
+                | Self::Larger
+                | Self::Added
+        )
     }
 }
 
@@ -59,17 +74,20 @@ pub struct Outcome {
     pub functions: usize,
     /// Whether one folder has a file that the other lacks.
     pub has_unpaired: bool,
+    pub units: Units,
     pub not_covered: Vec<String>,
 }
 
 impl Outcome {
     /// The builds must have been read with their callees.
     pub fn new(builds: [&Build; 2]) -> Self {
-        let groups = Groups::new(builds);
+        let units = Units::new(builds);
+        let groups = Groups::new(builds, &units);
         let mut changes: Vec<Change> = groups.pairs().filter_map(|pair| Change::new(&groups, pair)).collect();
         changes.sort_by_cached_key(|change| Reverse(change.gravity()));
         let (functions, has_unpaired) = (groups.pairs().count(), groups.has_unpaired);
-        Self { changes, functions, has_unpaired, not_covered: groups.not_covered }
+        let not_covered = groups.not_covered;
+        Self { changes, functions, has_unpaired, units, not_covered }
     }
 
     /// The verdict.
@@ -87,11 +105,13 @@ impl Outcome {
             having(&[Kind::LostVectorization], "lost vectorisation"),
             having(&[Kind::LostInlining], "lost inlining"),
             having(&[Kind::NewCheck], "gained checks"),
+            having(&[Kind::Missing], "went missing"),
             having(&[Kind::Larger], "grew"),
             having(&[Kind::GainedVectorization], "gained vectorisation"),
             having(&[Kind::GainedInlining], "gained inlining"),
             having(&[Kind::FewerChecks], "lost checks"),
             having(&[Kind::Smaller], "shrank"),
+            having(&[Kind::Added], "appeared"),
         ];
         match (self.functions, self.changes.len()) {
             (0, _) => "No function could be compared by its outcome.".into(),
@@ -132,7 +152,10 @@ impl Change {
             (!callees[1].is_empty()).then_some(Kind::LostInlining),
             (!callees[0].is_empty()).then_some(Kind::GainedInlining),
             choose(compare(|it| it.checks), Kind::FewerChecks, Kind::NewCheck),
-            choose(Some(sizes[1].cmp(&sizes[0])), Kind::Smaller, Kind::Larger),
+            match pair {
+                [Some(_), Some(_)] => choose(Some(sizes[1].cmp(&sizes[0])), Kind::Smaller, Kind::Larger),
+                _ => choose(Some(sizes[1].cmp(&sizes[0])), Kind::Missing, Kind::Added),
+            },
         ];
         let mut kinds: Vec<Kind> = kinds.into_iter().flatten().collect();
         kinds.sort();
@@ -140,7 +163,7 @@ impl Change {
         Some(Self {
             function: named.largest().first().symbol.clone(),
             demangled: named.name.clone(),
-            unit: named.largest().first().module.unit().into(),
+            unit: named.unit.into(),
             kinds,
             figures,
             callees,
@@ -152,7 +175,9 @@ impl Change {
     /// Losses by their kinds, then changes of size alone, then gains.
     fn gravity(&self) -> impl Ord + use<> {
         let has = |kind: Kind| self.kinds.contains(&kind);
-        let losses = [Kind::LostVectorization, Kind::LostInlining, Kind::NewCheck].map(has);
+        let hides_loops = has(Kind::Missing) && self.figures[0].loops_vectorized > Some(0);
+        let losses =
+            [has(Kind::LostVectorization), has(Kind::LostInlining), has(Kind::NewCheck), hides_loops];
         let gains = [Kind::GainedVectorization, Kind::GainedInlining, Kind::FewerChecks].map(has);
         let ([before, after], _) = sizes(&self.figures);
         let growth = i128::from(after) - i128::from(before);
@@ -174,6 +199,14 @@ impl Change {
             Kind::LostInlining => format!("no longer inlines {}", list_some(&self.callees[1], 2)),
             Kind::GainedInlining => format!("now inlines {}", list_some(&self.callees[0], 2)),
             Kind::NewCheck | Kind::FewerChecks => format!("checks {}", arrow(|it| it.checks)),
+            Kind::Missing | Kind::Added => {
+                let (side, (sizes, noun)) = (usize::from(kind == Kind::Added), sizes(&self.figures));
+                let loops = self.figures[side].loops_vectorized.filter(|&loops| loops > 0);
+                let loops = loops
+                    .map(|loops| format!(" and {}", count(loops, "vectorised loop")))
+                    .unwrap_or_default();
+                format!("only the {} has it, with {} {noun}{loops}", SIDES[side], number(sizes[side]))
+            }
             Kind::Larger | Kind::Smaller => {
                 let (sizes, noun) = sizes(&self.figures);
                 format!("{} {noun}", sizes.map(number).join(" → "))

@@ -245,7 +245,14 @@ impl Answer {
             };
             note.kind != Kind::NotVectorized || !same_loop.is_some_and(|all| all.iter().any(is_remainder))
         });
+        let site = |note: &Note| (Arc::clone(&note.path), note.line, note.check.clone());
+        let remaining: BTreeSet<_> =
+            self.notes.iter().filter(|note| note.kind == Kind::CheckRemains).map(site).collect();
         for note in &mut self.notes {
+            if note.kind == Kind::Removed && remaining.contains(&site(note)) {
+                (note.message, note.minor) =
+                    (format!("Another copy of the {} was removed.", note.check), true);
+            }
             note.file = self.files.get(&note.path).map_or(note.path.to_string(), |file| file.name.clone());
             note.functions = note.functions.drain(..).unique().collect();
         }

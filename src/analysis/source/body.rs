@@ -1,5 +1,6 @@
 //! A function's blocks and loops, from its items.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use petgraph::Direction;
@@ -9,13 +10,14 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::replay::Item;
+use crate::ir::escapes::plain_name;
 use crate::ir::instruction::name_at;
 
 pub struct Body<'a> {
     pub header: &'a str,
     /// Each node has its block's instructions.
     graph: DiGraph<Vec<&'a Item>, ()>,
-    by_name: FxHashMap<&'a str, Block>,
+    by_name: FxHashMap<Cow<'a, str>, Block>,
     definitions: OnceCell<FxHashMap<&'a str, (Block, &'a Item)>>,
     dominators: OnceCell<Dominators<Block>>,
     /// For each block in a cycle, the number of the outermost one.
@@ -31,7 +33,7 @@ impl<'a> Body<'a> {
         for item in items.iter().skip(1) {
             if item.text.starts_with('%') {
                 let block = *current.insert(graph.add_node(Vec::new()));
-                by_name.insert(name_at(&item.text)[1..].trim_matches('"'), block);
+                by_name.insert(plain_name(name_at(&item.text)), block);
             } else if let Some(block) = current.filter(|_| item.instruction().is_code()) {
                 graph[block].push(item);
             }
@@ -39,7 +41,7 @@ impl<'a> Body<'a> {
         for block in graph.node_indices() {
             let targets =
                 graph[block].last().copied().into_iter().flat_map(|last| last.instruction().targets());
-            for &target in targets.filter_map(|name| by_name.get(name[1..].trim_matches('"'))) {
+            for &target in targets.filter_map(|name| by_name.get(&plain_name(name))) {
                 graph.add_edge(block, target, ());
             }
         }
@@ -92,12 +94,21 @@ impl<'a> Body<'a> {
         self.by_name.get(name).copied()
     }
 
-    /// The blocks of the loop whose header has this stored name, in the function's order.
-    pub fn loop_at(&self, header: &str) -> Vec<Block> {
-        let Some(header) = self.block(header) else { return Vec::new() };
+    fn dominating(&self, block: Block) -> impl Iterator<Item = Block> {
         let tree = self.dominators.get_or_init(|| dominators::simple_fast(&self.graph, Block::new(0)));
-        let is_inside =
-            |&block: &Block| tree.dominators(block).is_some_and(|mut above| above.any(|it| it == header));
+        tree.dominators(block).into_iter().flatten()
+    }
+
+    /// The header of the innermost loop that has the block.
+    pub fn header_around(&self, block: Block) -> Option<Block> {
+        let cycle = self.cycle_of(block)?;
+        let mut above = self.dominating(block).take_while(|&header| self.cycle_of(header) == Some(cycle));
+        above.find(|&header| self.loop_at(header).binary_search(&block).is_ok())
+    }
+
+    /// The blocks of the loop with this header, in the function's order.
+    pub fn loop_at(&self, header: Block) -> Vec<Block> {
+        let is_inside = |&block: &Block| self.dominating(block).any(|it| it == header);
         let mut pending: Vec<Block> = self.predecessors(header).filter(is_inside).collect();
         let mut blocks = FxHashSet::from_iter(pending.first().map(|_| header));
         while let Some(block) = pending.pop() {

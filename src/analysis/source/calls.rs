@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 
 use super::body::Body;
 use super::causes::inlining;
-use super::checks::check_of;
 use super::note::{Kind, Note};
 use super::reader::Reader;
 use super::remarks::{Remarks, sentence};
@@ -21,7 +20,9 @@ pub fn remaining(reader: &mut Reader, function: &str, body: &Body, remarks: &Rem
         .filter(|(_, item)| item.own().is_some_and(|own| reader.scope.has(own)))
         .collect::<Vec<_>>()
     {
-        let (Some(callee), Some(at), None) = (item.instruction().callee(), &item.location, check_of(item))
+        let callee = item.instruction().callee();
+        let (Some(callee), Some(at), None) =
+            (callee.as_deref(), &item.location, reader.failures.check(&item.text))
         else {
             continue;
         };

@@ -1,11 +1,12 @@
 //! The fate of each loop in the vectoriser: one note for all the remarks on it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::body::Body;
+use super::body::{Block, Body};
 use super::causes::vectorising::{self, Loop};
 use super::note::{Kind, Note};
 use super::reader::Reader;
@@ -15,6 +16,9 @@ use crate::analysis::verdicts::Verdict;
 use crate::model::trace::StepRef;
 use crate::model::trace::log::Remark;
 
+/// LLVM says this of a loop that it has vectorised already, too.
+const SWITCHED_OFF: &str = "AllDisabled";
+
 /// `body` is the function before the step.
 pub fn read<'a>(
     reader: &mut Reader,
@@ -23,12 +27,15 @@ pub fn read<'a>(
     body: &'a Body<'a>,
     remarks: &Remarks,
 ) -> Result<()> {
-    for of_loop in said.split_inclusive(Remark::ends_loop) {
-        let Some(verdict) = of_loop.last().filter(|last| last.name != "AllDisabled") else { continue };
+    for (header, of_loop) in by_loop(said, body) {
+        let verdict = &of_loop[of_loop.len() - 1];
         let Some(at) = locate(verdict, &mut reader.locations)?.filter(|at| at.own().is_some()) else {
             continue;
         };
-        let inside = Loop::new(body, &verdict.block);
+        let inside = Loop::new(body, header);
+        if verdict.name == SWITCHED_OFF && (header.is_none() || is_vectorised(&inside, reader)?) {
+            continue;
+        }
         let own_lines = inside.instructions.iter().filter_map(|item| item.location.as_ref().zip(item.own()));
         let asked_line =
             own_lines.filter(|_| reader.scope.line.is_some()).find(|(_, own)| reader.scope.has(own));
@@ -49,6 +56,28 @@ pub fn read<'a>(
     Ok(())
 }
 
+/// The vectoriser speaks of one loop at a time. A remark without a block is about the loop of the next.
+fn by_loop<'r>(said: &'r [Remark], body: &Body) -> Vec<(Option<Block>, &'r [Remark])> {
+    let mut loops: Vec<(Option<Block>, Range<usize>)> = Vec::new();
+    for (index, remark) in said.iter().enumerate().rev() {
+        let header = body.block(&remark.block).and_then(|block| body.header_around(block));
+        let is_last = remark.ends_loop() || remark.name == SWITCHED_OFF;
+        match loops
+            .last_mut()
+            .filter(|(next, _)| !is_last && header.zip(*next).is_none_or(|(own, next)| own == next))
+        {
+            Some((_, remarks)) => remarks.start = index,
+            None => loops.push((header, index..index + 1)),
+        }
+    }
+    loops.into_iter().rev().map(|(header, remarks)| (header, &said[remarks])).collect()
+}
+
+fn is_vectorised(inside: &Loop, reader: &mut Reader) -> Result<bool> {
+    let hints = inside.instructions.iter().find_map(|item| item.instruction().attachment("!llvm.loop"));
+    hints.map_or(Ok(false), |hints| reader.marks_vectorised(hints))
+}
+
 fn note(
     reader: &mut Reader,
     step: StepRef,
@@ -66,6 +95,10 @@ fn note(
     let Some(note) = Note::new(kind, at, &verdict.function, message) else { return Ok(None) };
     let mut note = Note { in_loop: true, inferred: verdict.ambiguous && !at.file.is_own, ..note };
     if is_done {
+        return Ok(Some(note));
+    }
+    if verdict.name == SWITCHED_OFF {
+        note.message += " A pragma or an attribute switches the vectoriser off for it.";
         return Ok(Some(note));
     }
     let reasons =

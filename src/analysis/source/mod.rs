@@ -6,6 +6,7 @@ mod body;
 mod calls;
 mod causes;
 mod checks;
+mod failures;
 mod gaps;
 #[cfg(feature = "gui")]
 pub mod listing;
@@ -28,7 +29,7 @@ use crate::base::cores;
 use crate::base::job::Job;
 use crate::model::trace::{Phase, Run, Trace};
 pub use answer::{Answer, FileFacts, Parts, Remains};
-pub use checks::{count_checks, is_failure};
+pub use failures::Failures;
 pub use gaps::NO_LOCATIONS;
 pub use note::{Kind, Note};
 pub use remarks::users_line;

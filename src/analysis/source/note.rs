@@ -75,6 +75,9 @@ pub struct Note {
     /// Whether it is a part of one line's story, in which each step stands alone.
     #[serde(skip)]
     pub is_of_story: bool,
+    /// `bounds check at column 9`, if it is about one.
+    #[serde(skip)]
+    pub check: String,
 }
 
 impl Note {
@@ -102,6 +105,7 @@ impl Note {
             minor: false,
             trace: None,
             is_of_story: false,
+            check: String::new(),
         })
     }
 

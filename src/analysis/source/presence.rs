@@ -107,7 +107,8 @@ fn disappearance(
 ) -> Option<Disappearance> {
     let step = reader.step(change.version.step);
     let is_of = |class: &str| step.is_some_and(|step: StepRef| step.pass().class.contains(class));
-    let is_with_function = change.drops_body(is_of("Inliner"));
+    let inlines = step.is_some_and(|step| step.pass().inlines());
+    let is_with_function = change.drops_body(inlines);
     // In one function's own answer, its deletion says nothing of the copies that were inlined.
     if is_with_function && reader.scope.functions.is_some() {
         return None;
@@ -124,7 +125,7 @@ fn disappearance(
         && (is_kept || is_in_register || has_bare_successor || successor.is_none() && is_merged());
     let message = match &successor {
         _ if lives_on => String::new(),
-        _ if is_with_function && is_of("Inliner") => {
+        _ if is_with_function && inlines => {
             format!(
                 "`{}` was inlined at every call, and no copy needed the line.",
                 brief_name(change.function)
@@ -137,7 +138,7 @@ fn disappearance(
             "No instruction of the line is left: replaced the last, {}.",
             successors.describe(item, next)
         ),
-        None if is_of("Inliner") && item.instruction().is_call() => {
+        None if inlines && item.instruction().is_call() => {
             format!("No instruction of the line is left: inlined {}, which brought none.", title(item))
         }
         None => format!("No instruction of the line is left: deleted the last, {}.", title(item)),

@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::answer::Part;
+use super::failures::Failures;
 use super::note::Note;
 use super::scope::{Scope, ends_with_path};
 use crate::analysis::locations::Locations;
+use crate::ir::metadata::Node;
 use crate::ir::references::Sigil;
 use crate::model::store::Entity;
 use crate::model::trace::{Run, StepRef, Trace};
@@ -16,14 +18,17 @@ pub struct Reader<'a> {
     pub first_step: u32,
     pub scope: &'a Scope,
     pub locations: Locations<'a>,
+    pub failures: Failures,
     pub part: Part,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(trace: &'a Trace, run_index: usize, scope: &'a Scope) -> Self {
+    pub fn new(trace: &'a Trace, run_index: usize, scope: &'a Scope) -> Result<Self> {
         let (run, first_step) = (&trace.runs[run_index], trace.first_step_of(run_index));
         let part = Part { phase: run.phase, ..Part::default() };
-        Self { run, run_index, first_step, scope, locations: Locations::of(run), part }
+        let (locations, failures) =
+            (Locations::of(run).with_own(scope.files_of(run)?), Failures::of(&run.ir)?);
+        Ok(Self { run, run_index, first_step, scope, locations, failures, part })
     }
 
     /// `index` is one into the run's steps.
@@ -55,6 +60,17 @@ impl<'a> Reader<'a> {
             .history(&Entity::function(function))
             .versions()
             .any(|(_, version)| version.instructions > 0)
+    }
+
+    /// Whether a loop's `!llvm.loop` node says that the vectoriser has made it, or has left it for the last rounds.
+    pub fn marks_vectorised(&mut self, hints: u32) -> Result<bool> {
+        let tables = &mut self.locations.tables;
+        for hint in Node::new(&tables.node(hints)?.unwrap_or_default()).links() {
+            if tables.node_text(hint)?.is_some_and(|text| text.contains("llvm.loop.isvectorized")) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Its `define` or `declare` line, then its attributes.

@@ -32,7 +32,7 @@ pub type Chosen<'a> = BTreeMap<&'a str, u32>;
 
 /// Only an optimiser's run has the last word on the IR.
 pub fn read(trace: &Trace, run_index: usize, is_optimiser: bool, scope: &Scope, job: &Job) -> Result<Part> {
-    let mut reader = Reader::new(trace, run_index, scope);
+    let mut reader = Reader::new(trace, run_index, scope)?;
     let store = &reader.run.ir;
     reader.part.has_locations = has_locations(&reader)?;
     if !reader.part.has_locations {

@@ -1,9 +1,14 @@
 //! Which part of the source a question is about.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use crate::analysis::locations::Location;
+use anyhow::Result;
+
+pub use crate::analysis::locations::ends_with_path;
+use crate::analysis::locations::{Location, Locations};
+use crate::ir::instruction::Instruction;
+use crate::model::store::Entity;
+use crate::model::trace::Run;
 
 /// The default is all of it.
 #[derive(Clone, Debug, Default)]
@@ -16,15 +21,29 @@ pub struct Scope {
     pub functions: Option<BTreeSet<String>>,
     /// The functions that ever had the line, if an earlier answer has told.
     pub holders: Option<BTreeSet<String>>,
+    /// Whether the file, or else those of the functions, count as the user's even if they are a library's.
+    pub adopts_files: bool,
 }
 
 impl Scope {
+    /// The ends of the paths that it adopts.
+    pub(super) fn files_of(&self, run: &Run) -> Result<Vec<String>> {
+        let mut files = Vec::from_iter(self.file.clone().filter(|_| self.adopts_files));
+        let mut locations = Locations::of(run);
+        for function in self.functions.iter().flatten().filter(|_| self.adopts_files && self.file.is_none()) {
+            let history = run.ir.history(&Entity::function(function));
+            let defined =
+                history.versions().find(|(_, version)| version.instructions > 0 && !history.lacks_text());
+            let items = defined.map(|(number, _)| history.items(number + 1)).transpose()?.unwrap_or_default();
+            if let Some(node) = items.first().and_then(|header| Instruction(header).location()) {
+                files.extend(locations.numbered(node)?.map(|at| at.file.path.to_string()));
+            }
+        }
+        Ok(files)
+    }
+
     pub fn has(&self, at: &Location) -> bool {
         self.line.is_none_or(|line| line == at.line)
             && self.file.as_ref().is_none_or(|end| ends_with_path(&at.file.path, end))
     }
-}
-
-pub fn ends_with_path(path: &str, end: &str) -> bool {
-    Path::new(path).ends_with(end.trim_start_matches("./"))
 }

@@ -36,7 +36,7 @@ pub fn observe(change: &Change, reader: &mut Reader) -> Result<()> {
     if scope.line.is_some() && touched.any(|item| has_line(item)) {
         reader.part.changing_steps.insert(step.number);
     }
-    let is_inliner = step.pass().class.contains("Inliner");
+    let is_inliner = step.pass().inlines();
     if !reader.run.notes.exact_identity || change.drops_body(is_inliner) {
         return Ok(());
     }

@@ -97,7 +97,7 @@ impl<'a, 'b> Successors<'a, 'b> {
 /// `` `mul` ``, or `` the call of `f` ``.
 pub fn title(item: &Item) -> String {
     match item.instruction().callee() {
-        Some(callee) => format!("a call of `{}`", brief_name(callee)),
+        Some(callee) => format!("a call of `{}`", brief_name(&callee)),
         None => format!("`{}`", item.instruction().opcode()),
     }
 }

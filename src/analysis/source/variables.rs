@@ -38,7 +38,7 @@ impl Variables {
             *(if has_value { &mut balance.known } else { &mut balance.unknown }) += sign;
         }
         let step = reader.step(change.version.step);
-        let is_dropped = change.drops_body(step.is_some_and(|step| step.pass().class.contains("Inliner")));
+        let is_dropped = change.drops_body(step.is_some_and(|step| step.pass().inlines()));
         let known = self.known.entry(change.version.entity).or_default();
         for (instance @ (variable, call), balance) in
             balances.into_iter().sorted_by_key(|(instance, _)| instance.0)

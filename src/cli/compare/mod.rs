@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::output::{Terminal, Verdict, with_progress};
 use crate::analysis::compare::{Comparison, Display};
+use crate::analysis::outcome::Kind;
 use crate::analysis::patch::Printer;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff};
 use crate::base::job::Job;
@@ -32,6 +33,9 @@ pub struct Args {
     /// Only this run of the right trace, counted from 1
     #[arg(long, value_name = "N")]
     right_run: Option<usize>,
+    /// Exit with status 1 only for a change of one of these kinds [default: for any difference]
+    #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
+    fail_on: Vec<Kind>,
     #[command(flatten)]
     display: Display,
     /// Keep names mangled in the diff
@@ -76,7 +80,9 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         out.raw(if compared.outcome.not_covered.is_empty() { "" } else { "\n" })?;
         out.not_covered(&compared.outcome.not_covered)?;
     }
-    Ok(if differs { Verdict::Faulty } else { Verdict::Fine })
+    let mut kinds = compared.outcome.changes.iter().flat_map(|change| &change.kinds);
+    let fails = if args.fail_on.is_empty() { differs } else { kinds.any(|kind| args.fail_on.contains(kind)) };
+    Ok(if fails { Verdict::Faulty } else { Verdict::Fine })
 }
 
 fn answer(args: &Args, job: &Job) -> Result<Answer> {

@@ -35,6 +35,8 @@ pub struct Task<'a> {
     /// Without one, it is the whole module's visible functions.
     function: Option<&'a str>,
     budget: u64,
+    /// By [`is_about_one_function`], which takes as long as the step has functions.
+    is_local: bool,
 }
 
 pub fn adds_behavior(step: StepRef) -> bool {
@@ -47,8 +49,10 @@ fn rewritten<'a>(step: StepRef<'a>) -> Vec<&'a str> {
     let mut names = step.changed_functions();
     names.retain(|name| is_defined(name, Side::Before) && is_defined(name, Side::After));
     let size = |name: &str| step.run.ir.history(&Entity::function(name)).instructions(step.versions.end);
-    let is_of_unit = |name: &str| step.unit().functions.iter().any(|own| own == name);
-    names.retain(|name| step.unit().kind != UnitKind::Cgscc || is_of_unit(name) || size(name) != Some(1));
+    let of_unit: HashSet<&str> = step.unit().functions.iter().map(String::as_str).collect();
+    names.retain(|name| {
+        step.unit().kind != UnitKind::Cgscc || of_unit.contains(name) || size(name) != Some(1)
+    });
     names
 }
 
@@ -70,7 +74,8 @@ pub fn tasks<'a>(step: StepRef<'a>, wanted: Option<&BTreeSet<String>>, is_alone:
     let mut functions: Vec<Option<&str>> = rewritten(step).into_iter().map(Some).collect();
     functions.retain(|name| wanted.zip(*name).is_none_or(|(wanted, name)| wanted.contains(name)));
     let changes_variables = step.touched_entities().iter().any(|entity| entity.kind == EntityKind::Global);
-    if functions.is_empty() || (changes_variables && wanted.is_none() && !is_about_one_function(step)) {
+    let is_local = is_about_one_function(step);
+    if functions.is_empty() || (changes_variables && wanted.is_none() && !is_local) {
         functions.push(None);
     }
     // What a constructor did may have gone into the variables' initial values.
@@ -78,7 +83,7 @@ pub fn tasks<'a>(step: StepRef<'a>, wanted: Option<&BTreeSet<String>>, is_alone:
         functions = vec![None];
     }
     let budget = if is_alone || step.origin().kind.is_added() { THOROUGH_BUDGET } else { BUDGET };
-    functions.into_iter().map(|function| Task { step, function, budget }).collect()
+    functions.into_iter().map(|function| Task { step, function, budget, is_local }).collect()
 }
 
 impl Task<'_> {
@@ -89,7 +94,7 @@ impl Task<'_> {
     /// Leaving callees out makes a function's paths easy to reach. Also tells whether an alarm can be believed.
     pub fn first_case(&self) -> Result<(Case, bool)> {
         let stays_inside = matches!(self.step.unit().kind, UnitKind::Function | UnitKind::Loop);
-        let is_local = self.function.is_some() && is_about_one_function(self.step);
+        let is_local = self.function.is_some() && self.is_local;
         let Slices { before, after, is_whole, symbols } = slices(
             self.step,
             self.function,
@@ -112,7 +117,7 @@ impl Task<'_> {
     /// A pass may know what a callee does, and a pass on several functions what the callers of a private one do.
     /// So for that function there is no case, and only [`Self::for_whole_module`] can tell.
     pub fn confirming_case(&self, seed: Seed) -> Result<Option<Case>> {
-        let is_local = is_about_one_function(self.step);
+        let is_local = self.is_local;
         if !is_local && self.function.is_some_and(|function| is_private(self.step, function)) {
             return Ok(None);
         }

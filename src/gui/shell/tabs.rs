@@ -81,7 +81,7 @@ pub const TABS: &[TabEntry] = &[
         show: |views, ui, shown| views.plugins.show(ui, shown),
         details: |_, _, _| None,
         has_details: |_| false,
-        count: |trace| trace.plugins.len(),
+        count: |trace| trace.plugins_of_note().count(),
         follows_run: false,
     },
     TabEntry {

@@ -2,15 +2,11 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp, capture_diff_deadline};
+use similar::{Algorithm, DiffOp, capture_diff};
 
 use super::shape::{Line, Shapes};
 use crate::ir::Listing;
-
-/// Past this, what is still unaligned shows as removed and added.
-const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// The indices of a line before and of its counterpart after.
 pub(super) type Match = (usize, usize);
@@ -36,12 +32,11 @@ pub(super) fn in_place(before: &Listing, after: &Listing) -> Option<Vec<Match>> 
 /// Many lines have one shape, as every `load` of a pointer does. So lines are first matched by keys
 /// that take in their operands and users, and the gaps that are left by ever weaker keys.
 pub(super) fn matches(old: &Shapes, new: &Shapes) -> Vec<Match> {
-    let deadline = Some(Instant::now() + TIME_LIMIT);
     let mut matches = Vec::new();
     for (old_keys, new_keys) in keys(old).iter().zip(&keys(new)) {
         let open = gaps(&matches, old_keys.len(), new_keys.len());
         for (left, right) in open.into_iter().filter(|(left, right)| !left.is_empty() && !right.is_empty()) {
-            for op in capture_diff_deadline(Algorithm::Myers, old_keys, left, new_keys, right, deadline) {
+            for op in capture_diff(Algorithm::Myers, old_keys, left, new_keys, right) {
                 if let DiffOp::Equal { old_index, new_index, len } = op {
                     matches.extend((old_index..old_index + len).zip(new_index..));
                 }

@@ -78,6 +78,16 @@ pub struct Remark {
     location_node: Option<u32>,
     ambiguous: bool,
     block: String,
+    #[serde(deserialize_with = "arguments")]
+    arguments: Vec<log::Argument>,
+    hotness: Option<u64>,
+    #[serde(skip)]
+    step_inferred: bool,
+}
+
+fn arguments<'de, D: Deserializer<'de>>(wire: D) -> Result<Vec<log::Argument>, D::Error> {
+    let all = Vec::<(String, String, String)>::deserialize(wire)?.into_iter();
+    Ok(all.map(|(key, value, location)| log::Argument { key, value, location }).collect())
 }
 
 #[derive(Deserialize)]

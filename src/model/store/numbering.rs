@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::{EntityKind, IrStore};
 use crate::base::limits;
+use crate::ir::escapes::plain_name;
 use crate::ir::references::{Reference, Sigil, references};
 
 /// The column at which LLVM lists a block's predecessors.
@@ -92,7 +93,7 @@ impl<'a> Numbering<'a> {
         for Reference { sigil, number, start, end } in references(item) {
             let slot = match sigil {
                 Sigil::LastingLocal => match addressed_function(&item[..start]) {
-                    Some(function) => self.foreign_slots(function)?.get(&number),
+                    Some(function) => self.foreign_slots(&function)?.get(&number),
                     None => locals.get(&number),
                 },
                 Sigil::LastingGlobal => self.global_slots()?.get(&number),
@@ -130,9 +131,10 @@ impl<'a> Numbering<'a> {
 }
 
 /// The function `f`, if `before` ends with `blockaddress(@f, `.
-fn addressed_function(before: &str) -> Option<&str> {
-    let (opening, name) = before.strip_suffix(", ")?.rsplit_once('@')?;
-    (opening.ends_with("blockaddress(") && !name.contains(')')).then(|| name.trim_matches('"'))
+fn addressed_function(before: &str) -> Option<std::borrow::Cow<'_, str>> {
+    let text = before.strip_suffix(", ")?;
+    let (opening, name) = text.split_at(text.rfind('@')?);
+    (opening.ends_with("blockaddress(") && !name.contains(')')).then(|| plain_name(name))
 }
 
 impl IrStore {

@@ -56,6 +56,24 @@ pub struct Remark {
     /// The stored name of the block that it is about, if it has a location.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub block: String,
+    /// LLVM's named values, such as `Callee` and `Cost`. A log and an older trace have them only within the message.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<Argument>,
+    /// How often the code ran in the profile, if the compiler was asked to tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hotness: Option<u64>,
+    /// Whether a log leaves open which step made it. It then stands with the nearest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub step_inferred: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Argument {
+    pub key: String,
+    pub value: String,
+    /// `file:line:column` of a function or an instruction.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub location: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

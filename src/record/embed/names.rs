@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use itertools::Itertools;
 
-use crate::analysis::locations::path_of;
+use crate::analysis::locations::{RUST_UNIT, path_of};
 use crate::base::place::resolve;
 use crate::ir::metadata::{Node, leading_number};
 use crate::model::store::Edit;
@@ -26,8 +26,6 @@ const SYSTEM_OPTIONS: [&str; 5] = ["-isystem", "-idirafter", "-isysroot", "--sys
 const MAP_OPTIONS: [&str; 3] = ["ffile-prefix-map", "fdebug-prefix-map", "remap-path-prefix"];
 /// Their value is the name of the current folder.
 const FOLDER_OPTIONS: [&str; 2] = ["ffile-compilation-dir", "fdebug-compilation-dir"];
-/// rustc names a unit by its crate's root file, this, and a hash.
-const RUST_UNIT: &str = "/@/";
 
 fn has_extension(name: &str, extensions: &[&str]) -> bool {
     name.rsplit_once('.')

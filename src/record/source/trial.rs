@@ -24,6 +24,8 @@ impl Task<'_> {
         let ir_without = |number: usize, left_out: &Option<usize>| -> Result<Option<Vec<u8>>> {
             // A flag that is given twice would stand in for itself.
             let kept = all.iter().filter(|flag| left_out.is_none_or(|index| **flag != all[index]));
+            // The trials run side by side, and would read each other's temporary files.
+            let kept = kept.filter(|flag| !flag[0].trim_start_matches('-').starts_with("save-temps"));
             let recipe =
                 Recipe { cflags: kept.flatten().cloned().collect(), ..Recipe::clone(context.recipe) };
             let made = self.scratch.file(&self.file_name(&format!("{number}.bc")));

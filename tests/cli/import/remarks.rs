@@ -130,3 +130,16 @@ fn output_that_cannot_be_told_from_the_ir_gives_a_warning_and_no_change() {
     assert!(codes(&import(&sandbox, &tangled).ok().json()).contains(&"log-interleaved"));
     assert!(!field(&steps_of(&sandbox, tangled), "outcome").contains(&"changed"));
 }
+
+#[test]
+fn a_late_remark_that_fits_several_functions_is_given_to_none() {
+    let sandbox = Sandbox::new();
+    let dump = |name: &str| {
+        format!("; *** IR Dump After GVNPass on {name} ***\ndefine void @{name}() {{\n  ret void\n}}\n")
+    };
+    let late = "note: m.rs:1:1 gvn (missed): load not eliminated\n\n";
+    import(&sandbox, [late, &dump("f"), late, &dump("g")].concat()).ok();
+    let all = sandbox.passlens(&["remarks", "log.passlens", "--json"]).ok().json_lines();
+    assert_eq!(field(&all, "function"), ["f", ""]);
+    assert!(all[0]["step_inferred"].is_null() && all[1]["step_inferred"] == true);
+}

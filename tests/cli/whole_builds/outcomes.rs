@@ -153,3 +153,43 @@ fn ten_regressions_in_lua_lead_the_list_and_equal_builds_give_nothing() {
         "{damaged:#}"
     );
 }
+
+#[test]
+fn files_of_one_name_are_told_apart_and_a_function_of_one_side_is_missing_or_added() {
+    let sandbox = Sandbox::new();
+    let text = |name: &str| {
+        format!(
+            "__attribute__((noinline)) static void bump(int *a, int n) {{ for (int i = 0; i < n; i++) a[i]++; }}\n\
+             extern \"C\" void {name}(int *a, int n) {{ bump(a, n); }}\n"
+        )
+    };
+    let builds = [
+        ("old", [("io", "read", ""), ("ui", "draw", "-fno-vectorize")]),
+        ("new", [("io", "read", "-fno-vectorize"), ("ui", "paint", "")]),
+    ];
+    for (side, files) in builds {
+        for (folder, name, flags) in files {
+            std::fs::create_dir_all(sandbox.path(&format!("{side}/{folder}"))).unwrap();
+            sandbox.write(&format!("{side}/{folder}/util.cpp"), text(name));
+            clang(
+                &sandbox,
+                &format!("{side}-traces"),
+                &format!("{flags} -c {side}/{folder}/util.cpp -o {side}/{folder}/u.o"),
+            );
+        }
+    }
+    let answer =
+        run(&sandbox, "compare old-traces new-traces --json --fail-on=new-check,missing").exits(1).json();
+    let change =
+        |it: &Value| format!("{} {} {}", it["demangled"], it["module"], it["kinds"][0]).replace('"', "");
+    let mut changes = Vec::from_iter(list(&answer["changes"]).iter().map(change));
+    changes.sort();
+    let expected = [
+        "bump(int*, int) io/util.cpp lost-vectorization",
+        "bump(int*, int) ui/util.cpp gained-vectorization",
+        "draw ui/util.cpp missing",
+        "paint ui/util.cpp added",
+    ];
+    assert_eq!(changes, expected);
+    run(&sandbox, "compare old-traces new-traces --fail-on=new-check").ok();
+}

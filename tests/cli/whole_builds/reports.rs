@@ -108,8 +108,7 @@ fn a_report_on_a_function_has_nothing_else_of_its_file() {
                   const char *next(int v) { int unused; /* warning_secret */ return v ? \"needed\" : 0; }\nint used = enum_secret;\n";
     sandbox.write("a.c", source);
     for llvm in ["22", "14"] {
-        let flags =
-            "-O2 -Wall -gdwarf-5 -gembed-source -fdebug-macro -grecord-command-line -DTOKEN=flag_secret";
+        let flags = "-O2 -Wall -gdwarf-5 -gembed-source -fdebug-macro -grecord-command-line -DTOKEN=flag_secret -Wp,-DKEY=flag_secret";
         run(&sandbox, &format!("record -o t.json -- clang-{llvm} {flags} -c a.c")).ok();
         run(&sandbox, "report t.json --function next --no-source -o r.md").ok();
         let report = sandbox.read("r.md");

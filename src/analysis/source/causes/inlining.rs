@@ -25,8 +25,7 @@ pub fn cause(
         return Ok(without_definition(&name, is_rust, reader.run.phase));
     }
     if remark.name == "TooCostly" {
-        let figures = remark.message.rsplit_once("(cost=").map(|(_, rest)| rest.trim_end_matches(')'));
-        let (cost, threshold) = figures.and_then(|it| it.split_once(", threshold=")).unwrap_or_default();
+        let [cost, threshold] = ["Cost", "Threshold"].map(|key| remark.argument(key).unwrap_or_default());
         let mark = if is_rust { "#[inline(always)]" } else { "__attribute__((always_inline)) inline" };
         let text = format!(
             "It is too large: its cost reached {cost}, and the threshold at this call is {threshold}."
@@ -36,11 +35,7 @@ pub fn cause(
             if at.file.is_own { format!("Mark `{name}` as `{mark}`.") } else { String::new() },
         ));
     }
-    let reason = remark
-        .message
-        .rsplit_once("): ")
-        .or(remark.message.rsplit_once("': "))
-        .map_or(&*remark.message, |it| it.1);
+    let reason = remark.argument("Reason").unwrap_or(&remark.message);
     let mut header = |function: &str| reader.header(function, step.versions.start);
     let known = match reason {
         "interposable" => Some(interposable(&name, &header(callee)?)),

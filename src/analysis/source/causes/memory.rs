@@ -9,6 +9,7 @@ use super::vectorising::Loop;
 use crate::analysis::source::body::Body;
 use crate::analysis::source::replay::Item;
 use crate::analysis::tables::Tables;
+use crate::ir::instruction::names;
 use crate::ir::metadata::Node;
 
 /// A loop with more accesses than this has no one pair to name.
@@ -155,7 +156,9 @@ fn bases<'a>(body: &Body<'a>, pointer: &'a str) -> Vec<&'a str> {
 /// The text of the function's parameter of this name.
 fn parameter<'a>(body: &Body<'a>, name: &str) -> Option<&'a str> {
     let end = [",", ")"].iter().find_map(|after| body.header.find(&format!(" {name}{after}")))?;
-    body.header[..end]
+    let (start, symbol) = names(body.header).find(|(_, name)| name.starts_with('@'))?;
+    body.header
+        .get(start + symbol.len()..end)?
         .rsplit('%')
         .next()
         .filter(|_| !name.starts_with("%struct.") && !name.starts_with("%class."))

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Cause, inlining, memory};
 use crate::analysis::locations::Location;
 use crate::analysis::source::body::{Block, Body};
-use crate::analysis::source::checks::guarded;
+use crate::analysis::source::failures::Failures;
 use crate::analysis::source::reader::Reader;
 use crate::analysis::source::remarks::Remarks;
 use crate::analysis::source::replay::Item;
@@ -36,9 +36,8 @@ pub struct Loop<'a> {
 }
 
 impl<'a> Loop<'a> {
-    /// Empty if no loop has this header.
-    pub fn new(body: &'a Body<'a>, header: &str) -> Self {
-        let blocks = body.loop_at(header);
+    pub fn new(body: &'a Body<'a>, header: Option<Block>) -> Self {
+        let blocks = header.map(|header| body.loop_at(header)).unwrap_or_default();
         let instructions = blocks.iter().flat_map(|&block| body.of_block(block)).copied().collect();
         Self { body, blocks, instructions }
     }
@@ -82,7 +81,7 @@ pub fn causes(
         return Ok(Vec::new());
     }
     let mut causes = calls(reader, step, inside, remarks)?;
-    causes.extend(leaving_check(inside).filter(|_| says(&OF_EXITS) || !causes.is_empty()));
+    causes.extend(leaving_check(inside, &reader.failures).filter(|_| says(&OF_EXITS) || !causes.is_empty()));
     if !causes.is_empty() {
         return Ok(causes);
     }
@@ -118,7 +117,8 @@ fn calls(reader: &mut Reader, step: StepRef, inside: &Loop, remarks: &Remarks) -
     let mut causes = Vec::new();
     for call in calls.take(TOLD) {
         let place = at_line(call);
-        let Some(callee) = call.instruction().callee() else {
+        let callee = call.instruction().callee();
+        let Some(callee) = callee.as_deref() else {
             let what =
                 if call.text.contains(" asm ") { "has inline assembly" } else { "calls through a pointer" };
             causes.push(Cause::new(format!("It {what}{place}."), ""));
@@ -160,11 +160,11 @@ fn errno(callee: &str, math: &str, place: &str, target: &str) -> Cause {
     Cause::new(text, "Compile with -fno-math-errno.").with_flags(["-fno-math-errno"])
 }
 
-fn leaving_check(inside: &Loop) -> Option<Cause> {
+fn leaving_check(inside: &Loop, failures: &Failures) -> Option<Cause> {
     // An exit's own block may only forward to the one that fails.
     let onward = |&block: &Block| inside.body.successors(block).exactly_one().ok();
     let failing = |(_, to): (Block, Block)| {
-        std::iter::successors(Some(to), onward).take(4).find_map(|it| guarded(inside.body, it))
+        std::iter::successors(Some(to), onward).take(4).find_map(|it| failures.guarded(inside.body, it))
     };
     let (check, call, _) = inside.exits().find_map(failing)?;
     Some(Cause::new(format!("The {}{} can leave it early.", check.name, at_line(call)), check.fix))

@@ -32,7 +32,7 @@ pub(super) fn show(
     super::back_end::show(ui, session, actions);
     sidebar_rows::heading(ui, "Plugins", |_| ());
     let palette = Palette::of(ui);
-    for (index, plugin) in session.trace.plugins.iter().enumerate() {
+    for (index, plugin) in session.trace.plugins_of_note() {
         let fate = tally.and_then(|tally| tally.plugins.get(index));
         let row = Row::new(&plugin.name)
             .tooltip(plugin.path.display().to_string())
@@ -43,7 +43,7 @@ pub(super) fn show(
             actions.push(Action::GoTo(Place::Plugin(index)));
         }
     }
-    if session.trace.plugins.is_empty() && session.has_picture() {
+    if session.trace.plugins_of_note().next().is_none() && session.has_picture() {
         sidebar_rows::hint(ui, "The command loads none.");
     }
 }

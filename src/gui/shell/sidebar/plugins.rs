@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, session: &Session, tally: Option<&Tally>, actions: &mut
         let by_name = || trace.plugins.iter().position(|plugin| plugin.path.file_name() == path.file_name());
         (true, path, trace.plugins.iter().position(|plugin| is_at(plugin, path)).or_else(by_name))
     });
-    let unasked = trace.plugins.iter().enumerate().filter(|(_, plugin)| plugin.linkage != Linkage::Dynamic);
+    let unasked = trace.plugins_of_note().filter(|(_, plugin)| plugin.linkage != Linkage::Dynamic);
     let entries: Vec<_> =
         asked.chain(unasked.map(|(index, plugin)| (false, &plugin.path, Some(index)))).collect();
     for &(in_recipe, path, in_trace) in &entries {

@@ -97,6 +97,9 @@ fn show_remark(ui: &mut Ui, step: StepRef, remark: &Remark) {
     }
     ui.horizontal(|ui| {
         widgets::badge(ui, remark.kind.name(), kind_colour(remark.kind, Palette::of(ui)));
+        if remark.step_inferred {
+            widgets::badge(ui, "step inferred", Palette::of(ui).weak);
+        }
         ui.add(Label::new(RichText::new(printable(&about.join(" in "))).small().weak()).truncate());
     });
     ui.add(Label::new(printable(&with_brief_names(remark.message.trim_end()))).wrap());

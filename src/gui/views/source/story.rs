@@ -41,6 +41,7 @@ impl Story {
                 line: Some(line),
                 functions: None,
                 holders: Some(holders),
+                adopts_files: false,
             };
             Ok(Arc::new(source::read(&trace, run, None, &scope, job)?.finish()))
         })

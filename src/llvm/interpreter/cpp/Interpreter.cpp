@@ -56,8 +56,11 @@ struct Parsed {
 
 static json::Value text(StringRef Text) { return json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text); }
 
-// As the trace has it: without `@` and quotes.
-static std::string symbolOf(const GlobalValue &Global) { return StringRef(Program::nameOf(Global)).drop_front().trim('"').str(); }
+// As the trace has it: without `@` and quotes, and with escapes only if it is not UTF-8.
+static std::string symbolOf(const GlobalValue &Global) {
+  bool IsPlain = Global.hasName() && json::isUTF8(Global.getName());
+  return IsPlain ? Global.getName().str() : StringRef(Program::nameOf(Global)).drop_front().trim('"').str();
+}
 
 static json::Object describe(const Function &F, const Verdict &Found) {
   json::Array Genes;
