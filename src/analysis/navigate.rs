@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::base::text::closest;
 use crate::ir::demangle::{before_promotion, demangle, generic_name, rust_path, short_name};
+use crate::ir::shorten::with_arguments;
 use crate::ir::side::Side;
 use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
 use crate::model::trace::{Outcome, Run, StepRef, Trace};
@@ -67,12 +68,15 @@ pub fn nearest_functions<'a>(symbols: impl IntoIterator<Item = &'a str>, query: 
     let names: BTreeSet<_> =
         symbols.into_iter().map(|it| rust_path(it).map_or(short_name(it), Into::into)).collect();
     let all = || names.iter().map(AsRef::<str>::as_ref);
-    let (last_part, lower) = (format!("::{query}"), query.to_lowercase());
-    let mut near: Vec<&str> = all().filter(|name| name.ends_with(&last_part)).take(3).collect();
+    let bare = |name: &str| format!("::{}", with_arguments(name, 0, false).replace("<…>", ""));
+    let (ending, lower) = (bare(query), query.to_lowercase());
+    let mut near: Vec<&str> = all().filter(|name| bare(name).ends_with(&ending)).take(3).collect();
     if near.is_empty() {
-        near.extend(
-            closest(query, all()).or_else(|| all().find(|name| name.to_lowercase().contains(&lower))),
-        );
+        let last_parts = all().filter_map(|name| name.rsplit("::").next());
+        let by_last_part =
+            || closest(query, last_parts).and_then(|part| all().find(|name| name.ends_with(part)));
+        let holding = || all().find(|name| name.to_lowercase().contains(&lower));
+        near.extend(closest(query, all()).or_else(by_last_part).or_else(holding));
     }
     if near.is_empty() { String::new() } else { format!("; did you mean '{}'?", near.join("' or '")) }
 }

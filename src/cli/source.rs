@@ -50,6 +50,7 @@ pub struct Choice {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    let is_named = args.file.is_some() || args.choice.function.is_some();
     let mut answer = read(&args.runs, Scope { file: args.file, ..Scope::default() }, &args.choice)?;
     answer.files.retain(|_, file| !file.lines.is_empty());
     answer.notes.retain(|note| args.kind.is_empty() || args.kind.contains(&note.kind));
@@ -57,8 +58,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if answer.files.is_empty()
         && !answer.not_covered.iter().any(|sentence| sentence.contains("no source locations"))
     {
-        let why = "No recorded instruction is from a line of yours. For a library's code, name its file or its function.";
-        answer.not_covered.insert(0, why.into());
+        let advice = if is_named { "" } else { " For a library's code, name its file or its function." };
+        answer.not_covered.insert(0, format!("No recorded instruction is from a line of yours.{advice}"));
     }
     // Checks in loops come before the others.
     let ranked =
@@ -112,7 +113,12 @@ pub fn read(runs: &Path, scope: Scope, choice: &Choice) -> Result<Answer> {
     };
     // Whatever the user names is theirs to ask about, in a library too.
     if !has_lines(&answer) && (scope.file.is_some() || choice.function.is_some()) {
-        let adopted = ask(&opened, &Scope { adopts_files: true, ..scope.clone() }, choice)?;
+        let scope = Scope { adopts_files: true, ..scope.clone() };
+        let mut adopted = ask(&opened, &scope, choice)?;
+        // The file may have code on other lines.
+        if !has_lines(&adopted) && scope.line.is_some() {
+            adopted.files = ask(&opened, &Scope { line: None, ..scope }, choice)?.files;
+        }
         answer = if has_lines(&adopted) { adopted } else { answer };
     }
     if let Some(end) = &scope.file {

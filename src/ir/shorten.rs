@@ -26,7 +26,7 @@ pub fn fit(text: &str, columns: usize) -> Cow<'_, str> {
 }
 
 /// Keeps template arguments down to `depth`, and of each list perhaps only the first.
-pub(super) fn with_arguments(name: &str, depth: usize, first_only: bool) -> String {
+pub fn with_arguments(name: &str, depth: usize, first_only: bool) -> String {
     // For each open bracket, whether it holds template arguments.
     let (mut open, mut kept) = (Vec::new(), String::new());
     let (mut hidden_inside, mut parentheses) = (None, 0);

@@ -23,13 +23,13 @@ type Key<'a> = (String, &'a str);
 
 pub struct Groups<'a> {
     all: BTreeMap<Key<'a>, [Option<Group<'a>>; 2]>,
-    pub has_unpaired: bool,
+    pub has_unpaired: [bool; 2],
     pub not_covered: Vec<String>,
 }
 
 impl<'a> Groups<'a> {
     pub fn new(builds: [&'a Build; 2], units: &'a Units) -> Self {
-        let mut groups = Self { all: BTreeMap::new(), has_unpaired: false, not_covered: Vec::new() };
+        let mut groups = Self { all: BTreeMap::new(), has_unpaired: [false; 2], not_covered: Vec::new() };
         let left_out = groups.leave_out(builds, units);
         let functions = [0, 1].map(|side| {
             builds[side].functions.iter().filter(|it| !left_out.contains(units.of(side, it))).collect_vec()
@@ -69,7 +69,7 @@ impl<'a> Groups<'a> {
             let lone =
                 units[side].difference(&units[1 - side]).copied().filter(|_| are_by_file).collect_vec();
             if !lone.is_empty() {
-                self.has_unpaired = true;
+                self.has_unpaired[side] = true;
                 self.not_covered.push(format!("Only the {} has {}.", SIDES[side], list_some(&lone, 6)));
             }
             left_out.extend(lone);

@@ -72,8 +72,8 @@ pub struct Outcome {
     pub changes: Vec<Change>,
     /// How many functions were compared.
     pub functions: usize,
-    /// Whether one folder has a file that the other lacks.
-    pub has_unpaired: bool,
+    /// For each folder, whether it has a file that the other lacks.
+    pub has_unpaired: [bool; 2],
     pub units: Units,
     pub not_covered: Vec<String>,
 }
@@ -88,6 +88,13 @@ impl Outcome {
         let (functions, has_unpaired) = (groups.pairs().count(), groups.has_unpaired);
         let not_covered = groups.not_covered;
         Self { changes, functions, has_unpaired, units, not_covered }
+    }
+
+    /// The functions of a file that only one side has are missing or added, though they are not listed.
+    pub fn has(&self, kind: Kind) -> bool {
+        let of_files =
+            [Kind::Missing, Kind::Added].into_iter().zip(self.has_unpaired).any(|it| it == (kind, true));
+        of_files || self.changes.iter().any(|change| change.kinds.contains(&kind))
     }
 
     /// The verdict.
@@ -115,6 +122,9 @@ impl Outcome {
         ];
         match (self.functions, self.changes.len()) {
             (0, _) => "No function could be compared by its outcome.".into(),
+            (_, 0) if self.has_unpaired.contains(&true) => {
+                format!("Nothing got worse or better in {all}, but the sides have different files.")
+            }
             (_, 0) => format!("Nothing got worse or better in {all}."),
             _ => format!("Of {all}, {}.", list(parts.into_iter().flatten())),
         }

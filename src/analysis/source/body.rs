@@ -22,6 +22,8 @@ pub struct Body<'a> {
     dominators: OnceCell<Dominators<Block>>,
     /// For each block in a cycle, the number of the outermost one.
     cycles: OnceCell<FxHashMap<Block, usize>>,
+    /// The blocks from which some path fails no check.
+    pub(super) going_on: OnceCell<FxHashSet<Block>>,
 }
 
 pub type Block = NodeIndex;
@@ -53,6 +55,7 @@ impl<'a> Body<'a> {
             definitions: OnceCell::new(),
             dominators: OnceCell::new(),
             cycles: OnceCell::new(),
+            going_on: OnceCell::new(),
         }
     }
 
@@ -71,6 +74,11 @@ impl<'a> Body<'a> {
 
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
         self.graph.neighbors(block)
+    }
+
+    pub fn is_for_unwinding(&self, block: Block) -> bool {
+        let mut opcodes = self.graph[block].iter().map(|item| item.instruction().opcode());
+        opcodes.find(|opcode| *opcode != "phi").is_some_and(|opcode| opcode.ends_with("pad"))
     }
 
     /// `name` has its `%`.

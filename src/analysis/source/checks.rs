@@ -15,9 +15,10 @@ use crate::ir::demangle::brief_name;
 use crate::model::trace::StepRef;
 
 pub fn remaining(reader: &mut Reader, function: &str, body: &Body) -> Result<()> {
+    let mut told = FxHashSet::default();
     for block in body.instructions().map(|(block, _)| block).dedup() {
         let Some((check, call, guards)) = reader.failures.guarded(body, block) else { continue };
-        for &guard in &guards {
+        for &guard in guards.iter().filter(|&&guard| told.insert(guard)) {
             // LLVM merges calls that several branches lead to, and their locations with them.
             let mut witnesses = [Some(call), body.of_block(guard).last().copied()];
             witnesses.rotate_left(usize::from(guards.len() > 1));
@@ -65,7 +66,7 @@ fn is_in_remainder(body: &Body, guard: Block, reader: &mut Reader) -> Result<boo
         |&block: &Block| body.successors(block).find(|&next| body.cycle_of(next) == body.cycle_of(guard));
     let hints = |block: Block| body.of_block(block).last()?.instruction().attachment("!llvm.loop");
     let hints = std::iter::successors(Some(guard), onward).take(NEAR).find_map(hints);
-    hints.map_or(Ok(false), |hints| reader.marks_vectorised(hints))
+    hints.map_or(Ok(false), |hints| reader.has_hint(hints, Reader::VECTORISED))
 }
 
 /// An entity, a line, a column and what is checked there.

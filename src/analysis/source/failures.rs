@@ -60,12 +60,13 @@ const IN_RUST: [(&str, Check); 15] = [
     ("9panicking", minor("check that panics")),
 ];
 /// The same for C and C++, and for the sanitizers.
-const ELSEWHERE: [(&str, Check); 15] = [
+const ELSEWHERE: [(&str, Check); 16] = [
     ("__throw_out_of_range", check("range check", INDEX)),
     ("__throw_length_error", minor("length check")),
     ("__throw_bad_a", minor("check that throws")),
     ("__throw_", check("check that throws", "")),
     ("__cxa_throw", minor("check that throws")),
+    ("__cxa_bad_", minor("type check")),
     ("__glibcxx_assert_fail", check("hardening check", "")),
     ("__replacement_assert", check("hardening check", "")),
     ("__libcpp_verbose_abort", check("hardening check", "")),
@@ -128,22 +129,24 @@ impl Failures {
             texts.iter().map(|text| Item { text: text.as_ref().into(), location: None }).collect_vec();
         let body = Body::new(&items.iter().collect_vec());
         let blocks = body.instructions().map(|(block, _)| block).dedup();
-        blocks.filter_map(|block| self.guarded(&body, block)).map(|(_, _, guards)| guards.len() as u32).sum()
+        blocks
+            .filter_map(|block| self.guarded(&body, block))
+            .flat_map(|(_, _, guards)| guards)
+            .unique()
+            .count() as u32
     }
 
     /// The check that can fail in `block`, with the blocks whose branches choose between that and going on.
     pub fn guarded<'a>(&self, body: &Body<'a>, block: Block) -> Option<(Check, &'a Item, Vec<Block>)> {
         let (check, call) =
             body.of_block(block).iter().find_map(|&item| Some((self.check(&item.text)?, item)))?;
-        let is_for_unwinding = |block: Block| {
-            let mut opcodes = body.of_block(block).iter().map(|item| item.instruction().opcode());
-            opcodes.find(|opcode| *opcode != "phi").is_some_and(|opcode| opcode.ends_with("pad"))
-        };
+        let going_on = body.going_on.get_or_init(|| self.going_on(body));
         let (mut guards, mut failing, mut pending) = (Vec::new(), FxHashSet::from_iter([block]), vec![block]);
         while let Some(next) = pending.pop() {
-            for before in body.predecessors(next).filter(|_| !is_for_unwinding(next)) {
-                let mut onward = body.successors(before).filter(|&after| !is_for_unwinding(after));
-                if !onward.all(|after| failing.contains(&after)) {
+            for before in body.predecessors(next).filter(|_| !body.is_for_unwinding(next)) {
+                let mut others =
+                    body.successors(before).filter(|it| !failing.contains(it) && !body.is_for_unwinding(*it));
+                if others.any(|other| going_on.contains(&other)) {
                     guards.push(before);
                 } else if failing.insert(before) {
                     pending.push(before);
@@ -151,6 +154,33 @@ impl Failures {
             }
         }
         Some((check, call, guards.into_iter().filter(|guard| !failing.contains(guard)).unique().collect()))
+    }
+
+    /// The blocks from which the function can return or exit; or stay in a loop, if it does neither.
+    fn going_on(&self, body: &Body) -> FxHashSet<Block> {
+        let ends_well = |&block: &Block| match body.of_block(block) {
+            [.., last] if last.instruction().opcode() == "ret" => true,
+            [.., call, last] if last.instruction().opcode() == "unreachable" => {
+                call.instruction().is_call() && self.check(&call.text).is_none()
+            }
+            _ => false,
+        };
+        let blocks = || body.instructions().map(|(block, _)| block).dedup();
+        let reaching = |mut pending: Vec<Block>| {
+            let mut found = FxHashSet::from_iter(pending.iter().copied());
+            while let Some(next) = pending.pop() {
+                let before = body.predecessors(next).filter(|_| !body.is_for_unwinding(next));
+                pending.extend(before.filter(|&block| found.insert(block)));
+            }
+            found
+        };
+        let ending = reaching(blocks().filter(ends_well).collect());
+        match blocks().next().is_some_and(|entry| ending.contains(&entry)) {
+            true => ending,
+            false => reaching(
+                blocks().filter(|block| ends_well(block) || body.cycle_of(*block).is_some()).collect(),
+            ),
+        }
     }
 }
 

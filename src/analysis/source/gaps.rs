@@ -1,5 +1,12 @@
 //! What an answer about the source leaves out.
 
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::Scope;
+use crate::analysis::verdicts::{Verdict, remarks_of_roles};
+use crate::base::text::list_some;
+use crate::ir::demangle::brief_name;
 use crate::model::trace::{Phase, Run, Status, Trace};
 
 pub const NO_LOCATIONS: &str = "There are no source locations. Record with --locations, or compile with -g.";
@@ -14,7 +21,7 @@ pub fn of(trace: &Trace, runs: &[usize]) -> Vec<String> {
     let gaps = [
         (
             trace.recipe.no_ir,
-            "A recording without IR, such as one with --no-ir or of a dependency, tells of no line.",
+            "A recording without IR, such as one with --no-ir or of a dependency, tells of no line. --all-ir records dependencies.",
         ),
         (!trace.recipe.only_functions.is_empty(), "Only the functions of --only-function are read."),
         (any(Run::is_imported), "Runs that come from a log are not read. Record them with --locations."),
@@ -34,4 +41,25 @@ pub fn of(trace: &Trace, runs: &[usize]) -> Vec<String> {
         ),
     ];
     gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, sentence)| sentence.into()).collect()
+}
+
+/// A function's loops and checks are judged where it was inlined.
+pub fn of_inlined_copies(trace: &Trace, runs: &[usize], scope: &Scope) -> Result<Option<String>> {
+    let Some(asked) = scope.functions.as_ref().filter(|asked| !asked.is_empty()) else { return Ok(None) };
+    let mut callers = Vec::new();
+    for &run in runs {
+        for (_, remark) in remarks_of_roles(&trace.runs[run])? {
+            let is_copy =
+                matches!(remark.verdict(), Some(Verdict::Inlined(callee)) if asked.contains(callee));
+            callers
+                .extend((is_copy && !asked.contains(&remark.function)).then(|| brief_name(&remark.function)));
+        }
+    }
+    let callers = callers.into_iter().unique().collect_vec();
+    Ok((!callers.is_empty()).then(|| {
+        format!(
+            "The copies that were inlined into {} are left out. Ask about that code, or about the file.",
+            list_some(&callers, 3)
+        )
+    }))
 }

@@ -33,7 +33,9 @@ pub fn read<'a>(
             continue;
         };
         let inside = Loop::new(body, header);
-        if verdict.name == SWITCHED_OFF && (header.is_none() || is_vectorised(&inside, reader)?) {
+        if verdict.name == SWITCHED_OFF
+            && (header.is_none() || has_hint(&inside, Reader::VECTORISED, reader)?)
+        {
             continue;
         }
         let own_lines = inside.instructions.iter().filter_map(|item| item.location.as_ref().zip(item.own()));
@@ -73,9 +75,9 @@ fn by_loop<'r>(said: &'r [Remark], body: &Body) -> Vec<(Option<Block>, &'r [Rema
     loops.into_iter().rev().map(|(header, remarks)| (header, &said[remarks])).collect()
 }
 
-fn is_vectorised(inside: &Loop, reader: &mut Reader) -> Result<bool> {
+fn has_hint(inside: &Loop, wanted: &str, reader: &mut Reader) -> Result<bool> {
     let hints = inside.instructions.iter().find_map(|item| item.instruction().attachment("!llvm.loop"));
-    hints.map_or(Ok(false), |hints| reader.marks_vectorised(hints))
+    hints.map_or(Ok(false), |hints| reader.has_hint(hints, wanted))
 }
 
 fn note(
@@ -97,7 +99,8 @@ fn note(
     if is_done {
         return Ok(Some(note));
     }
-    if verdict.name == SWITCHED_OFF {
+    // `vectorize(disable)` asks for a width of 1, which LLVM then reports as not worth it.
+    if verdict.name == SWITCHED_OFF || has_hint(inside, "vectorize.width\", i32 1}", reader)? {
         note.message += " A pragma or an attribute switches the vectoriser off for it.";
         return Ok(Some(note));
     }

@@ -39,7 +39,8 @@ pub use scope::{Scope, ends_with_path};
 /// `name` is that of the trace in a folder.
 pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, scope: &Scope, job: &Job) -> Result<Parts> {
     let mut runs = runs_beside(trace, chosen);
-    let gaps = gaps::of(trace, &runs);
+    let mut gaps = gaps::of(trace, &runs);
+    gaps.extend(gaps::of_inlined_copies(trace, &runs, scope)?);
     runs.retain(|&run| !trace.runs[run].is_imported());
     let has_optimiser = runs.iter().any(|&run| trace.runs[run].phase != Phase::Codegen);
     let read = |_, &run: &usize| {

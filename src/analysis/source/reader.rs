@@ -62,11 +62,14 @@ impl<'a> Reader<'a> {
             .any(|(_, version)| version.instructions > 0)
     }
 
-    /// Whether a loop's `!llvm.loop` node says that the vectoriser has made it, or has left it for the last rounds.
-    pub fn marks_vectorised(&mut self, hints: u32) -> Result<bool> {
+    /// The vectoriser marks so the loop that it has made, and the one that it has left for the last rounds.
+    pub const VECTORISED: &'static str = "llvm.loop.isvectorized";
+
+    /// Whether an entry of a loop's `!llvm.loop` node has this text.
+    pub fn has_hint(&mut self, hints: u32, wanted: &str) -> Result<bool> {
         let tables = &mut self.locations.tables;
         for hint in Node::new(&tables.node(hints)?.unwrap_or_default()).links() {
-            if tables.node_text(hint)?.is_some_and(|text| text.contains("llvm.loop.isvectorized")) {
+            if tables.node_text(hint)?.is_some_and(|text| text.contains(wanted)) {
                 return Ok(true);
             }
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::note::{Kind, Note};
@@ -138,7 +139,8 @@ pub fn users_line(remark: &Remark, locations: &mut Locations) -> Result<Option<S
 
 /// LLVM's words as a sentence.
 pub fn sentence(words: &str) -> String {
-    let words = with_brief_names(words.trim().trim_end_matches(['.', ';']));
+    let words =
+        with_brief_names(&words.trim().lines().map(|line| line.trim_end_matches(['.', ';'])).join(". "));
     let mut characters = words.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
 }

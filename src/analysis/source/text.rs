@@ -29,7 +29,10 @@ impl FileFacts {
             Some(SourceState::Unconfirmed) => {
                 "only IR names it, with no checksum, and its name is not that of source code".into()
             }
-            None => "the trace is older than embedded source, or its recording has not ended".into(),
+            None => {
+                "it is a library's, the trace is older than embedded source, or its recording has not ended"
+                    .into()
+            }
         };
         Some(format!("The trace lacks the text of {}: {reason}.", self.name))
     }

@@ -63,7 +63,10 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             comparisons.iter().any(Comparison::differs) || pairs.unpaired.iter().any(|runs| !runs.is_empty())
         }
         // Builds in two folders may have other paths in their IR.
-        (None, _) => compared.outcome.has_unpaired || comparisons.iter().any(|it| it.pipelines.differs()),
+        (None, _) => {
+            compared.outcome.has_unpaired.contains(&true)
+                || comparisons.iter().any(|it| it.pipelines.differs())
+        }
     };
     if args.json {
         let none = json!({"first_difference": null, "pairs": [], "unpaired_runs": {"left": [], "right": []}});
@@ -80,8 +83,11 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         out.raw(if compared.outcome.not_covered.is_empty() { "" } else { "\n" })?;
         out.not_covered(&compared.outcome.not_covered)?;
     }
-    let mut kinds = compared.outcome.changes.iter().flat_map(|change| &change.kinds);
-    let fails = if args.fail_on.is_empty() { differs } else { kinds.any(|kind| args.fail_on.contains(kind)) };
+    let fails = if args.fail_on.is_empty() {
+        differs
+    } else {
+        args.fail_on.iter().any(|&kind| compared.outcome.has(kind))
+    };
     Ok(if fails { Verdict::Faulty } else { Verdict::Fine })
 }
 

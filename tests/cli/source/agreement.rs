@@ -100,6 +100,8 @@ double f_mixed(long *a, const double *x, int n) {
 #[test]
 fn each_loop_gets_its_own_reason_though_a_link_sees_it_again() {
     let sandbox = Sandbox::new();
+    record(&sandbox, "l.c", &LOOPS.replace(" interleave(disable)", ""), &[]);
+    assert!(field(&notes(&sandbox, "not-vectorized"), "message")[0].contains("switches the vectoriser off"));
     sandbox.write("l.c", LOOPS);
     for (llvm, flags) in [("14", "-c"), ("19", "-c"), ("22", "-c"), ("22", "-flto -fuse-ld=lld -shared")] {
         let command = format!("record -o t.passlens -- {} -O2 -g l.c {flags}", tool(llvm, "clang"));
@@ -129,22 +131,29 @@ fn a_branch_to_any_panic_or_throw_is_a_check_in_the_table_and_on_its_line() {
 #[unsafe(no_mangle)] pub fn f_d(n: u64) -> Box<u64> { if n == 7 { std::process::exit(1) } Box::new(n) }
 #[inline(never)] fn fail() -> ! { panic!() }
 ";
+    // LLVM rotates the last function's loop, which then checks before it and at its end.
     let cpp = "\
 #include <optional>
 struct Failure { Failure(int); };
 void log(bool);
 extern \"C\" int f_a(std::optional<int> &o) { return o.value(); }
 extern \"C\" int f_b(int n) { if (n < 0) throw Failure(n); return n; }
-extern \"C\" int f_c(int n) { if (n) log(n > 2); throw n; }
+extern \"C\" int f_c(int n) { if (n) log(n > 2); if (n > 9) throw 0.5; throw n; }
+extern \"C\" int f_d(int n) { if (n > 4) { while (n--) log(n & 1); throw n; } return n; }
+extern \"C\" void f_e(std::optional<int> &o) { for (;;) log(o.value()); }
 ";
     for (name, text, flags, counts, places) in [
         ("c.rs", rust, &[][..], &[1, 1, 1, 0][..], &[1, 2, 3][..]),
-        ("c.cpp", cpp, &["--cflag=-std=c++17"], &[1, 1, 0], &[4, 5]),
+        ("c.cpp", cpp, &["--cflag=-std=c++17"], &[1, 1, 0, 1, 2], &[4, 5, 7, 8, 8]),
     ] {
         record(&sandbox, name, text, flags);
         assert_eq!(figures(&sandbox, "checks"), counts, "{name}");
-        assert_eq!(lines(&notes(&sandbox, "check-remains")), places, "{name}");
+        let mut found = lines(&notes(&sandbox, "check-remains"));
+        found.sort();
+        assert_eq!(found, places, "{name}");
     }
+    let in_loops = notes(&sandbox, "check-remains").into_iter().filter(|note| note["in_loop"] == true);
+    assert_eq!(lines(&Vec::from_iter(in_loops)), [8]);
 }
 
 #[test]
@@ -158,6 +167,8 @@ int safe(const std::vector<int> &v, unsigned long i) { return i < v.size() ? at(
 ";
     record(&sandbox, "c.cpp", text, &[]);
     assert_eq!(lines(&notes(&sandbox, "check-remains")), [2]);
+    let alone = ask(&sandbox, "source", &["--function=at"]);
+    assert!(alone["not_covered"].to_string().contains("inlined into any and safe"), "{alone}");
     let removed = notes(&sandbox, "removed");
     let of_checks =
         Vec::from_iter(field(&removed, "message").into_iter().filter(|it| it.contains("range check")));
@@ -194,6 +205,7 @@ fn a_librarys_file_or_function_can_be_asked_about_and_an_unknown_name_gets_the_n
             "{named}"
         );
     }
+    assert_eq!(super::why(&sandbox, "sum.h:9")["instructions"], 0);
     for (command, runs) in [("source", "."), ("history", "."), ("functions", "."), ("source", "t.passlens")] {
         sandbox.passlens(&[command, runs, "--function=total"]).refuses(&["did you mean 'lib::total'?"]);
     }

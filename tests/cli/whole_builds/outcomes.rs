@@ -192,4 +192,7 @@ fn files_of_one_name_are_told_apart_and_a_function_of_one_side_is_missing_or_add
     ];
     assert_eq!(changes, expected);
     run(&sandbox, "compare old-traces new-traces --fail-on=new-check").ok();
+    clang(&sandbox, "part", "-c old/io/util.cpp -o part.o");
+    run(&sandbox, "compare old-traces part --fail-on=missing").exits(1);
+    run(&sandbox, "compare old-traces part --fail-on=added,lost-vectorization").ok();
 }
