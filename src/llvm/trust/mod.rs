@@ -26,6 +26,7 @@ pub struct Risk {
 
 impl Risk {
     /// One for each item, which cannot pass itself off as several.
+    #[cfg(feature = "gui")]
     pub fn lines(&self) -> Vec<String> {
         self.items.iter().map(|item| one_line(item).into_owned()).collect()
     }
