@@ -9,6 +9,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
+#[cfg(feature = "gui")]
 use crate::base::text::one_line;
 use crate::llvm::toolchain::cache::cache_folder;
 use crate::llvm::toolchain::{self, Toolchain, is_version};
