@@ -42,11 +42,16 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+/// What clang 16 and earlier put below an excerpt, which has no margin there.
+pub fn is_caret(line: &str) -> bool {
+    line.contains('^') && line.chars().all(|c| matches!(c, ' ' | '\t' | '^' | '~'))
+}
+
 /// A compiler's messages without the lines of source that they quote. Those have a numbered margin, or a line of
 /// carets below them, after which a suggested text may follow. rustc's JSON has them in every message.
 pub fn without_quoted_source(messages: &str) -> String {
     let lines: Vec<&str> = messages.split_inclusive('\n').collect();
-    let is_carets = |line: &&str| line.contains('^') && line.trim().chars().all(|c| " \t^~".contains(c));
+    let is_carets = |line: &&str| is_caret(line.trim());
     let has_margin = |line: &str| {
         let (number, rest) =
             line.trim_start().split_at(line.trim_start().bytes().take_while(u8::is_ascii_digit).count());

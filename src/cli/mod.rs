@@ -154,8 +154,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = spelling::normalise(std::env::args_os().collect(), &Cli::command());
-    let matches = help::by_task(Cli::command()).try_get_matches_from(arguments);
+    let command = Cli::command();
+    let arguments = spelling::normalise(std::env::args_os().collect(), &command);
+    let matches = help::by_task(command).try_get_matches_from(arguments);
     let cli = matches
         .and_then(|matches| Cli::from_arg_matches(&matches))
         .unwrap_or_else(|error| spelling::with_advice(error).exit());

@@ -55,9 +55,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     answer.files.retain(|_, file| !file.lines.is_empty());
     answer.notes.retain(|note| args.kind.is_empty() || args.kind.contains(&note.kind));
     answer.not_covered.extend(answer.files.values().filter_map(FileFacts::absence));
-    if answer.files.is_empty()
-        && !answer.not_covered.iter().any(|sentence| sentence.contains("no source locations"))
-    {
+    if answer.files.is_empty() && !answer.lacks_locations {
         let advice = if is_named { "" } else { " For a library's code, name its file or its function." };
         answer.not_covered.insert(0, format!("No recorded instruction is from a line of yours.{advice}"));
     }

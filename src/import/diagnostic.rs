@@ -131,8 +131,3 @@ pub fn is_detail(line: &str) -> bool {
     is_suggestion
         || ["|", "--> ", "::: ", "= ", "...", "help: "].iter().any(|start| after_number.starts_with(start))
 }
-
-/// What clang 16 and earlier put below an excerpt, which has no margin there.
-pub fn is_caret(line: &str) -> bool {
-    line.contains('^') && line.chars().all(|c| matches!(c, ' ' | '\t' | '^' | '~'))
-}

@@ -8,10 +8,11 @@ use std::io::BufRead;
 
 use anyhow::Result;
 
-use super::diagnostic::{self, Start, is_caret, is_detail, severity_in};
+use super::diagnostic::{self, Start, is_detail, severity_in};
 use super::lines::Lines;
 use super::remarks::LoggedRemark;
 use crate::base::limits::LOG_LINE;
+use crate::base::text::is_caret;
 use crate::model::trace::log::Remark;
 
 /// rustc indents a message's further lines by the length of `note: `.

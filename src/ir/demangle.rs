@@ -32,6 +32,10 @@ pub fn generic_name(symbol: &str) -> Option<String> {
     })
 }
 
+pub fn is_mangled(symbol: &str) -> bool {
+    symbol.starts_with("_Z") || symbol.starts_with("_R")
+}
+
 /// Whether all the files that define the symbol define one function, as with a C++ inline function.
 pub fn is_shared(symbol: &str) -> bool {
     let is_local = symbol.starts_with("_ZL") || symbol.contains("_GLOBAL__N_");
@@ -95,7 +99,7 @@ pub fn rust_path(symbol: &str) -> Option<String> {
 
 fn demangle_with(symbol: &str, options: &DemangleOptions) -> Option<String> {
     // Both crates also take bare types and unprefixed names: `f` would become `float`.
-    if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
+    if !is_mangled(symbol) {
         return None;
     }
     // Rust's legacy symbols are valid C++ ones too, which would keep their hashes and escapes.

@@ -110,10 +110,8 @@ impl Build {
                 None => {}
             }
         }
-        let is_unlinked = |it: &&Function| {
-            let module = &it.first().module;
-            module.phase == Phase::PreLink && !in_link.contains(&module_of(it))
-        };
+        let is_unlinked =
+            |it: &&Function| it.first().module.phase == Phase::PreLink && !in_link.contains(&module_of(it));
         let unlinked = self.functions.iter().filter(is_unlinked).map(module_of).unique().count();
         self.not_covered.extend((unlinked > 0).then(|| {
             format!(

@@ -13,8 +13,6 @@ use crate::ir::demangle::is_shared;
 /// The functions of one build that have one name, such as a generic's instances.
 pub struct Group<'a> {
     pub name: String,
-    /// That of the largest member.
-    pub unit: &'a str,
     members: Vec<&'a Function>,
 }
 
@@ -23,14 +21,16 @@ type Key<'a> = (String, &'a str);
 
 pub struct Groups<'a> {
     all: BTreeMap<Key<'a>, [Option<Group<'a>>; 2]>,
+    units: &'a Units,
     pub has_unpaired: [bool; 2],
     pub not_covered: Vec<String>,
 }
 
 impl<'a> Groups<'a> {
     pub fn new(builds: [&'a Build; 2], units: &'a Units) -> Self {
-        let mut groups = Self { all: BTreeMap::new(), has_unpaired: [false; 2], not_covered: Vec::new() };
-        let left_out = groups.leave_out(builds, units);
+        let mut groups =
+            Self { all: BTreeMap::new(), units, has_unpaired: [false; 2], not_covered: Vec::new() };
+        let left_out = groups.leave_out(builds);
         let functions = [0, 1].map(|side| {
             builds[side].functions.iter().filter(|it| !left_out.contains(units.of(side, it))).collect_vec()
         });
@@ -44,17 +44,14 @@ impl<'a> Groups<'a> {
             let (symbol, unit) = (&*function.first().symbol, units.of(side, function));
             let (name, is_per_file) = (lasting_name(symbol), !is_shared(symbol) && repeated.contains(symbol));
             let pair = groups.all.entry((name.clone(), if is_per_file { unit } else { "" })).or_default();
-            let group = pair[side].get_or_insert(Group { name, unit, members: Vec::new() });
-            if group.members.iter().all(|other| other.size() <= function.size()) {
-                group.unit = unit;
-            }
-            group.members.push(function);
+            pair[side].get_or_insert(Group { name, members: Vec::new() }).members.push(function);
         }
         groups
     }
 
     /// The files whose functions would seem to have changed only because a side lacks them.
-    fn leave_out(&mut self, builds: [&'a Build; 2], names: &'a Units) -> HashSet<&'a str> {
+    fn leave_out(&mut self, builds: [&'a Build; 2]) -> HashSet<&'a str> {
+        let names = self.units;
         let units = [0, 1]
             .map(|side| builds[side].functions.iter().map(|it| names.of(side, it)).collect::<BTreeSet<_>>());
         let has_folder = builds.iter().any(|build| build.modules.iter().any(|module| module.trace.is_some()));
@@ -90,8 +87,12 @@ impl<'a> Groups<'a> {
         self.all.values().map(|pair| pair.each_ref().map(Option::as_ref))
     }
 
+    pub fn unit(&self, side: usize, group: &Group<'a>) -> &'a str {
+        self.units.of(side, group.largest())
+    }
+
     pub fn callee(&self, side: usize, name: &str, caller: &Group<'a>) -> Option<&Group<'a>> {
-        let units = [caller.unit, ""];
+        let units = [self.unit(side, caller), ""];
         units.into_iter().find_map(|unit| self.all.get(&(name.into(), unit))?[side].as_ref())
     }
 

@@ -132,7 +132,7 @@ impl Outcome {
 }
 
 impl Change {
-    fn new(groups: &Groups, pair: [Option<&Group>; 2]) -> Option<Self> {
+    fn new<'a>(groups: &Groups<'a>, pair: [Option<&Group<'a>>; 2]) -> Option<Self> {
         let figures = pair.map(|group| group.map_or(Figures::of(&[]), Group::figures));
         let callees = groups.callees_left_uninlined(pair);
         // A loop or a check that stayed in a callee is not gone, and one that came with a callee is not new.
@@ -173,7 +173,7 @@ impl Change {
         Some(Self {
             function: named.largest().first().symbol.clone(),
             demangled: named.name.clone(),
-            unit: named.unit.into(),
+            unit: groups.unit(usize::from(pair[1].is_some()), named).into(),
             kinds,
             figures,
             callees,

@@ -51,6 +51,8 @@ pub struct Answer {
     /// By file and line; for one line, in the order in which they happened.
     pub notes: Vec<Note>,
     pub has_machine_code: bool,
+    /// Whether `not_covered` tells of missing locations.
+    pub lacks_locations: bool,
     pub not_covered: Vec<String>,
     /// These two are only for one line.
     pub remains: Vec<Remains>,
@@ -163,7 +165,9 @@ impl Parts {
         let of_links =
             parts.iter().filter(|part| part.phase == Phase::Link).flat_map(|part| part.lines.keys());
         let linked: BTreeSet<Arc<str>> = of_links.map(|(path, _)| Arc::clone(path)).collect();
-        answer.not_covered.splice(..0, missing_locations(&parts));
+        let missing = missing_locations(&parts);
+        answer.lacks_locations = missing.is_some();
+        answer.not_covered.splice(..0, missing);
         let (mut notes, mut disappearances) = (Notes::default(), Vec::new());
         for part in parts {
             // A link has the last word on the files that it has locations for.

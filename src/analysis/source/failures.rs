@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::body::{Block, Body};
 use super::replay::Item;
 use crate::analysis::locations::Location;
+use crate::ir::demangle::is_mangled;
 use crate::ir::instruction::Instruction;
 use crate::ir::references::Sigil;
 use crate::model::store::{Entity, EntityKind, IrStore};
@@ -92,7 +93,6 @@ const NO_CHECKS: [&str; 8] = [
 ];
 
 /// The calls that fail a check in one run.
-#[derive(Default)]
 pub struct Failures {
     /// The attribute groups with `noreturn`.
     groups: FxHashSet<u64>,
@@ -182,10 +182,6 @@ impl Failures {
             ),
         }
     }
-}
-
-fn is_mangled(symbol: &str) -> bool {
-    symbol.starts_with("_Z") || symbol.starts_with("_R")
 }
 
 fn named(callee: &str) -> Option<Check> {

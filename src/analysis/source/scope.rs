@@ -28,9 +28,14 @@ pub struct Scope {
 impl Scope {
     /// The ends of the paths that it adopts.
     pub(super) fn files_of(&self, run: &Run) -> Result<Vec<String>> {
-        let mut files = Vec::from_iter(self.file.clone().filter(|_| self.adopts_files));
-        let mut locations = Locations::of(run);
-        for function in self.functions.iter().flatten().filter(|_| self.adopts_files && self.file.is_none()) {
+        if !self.adopts_files {
+            return Ok(Vec::new());
+        }
+        if let Some(file) = &self.file {
+            return Ok(vec![file.clone()]);
+        }
+        let (mut files, mut locations) = (Vec::new(), Locations::of(run));
+        for function in self.functions.iter().flatten() {
             let history = run.ir.history(&Entity::function(function));
             let defined =
                 history.versions().find(|(_, version)| version.instructions > 0 && !history.lacks_text());
