@@ -46,6 +46,9 @@ pub struct Table {
     /// For a target feature of x86, and of any other target.
     pub feature_flags: [Flags; 2],
     pub feature_attribute: &'static str,
+    /// The flags for PGO: one with a folder for the counts, and one with their merged file.
+    pub make_profile: &'static str,
+    pub use_profile: &'static str,
     pub always_inline: &'static str,
     pub never_inline: &'static str,
     /// A line before a loop, which overrules the cost model.
@@ -73,6 +76,8 @@ const UNKNOWN: Table = Table {
     no_interposition: &[],
     feature_flags: [&[], &[]],
     feature_attribute: "",
+    make_profile: "",
+    use_profile: "",
     always_inline: "",
     never_inline: "",
     force_vectors: "",
@@ -116,6 +121,8 @@ const C: Table = Table {
     no_interposition: &["-fno-semantic-interposition"],
     feature_flags: [&["-m{}"], &["-Xclang", "-target-feature", "-Xclang", "+{}"]],
     feature_attribute: "__attribute__((target(\"{}\")))",
+    make_profile: "-fprofile-generate={}",
+    use_profile: "-fprofile-use={}",
     always_inline: "__attribute__((always_inline))",
     never_inline: "__attribute__((noinline))",
     force_vectors: "#pragma clang loop vectorize(enable)",
@@ -152,6 +159,8 @@ const RUST: Table = Table {
     highest_level: &["-Copt-level=3"],
     feature_flags: [&["-Ctarget-feature=+{}"]; 2],
     feature_attribute: "#[target_feature(enable = \"{}\")]",
+    make_profile: "-Cprofile-generate={}",
+    use_profile: "-Cprofile-use={}",
     always_inline: "#[inline(always)]",
     never_inline: "#[inline(never)]",
     for_growth: "Use `extend` or `collect`, which grow it once.",

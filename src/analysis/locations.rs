@@ -15,6 +15,8 @@ use crate::base::place::resolve;
 use crate::ir::instruction::Instruction;
 use crate::ir::machine;
 use crate::ir::metadata::Node;
+use crate::ir::module::lists_compile_units;
+use crate::model::store::{Entity, EntityKind};
 use crate::model::trace::Run;
 use crate::model::trace::notes::Notes;
 
@@ -49,7 +51,7 @@ const LIBRARY_FOLDERS: [&str; 11] = [
     "/<",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct File {
     /// Tells the paths of one [`Locations`] apart.
     pub id: u32,
@@ -144,6 +146,13 @@ impl Serialize for Location {
         fields.serialize_field("column", &self.column)?;
         fields.serialize_field("function", &self.function)?;
         fields.end()
+    }
+}
+
+impl Run {
+    pub fn has_locations(&self) -> Result<bool> {
+        let history = self.ir.history(&Entity { kind: EntityKind::NamedMetadata, name: String::new() });
+        Ok(!history.lacks_text() && history.items(u32::MAX)?.iter().any(|line| lists_compile_units(line)))
     }
 }
 

@@ -62,6 +62,11 @@ impl Job {
         Self { is_needless: Some(Arc::new(move || whole.is_cancelled() || is_needless())), ..self.clone() }
     }
 
+    /// For work of which cancelling ends only one part. Returns whether it had been cancelled.
+    pub fn resume(&self) -> bool {
+        self.cancelled.swap(false, Ordering::Relaxed)
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed) || self.is_needless.as_ref().is_some_and(|ask| ask())
     }

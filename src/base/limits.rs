@@ -28,6 +28,8 @@ limits! {
     RESPONSE_FILES = 10_000, Files, "a command's response files";
     RESPONSE_DEPTH = 16, Levels, "the nesting of response files";
     CONFIGURATION = MIB, Bytes, "a configuration file";
+    BUILD_BYTES = 4 * GIB, Bytes, "the folders that hot --build copies";
+    BUILD_FILES = 200_000, Files, "the folders that hot --build copies";
     LOG_LINE = 32 * MIB, Bytes, "a line of a log";
     LOG_DUMP = 256 * MIB, Bytes, "one dump in a log";
     PIPELINE_TEXT_DEPTH = 49, Levels, "the nesting of pipeline text";

@@ -135,6 +135,11 @@ pub fn list_some(items: &[impl AsRef<str>], limit: usize) -> String {
     list(items.iter().take(limit).map(|item| item.as_ref().to_owned()).chain(more))
 }
 
+/// `42%`, `3.1%`, of a share from 0 to 1.
+pub fn percent(share: f64) -> String {
+    format!("{:.*}%", usize::from(share < 0.0995), share * 100.0)
+}
+
 /// `412 µs`, `1.3 ms`.
 pub fn duration(nanoseconds: u64) -> String {
     let seconds = Duration::from_nanos(nanoseconds).as_secs_f64();

@@ -4,16 +4,18 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
 
-use super::output::{Terminal, Verdict};
-use super::{window, wrap};
-use crate::model::recipe::Recipe;
+use super::output::{self, Terminal, Verdict, with_progress};
+use super::{hot, window, wrap};
+use crate::base::text::shell_line;
+use crate::model::recipe::{BuildCommand, Recipe};
 use crate::project::to_open;
-use crate::record::command::{Words, cargo};
+use crate::record::command::{Words, cargo, record_into};
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "cargo passlens [OPTIONS] [cargo build's flags]",
+    override_usage = "cargo passlens [OPTIONS] [cargo build's flags]\n       cargo passlens hot [--measure] [OPTIONS] [cargo build's flags] [-- ARGUMENT...]",
     after_help = "Besides the flags of `cargo build`:
   -o, --output <FOLDER>             Only record, into this folder, and open no window
       --codegen                     Also record the back end
@@ -21,7 +23,9 @@ use crate::record::command::{Words, cargo};
       --no-source                   Leave your source files out of the traces
       --all-ir                      Keep the IR of dependencies too, where cargo compiles them
       --no-ir                       Record the steps without their IR
-      --load-pass-plugin <LIBRARY>  Add a pass plugin to your crates; the build then differs"
+      --load-pass-plugin <LIBRARY>  Add a pass plugin to your crates; the build then differs
+
+`cargo passlens hot --help` tells how to sample a program, a test or a benchmark."
 )]
 pub struct Args {
     /// The options below, in any order with those of `cargo build`
@@ -29,7 +33,61 @@ pub struct Args {
     flags: Vec<String>,
 }
 
+/// Build a program, a test or a benchmark for release, sample it, and list what is most worth doing
+#[derive(clap::Parser)]
+#[command(
+    override_usage = "cargo passlens hot [OPTIONS] [cargo build's flags] [-- ARGUMENT...]",
+    after_help = "Choose what to run with --bin, --example, --test or --bench. The ARGUMENTs are its own."
+)]
+struct Hot {
+    /// Also build with each fix and setting, in a copy of your folders, and measure it
+    #[arg(long)]
+    measure: bool,
+    #[command(flatten)]
+    options: hot::Options,
+}
+
+fn sample(words: &[String], out: &mut Terminal) -> Result<Verdict> {
+    let mut parts = words.splitn(2, |word| word == "--");
+    let (mut flags, arguments) =
+        (Words(parts.next().unwrap_or_default().into()), parts.next().unwrap_or_default());
+    let mut own = vec![String::new()];
+    for option in Hot::command()
+        .get_arguments()
+        .filter(|it| it.get_action().takes_values())
+        .filter_map(clap::Arg::get_long)
+    {
+        own.extend(flags.value(option).map(|value| format!("--{option}={value}")));
+        flags = flags.without(option);
+    }
+    let switches = Hot::command()
+        .get_arguments()
+        .filter_map(|it| Some(format!("--{}", it.get_long()?)))
+        .chain(["--help".into(), "-h".into()])
+        .collect::<Vec<_>>();
+    own.extend(flags.0.extract_if(.., |word| switches.contains(word)));
+    let Hot { measure, options } = Hot::parse_from(own);
+    let (build, folder) = cargo::prepare_for_sampling(&flags, Path::new("."))?;
+    let command = BuildCommand { directory: std::env::current_dir()?, arguments: build.clone() };
+    if let Some(trouble) = with_progress(|job| record_into(&folder, &command, Recipe::default(), job))? {
+        output::note(&trouble);
+    }
+    let (program, directory) = cargo::program_of(&build, &flags)?;
+    let mut line = shell_line(&build);
+    if let Some(directory) = directory.filter(|it| *it != command.directory) {
+        std::env::set_current_dir(directory)?;
+        line = format!("cd {} && {line}", shell_line(&[command.directory.display().to_string()]));
+    }
+    hot::run(
+        hot::Args::of_program(folder, [&program, arguments].concat(), measure.then_some(line), options),
+        out,
+    )
+}
+
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    if args.flags.first().is_some_and(|word| word == "hot") {
+        return sample(&args.flags[1..], out);
+    }
     let all = Words(args.flags);
     let named = all.value("o").or(all.value("output"));
     let recipe = Recipe {

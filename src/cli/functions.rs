@@ -18,9 +18,9 @@ use crate::project::{Runs, functions};
 pub struct Args {
     /// A trace, or a folder of traces
     runs: PathBuf,
-    /// The order of the rows; the largest comes first
-    #[arg(long, value_enum, default_value = "time")]
-    sort: Order,
+    /// The order of the rows; the largest comes first [default: hot if there are samples, else time]
+    #[arg(long, value_enum)]
+    sort: Option<Order>,
     /// Only this function, with where it was inlined; mangled or demangled
     #[arg(long, value_name = "F")]
     function: Option<String>,
@@ -53,15 +53,26 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         let near = || nearest_functions(build.functions.iter().map(|it| &*it.first().symbol), name);
         ensure!(!rows.is_empty(), "{} defines no function named '{name}'{}", args.runs.display(), near());
     }
-    rows.sort_by_cached_key(|row| row.key(args.sort));
+    let (order, headings) = (args.sort.unwrap_or(build.first_order()), build.headings());
+    ensure!(
+        order != Order::Hot || build.has_samples(),
+        "there are no samples to sort by: `passlens hot` takes them"
+    );
+    rows.sort_by_cached_key(|row| row.key(order));
     if args.json {
         return out
             .json(&json!({"functions": rows, "not_covered": build.table_gaps()}))
             .map(|()| Verdict::Fine);
     }
-    let columns = Row::HEADINGS.map(|heading| Column::numbers(&heading.to_lowercase()).at_least(6));
-    let cells = |row: &Row| [&row.cells()[..], &[format!("{}  ({})", row.demangled, row.place())]].concat();
-    let table = Table::new(columns.into_iter().chain([Column::text("function")]), rows.iter().map(cells));
+    let columns = headings.iter().map(|it| Column::numbers(&it.title.to_lowercase()).at_least(6));
+    let cells = |row: &Row| {
+        headings
+            .iter()
+            .map(|it| (it.cell)(row))
+            .chain([format!("{}  ({})", row.demangled, row.place())])
+            .collect_vec()
+    };
+    let table = Table::new(columns.chain([Column::text("function")]), rows.iter().map(cells));
     let (heading, lines) = table.lines();
     out.heading(&heading)?;
     for (row, line) in rows.iter().zip(lines) {

@@ -20,6 +20,7 @@ mod find;
 mod functions;
 mod help;
 mod history;
+mod hot;
 mod import;
 mod matrix;
 mod output;
@@ -100,7 +101,9 @@ enum Command {
     Source(source::Args),
     /// Tell one line's story: what each step did to it, what LLVM left undone, and what to change
     Why(why::Args),
-    /// List the functions of a trace or a build: time, size, inlining, loops and checks
+    /// Sample your program, list what is most worth doing, and measure the gain
+    Hot(hot::Args),
+    /// List the functions of a trace or a build: compile time, size, inlining, loops and checks
     Functions(functions::Args),
     /// List the steps of a trace
     Steps(steps::Args),
@@ -224,6 +227,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Import(args) => import::run(args, out),
         Command::Source(args) => source::run(args, out),
         Command::Why(args) => why::run(args, out),
+        Command::Hot(args) => hot::run(args, out),
         Command::Functions(args) => functions::run(args, out),
         Command::Report(args) => report::run(args),
         Command::Steps(args) => steps::run(args, out),

@@ -13,8 +13,8 @@ use super::steps::named_functions;
 use crate::analysis::locations::RUST_UNIT;
 use crate::analysis::navigate::{Search, find_functions};
 use crate::analysis::source::annotated::{Annotated, annotate};
-use crate::analysis::source::{self, Answer, FileFacts, Kind, Note, Parts, Scope, ends_with_path};
-use crate::base::text::{list_some, number};
+use crate::analysis::source::{Answer, FileFacts, Kind, Note, Scope, ends_with_path};
+use crate::base::text::{list_some, number, percent};
 use crate::experiment::trials;
 use crate::ir::demangle::brief_name;
 use crate::model::trace::Trace;
@@ -22,6 +22,7 @@ use crate::project::Runs;
 
 /// A longer stretch of lines without code is left out.
 const SHOWN_GAP: u32 = 3;
+const RANKED: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,15 +76,17 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     if args.choice.json {
         let files = answer.files.iter().map(|(path, file)| {
             let lines = file.lines.iter().map(|(line, facts)| {
-                json!({"line": line, "instructions": facts.instructions, "machine_instructions": facts.machine_instructions})
+                let share = answer.heat.profile.as_ref().map(|_| answer.heat.of_line(path, *line));
+                json!({"line": line, "share": share, "instructions": facts.instructions, "machine_instructions": facts.machine_instructions})
             });
             let state = file.source.as_ref().map(|source| source.state);
             json!({"file": file.name, "path": path, "state": state, "lines": lines.collect_vec()})
         });
-        out.json(&json!({"files": files.collect_vec(), "notes": ranked().collect_vec(), "not_covered": answer.not_covered}))?;
+        out.json(&json!({"files": files.collect_vec(), "notes": ranked().collect_vec(), "ranked": answer.worth_reading().take(RANKED).collect_vec(), "not_covered": answer.not_covered}))?;
         return Ok(Verdict::Fine);
     }
     if args.kind.is_empty() {
+        ranked_list(&answer, out)?;
         answer.files.iter().try_for_each(|(path, file)| listing(&answer, path, file, out))?;
     } else {
         for note in ranked() {
@@ -163,10 +166,10 @@ pub fn read(runs: &Runs, scope: Scope, choice: &Choice) -> Result<Answer> {
 
 fn ask(runs: &Runs, scope: &Scope, choice: &Choice) -> Result<Answer> {
     let has_function = AtomicBool::new(false);
-    let answers = with_progress(|job| {
-        runs.ask(job, |trace: &Trace, name| {
+    let answer = with_progress(|job| {
+        runs.source(job, |trace: &Trace| {
             let functions = match &choice.function {
-                Some(function) if name.is_some() => Some(find_functions(trace, function, Search::Whole)),
+                Some(function) if runs.is_folder() => Some(find_functions(trace, function, Search::Whole)),
                 function => function.as_ref().map(|function| named_functions(trace, function)).transpose()?,
             };
             has_function
@@ -176,8 +179,7 @@ fn ask(runs: &Runs, scope: &Scope, choice: &Choice) -> Result<Answer> {
                 .map(|number| trace.numbered_step(number))
                 .transpose()?
                 .map_or(0, |step| step.run_index);
-            let mut parts = source::read(trace, run, name, &Scope { functions, ..scope.clone() }, job)?;
-            parts.detach().map(|()| parts)
+            Ok(Some((run, Scope { functions, ..scope.clone() })))
         })
     })?;
     if let Some(function) = choice.function.as_ref().filter(|_| !has_function.into_inner()) {
@@ -186,10 +188,17 @@ fn ask(runs: &Runs, scope: &Scope, choice: &Choice) -> Result<Answer> {
             with_progress(|job| runs.nearest_functions(function, job))?
         );
     }
-    let mut parts = Parts::default();
-    answers.all.into_iter().for_each(|other| parts.append(other));
-    answers.not_covered.into_iter().for_each(|sentence| parts.add_gap(sentence));
-    Ok(parts.finish())
+    Ok(answer)
+}
+
+fn ranked_list(answer: &Answer, out: &mut Terminal) -> Result<()> {
+    let notes = answer.worth_reading().take(RANKED).collect_vec();
+    notes.first().map_or(Ok(()), |_| out.heading(&format!("{}:", answer.ranking_title())))?;
+    for note in &notes {
+        let share = note.share.map(|share| format!(" ({})", percent(share))).unwrap_or_default();
+        out.line(&format!("  {}:{}{share}: {}", note.file, note.line, note.message))?;
+    }
+    notes.first().map_or(Ok(()), |_| out.line(""))
 }
 
 fn listing(answer: &Answer, path: &str, file: &FileFacts, out: &mut Terminal) -> Result<()> {
@@ -220,6 +229,7 @@ pub fn print_note(note: &Note, indent: &str, out: &mut Terminal) -> Result<()> {
         note.trace.as_ref().filter(|_| note.step.is_some()).map(|trace| format!("of {trace}")),
         Some(format!("in {}", list_some(&functions, 2))),
         (note.count > 1).then(|| format!("{} times", number(note.count))),
+        note.share.filter(|share| *share >= 0.001).map(|share| format!("{} of the run", percent(share))),
         note.inferred.then(|| "inferred".into()),
     ];
     out.raw(&out.paint(&note.message, Style::new()))?;

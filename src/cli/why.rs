@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::builder::styling::{AnsiColor, Style};
+use clap::builder::styling::Style;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -138,15 +138,7 @@ pub fn run(
 
 fn tell(note: &Note, has_details: bool, out: &mut Terminal) -> Result<()> {
     print_note(note, INDENT, out)?;
-    for line in note.tried.patch.iter().flat_map(|patch| patch.lines()) {
-        let colour = [('+', AnsiColor::Green), ('-', AnsiColor::Red)]
-            .into_iter()
-            .find(|(sign, _)| line.starts_with(*sign));
-        out.raw(&format!(
-            "{INDENT}  {}\n",
-            out.paint(line, colour.map_or(Style::new(), |(_, colour)| colour.on_default()))
-        ))?;
-    }
+    note.tried.patch.iter().try_for_each(|patch| out.patch(patch, &format!("{INDENT}  ")))?;
     let failed =
         note.tried.trials.iter().filter(|trial| !trial.worked && (has_details || !note.tried.tested));
     let failed = failed.map(|trial| trial.change.replace("Assume also ", "also ")).join("; ");

@@ -2,6 +2,7 @@
 
 pub mod abi;
 mod attributes;
+pub mod code;
 pub mod extraction;
 mod files;
 pub mod flags;

@@ -41,8 +41,7 @@ pub fn test(
             &own.map(String::as_str).chain([&*input.to_string_lossy()]).collect_vec(),
             job,
         )?;
-        let finished =
-            Invocation { arguments, environment: Vec::new(), folder: None }.run(TIME_LIMIT, job)?;
+        let finished = Invocation { arguments, ..Invocation::new("") }.run(TIME_LIMIT, job)?;
         ensure!(!finished.was_interrupted(), Cancelled);
         anyhow::Ok(finished.into_output())
     };

@@ -80,7 +80,7 @@ pub fn rewrites(
     consent.allow(&arguments, &[&file.to_string_lossy()], job)?;
     let settings =
         Settings::default().with_value("REWRITING_CLASS", &step.pass().class).with("WHOLE_STATES", checks);
-    let opt = Invocation { arguments, environment: Vec::new(), folder: None };
+    let opt = Invocation { arguments, ..Invocation::new("") };
     let Observed { states, events } = inspect(opt, function, settings, &consent, job)?;
 
     let mut found = Rewrites::default();

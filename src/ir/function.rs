@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::plain_name;
 use super::instruction::{Instruction, Opcode, names};
+use super::nesting::Nesting;
 
 pub struct Body<'a, Item> {
     header: Option<&'a Item>,
@@ -109,6 +110,42 @@ impl<'a, Item: AsRef<str>> Body<'a, Item> {
             cycles.flat_map(|(number, blocks)| blocks.into_iter().map(move |block| (block, number))).collect()
         });
         cycles.get(&block).copied()
+    }
+
+    /// Its blocks are numbered by their indices.
+    pub fn nesting(&self) -> Nesting {
+        let edges = self.graph.raw_edges().iter().map(|edge| (edge.source().index(), edge.target().index()));
+        Nesting::of(self.graph.node_count(), edges.collect())
+    }
+
+    /// How often each block ran. `weights` are those of a block's last instruction, for each of its targets.
+    pub fn counts(&self, entry: u64, mut weights: impl FnMut(&Item) -> Option<Vec<u64>>) -> Vec<u64> {
+        let mut counts = vec![0_u64; self.graph.node_count()];
+        // A cycle that ends has a branch with weights, so following the others comes to an end.
+        let mut arrivals = Vec::from_iter(self.blocks().next().map(|first| (first, entry)));
+        let mut is_weighed = vec![false; counts.len()];
+        for block in self.blocks() {
+            let Some((last, weights)) = self.graph[block].last().and_then(|&it| Some((it, weights(it)?)))
+            else {
+                continue;
+            };
+            is_weighed[block.index()] = true;
+            let targets = read(last).targets().filter_map(|name| self.by_name.get(&plain_name(name)));
+            arrivals.extend(targets.copied().zip(weights));
+        }
+        for (start, count) in arrivals {
+            let onward = |&block: &Block| {
+                let first = read(*self.graph[block].last()?)
+                    .targets()
+                    .next()
+                    .filter(|_| !is_weighed[block.index()])?;
+                self.by_name.get(&plain_name(first)).copied()
+            };
+            for block in std::iter::successors(Some(start), onward).take(counts.len()) {
+                counts[block.index()] = counts[block.index()].saturating_add(count);
+            }
+        }
+        counts
     }
 
     /// `name` is as the store has it, without `%`.

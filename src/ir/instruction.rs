@@ -179,7 +179,7 @@ impl<'a> Instruction<'a> {
             Some((name, types)) => format!("{name}{}", suffix(types.ends_with("f32"))),
             None => callee.into(),
         };
-        LIBM.iter().any(|known| name == *known || name.strip_suffix('f') == Some(known)).then_some(name)
+        is_of_libm(&name).then_some(name)
     }
 
     /// Of `llvm.memcpy` or `llvm.memmove`: the destination, the source, and the size if that is constant.
@@ -265,6 +265,11 @@ impl<'a> Instruction<'a> {
     /// The number of the node with the hints for the loop that this branch closes.
     pub fn loop_hints(self) -> Option<u32> {
         self.attachment("!llvm.loop")
+    }
+
+    /// The node with a function's count of entries, or with the weights of a branch.
+    pub fn profile(self) -> Option<u32> {
+        self.attachment("!prof")
     }
 
     /// The symbol that it calls directly.
@@ -362,6 +367,10 @@ impl<'a> Instruction<'a> {
 /// Of a word of IR.
 pub fn is_local(word: &str) -> bool {
     word.starts_with('%')
+}
+
+pub fn is_of_libm(symbol: &str) -> bool {
+    LIBM.iter().any(|known| symbol == *known || symbol.strip_suffix('f') == Some(known))
 }
 
 /// Of a symbol.

@@ -51,6 +51,22 @@ impl<'a> Node<'a> {
         unescape(self.value(name).and_then(|value| value.split('"').nth(1)).unwrap_or_default()).into()
     }
 
+    /// Of a profile's node. `None` for weights that only `__builtin_expect` has given.
+    pub fn counts(self) -> Option<Vec<u64>> {
+        let fields = Some(self.fields).filter(|it| !it.contains("\"expected\"") && !it.contains("\"VP\""))?;
+        Some(
+            fields
+                .trim_end_matches('}')
+                .split(", ")
+                .filter_map(|it| {
+                    let (kind, number) = it.split_once(' ')?;
+                    let number: i64 = number.parse().ok()?;
+                    Some(if kind == "i32" { u64::from(number as u32) } else { number.max(0) as u64 })
+                })
+                .collect(),
+        )
+    }
+
     /// Of a compile unit: `C11` or `Rust`.
     pub fn language(self) -> Option<&'a str> {
         let value = self.value("language").or(self.value("sourceLanguageName"))?;

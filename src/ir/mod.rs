@@ -17,6 +17,7 @@ mod listing;
 pub mod machine;
 pub mod metadata;
 pub mod module;
+pub mod nesting;
 pub mod private;
 pub mod references;
 pub mod restrain;

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::preload::preloadable;
+use super::preload::{preloadable, with_preloaded};
 use super::probe::{Settings, WATCH};
 use super::toolchain::build;
+use super::toolchain::invocation::Invocation;
 use super::trial::Chain;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
@@ -135,14 +136,9 @@ impl Watcher {
         Ok(Self { library: preloadable(build::plain_library(&WATCH, job)?, &folder)?, folder })
     }
 
-    /// `preloaded` is what `LD_PRELOAD` would be otherwise.
-    pub fn environment(&self, preloaded: Option<String>) -> [(String, String); 2] {
-        let libraries = preloaded
-            .or(std::env::var("LD_PRELOAD").ok())
-            .into_iter()
-            .chain([self.library.display().to_string()]);
-        let file = self.folder.file("seen").display().to_string();
-        [("LD_PRELOAD".into(), libraries.collect::<Vec<_>>().join(":")), ("PASSLENS_WATCHED".into(), file)]
+    pub fn attach(&self, command: Invocation) -> Invocation {
+        with_preloaded(command, &self.library)
+            .env("PASSLENS_WATCHED", self.folder.file("seen").to_string_lossy())
     }
 
     pub fn sightings(&self) -> Vec<Sighting> {

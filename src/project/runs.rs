@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::{read_each, required_trace_files};
 use crate::analysis::navigate::{function_symbols, nearest_functions};
+use crate::analysis::source::{self, Answer, Parts, Scope};
 use crate::base::job::Job;
 use crate::base::text::list_some;
 use crate::model::code::Code;
@@ -82,6 +83,23 @@ impl Runs {
         })?;
         let (all, unread): (_, Vec<_>) = answers.into_iter().partition_result();
         Ok(Answers { all, not_covered: [outdated, unread].concat() })
+    }
+
+    /// What became of the source. `choose` gives each trace's run and scope, or leaves it out.
+    pub fn source(
+        &self,
+        job: &Job,
+        choose: impl Fn(&Trace) -> Result<Option<(usize, Scope)>> + Sync,
+    ) -> Result<Answer> {
+        let answers = self.ask(job, |trace, name| {
+            let Some((run, scope)) = choose(trace)? else { return Ok(Parts::default()) };
+            let mut parts = source::read(trace, run, name, &scope, job)?;
+            parts.detach().map(|()| parts)
+        })?;
+        let mut parts = Parts::default();
+        answers.all.into_iter().for_each(|other| parts.append(other));
+        answers.not_covered.into_iter().for_each(|sentence| parts.add_gap(sentence));
+        Ok(parts.finish())
     }
 
     /// For an answer that is written while it is read. Returns a sentence for each trace that could not be read.

@@ -25,6 +25,7 @@ mod progress;
 mod refusal;
 mod run_builder;
 mod rust_input;
+pub mod samples;
 mod self_test;
 mod shape;
 mod site_passes;

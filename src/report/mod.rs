@@ -1,5 +1,6 @@
 //! One file about a trace or a build, for someone who has no passlens.
 
+mod advice;
 mod comparison;
 mod fault;
 mod function;
@@ -102,7 +103,8 @@ pub fn write(request: &Request, format: Format, job: &Job) -> Result<String> {
     let overview = overview::Overview::read(request, job)?;
     let chosen = function::choose(request, &overview.build)?;
     let fault = fault::blocks(request, job)?;
-    let mut blocks = contents(request, chosen.is_some(), !fault.is_empty());
+    let mut blocks = advice::blocks(request, job)?;
+    blocks.extend(contents(request, chosen.is_some(), !fault.is_empty(), !blocks.is_empty()));
     blocks.extend(overview.blocks(request, chosen)?);
     blocks.extend(fault);
     if let Some(baseline) = &request.baseline {
@@ -117,8 +119,9 @@ pub fn write(request: &Request, format: Format, job: &Job) -> Result<String> {
 }
 
 /// What the sender hands on with it.
-fn contents(request: &Request, has_function: bool, has_fault: bool) -> Vec<Block> {
+fn contents(request: &Request, has_function: bool, has_fault: bool, has_advice: bool) -> Vec<Block> {
     let parts = [
+        (has_advice, "Missed optimisations", "Their files, lines and causes, with the names of functions"),
         (true, "Commands", "Their flags and paths. Of a -D option, it has only the name or a number"),
         (true, "Findings", "With what passes and the verifier said, but not the output of a failed command"),
         (true, "Pipeline", "The names of passes and plugins"),

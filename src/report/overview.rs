@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Block, Request};
-use crate::analysis::functions::{Build, Detail, Function, Order, Row, read, rows};
+use crate::analysis::functions::{Build, Detail, Function, Row, read, rows};
 use crate::analysis::graph::export::{Format, export, summary};
 use crate::base::job::Job;
 use crate::base::table::{Column, Table};
@@ -127,23 +127,36 @@ impl Overview {
         let all =
             rows(&self.build, true, |function| chosen.is_none_or(|chosen| std::ptr::eq(chosen, function)))
                 .into_iter()
-                .sorted_by_cached_key(|row| row.key(Order::Time))
+                .sorted_by_cached_key(|row| row.key(self.build.first_order()))
                 .collect_vec();
-        let cells =
-            |row: &Row| [row.demangled.clone(), row.place()].into_iter().chain(row.cells()).collect_vec();
-        let columns =
-            ["Function", "In"].map(Column::text).into_iter().chain(Row::HEADINGS.map(Column::numbers));
+        let headings = self.build.headings();
+        let cells = |row: &Row| {
+            [row.demangled.clone(), row.place()]
+                .into_iter()
+                .chain(headings.iter().map(|it| (it.cell)(row)))
+                .collect_vec()
+        };
+        let columns = ["Function", "In"]
+            .map(Column::text)
+            .into_iter()
+            .chain(headings.iter().map(|it| Column::numbers(it.title)));
         let table = Block::Table(Table::new(columns, all.iter().take(FUNCTIONS).map(cells)));
         let gaps = Block::Paragraph(format!(
             "Before and After count IR instructions. {}",
             self.build.table_gaps().join(" ")
         ));
         let rest = Block::rest(all.len(), FUNCTIONS, "functions");
-        [Block::Heading("Functions by compile time".into()), table]
-            .into_iter()
-            .chain(rest)
-            .chain([gaps])
-            .collect()
+        [
+            Block::Heading(format!(
+                "Functions by {} time",
+                if self.build.has_samples() { "run" } else { "compile" }
+            )),
+            table,
+        ]
+        .into_iter()
+        .chain(rest)
+        .chain([gaps])
+        .collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Function, Module, Reading, Results};
+use super::{Function, Module, Order, Reading, Results};
 use crate::base::text::{count, duration};
 use crate::ir::demangle::before_promotion;
 use crate::model::trace::Phase;
@@ -36,6 +36,9 @@ impl Build {
             build.shared_nanoseconds = build.shared_nanoseconds.saturating_add(reading.shared_nanoseconds);
         }
         build.follow(linked);
+        if build.has_samples() {
+            build.functions.iter_mut().for_each(|function| _ = function.share.get_or_insert_default());
+        }
         let unread = build.functions.iter().filter(|function| function.results.is_none()).count();
         build.not_covered.extend((unread > 0).then(|| {
             format!(
@@ -47,12 +50,21 @@ impl Build {
         build
     }
 
+    pub fn has_samples(&self) -> bool {
+        self.functions.iter().any(|function| function.share.is_some())
+    }
+
+    /// By the profile, if there is one.
+    pub fn first_order(&self) -> Order {
+        if self.has_samples() { Order::Hot } else { Order::Time }
+    }
+
     /// What a table of times and sizes leaves out besides.
     pub fn table_gaps(&self) -> Vec<String> {
         let has_back_end = self.modules.iter().any(|it| it.back_end.is_some() || it.phase == Phase::Codegen);
         let others = if has_back_end { "the front end" } else { "the front end and the back end" };
         let time = format!(
-            "Times are of recorded passes. They leave out {others}, and {} in passes on whole modules.",
+            "The compile time is that of recorded passes. It leaves out {others}, and {} in passes on whole modules.",
             duration(self.shared_nanoseconds)
         );
         let bytes = self.functions.iter().all(|function| function.bytes.is_none()).then(|| {
@@ -80,6 +92,7 @@ impl Build {
                 self.imports.push((Arc::clone(task), index));
             }
             function.nanoseconds = function.nanoseconds.saturating_add(copy.nanoseconds);
+            function.share = function.share.into_iter().chain(copy.share).reduce(|a, b| a + b);
             function.inlined_into.extend(copy.inlined_into.iter().cloned());
             if !is_import
                 && kept.get(&index).is_none_or(|known| known.instructions_after < copy.instructions_after)
@@ -126,6 +139,7 @@ impl Function {
     fn end_as(&mut self, linked: Self) {
         self.stages.extend(linked.stages);
         (self.instructions_after, self.bytes) = (linked.instructions_after, linked.bytes);
+        (self.spills, self.frame_bytes) = (linked.spills, linked.frame_bytes);
         self.results = self.results.take().zip(linked.results).map(|(early, mut late)| {
             late.loops_vectorized += early.loops_vectorized;
             late.slp_vectorized += early.slp_vectorized;

@@ -15,6 +15,8 @@ pub struct Figures {
     pub loops_missed: Option<u64>,
     pub slp_vectorized: Option<u64>,
     pub checks: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub share: Option<f64>,
 }
 
 impl Figures {
@@ -30,6 +32,7 @@ impl Figures {
             loops_missed: known(|results| results.loops_missed),
             slp_vectorized: known(|results| results.slp_vectorized),
             checks: known(|results| results.checks),
+            share: all.iter().filter_map(|function| function.share).reduce(|a, b| a + b),
         }
     }
 }

@@ -16,6 +16,8 @@ use crate::model::trace::Phase;
 pub use build::Build;
 pub use figures::Figures;
 pub use read::{Detail, Reading, read};
+#[cfg(feature = "gui")]
+pub use rows::Heading;
 pub use rows::{Order, Row, rows};
 
 /// A run of the optimiser with its back end, or a back end alone.
@@ -51,6 +53,11 @@ pub struct Function {
     pub instructions_before: u32,
     pub instructions_after: u32,
     pub bytes: Option<u64>,
+    /// Of the program's run. Absent without a profile.
+    pub share: Option<f64>,
+    /// These two are absent unless its back end was recorded.
+    pub spills: Option<u64>,
+    pub frame_bytes: Option<u64>,
     /// Absent if its IR was not recorded.
     pub results: Option<Results>,
     /// Symbols.

@@ -62,6 +62,14 @@ pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, detail: Detail, jo
         reader.add_verdicts(detail)?;
         reader.add_final_code(detail, job)?;
         reader.add_bytes(trace);
+        module.runs().try_for_each(|run| reader.add_frames(&trace.runs[run]))?;
+        for sampled in trace.samples.iter().flat_map(|it| &it.functions) {
+            if let Some(function) =
+                reader.named(&sampled.symbol).filter(|_| module.runs().contains(&sampled.run))
+            {
+                *function.share.get_or_insert_default() += sampled.share;
+            }
+        }
         reading.functions.append(&mut reader.functions);
         reading.modules.push(module);
     }
@@ -123,6 +131,9 @@ impl<'a> ModuleReader<'a> {
                     instructions_before: history.instructions(start).unwrap_or(0),
                     instructions_after: history.instructions(u32::MAX).unwrap_or(0),
                     bytes: None,
+                    share: None,
+                    spills: None,
+                    frame_bytes: None,
                     results: (!history.lacks_text() && !run.is_imported()).then(Results::default),
                     inlined_into: BTreeSet::new(),
                     imported_into: BTreeSet::new(),
@@ -195,6 +206,25 @@ impl<'a> ModuleReader<'a> {
                 .filter_map(|item| Instruction(item).callee());
             for (callee, times) in called.counts() {
                 *results.calls.entry(lasting_name(&callee)).or_default() += times as u32;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_frames(&mut self, run: &Run) -> Result<()> {
+        let tells =
+            run.passes.iter().map(|pass| ["greedy", "prologepilog"].contains(&&*pass.name)).collect_vec();
+        let is_wanted =
+            |step: u32| run.steps.get(step as usize).is_some_and(|step| tells[step.pass as usize]);
+        for remark in run.log.entries_of(is_wanted)?.into_iter().flat_map(|entry| entry.remarks) {
+            let Some(function) = self.named(&remark.function) else { continue };
+            let figure = |key: &str| remark.argument(key).and_then(|value| value.parse::<u64>().ok());
+            if remark.name == "StackSize" {
+                (function.frame_bytes, function.spills) =
+                    (figure("NumStackBytes"), function.spills.or(Some(0)));
+            } else if remark.name == "SpillReloadCopies" {
+                let spills = ["NumSpills", "NumFoldedSpills"].map(figure).into_iter().flatten();
+                function.spills = Some(spills.fold(function.spills.unwrap_or(0), u64::saturating_add));
             }
         }
         Ok(())

@@ -7,13 +7,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Build, Figures, Function};
-use crate::base::text::{count, duration, number};
+use crate::base::text::{count, duration, number, percent};
 use crate::ir::demangle::{demangle, generic_name, is_shared};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Order {
-    /// Time in passes
-    #[default]
+    /// The share of the program's run, from `hot`
+    Hot,
+    /// Compile time, in passes
     Time,
     /// Bytes in the object, then instructions at the end
     Size,
@@ -23,6 +24,73 @@ pub enum Order {
     Missed,
     /// Checks that remain
     Checks,
+    /// Instances of a template or a generic
+    Instances,
+    /// Instructions at the start, in all instances
+    Input,
+    /// Spilled registers
+    Spills,
+    /// Bytes of the stack frame
+    Frame,
+}
+
+/// A column of figures.
+pub struct Heading {
+    pub title: &'static str,
+    pub order: Option<Order>,
+    /// A count of 0 is empty, and what is unknown is a dash.
+    pub cell: fn(&Row) -> String,
+}
+
+fn counted(value: Option<u64>) -> String {
+    value.map_or("–".into(), |it| if it == 0 { String::new() } else { number(it) })
+}
+
+const HEADINGS: [Heading; 11] = [
+    Heading {
+        title: "Run time",
+        order: Some(Order::Hot),
+        cell: |row| row.share.filter(|it| *it > 0.0).map(percent).unwrap_or_default(),
+    },
+    Heading { title: "Compile time", order: Some(Order::Time), cell: |row| duration(row.nanoseconds) },
+    Heading { title: "Before", order: Some(Order::Input), cell: |row| number(row.instructions_before) },
+    Heading { title: "After", order: Some(Order::Growth), cell: |row| number(row.instructions_after) },
+    Heading {
+        title: "Bytes",
+        order: Some(Order::Size),
+        cell: |row| counted(row.bytes.or((row.instructions_after == 0).then_some(0))),
+    },
+    Heading {
+        title: "Inlined",
+        order: None,
+        cell: |row| counted(row.checks.map(|_| row.inlined_into.len() as u64)),
+    },
+    Heading { title: "Vectorised", order: None, cell: |row| counted(row.loops_vectorized) },
+    Heading { title: "Missed", order: Some(Order::Missed), cell: |row| counted(row.loops_missed) },
+    Heading { title: "Checks", order: Some(Order::Checks), cell: |row| counted(row.checks) },
+    Heading {
+        title: "Spills",
+        order: Some(Order::Spills),
+        cell: |row| counted(row.spills.or((row.instructions_after == 0).then_some(0))),
+    },
+    Heading {
+        title: "Frame",
+        order: Some(Order::Frame),
+        cell: |row| counted(row.frame_bytes.or((row.instructions_after == 0).then_some(0))),
+    },
+];
+
+impl Build {
+    /// Without those that need a profile or a back end, if it has none.
+    pub fn headings(&self) -> Vec<&'static Heading> {
+        let has_frames = self.functions.iter().any(|function| function.frame_bytes.is_some());
+        let is_known = |heading: &&Heading| match heading.order {
+            Some(Order::Hot) => self.has_samples(),
+            Some(Order::Spills | Order::Frame) => has_frames,
+            _ => true,
+        };
+        HEADINGS.iter().filter(is_known).collect()
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -43,6 +111,10 @@ pub struct Row {
     pub loops_missed: Option<u64>,
     pub checks: Option<u64>,
     pub instances: usize,
+    pub share: Option<f64>,
+    pub spills: Option<u64>,
+    /// Of several instances, the largest.
+    pub frame_bytes: Option<u64>,
     /// Indices into the build's functions, the largest first.
     #[serde(skip)]
     pub members: Vec<usize>,
@@ -62,9 +134,6 @@ pub fn rows(build: &Build, folds: bool, is_wanted: impl Fn(&Function) -> bool) -
 }
 
 impl Row {
-    pub const HEADINGS: [&str; 8] =
-        ["Time", "Before", "After", "Bytes", "Inlined", "Vectorised", "Missed", "Checks"];
-
     fn new(build: &Build, mut members: Vec<usize>) -> Self {
         members.sort_by_key(|&at| Reverse(build.functions[at].size()));
         let functions = members.iter().map(|&index| &build.functions[index]).collect_vec();
@@ -75,6 +144,7 @@ impl Row {
             loops_vectorized,
             loops_missed,
             checks,
+            share,
             ..
         } = Figures::of(&functions);
         let all = || functions.iter();
@@ -96,6 +166,9 @@ impl Row {
             loops_missed,
             checks,
             instances: members.len(),
+            share,
+            spills: all().filter_map(|function| function.spills).reduce(u64::saturating_add),
+            frame_bytes: all().filter_map(|function| function.frame_bytes).max(),
             members,
         }
     }
@@ -105,6 +178,11 @@ impl Row {
         let wide = |value: Option<u64>| i128::from(value.unwrap_or(0));
         let (before, after) = (i128::from(self.instructions_before), i128::from(self.instructions_after));
         let amounts = match order {
+            Order::Hot => [(self.share.unwrap_or_default() * 1e12) as i128, self.nanoseconds.into()],
+            Order::Instances => [self.instances as i128, before],
+            Order::Input => [before, 0],
+            Order::Spills => [wide(self.spills), 0],
+            Order::Frame => [wide(self.frame_bytes), 0],
             Order::Time => [self.nanoseconds.into(), 0],
             Order::Size => [wide(self.bytes), 0],
             Order::Growth => [after - before, 0],
@@ -112,23 +190,6 @@ impl Row {
             Order::Checks => [wide(self.checks), 0],
         };
         (Reverse((amounts, after)), self.members[0])
-    }
-
-    /// One for each of the headings. A count of 0 is empty, and what is unknown is a dash.
-    pub fn cells(&self) -> [String; 8] {
-        let counted = |value: Option<u64>| {
-            value.map_or("–".into(), |it| if it == 0 { String::new() } else { number(it) })
-        };
-        [
-            duration(self.nanoseconds),
-            number(self.instructions_before),
-            number(self.instructions_after),
-            counted(self.bytes.or((self.instructions_after == 0).then_some(0))),
-            counted(self.checks.map(|_| self.inlined_into.len() as u64)),
-            counted(self.loops_vectorized),
-            counted(self.loops_missed),
-            counted(self.checks),
-        ]
     }
 
     /// `lvm.c`, or `12 instances`.

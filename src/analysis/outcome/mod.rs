@@ -84,7 +84,7 @@ pub struct Change {
 }
 
 pub struct Outcome {
-    /// The worst first.
+    /// The hottest first, and then the worst.
     pub changes: Vec<Change>,
     /// How many functions were compared.
     pub functions: usize,
@@ -214,6 +214,11 @@ impl Change {
     }
 
     /// Losses by their kinds, then changes of size alone, then gains.
+    /// The larger of the two sides' shares of their profiles.
+    pub fn share(&self) -> Option<f64> {
+        self.figures.iter().filter_map(|side| side.share).reduce(f64::max)
+    }
+
     fn gravity(&self) -> impl Ord + use<> {
         let has = |kind: Kind| self.kinds.contains(&kind);
         let hides_loops = has(Kind::Missing) && self.figures[0].loops_vectorized > Some(0);
@@ -229,7 +234,12 @@ impl Change {
         let ([before, after], _) = sizes(&self.figures);
         let growth = i128::from(after) - i128::from(before);
         // Losing a large callee shrinks the caller, and is the graver for it.
-        (losses, Reverse(gains), if losses.contains(&true) { growth.abs() } else { growth })
+        (
+            (self.share().unwrap_or_default() * 1e3).round() as u64,
+            losses,
+            Reverse(gains),
+            if losses.contains(&true) { growth.abs() } else { growth },
+        )
     }
 
     /// A phrase for each kind: `vectorised loops 2 → 0`.

@@ -2,13 +2,14 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::heat::Heat;
 use super::note::{Kind, Note};
 use crate::analysis::locations::NO_LOCATIONS;
 use crate::model::trace::source::Source;
@@ -21,6 +22,8 @@ pub struct LineFacts {
     pub machine_instructions: u32,
     /// The functions that ever had one of its instructions, and whether each has one at the end.
     pub holders: BTreeMap<Arc<str>, bool>,
+    /// How many loops are around its innermost instruction.
+    pub(super) depth: u32,
     /// Those of `instructions` that are no scaffolding.
     pub(super) working: u32,
 }
@@ -51,6 +54,9 @@ pub struct Answer {
     /// By file and line; for one line, in the order in which they happened.
     pub notes: Vec<Note>,
     pub has_machine_code: bool,
+    pub heat: Heat,
+    /// The folder that files are named from.
+    directory: PathBuf,
     /// Whether `not_covered` tells of missing locations.
     pub lacks_locations: bool,
     pub not_covered: Vec<String>,
@@ -119,9 +125,11 @@ impl Parts {
         trace: &Trace,
         name: Option<&str>,
         mut parts: Vec<Part>,
+        heat: Heat,
         not_covered: Vec<String>,
     ) -> Self {
-        let mut answer = Answer { not_covered, ..Answer::default() };
+        let mut answer =
+            Answer { not_covered, heat, directory: trace.directory.clone(), ..Answer::default() };
         let located = parts.iter().flat_map(|part| part.lines.keys()).map(|(path, _)| &**path).dedup();
         for path in located.chain(trace.sources.iter().map(|source| source.path.as_str())) {
             answer.files.entry(path.into()).or_insert_with(|| FileFacts {
@@ -148,6 +156,10 @@ impl Parts {
     /// Adds another trace's.
     pub fn append(&mut self, other: Self) {
         self.parts.extend(other.parts);
+        self.answer.heat.append(other.answer.heat);
+        if self.answer.directory.as_os_str().is_empty() {
+            self.answer.directory = other.answer.directory;
+        }
         self.answer.not_covered.extend(other.answer.not_covered);
         for (path, file) in other.answer.files {
             self.answer.files.entry(path).or_insert(file);
@@ -186,6 +198,7 @@ impl Parts {
         answer.notes = notes.all;
         answer.add_removed_lines(disappearances);
         answer.tidy();
+        answer.weigh_notes();
         answer
     }
 }
@@ -210,6 +223,7 @@ impl LineFacts {
         }
         if is_final {
             self.instructions = self.instructions.saturating_add(other.instructions);
+            self.depth = self.depth.max(other.depth);
             self.working = self.working.saturating_add(other.working);
             self.machine_instructions = self.machine_instructions.saturating_add(other.machine_instructions);
         }
@@ -219,6 +233,14 @@ impl LineFacts {
 impl Answer {
     pub fn line(&self, path: &str, line: u32) -> Option<&LineFacts> {
         self.files.get(path)?.lines.get(&line)
+    }
+
+    /// As a note's `file`.
+    pub fn name_of(&self, path: &str) -> String {
+        let short = || {
+            Path::new(path).strip_prefix(&self.directory).map_or(path.into(), |it| it.display().to_string())
+        };
+        self.files.get(path).map(|file| file.name.clone()).filter(|it| !it.is_empty()).unwrap_or_else(short)
     }
 
     /// A function's deletion counts only if nothing else took the line away, and then shows once.

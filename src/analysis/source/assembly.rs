@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::remarks::Remarks;
 use super::run::Chosen;
 use crate::analysis::locations::{Location, Locations};
-use crate::ir::assembly::is_instruction;
+use crate::ir::assembly::{Blocks, is_instruction};
 use crate::model::store::{Entity, EntityKind};
 use crate::model::trace::Run;
 use crate::model::trace::log::AssemblyLocation;
@@ -24,6 +24,14 @@ pub struct Line {
 pub fn of(run: &Run, function: &str, locations: &mut Locations) -> Result<Vec<Line>> {
     let Some(step) = writing_step(run, function) else { return Ok(Vec::new()) };
     lines(run, function, &run.log.of(step as usize)?.assembly_locations, locations)
+}
+
+pub fn with_blocks(run: &Run, function: &str, locations: &mut Locations) -> Result<(Vec<Line>, Blocks)> {
+    let lines = of(run, function, locations)?;
+    let history = run.ir.history(&Entity { kind: EntityKind::MachineFunction, name: function.into() });
+    let blocks =
+        Blocks::new(lines.iter().map(|line| &*line.text), &history.text(u32::MAX)?.unwrap_or_default());
+    Ok((lines, blocks))
 }
 
 fn entity(function: &str) -> Entity {

@@ -42,6 +42,7 @@ pub fn remaining(reader: &mut Reader, function: &str, body: &Body, remarks: &Rem
         // These are mostly meant to stay calls.
         note.minor = !reader.defines(callee)
             || !at.file.is_own
+            || inlining::is_deliberate(reader, *step, remark, callee)?
             || remark.name == "TooCostly"
                 && !note.in_loop
                 && (!inlining::is_threshold_lowered(remark) || is_of_library(callee));

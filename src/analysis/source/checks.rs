@@ -28,8 +28,9 @@ pub fn remaining(reader: &mut Reader, function: &str, body: &Body) -> Result<()>
                 continue;
             };
             let in_loop = body.cycle_of(guard).is_some();
+            let is_in_remainder = in_loop && is_in_remainder(body, guard, reader)?;
             let place = match in_loop {
-                true if is_in_remainder(body, guard, reader)? => " in the loop that ends a vectorised one",
+                true if is_in_remainder => " in the loop that ends a vectorised one",
                 true => " in a loop",
                 false => "",
             };
@@ -49,7 +50,7 @@ pub fn remaining(reader: &mut Reader, function: &str, body: &Body) -> Result<()>
                     fix,
                     details,
                     subject: check.title(at),
-                    minor: check.is_minor,
+                    minor: check.is_minor || is_in_remainder,
                     ..note
                 }),
                 None,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::assembly;
 use crate::analysis::display_filter::DisplayFilter;
@@ -14,13 +15,15 @@ use crate::ir::debug_info::is_debug_instruction;
 use crate::ir::hiding::without_comment;
 use crate::ir::instruction::Instruction;
 use crate::model::store::{Entity, EntityKind, line_count};
-use crate::model::trace::Run;
+use crate::model::trace::{Run, Trace};
 
 pub struct Row {
     pub text: String,
     pub location: Option<Arc<Location>>,
     /// Whether the step that is shown wrote it.
     pub is_new: bool,
+    /// That of an instruction of the assembly, if there is a profile.
+    pub share: Option<f64>,
 }
 
 #[derive(Default)]
@@ -68,15 +71,16 @@ pub fn ir(run: &Run, step: std::ops::Range<u32>, functions: &[Arc<str>], has_rec
         // The location has a gutter, and a label's predecessors would stand out of sight.
         let shown = own.filter(|_| has_records || !is_record);
         let shown = shown.filter_map(|line| without_comment(source_lines::split(&line).0).map(String::from));
-        rows.extend(shown.map(|text| Row { text, location: location.clone(), is_new }));
+        rows.extend(shown.map(|text| Row { text, location: location.clone(), is_new, share: None }));
     }
     Ok(Code { function: entity.name, is_machine_ir, rows })
 }
 
-/// That of the first of `functions` that one of `runs` wrote. Without `is_whole`, only instructions and the
+/// That of the first of `functions` that a run beside `first_run` wrote. Without `is_whole`, only instructions and the
 /// labels that they name are left.
-pub fn assembly(runs: &[&Run], functions: &[Arc<str>], is_whole: bool) -> Result<Code> {
-    for (function, run) in functions.iter().flat_map(|function| runs.iter().map(move |run| (function, run))) {
+pub fn assembly(trace: &Trace, first_run: usize, functions: &[Arc<str>], is_whole: bool) -> Result<Code> {
+    for (function, index) in functions.iter().cartesian_product(trace.runs_beside(first_run)) {
+        let run = &trace.runs[index];
         let lines = assembly::of(run, function, &mut Locations::of(run))?;
         if lines.is_empty() {
             continue;
@@ -86,10 +90,18 @@ pub fn assembly(runs: &[&Run], functions: &[Arc<str>], is_whole: bool) -> Result
             true => texts.iter().map(|&text| Some(text.into())).collect(),
             false => essentials(function, &texts),
         };
-        let row = |(text, line): (Option<String>, assembly::Line)| {
-            Some(Row { text: text?, location: line.location, is_new: false })
+        let sampled = trace
+            .samples
+            .iter()
+            .flat_map(|it| &it.functions)
+            .filter(|it| it.run == index && it.symbol == **function);
+        let shares = sampled.flat_map(|it| it.instructions.iter().copied()).into_grouping_map().sum();
+        let has_shares = trace.samples.as_ref().is_some_and(|it| it.count.is_some());
+        let row = |((text, line), index): ((Option<String>, assembly::Line), u32)| {
+            let share = has_shares.then(|| shares.get(&index).copied().unwrap_or_default().into());
+            Some(Row { text: text?, location: line.location, is_new: false, share })
         };
-        let rows = shown.into_iter().zip(lines).filter_map(row).collect();
+        let rows = shown.into_iter().zip(lines).zip(0..).filter_map(row).collect();
         return Ok(Code { function: function.to_string(), is_machine_ir: false, rows });
     }
     Ok(Code::default())

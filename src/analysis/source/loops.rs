@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::causes::vectorising;
 use super::changes::{Body, Loop};
 use super::note::{Kind, Note};
+use super::ranking::{is_in_destructor, manages_memory};
 use super::reader::Reader;
 use super::remarks::{Remarks, locate, sentence};
 use crate::analysis::locations::Location;
@@ -131,7 +132,7 @@ fn note(
             "The loop was not vectorised across its rounds, but straight-line code inside it was.".into();
         return Ok(Some(Note { message, minor: true, details: vec![format!("LLVM: {words}")], ..note }));
     }
-    note.extent = extent(at, inside);
+    (note.extent, note.minor) = (extent(at, inside), is_in_destructor(at) || manages_memory(inside));
     let causes = vectorising::causes(reader, step, &reasons, inside, at, remarks)?;
     causes.iter().for_each(|cause| note.explain(cause));
     match (causes.is_empty(), words.is_empty()) {

@@ -8,16 +8,19 @@ mod causes;
 mod changes;
 mod checks;
 mod gaps;
+mod heat;
 #[cfg(feature = "gui")]
 pub mod listing;
 mod loops;
 mod note;
 mod presence;
+mod ranking;
 mod reader;
 mod remains;
 mod remarks;
 mod run;
 mod scope;
+mod shares;
 mod story;
 mod successors;
 mod text;
@@ -30,9 +33,14 @@ use crate::base::job::Job;
 use crate::model::trace::{Phase, Trace};
 pub use answer::{Answer, FileFacts, Parts, Remains};
 pub use causes::inlining::COLD_THRESHOLD;
+pub use heat::{Heat, HotFunction, HotInstruction, counted_line};
 pub use note::{Kind, Note, Place, Trial, Tried};
 pub use remarks::{sentence, users_line};
 pub use scope::{Scope, ends_with_path};
+pub use shares::Shares;
+
+/// One line's answer does not read the instructions of a function with a smaller share.
+const LEAST_FOR_ONE_LINE: f64 = 0.001;
 
 /// What a trace tells. Of several targets or kinds of LTO, it takes those of the run `chosen`.
 /// `name` is that of the trace in a folder.
@@ -46,5 +54,6 @@ pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, scope: &Scope, job
         run::read(trace, run, !has_optimiser || trace.runs[run].phase != Phase::Codegen, scope, job)
     };
     let parts = cores::map(&runs, Result::is_err, read).into_iter().collect::<Result<_>>()?;
-    Ok(Parts::of(trace, name, parts, gaps))
+    let heat = Heat::of(trace, name, if scope.line.is_some() { LEAST_FOR_ONE_LINE } else { 0.0 })?;
+    Ok(Parts::of(trace, name, parts, heat, gaps))
 }

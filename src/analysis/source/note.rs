@@ -33,6 +33,9 @@ pub enum Kind {
     Added,
     LocationLost,
     Remark,
+    /// Only `hot` has it
+    #[value(skip)]
+    HotCode,
 }
 
 impl Kind {
@@ -99,6 +102,9 @@ pub struct Note {
     pub run: usize,
     /// The part of a profile's samples that it has.
     pub share: Option<f64>,
+    /// How much of the run a fix could touch: by the profile, or else a guess.
+    #[serde(skip)]
+    pub weight: f64,
     #[serde(flatten)]
     pub tried: Tried,
 }
@@ -156,6 +162,7 @@ impl Note {
             extent: None,
             run: 0,
             share: None,
+            weight: 0.0,
             tried: Tried::default(),
         })
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::answer::{Disappearance, LineFacts, Remains};
-use super::changes::{Change, Item};
+use super::changes::{Body, Change, Item};
 use super::note::{Kind, Note};
 use super::reader::{Reader, at_step};
 use super::successors::{Successor, Successors, title};
@@ -65,12 +65,19 @@ impl Presence {
         reader.part.disappearances.append(&mut gone);
     }
 
-    pub fn count_final(&mut self, function: &str, items: &[&Item], reader: &mut Reader) -> Result<()> {
-        let (mut left, mut path) = (Vec::new(), None);
-        for item in items {
+    pub fn count_final(
+        &mut self,
+        function: &str,
+        items: &[&Item],
+        body: &Body,
+        reader: &mut Reader,
+    ) -> Result<()> {
+        let (mut left, mut path, nesting) = (Vec::new(), None, body.nesting());
+        for (block, item) in body.instructions() {
             for at in lines_of(item, reader) {
                 let Some((_, facts)) = self.lines.get_mut(&at.key()) else { continue };
                 facts.instructions += 1;
+                facts.depth = facts.depth.max(nesting.depth_of(block.index()));
                 facts.working += u32::from(!item.instruction().is_scaffolding());
                 facts.holders.get_mut(function).into_iter().for_each(|has_some| *has_some = true);
                 if reader.scope.line.is_some() {

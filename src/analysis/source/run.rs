@@ -19,7 +19,6 @@ use crate::analysis::locations::Locations;
 use crate::base::cores;
 use crate::base::job::{Cancelled, Job};
 use crate::ir::instruction::Instruction;
-use crate::ir::module::lists_compile_units;
 use crate::model::store::{Edit, Effect, Entity, EntityKind, Replay, Version};
 use crate::model::trace::Trace;
 
@@ -34,7 +33,7 @@ pub type Chosen<'a> = BTreeMap<&'a str, u32>;
 pub fn read(trace: &Trace, run_index: usize, is_optimiser: bool, scope: &Scope, job: &Job) -> Result<Part> {
     let mut reader = Reader::new(trace, run_index, scope)?;
     let store = &reader.run.ir;
-    reader.part.has_locations = has_locations(&reader)?;
+    reader.part.has_locations = reader.run.has_locations()?;
     if !reader.part.has_locations {
         return Ok(reader.part);
     }
@@ -78,8 +77,8 @@ pub fn read(trace: &Trace, run_index: usize, is_optimiser: bool, scope: &Scope, 
     }
     for (function, &entity) in chosen.iter().filter(|_| is_optimiser) {
         let items = replays.entry(entity).or_default().items().collect_vec();
-        presence.count_final(function, &items, &mut reader)?;
-        let body = Body::new(items);
+        let body = Body::new(items.iter().copied());
+        presence.count_final(function, &items, &body, &mut reader)?;
         calls::remaining(&mut reader, function, &body, &remarks)?;
         checks::remaining(&mut reader, function, &body)?;
         remains::read(&mut reader, function, &body)?;
@@ -89,12 +88,6 @@ pub fn read(trace: &Trace, run_index: usize, is_optimiser: bool, scope: &Scope, 
     remarks.add_others(&mut reader)?;
     assembly::count(&mut reader, &chosen, &remarks)?;
     Ok(reader.part)
-}
-
-fn has_locations(reader: &Reader) -> Result<bool> {
-    let named = Entity { kind: EntityKind::NamedMetadata, name: String::new() };
-    let history = reader.run.ir.history(&named);
-    Ok(!history.lacks_text() && history.items(u32::MAX)?.iter().any(|line| lists_compile_units(line)))
 }
 
 fn chosen_functions<'a>(reader: &mut Reader<'a>, job: &Job) -> Result<Chosen<'a>> {

@@ -11,7 +11,7 @@ use super::Args;
 use crate::analysis::compare::SIDES;
 use crate::analysis::outcome::{Change, Difference};
 use crate::base::job::Job;
-use crate::base::text::{list_some, number};
+use crate::base::text::{list_some, number, percent};
 use crate::cli::output::Terminal;
 use crate::cli::steps::step_json;
 use crate::project::functions::Compared;
@@ -49,6 +49,7 @@ pub fn json(compared: &Compared, args: &Args, job: &Job) -> Result<Value> {
             "demangled": change.demangled,
             "module": change.unit,
             "kinds": change.kinds,
+            "share": change.share(),
             "cause": steps.remove(&index),
             "cause_side": step.map(|(side, _)| SIDES[*side]),
             "cause_trace": step.and_then(|(_, visit)| visit.module.trace.as_ref()),
@@ -86,9 +87,14 @@ pub fn print(compared: &Compared, args: &Args, out: &mut Terminal) -> Result<()>
         });
         let (name, phrases) =
             (out.paint(&change.demangled, Style::new().bold()), phrases.collect_vec().join("; "));
+        let share = change
+            .share()
+            .filter(|it| *it > 0.0)
+            .map(|it| format!(", {} of the run", percent(it)))
+            .unwrap_or_default();
         out.raw(&format!(
             "\n{name} {}: {phrases}\n",
-            out.paint(&format!("({})", change.unit), Style::new().dimmed())
+            out.paint(&format!("({}{share})", change.unit), Style::new().dimmed())
         ))?;
         change.because_text().map_or(Ok(()), |text| out.line(&format!("  because: {text}")))?;
         change.notes.iter().try_for_each(|note| out.line(&format!("  {note}")))?;

@@ -127,6 +127,18 @@ impl Terminal {
         Ok(())
     }
 
+    pub fn patch(&mut self, patch: &str, indent: &str) -> Result<()> {
+        for line in patch.lines() {
+            let colours = [('+', AnsiColor::Green), ('-', AnsiColor::Red)];
+            let colour = colours.into_iter().find(|(sign, _)| line.starts_with(*sign));
+            self.raw(&format!(
+                "{indent}{}\n",
+                self.paint(line, colour.map_or(Style::new(), |(_, it)| it.on_default()))
+            ))?;
+        }
+        Ok(())
+    }
+
     /// What an answer leaves out.
     pub fn not_covered(&mut self, sentences: &[String]) -> Result<()> {
         sentences.iter().try_for_each(|sentence| self.paragraph(&format!("Not covered: {sentence}")))

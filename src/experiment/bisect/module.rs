@@ -44,7 +44,7 @@ impl<'a, 'b> ModuleSubject<'a, 'b> {
         consent.allow(&arguments, &[&input.to_string_lossy()], job)?;
         arguments
             .insert(1, format!("-load-pass-plugin={}", build::library(&GATE, toolchain, job)?.display()));
-        let opt = Invocation { arguments, environment: Vec::new(), folder: None };
+        let opt = Invocation { arguments, ..Invocation::new("") };
         let subject = Self { trace, opt, scratch, tester: Mutex::new(tester), job };
         ensure!(!subject.passes(&Gate::default(), None)?, "the test passes when opt runs the pipeline again");
         Ok(subject)
@@ -55,7 +55,7 @@ impl<'a, 'b> ModuleSubject<'a, 'b> {
         opt.environment = gate.settings(&self.scratch.file("report"))?.0;
         let module = opt.run(self.trace.recipe.timeout(), self.job)?.into_output()?;
         let mut tester = self.tester.lock().unwrap_or_else(PoisonError::into_inner);
-        tester.environment = watcher.map(|it| it.environment(None).into()).unwrap_or_default();
+        tester.environment = watcher.map(|it| it.attach(Invocation::new("")).environment).unwrap_or_default();
         tester.passes(&module)
     }
 }

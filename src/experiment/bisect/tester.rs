@@ -8,14 +8,12 @@ use anyhow::{Result, ensure};
 use crate::base::job::{Cancelled, Job};
 use crate::base::scratch::Scratch;
 use crate::ir::side::Side;
-use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::invocation::{CLANG_EDITS, Invocation};
 use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::trace::StepRef;
 
 /// Stands for the module in the test's arguments.
 pub const PLACEHOLDER: &str = "{}";
-/// clang's driver edits its arguments as this variable says.
-pub const CLANG_EDITS: &str = "CCC_OVERRIDE_OPTIONS";
 
 pub struct Tester<'a> {
     test: &'a [String],
@@ -62,6 +60,7 @@ impl<'a> Tester<'a> {
             arguments: arguments.collect(),
             environment: self.environment.clone(),
             folder: None,
+            input: None,
         };
         if let Some(option) = llvm_option {
             let program = Path::new(&self.test[0]).file_name().unwrap_or_default().to_string_lossy();

@@ -1,8 +1,6 @@
 //! Compares the bodies of two builds' loops with llvm-mca, for each element that they work on.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
-use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -13,20 +11,17 @@ use crate::analysis::locations::Locations;
 use crate::analysis::outcome::{Cause, Change, Kind};
 use crate::analysis::source::assembly;
 use crate::base::job::Job;
-use crate::base::scratch::Scratch;
-use crate::ir::assembly::{innermost_loops, is_instruction};
+use crate::experiment::mca;
+use crate::ir::assembly::is_instruction;
 use crate::ir::function::Body;
 use crate::ir::instruction::Instruction;
 use crate::ir::side::Side;
-use crate::llvm::toolchain::invocation::Invocation;
-use crate::llvm::trust::Consent;
 use crate::model::store::Entity;
 use crate::model::trace::Trace;
 use crate::project::functions::Compared;
 
 /// llvm-mca knows no caches and no branches, so a smaller difference says nothing.
 const NOTABLE: f64 = 1.3;
-const ROUNDS: f64 = 100.0;
 
 /// The loop that does most of the rounds of one in the source.
 #[derive(Default)]
@@ -126,14 +121,15 @@ fn main_loops(trace: &Trace, stage: &Stage) -> Result<Vec<MainLoop>> {
             };
         }
     }
-    let lines = assembly::of(back_end, &stage.symbol, &mut Locations::of(back_end))?;
-    for range in innermost_loops(&lines.iter().map(|line| &*line.text).collect_vec()) {
-        let line = lines[range.end - 1].location.as_ref().and_then(|at| at.own()).map(|own| own.line);
-        let texts = lines[range]
-            .iter()
-            .map(|line| line.text.to_string())
-            .filter(|it| is_instruction(it))
-            .collect_vec();
+    let (lines, blocks) = assembly::with_blocks(back_end, &stage.symbol, &mut Locations::of(back_end))?;
+    let instructions = lines.iter().enumerate().filter(|(_, line)| is_instruction(&line.text));
+    let by_loop =
+        instructions.filter_map(|(index, line)| Some((blocks.loop_of(index)?, line))).into_group_map();
+    for (_, inside) in
+        by_loop.into_iter().filter(|it| !blocks.nesting.loops[it.0].has_inner).sorted_by_key(|it| it.0)
+    {
+        let line = inside[inside.len() - 1].location.as_ref().and_then(|at| at.own()).map(|own| own.line);
+        let texts = inside.iter().map(|line| line.text.to_string()).collect_vec();
         if let Some(main) =
             line.and_then(|line| loops.get_mut(&line)).filter(|main| texts.len() > main.assembly.len())
         {
@@ -149,29 +145,12 @@ fn main_loops(trace: &Trace, stage: &Stage) -> Result<Vec<MainLoop>> {
 
 /// For each element, on the CPU that the function is compiled for.
 fn cycles(trace: &Trace, stage: &Stage, loops: &[&MainLoop], job: &Job) -> Result<Vec<f64>> {
-    let (run, consent, scratch) = (
-        &trace.runs[stage.module.run],
-        Consent::new(trace, false, "llvm-mca would run on this trace"),
-        Scratch::new()?,
-    );
+    let run = &trace.runs[stage.module.run];
     let header = run.ir.history(&Entity::function(&stage.symbol)).items(u32::MAX)?;
     let attributes = Locations::of(run).tables.attributes(header.first().map_or("", |it| it))?;
-    let (file, mut text) = (scratch.file("loops.s"), String::new());
-    for main in loops {
-        writeln!(text, "# LLVM-MCA-BEGIN\n{}\n# LLVM-MCA-END", main.assembly.join("\n"))?;
-    }
-    std::fs::write(&file, text)?;
-    let command =
-        Invocation::new(consent.toolchain()?.tool("llvm-mca")?).arg(format!("-mtriple={}", run.target));
-    let command = command.args(attributes.cpu().map(|cpu| format!("-mcpu={cpu}"))).path(&file);
-    consent.allow(&command.arguments, &[&file.to_string_lossy()], job)?;
-    let printed = command.run(Duration::from_secs(120), job)?.into_output()?;
-    let totals = printed
-        .lines()
-        .filter_map(|line| line.strip_prefix("Total Cycles:")?.trim().parse::<f64>().ok())
-        .collect_vec();
-    anyhow::ensure!(totals.len() == loops.len(), "llvm-mca left some out");
-    Ok(totals.iter().zip(loops).map(|(total, main)| total / ROUNDS / main.elements as f64).collect())
+    let texts = loops.iter().map(|main| main.assembly.iter().map(String::as_str).collect()).collect_vec();
+    let estimates = mca::estimate(trace, &run.target, attributes.cpu(), &texts, job)?;
+    Ok(estimates.iter().zip(loops).map(|(estimate, main)| estimate.cycles / main.elements as f64).collect())
 }
 
 /// The operations that only the right side's loop has, each with the step that wrote it.

@@ -35,6 +35,35 @@ impl FileChange {
         diff.unified_diff().header(&old, &new).to_string()
     }
 
+    /// Both sets as one. `None` if they edit the same lines.
+    pub fn merged(some: &[Self], others: &[Self]) -> Option<Vec<Self>> {
+        let mut all = some.to_vec();
+        for other in others {
+            match all.iter_mut().find(|it| it.path == other.path) {
+                Some(own) => own.after = own.merged_text(other)?,
+                None => all.push(other.clone()),
+            }
+        }
+        Some(all)
+    }
+
+    fn merged_text(&self, other: &Self) -> Option<String> {
+        let lines = Vec::from_iter(self.before.split_inclusive('\n'));
+        let edits = [self, other].into_iter().flat_map(|change| {
+            let after = Vec::from_iter(change.after.split_inclusive('\n'));
+            let stretches =
+                similar::capture_diff_slices(similar::Algorithm::Myers, &lines, &after).into_iter();
+            let changed = stretches.filter(|it| it.tag() != similar::DiffTag::Equal);
+            changed.map(move |it| (it.old_range().start, it.old_range().end, after[it.new_range()].concat()))
+        });
+        let (mut text, mut done) = (String::new(), 0);
+        for (start, end, new) in std::collections::BTreeSet::from_iter(edits) {
+            text += &(lines.get(done..start)?.concat() + &new);
+            done = end;
+        }
+        (self.before == other.before).then(|| text + &lines[done..].concat())
+    }
+
     /// Changes no file unless each is as it was tested. Returns the changes that undo these.
     #[cfg(feature = "gui")]
     pub fn apply(changes: &[Self]) -> anyhow::Result<Vec<Self>> {

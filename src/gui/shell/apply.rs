@@ -245,6 +245,7 @@ impl App {
                     None => self.preferences.remember(path.clone()),
                 }
                 self.session.open(*trace, Source::File(path));
+                self.session.is_in_project = self.project.is_some();
                 if is_own {
                     self.session.brought_risks.clear();
                 }
@@ -274,6 +275,7 @@ impl App {
             Handled::Edited(undoing) => {
                 self.undoing = undoing;
                 match self.session.source {
+                    _ if self.shows_project() => {}
                     Source::User => self.apply(Action::Run),
                     _ => self.session.is_stale = true,
                 }

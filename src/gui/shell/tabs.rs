@@ -12,6 +12,7 @@ use crate::gui::views::cfg::CfgView;
 use crate::gui::views::compare::CompareView;
 use crate::gui::views::elf::ElfView;
 use crate::gui::views::functions::FunctionsView;
+use crate::gui::views::hot::HotView;
 use crate::gui::views::matrix::MatrixView;
 use crate::gui::views::phases::PhasesView;
 use crate::gui::views::pipeline::PipelineView;
@@ -31,6 +32,7 @@ pub struct Views {
     pub profile: ProfileView,
     pub cfg: CfgView,
     pub functions: FunctionsView,
+    pub hot: HotView,
     pub elf: ElfView,
     pub compare: CompareView,
     pub matrix: MatrixView,
@@ -118,6 +120,15 @@ pub const TABS: &[TabEntry] = &[
         follows_run: true,
     },
     TabEntry {
+        tab: Tab::Hot,
+        title: "Hot code",
+        show: |views, ui, shown| views.hot.of_trace(ui, shown),
+        details: |_, _, _| None,
+        has_details: |_| false,
+        count: |_| 0,
+        follows_run: false,
+    },
+    TabEntry {
         tab: Tab::Profile,
         title: "Profile",
         show: |views, ui, shown| views.profile.show(ui, shown),
@@ -192,6 +203,7 @@ impl Tab {
                     || trace.objects.iter().any(|object| object.lto.is_some() && object.trace.is_none())
             }
             Self::Source => !trace.sources.is_empty() || trace.has_front_end(),
+            Self::Hot => shown.file.is_some() && !shown.is_in_project && recipe.command.is_some(),
             Self::Functions => trace.step_count() > 0,
             Self::Matrix => shown.has_choices() && !trace.is_legacy(),
             Self::Elf | Self::Plugins => !shown.is_log(),

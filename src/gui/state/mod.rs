@@ -12,6 +12,7 @@ pub mod toolchains;
 pub mod visits;
 pub mod wording;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::pipeline::NodeId;
@@ -29,6 +30,7 @@ pub enum Tab {
     Steps,
     Cfg,
     Functions,
+    Hot,
     Profile,
     Elf,
     /// It needs a run of LLVM, so it cannot be drawn from a trace.
@@ -60,6 +62,10 @@ pub struct Shown<'a> {
     pub trace: &'a Arc<Trace>,
     /// The recipe as the user has edited it, which may be ahead of the trace's own.
     pub recipe: &'a Recipe,
+    /// The file that the trace was opened from.
+    pub file: Option<&'a Path>,
+    /// Whether it is one of an open folder's.
+    pub is_in_project: bool,
     /// The LLVMs of this machine.
     pub installed: &'a [Installed],
     /// Whether the user chose the recipe or agreed to it, so that experiments may run it.

@@ -202,6 +202,16 @@ impl Palette {
         }
     }
 
+    /// For a share of a profile. A few places take most of the time, and the root keeps the others apart.
+    pub fn heat(&self, share: f64) -> Color32 {
+        self.warning.lerp_to_gamma(self.error, (share as f32 * 4.0).clamp(0.0, 1.0).sqrt())
+    }
+
+    /// The same as a background, which fades out with the share.
+    pub fn heat_wash(&self, share: f64) -> Color32 {
+        self.heat(share).gamma_multiply(0.6 * (share as f32 * 4.0).clamp(0.0, 1.0).sqrt())
+    }
+
     /// An opaque wash of `colour`, as a background for text of that colour.
     pub fn tint(&self, colour: Color32) -> Color32 {
         self.canvas.lerp_to_gamma(colour, 0.14)

@@ -5,6 +5,7 @@ pub mod compare;
 pub mod elf;
 pub mod experiments;
 pub mod functions;
+pub mod hot;
 pub mod matrix;
 pub mod phases;
 pub mod pipeline;

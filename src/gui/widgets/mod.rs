@@ -252,3 +252,16 @@ pub fn scrolling(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
         Frame::new().inner_margin(Margin { left: 12, right: 12, top: 0, bottom: 12 }).show(ui, add);
     });
 }
+
+/// What stands between backquotes is set as code.
+pub fn prose(ui: &Ui, text: &str) -> egui::text::LayoutJob {
+    let (mut job, palette) = (egui::text::LayoutJob::default(), Palette::of(ui));
+    for (index, piece) in crate::base::text::printable(text).split('`').enumerate() {
+        let format = match index % 2 {
+            0 => egui::TextFormat::simple(egui::FontId::proportional(theme::BODY_SIZE), palette.text),
+            _ => egui::TextFormat::simple(egui::FontId::monospace(theme::CODE_SIZE), palette.syntax.global),
+        };
+        job.append(piece, 0.0, egui::TextFormat { valign: egui::Align::Center, ..format });
+    }
+    job
+}

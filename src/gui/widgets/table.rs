@@ -15,6 +15,7 @@ pub enum Width {
     Fixed(f32),
     /// This weight in sharing out what the others leave.
     Share(f32),
+    Absent,
 }
 
 #[derive(Clone, Copy)]
@@ -50,11 +51,12 @@ impl Cell {
 }
 
 pub fn cells<const N: usize>(row: Rect, widths: [Width; N]) -> [Cell; N] {
-    let (mut spare, mut weights) = (row.width() - (N + 1) as f32 * GAP, 0.0);
+    let (mut spare, mut weights) = (row.width() - GAP, 0.0);
     for width in widths {
         match width {
-            Width::Number(points) | Width::Fixed(points) => spare -= points,
-            Width::Share(weight) => weights += weight,
+            Width::Number(points) | Width::Fixed(points) => spare -= points + GAP,
+            Width::Share(weight) => (spare, weights) = (spare - GAP, weights + weight),
+            Width::Absent => {}
         }
     }
     let mut right = row.left();
@@ -63,6 +65,7 @@ pub fn cells<const N: usize>(row: Rect, widths: [Width; N]) -> [Cell; N] {
             Width::Number(points) => (points, Align::Max),
             Width::Fixed(points) => (points, Align::Min),
             Width::Share(weight) => (spare.max(0.0) * weight / weights, Align::Min),
+            Width::Absent => return Cell { rect: Rect::NOTHING, align: Align::Min },
         };
         right += GAP + points;
         Cell { rect: Rect::from_x_y_ranges(right - points..=right, row.y_range()), align }

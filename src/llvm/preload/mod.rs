@@ -42,6 +42,13 @@ const SOURCE: PluginSource<'_> = PluginSource {
     parts: &[],
 };
 
+pub const SAMPLER: PluginSource<'_> = PluginSource {
+    name: "sampler",
+    files: embed!["Sampler.cpp"],
+    flags: &["-O2", "-fno-exceptions", "-Wl,--as-needed"],
+    parts: &[],
+};
+
 /// Where a command's processes ask for the probe. Once it is dropped, they go on unwatched.
 pub struct Server {
     listener: UnixListener,
@@ -72,11 +79,7 @@ impl Server {
     }
 
     pub fn attach(&self, command: Invocation) -> Invocation {
-        let inherited = std::env::var("LD_PRELOAD").ok().filter(|value| !value.is_empty());
-        let libraries = inherited.into_iter().chain([self.library.to_string_lossy().into()]);
-        command
-            .env("LD_PRELOAD", libraries.collect::<Vec<_>>().join(":"))
-            .env(FOLDER_VARIABLE, self.folder.path().to_string_lossy())
+        with_preloaded(command, &self.library).env(FOLDER_VARIABLE, self.folder.path().to_string_lossy())
     }
 
     /// The next process that waits for an answer. One that has ended meanwhile is passed over. An error
@@ -94,6 +97,15 @@ impl Server {
         let names = std::fs::read_to_string(self.folder.file("legacy")).unwrap_or_default();
         names.lines().map(String::from).collect()
     }
+}
+
+/// The library comes after those that the command has already.
+pub fn with_preloaded(command: Invocation, library: &Path) -> Invocation {
+    let own =
+        command.environment.iter().rfind(|(name, _)| name == "LD_PRELOAD").map(|(_, value)| value.clone());
+    let earlier = own.or(std::env::var("LD_PRELOAD").ok()).filter(|value| !value.is_empty());
+    let libraries: Vec<String> = earlier.into_iter().chain([library.to_string_lossy().into()]).collect();
+    command.env("LD_PRELOAD", libraries.join(":"))
 }
 
 /// The library's path, or a link to it in `folder`.

@@ -64,6 +64,12 @@ impl ProcessFacts {
         Self::of(rustix::process::getpid())
     }
 
+    /// For a command that is yet to run.
+    pub fn standing_for(command: BuildCommand, environment: Vec<(String, String)>) -> Result<Self> {
+        let program = which::which_in(&command.arguments[0], std::env::var_os("PATH"), &command.directory)?;
+        Ok(Self { id: rustix::process::getpid(), program, command, environment })
+    }
+
     pub fn started(&self) -> Option<SystemTime> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.id)).ok()?;
         // The name, which is the second field, may hold spaces.

@@ -90,6 +90,10 @@ impl Finished {
         read_part(&self.output, 0, self.output.metadata()?.len())
     }
 
+    pub fn output_bytes(&self) -> Result<Vec<u8>> {
+        read_bytes(&self.output, 0, self.output.metadata()?.len())
+    }
+
     /// All of standard error.
     pub fn whole_messages(&self) -> Result<String> {
         read_part(&self.errors, 0, self.errors.metadata()?.len())
@@ -126,7 +130,11 @@ impl Finished {
 }
 
 pub(super) fn read_part(file: &File, offset: u64, length: u64) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_bytes(file, offset, length)?).into_owned())
+}
+
+fn read_bytes(file: &File, offset: u64, length: u64) -> Result<Vec<u8>> {
     let mut bytes = vec![0; usize::try_from(length)?];
     file.read_exact_at(&mut bytes, offset)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }

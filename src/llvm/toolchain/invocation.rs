@@ -12,6 +12,15 @@ use crate::model::recipe::{Level, Recipe, Target};
 pub const CLANG_LOCATIONS: &str = "-Rpass=passlens-locations";
 pub const RUSTC_LOCATIONS: &str = "-Cdebuginfo=line-tables-only";
 
+/// clang's driver edits its arguments as this variable says.
+pub const CLANG_EDITS: &str = "CCC_OVERRIDE_OPTIONS";
+
+/// The value that adds flags to each command, whether it compiles or links.
+pub fn clang_edits(flags: &[String]) -> String {
+    let own = std::env::var(CLANG_EDITS).unwrap_or("#".into());
+    format!("{own} +--start-no-unused-arguments +{} +--end-no-unused-arguments", flags.join(" +"))
+}
+
 #[derive(Clone, Debug)]
 pub struct Invocation {
     /// The program, then its arguments.
@@ -19,11 +28,13 @@ pub struct Invocation {
     pub environment: Vec<(String, String)>,
     /// Without one, it runs in passlens's own.
     pub folder: Option<PathBuf>,
+    /// The file for its standard input, unless it shares passlens's.
+    pub input: Option<PathBuf>,
 }
 
 impl Invocation {
     pub fn new(program: impl Into<String>) -> Self {
-        Self { arguments: vec![program.into()], environment: Vec::new(), folder: None }
+        Self { arguments: vec![program.into()], environment: Vec::new(), folder: None, input: None }
     }
 
     pub fn arg(self, argument: impl Into<String>) -> Self {

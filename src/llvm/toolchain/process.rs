@@ -63,7 +63,11 @@ impl Invocation {
         let relay = if let Console::Shared { output_to_errors, on_terminal } = console {
             Some(Relay::connect(&mut command, output_to_errors, on_terminal, messages.try_clone()?)?)
         } else {
-            command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(messages.try_clone()?);
+            let input = self.input.as_ref().map(File::open).transpose()?;
+            command
+                .stdin(input.map_or(Stdio::null(), Stdio::from))
+                .stdout(output.try_clone()?)
+                .stderr(messages.try_clone()?);
             command.process_group(guard.as_ref().map_or(0, |guard| guard.group().as_raw_pid()));
             None
         };

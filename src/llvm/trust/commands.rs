@@ -12,6 +12,7 @@ use md5::{Digest, Md5};
 use serde::{Deserialize, Serialize};
 
 use crate::llvm::toolchain::cache::cache_folder;
+use crate::model::recipe::BuildCommand;
 use crate::model::trace::source::{Source, SourceState};
 use crate::model::trace::{Run, Trace};
 
@@ -50,6 +51,10 @@ impl Recorded {
         })
     }
 
+    pub fn command(&self) -> BuildCommand {
+        BuildCommand { directory: self.directory.clone(), arguments: self.arguments.clone() }
+    }
+
     /// The entry that this user's own recording of the run's command left.
     pub(super) fn kept(&self, run: &Run) -> Option<Self> {
         let kept: Self = serde_json::from_slice(&fs::read(self.path(run).ok()?).ok()?).ok()?;
@@ -84,12 +89,7 @@ pub(super) fn remember(trace: &Trace) -> Result<()> {
         !is_passing && (!is_inherited || OF_COMPILERS.iter().any(|start| name.starts_with(start)))
     };
     let sources = trace.sources.iter().filter_map(checksum).collect_vec();
-    for run in trace
-        .runs
-        .iter()
-        .filter(|_| !trace.recipe.no_ir)
-        .unique_by(|run| (run.command, &run.notes.own_folders))
-    {
+    for run in trace.runs.iter().unique_by(|run| (run.command, &run.notes.own_folders)) {
         let Some(mut entry) = Recorded::of(trace, run) else { continue };
         let earlier = entry.kept(run).unwrap_or_default().sources;
         entry.sources = sources.iter().cloned().chain(earlier).unique().take(MOST_SOURCES).collect();

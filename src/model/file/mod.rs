@@ -100,6 +100,13 @@ pub fn save(trace: &Trace, path: &Path, form: Form) -> Result<()> {
     write_atomically(path, |out| write(trace, form, out))
 }
 
+/// In the place of the trace at `path`, and in its form.
+pub fn save_again(trace: &Trace, path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    File::open(path)?.take(256).read_to_end(&mut start)?;
+    save(trace, path, Form::of_contents(&start).context("it is no longer a trace")?)
+}
+
 pub fn write(trace: &Trace, form: Form, out: &mut dyn Write) -> Result<()> {
     match form {
         Form::Json => json::write(trace, out),

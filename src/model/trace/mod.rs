@@ -8,6 +8,7 @@ pub mod log;
 mod merge;
 pub mod notes;
 mod run;
+pub mod samples;
 pub mod source;
 mod totals;
 pub mod work;
@@ -56,6 +57,9 @@ pub struct Trace {
     /// For the trace of one command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build_step: Option<build_step::BuildStep>,
+    /// What `hot` found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<samples::Samples>,
     /// That of the command's first compiler. It is known only while recording.
     #[serde(skip)]
     pub environment: Vec<(String, String)>,

@@ -23,6 +23,7 @@ use crate::llvm::trial::{Host, Target};
 use crate::llvm::trust::{self, Consent, Recorded};
 use crate::model::blob::Blob;
 use crate::model::recipe::{BuildCommand, Recipe};
+use crate::model::trace::source::Source;
 use crate::model::trace::work::Way;
 use crate::model::trace::{Phase, Run, Trace};
 
@@ -89,17 +90,10 @@ impl Again {
         let run = trace.runs.get(run).context("the trace has no such run")?;
         let (mut restored, mut feeding, is_link) = (Files::new(), Vec::new(), run.phase == Phase::Link);
         let mut editable = BTreeMap::new();
+        // A link that was recorded again has the locations of all its compiles.
+        let has_located_link = is_link && trace.recipe.locations && trace.recipe.all_ir;
         let mut repeatable = |trace: &Trace, run: &Run| -> Result<Repeatable> {
-            let (mut recorded, sources) = Consent::allow_command(trace, run, agrees)?;
-            // passlens's own commands give the probe its settings in this way.
-            if recorded.arguments.first().is_some_and(|word| word == "env") {
-                let settings = recorded.arguments[1..].iter().map_while(|word| word.split_once('='));
-                let settings =
-                    settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect_vec();
-                recorded.arguments.drain(..=settings.len());
-                recorded.environment.extend(settings);
-            }
-            ensure!(!recorded.arguments.is_empty(), "its command is empty");
+            let (recorded, sources) = recorded_command(trace, run, agrees)?;
             for source in sources {
                 let (path, contents) =
                     (destination(&recorded.directory.join(&source.path)), source.contents.read()?);
@@ -114,7 +108,7 @@ impl Again {
             let is_flang = recorded.arguments.get(1).is_some_and(|word| word == "-fc1");
             Ok(Repeatable {
                 recorded,
-                wants_locations: trace.recipe.locations,
+                wants_locations: trace.recipe.locations || has_located_link,
                 has_front_end: work.front_end || is_flang,
             })
         };
@@ -178,10 +172,12 @@ impl Again {
             !(variant.flags.is_empty() && variant.files.is_empty() && variant.dropped.is_empty()),
         );
         for (command, has_function) in &self.feeding {
-            let plan = Repeatable::plan(&command.recorded.arguments, &command.recorded.directory, job)?;
+            let plan = plan_of(&command.recorded.arguments, &command.recorded.directory, job)?;
             let Some(output) = plan.compiles.first().and_then(|it| it.words.output()) else { continue };
             let output = command.recorded.directory.join(output);
-            if *has_function && is_changed || !output.exists() {
+            if *has_function && (is_changed || command.wants_locations && !plan.has_locations())
+                || !output.exists()
+            {
                 let (mirror, outputs) = (Mirror::new(&files, &command.recorded.directory)?, Scratch::new()?);
                 let (_, compile) = command.rehearsal(
                     if *has_function { variant } else { &unchanged },
@@ -213,15 +209,33 @@ impl Again {
     }
 }
 
-impl Repeatable {
-    fn plan(arguments: &[String], directory: &Path, job: &Job) -> Result<Plan> {
-        let command =
-            without_launcher(&BuildCommand { directory: directory.into(), arguments: arguments.into() });
-        let plan = Plan::of(&command, job)?
-            .map_or_else(|| Plan::of_other_compiler(&command), |plan| Ok(Some(plan)))?;
-        plan.with_context(|| format!("passlens cannot run {} again without changing its files", arguments[0]))
+/// The command that made a run, and those of the trace's files that may stand in for the ones on disk.
+pub(super) fn recorded_command<'a>(
+    trace: &'a Trace,
+    run: &Run,
+    agrees: bool,
+) -> Result<(Recorded, Vec<&'a Source>)> {
+    let (mut recorded, sources) = Consent::allow_command(trace, run, agrees)?;
+    // passlens's own commands give the probe its settings in this way.
+    if recorded.arguments.first().is_some_and(|word| word == "env") {
+        let settings = recorded.arguments[1..].iter().map_while(|word| word.split_once('='));
+        let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect_vec();
+        recorded.arguments.drain(..=settings.len());
+        recorded.environment.extend(settings);
     }
+    ensure!(!recorded.arguments.is_empty(), "its command is empty");
+    Ok((recorded, sources))
+}
 
+pub(super) fn plan_of(arguments: &[String], directory: &Path, job: &Job) -> Result<Plan> {
+    let command =
+        without_launcher(&BuildCommand { directory: directory.into(), arguments: arguments.into() });
+    let plan =
+        Plan::of(&command, job)?.map_or_else(|| Plan::of_other_compiler(&command), |plan| Ok(Some(plan)))?;
+    plan.with_context(|| format!("passlens cannot run {} again without changing its files", arguments[0]))
+}
+
+impl Repeatable {
     fn rehearsal(
         &self,
         variant: &Variant,
@@ -249,7 +263,7 @@ impl Repeatable {
             variant.flags.clone()
         };
         insert_option(&mut changed, flags);
-        let plan = Self::plan(&changed.arguments, &mirror.directory(directory), job)?;
+        let plan = plan_of(&changed.arguments, &mirror.directory(directory), job)?;
         plan.check_repeatable()?;
         let recipe = Recipe { locations: self.wants_locations, ..Recipe::default() };
         let mut rehearsal = plan.with_locations(plan.rehearsal(outputs.path())?, &recipe);

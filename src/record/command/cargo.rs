@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Words;
+use crate::base::text::list;
 use crate::model::file;
 
 #[derive(Deserialize)]
@@ -51,6 +52,54 @@ pub fn prepare(flags: &Words, named: Option<&Path>, directory: &Path) -> Result<
         }
     };
     Ok(([cargo(), "build".into()].into_iter().chain(flags.0.iter().cloned()).collect(), folder.join("")))
+}
+
+/// `flags` are those of `cargo build`. Returns that command, and the folder for its traces. The build has a folder of its own
+/// there, so each of its dependencies has been recorded.
+pub fn prepare_for_sampling(flags: &Words, directory: &Path) -> Result<(Vec<String>, PathBuf)> {
+    let folder = target_folder(flags, directory)?.join("passlens-hot");
+    let has_profile = flags.has("release") || flags.has("r") || flags.has("profile");
+    let own = (!has_profile)
+        .then(|| if flags.has("bench") { "--profile=bench".into() } else { "--release".into() });
+    let place = format!("--target-dir={}", folder.join("build").display());
+    Ok((
+        [cargo(), "build".into()]
+            .into_iter()
+            .chain(flags.without("target-dir").0)
+            .chain(own)
+            .chain([place])
+            .collect(),
+        folder.join(""),
+    ))
+}
+
+/// The command that runs what a finished build has made, and the folder that cargo would run it in if that is not the current one.
+pub fn program_of(build: &[String], flags: &Words) -> Result<(Vec<String>, Option<PathBuf>)> {
+    #[derive(Deserialize)]
+    struct Artifact {
+        executable: PathBuf,
+        manifest_path: PathBuf,
+        target: serde_json::Value,
+    }
+    let printed = run(Command::new(&build[0]).args(&build[1..]).arg("--message-format=json"))?;
+    let mut made = printed
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
+        .collect_vec();
+    // A test or a benchmark has its package's programs built too.
+    let kind = ["test", "bench"].into_iter().find(|kind| flags.has(kind));
+    made.retain(|it| kind.is_none_or(|kind| it.target["kind"][0] == kind));
+    let names = made.iter().filter_map(|it| it.target["name"].as_str()).collect_vec();
+    let [only] = &made[..] else {
+        bail!(
+            "the build makes {}: choose one with --bin, --example, --test or --bench",
+            if names.is_empty() { "no program".into() } else { list(names) }
+        )
+    };
+    let words = [only.executable.display().to_string()]
+        .into_iter()
+        .chain(flags.has("bench").then(|| "--bench".into()));
+    Ok((words.collect(), kind.and(only.manifest_path.parent().map(Path::to_path_buf))))
 }
 
 fn cargo() -> String {

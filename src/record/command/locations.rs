@@ -19,6 +19,10 @@ impl Plan {
         }
     }
 
+    pub fn has_locations(&self) -> bool {
+        self.locations_flag(&Recipe { locations: true, ..Recipe::default() }).is_none()
+    }
+
     /// Whether the command is to be recorded in a rehearsal, and then run unwatched.
     pub fn is_rehearsed_for_locations(&self, recipe: &Recipe) -> bool {
         let is_dependency = self.of_crate.as_ref().is_some_and(|it| it.is_dependency) && !recipe.all_ir;

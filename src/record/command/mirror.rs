@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use crate::base::place::destination;
 use crate::base::scratch::Scratch;
+use crate::llvm::toolchain::invocation::Invocation;
 
 /// By absolute paths without links.
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
@@ -58,9 +59,15 @@ impl Mirror {
         if self.files.is_empty() { real.into() } else { self.inside(&destination(real)) }
     }
 
-    /// An argument such as `/src/a.c` or `-I/src`, turned to the changed files.
+    pub fn turn_arguments(&self, mut command: Invocation) -> Invocation {
+        command.arguments.iter_mut().skip(1).for_each(|word| *word = self.argument(word));
+        command
+    }
+
+    /// An argument such as `/src/a.c`, `-I/src` or `dependency=/src`, turned to the changed files.
     pub fn argument(&self, word: &str) -> String {
-        let start = word.find('/').filter(|&at| at == 0 || word.starts_with('-'));
+        let start =
+            word.find('/').filter(|&at| at == 0 || word.starts_with('-') || word[..at].ends_with('='));
         let turned = start.and_then(|at| {
             Some(format!("{}{}", &word[..at], self.changed(Path::new(&word[at..]))?.display()))
         });

@@ -23,9 +23,9 @@ mod probes;
 mod probing;
 mod recording;
 mod rehearsal;
+mod retake;
 mod rustc;
 mod tool;
-#[cfg(feature = "gui")]
 mod unattended;
 mod unit;
 mod unseen;
@@ -50,7 +50,7 @@ pub(super) use host::TUNED_PREFIX;
 pub use join::join;
 use plan::Plan;
 pub use probes::llvm_of;
-#[cfg(feature = "gui")]
+pub use retake::{Retake, feeding_commands};
 pub use unattended::record_into;
 pub use unit::Unit;
 pub use words::Words;

@@ -10,19 +10,15 @@ use crate::base::job::{Cancelled, Job};
 use crate::base::text::count;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::Console;
+use crate::model::file::traces_in;
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::record::folder::{Extent, Folder};
 
 /// Runs the build itself, not a rehearsal. Returns what went wrong, if something was recorded all the same.
-pub fn record_into(
-    folder: &Path,
-    command: &BuildCommand,
-    recipe: Recipe,
-    job: &Job,
-) -> Result<Option<String>> {
+pub fn record_into(path: &Path, command: &BuildCommand, recipe: Recipe, job: &Job) -> Result<Option<String>> {
     let (program, arguments) = command.arguments.split_first().context("there is no command")?;
     ensure!(command.directory.is_dir(), "there is no folder {}", command.directory.display());
-    let folder = Folder::new(folder, Extent::WholeBuild)?;
+    let folder = Folder::new(path, Extent::WholeBuild)?;
     let recipe = Recipe { command: Some(command.clone()), ..recipe };
     let results = Mutex::new(Vec::new());
     let take = |Recorded { outcome, .. }| {
@@ -47,7 +43,7 @@ pub fn record_into(
         Some(error) => Some(format!("Not recorded: {}. {error:#}", count(lost.len(), "command"))),
         None => None,
     };
-    if lost.len() == results.len() {
+    if lost.len() == results.len() && (trouble.is_some() || traces_in(path)?.is_empty()) {
         let advice = "No compiler ran LLVM's passes. If the build is up to date, clean it first.";
         bail!("{}", trouble.as_deref().unwrap_or(advice));
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::dumps;
 use super::host::HostCommand;
+use super::mirror::Mirror;
 use super::plan::Plan;
 use super::probes::Probes;
 use super::probing::{Probed, uses_shared_llvm};
@@ -30,7 +31,9 @@ pub struct Wrapped<'a> {
     flags: Vec<(usize, PathBuf)>,
     pub snapshots: Option<Snapshots>,
     /// For a rehearsal that stands for another process.
-    environment: Vec<(String, String)>,
+    pub(super) environment: Vec<(String, String)>,
+    /// What a rehearsal reads in the place of the build's own objects and libraries.
+    pub(super) inputs: Option<Mirror>,
 }
 
 impl<'a> Wrapped<'a> {
@@ -38,8 +41,14 @@ impl<'a> Wrapped<'a> {
     pub fn prepare(recipe: &Recipe, plan: Plan, job: &'a Job) -> Result<Self> {
         let hosts: Vec<HostCommand> = plan.compiles.first().into_iter().chain(&plan.link).cloned().collect();
         let (recording, server) = (Recording::new(recipe, plan, job)?, Server::start(job).ok());
-        let mut wrapped =
-            Self { recording, server, flags: Vec::new(), snapshots: None, environment: Vec::new() };
+        let mut wrapped = Self {
+            recording,
+            server,
+            flags: Vec::new(),
+            snapshots: None,
+            environment: Vec::new(),
+            inputs: None,
+        };
         for host in hosts {
             let is_later = host.driver().is_some() && !wrapped.recording.plan.compiles.is_empty();
             match wrapped.prepare_host(host) {
@@ -63,7 +72,7 @@ impl<'a> Wrapped<'a> {
         let is_inherited = |(name, _): &&(String, String)| !name.ends_with("MAKEFLAGS");
         let environment = process.environment.iter().filter(is_inherited).cloned().collect();
         let (recording, server) = (Recording::new(recipe, plan, job)?, Some(Server::start(job)?));
-        Ok(Self { recording, server, flags: Vec::new(), snapshots: None, environment })
+        Ok(Self { recording, server, flags: Vec::new(), snapshots: None, environment, inputs: None })
     }
 
     fn prepare_host(&mut self, host: HostCommand) -> Result<()> {
@@ -147,6 +156,15 @@ impl<'a> Wrapped<'a> {
         let Recording { plan, recipe, scratch, job, .. } = &self.recording;
         let mut command = plan.with_locations(plan.rehearsal(scratch.path())?, recipe);
         command.environment.append(&mut self.environment);
+        if let Some(mirror) = &self.inputs {
+            // The paths of source files have to stay as they are.
+            command = mirror.turn_arguments(command);
+            command.folder = plan
+                .compiles
+                .is_empty()
+                .then(|| mirror.directory(&plan.command.directory))
+                .or(command.folder);
+        }
         job.progress(plan.purpose(), None);
         // A rehearsal has a cache of its own.
         self.recording.cache = None;

@@ -104,6 +104,13 @@ pub fn through_symbol(reader: &Reader, symbol: &str) -> Result<Option<Cause>> {
     }))
 }
 
+/// Whether the user has marked the callee as noinline. With optnone, that is rather a mistake in the flags.
+pub fn is_deliberate(reader: &mut Reader, step: StepRef, remark: &Remark, callee: &str) -> Result<bool> {
+    let header = reader.header(callee, step.versions.start)?;
+    Ok(remark.argument("Reason") == Some("noinline function attribute")
+        && !reader.locations.tables.attributes(&header)?.is_unoptimised())
+}
+
 /// The lowest threshold that a level sets for speed is 225. A cold call gets 45.
 pub fn is_threshold_lowered(remark: &Remark) -> bool {
     remark.argument("Threshold") == Some("45")

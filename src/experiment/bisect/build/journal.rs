@@ -49,15 +49,3 @@ impl Journal {
         write_atomically(&self.path, |out| Ok(serde_json::to_writer(out, &self.notes)?))
     }
 }
-
-/// A compiler's cache is a folder.
-pub fn remove(result: &Path) -> Result<()> {
-    let removed = if result.is_dir() {
-        fs::remove_dir_all(result)
-    } else if result.is_file() {
-        fs::remove_file(result)
-    } else {
-        Ok(())
-    };
-    removed.with_context(|| format!("cannot remove {}", result.display()))
-}

@@ -13,16 +13,16 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::journal::{Journal, remove};
+use super::journal::Journal;
 use super::{Request, clean};
 use crate::base::job::{Cancelled, Job};
+use crate::base::place::remove;
 use crate::base::scratch::Scratch;
-use crate::experiment::bisect::tester::CLANG_EDITS;
 use crate::llvm::gate::{Gate, Report, Watcher};
 use crate::llvm::preload::{HostProcess, Server};
 use crate::llvm::probe::GATE;
 use crate::llvm::toolchain::build;
-use crate::llvm::toolchain::invocation::Invocation;
+use crate::llvm::toolchain::invocation::{CLANG_EDITS, Invocation, clang_edits};
 use crate::llvm::toolchain::process::{Console, Finished};
 use crate::record::command::{Unit, llvm_of};
 
@@ -216,10 +216,8 @@ impl<'a> Rebuilder<'a> {
         watcher: Option<&Watcher>,
     ) -> Result<Finished> {
         // A cache knows nothing of gates.
-        let mut command = self.server.attach(command).env("CCACHE_DISABLE", "1");
-        let preloaded =
-            command.environment.iter().find(|(name, _)| name == "LD_PRELOAD").map(|(_, value)| value.clone());
-        command.environment.extend(watcher.into_iter().flat_map(|it| it.environment(preloaded.clone())));
+        let command = self.server.attach(command).env("CCACHE_DISABLE", "1");
+        let mut command = watcher.into_iter().fold(command, |command, watcher| watcher.attach(command));
         let flags = setup
             .own
             .values()
@@ -228,14 +226,7 @@ impl<'a> Rebuilder<'a> {
             .cloned()
             .unwrap_or_default();
         if !flags.is_empty() {
-            let own = std::env::var(CLANG_EDITS).unwrap_or("#".into());
-            command = command.env(
-                CLANG_EDITS,
-                format!(
-                    "{own} +--start-no-unused-arguments +{} +--end-no-unused-arguments",
-                    flags.join(" +")
-                ),
-            );
+            command = command.env(CLANG_EDITS, clang_edits(&flags));
         }
         let job = self.job;
         let finished = command.spawn_on(Console::Guarded)?.wait(limit, job, |_| {

@@ -70,6 +70,7 @@ pub struct Session {
     pub check_news: Option<Result<String>>,
     /// Whether the trace is of a build's command, and is nowhere but in this window.
     pub is_unsaved: bool,
+    pub is_in_project: bool,
     /// Whether the trace was recorded in this window.
     is_trace_own: bool,
     /// What the last check was of.
@@ -94,6 +95,8 @@ impl Session {
         Shown {
             trace,
             recipe,
+            file: if let Source::File(path) = &self.source { Some(path) } else { None },
+            is_in_project: self.is_in_project,
             installed: &[],
             may_run: self.source == Source::User && !self.is_stand_in,
             is_busy: self.recording.is_some(),

@@ -12,7 +12,7 @@ use crate::analysis::cfg::export::LABEL_COLUMNS;
 use crate::analysis::cfg::layout::{COLUMNS, LINE_HEIGHT, PADDING, Route, TEXT_SIZE, TITLE_HEIGHT, clipped};
 use crate::analysis::cfg::{Block, Edge, Line, Status};
 use crate::analysis::source_lines;
-use crate::base::text::printable;
+use crate::base::text::{percent, printable};
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::camera::Camera;
 use crate::gui::widgets::ir_line::end_of;
@@ -175,9 +175,15 @@ impl Pen<'_> {
             true => (palette.raised, Stroke::new(1.0, palette.strong_border), palette.text),
             false => (palette.tint(colour), Stroke::new(1.6, colour), colour),
         };
+        let share = picture.shares.get(&block.key).copied().filter(|share| *share >= 0.002);
+        let wash = share.map_or(wash, |share| wash.blend(palette.heat_wash(share)));
         if zoom < NAME_ZOOM {
-            let least = if is_plain { 0.3 } else { 1.5 };
-            painter.rect_filled(rect.expand(least), 0, border.color);
+            let least = if is_plain && share.is_none() { 0.3 } else { 1.5 };
+            painter.rect_filled(
+                rect.expand(least),
+                0,
+                share.filter(|_| is_plain).map_or(border.color, |it| palette.heat(it)),
+            );
         } else if zoom < CODE_ZOOM {
             painter.rect(rect, radius, wash, border, StrokeKind::Inside);
             let size = (rect.height() - 2.0).floor().min(12.0);
@@ -193,10 +199,11 @@ impl Pen<'_> {
             let (head, font) = (head.shrink2(vec2(PADDING * zoom, 0.0)), theme::bold(self.scaled(TEXT_SIZE)));
             let title = clipped(&block.title(self.side), COLUMNS - 12);
             painter.text(head.left_center(), Align2::LEFT_CENTER, printable(&title), font, title_colour);
-            if !is_plain {
-                let font = FontId::proportional(self.scaled(TEXT_SIZE));
-                painter.text(head.right_center(), Align2::RIGHT_CENTER, block.status.name(), font, colour);
-            }
+            let facts =
+                [(!is_plain).then(|| block.status.name().into()), share.map(percent)].into_iter().flatten();
+            let (facts, font) =
+                (facts.collect::<Vec<_>>().join("  "), FontId::proportional(self.scaled(TEXT_SIZE)));
+            painter.text(head.right_center(), Align2::RIGHT_CENTER, facts, font, title_colour);
             self.lines(block, body, picture);
             painter.rect_stroke(rect, radius, border, StrokeKind::Inside);
         }

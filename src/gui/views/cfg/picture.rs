@@ -1,12 +1,17 @@
 //! A step's graph with its layout. It is made off the window's thread.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 
 use crate::analysis::cfg::layout::Layout;
 use crate::analysis::cfg::{Graph, functions_of};
+use crate::analysis::source::Heat;
 use crate::analysis::source_lines;
 use crate::model::trace::{Outcome, Trace};
 
+/// A function with less would get no colour.
+const LEAST_SHARE: f64 = 0.002;
 const LOCATION_COLUMNS: usize = 14;
 
 /// A longer snapshot of a recording leaves this as it is, and so the picture.
@@ -32,6 +37,8 @@ pub struct Picture {
     pub summary: String,
     /// The room for source locations.
     pub location_columns: usize,
+    /// By a block's key: the share of a profile that its expressions have.
+    pub shares: HashMap<String, f64>,
     /// Why there is no graph.
     pub problem: Option<String>,
 }
@@ -66,6 +73,9 @@ impl Picture {
         let longest = (longest + self.location_columns + 3).max(seed.map_or(0, |layout| layout.columns));
         self.layout = Layout::filling(&self.graph, seed, request.width, longest);
         self.summary = self.graph.summary();
+        if trace.samples.is_some() {
+            self.shares = Heat::of(trace, None, LEAST_SHARE)?.of_blocks(step, &self.function)?;
+        }
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::Table;
 use crate::analysis::functions::Stage;
-use crate::base::text::{count, duration, number, printable};
+use crate::base::text::{count, duration, number, percent, printable};
 use crate::gui::state::action::Action;
 use crate::gui::widgets;
 use crate::ir::demangle::short_name;
@@ -41,10 +41,14 @@ pub fn show(ui: &mut Ui, table: &Table, index: usize) -> Option<Action> {
     });
     ui.add_space(4.0);
     widgets::fact(ui, "In", printable(&row.module));
-    widgets::fact(ui, "Time", duration(row.nanoseconds));
+    row.share.into_iter().for_each(|share| widgets::fact(ui, "Run time", percent(share)));
+    widgets::fact(ui, "Compile time", duration(row.nanoseconds));
     let after = if row.instructions_after == 0 { "none".into() } else { number(row.instructions_after) };
     widgets::fact(ui, "Instructions", format!("{} → {after}", number(row.instructions_before)));
     row.bytes.into_iter().for_each(|bytes| widgets::fact(ui, "Object", count(bytes, "byte")));
+    if let Some((bytes, spills)) = row.frame_bytes.zip(row.spills) {
+        widgets::fact(ui, "Stack frame", format!("{}, {}", count(bytes, "byte"), count(spills, "spill")));
+    }
     if let (Some(done), Some(missed), Some(checks)) = (row.loops_vectorized, row.loops_missed, row.checks) {
         widgets::fact(ui, "Loops", format!("{} vectorised, {} not", number(done), number(missed)));
         widgets::fact(ui, "Checks", format!("{} left", number(checks)));

@@ -10,7 +10,7 @@ use anyhow::Result;
 use egui::{Frame, Margin, Panel, Rect, Ui};
 use itertools::Itertools;
 
-use crate::analysis::functions::{Build, Detail, Order, Row, rows};
+use crate::analysis::functions::{Build, Detail, Heading, Order, Row, rows};
 use crate::base::job::Job;
 use crate::base::text::printable;
 use crate::gui::state::Shown;
@@ -24,17 +24,9 @@ use crate::ir::demangle::short_name;
 use crate::project::{Runs, functions};
 use treemap::Measure;
 
-/// What a click on each of the figures' headings sorts by.
-const ORDERS: [Option<Order>; 8] = [
-    Some(Order::Time),
-    None,
-    Some(Order::Growth),
-    Some(Order::Size),
-    None,
-    None,
-    Some(Order::Missed),
-    Some(Order::Checks),
-];
+/// The narrower the table, the more of these columns it goes without. The Details panel has them all.
+const SPARE_COLUMNS: [&str; 5] = ["Inlined", "Before", "Frame", "Spills", "Vectorised"];
+const LEAST_NAME_WIDTH: f32 = 230.0;
 
 struct Table {
     runs: Runs,
@@ -44,6 +36,7 @@ struct Table {
     names: Vec<String>,
     /// For each row, its module's place in the build.
     modules: Vec<usize>,
+    headings: Vec<&'static Heading>,
     gaps: String,
 }
 
@@ -64,6 +57,7 @@ impl Table {
         Ok(Arc::new(Self {
             modules,
             runs,
+            headings: build.headings(),
             gaps: build.table_gaps().join(" "),
             names: names.collect(),
             build,
@@ -88,8 +82,8 @@ pub struct FunctionsView {
 
 impl Default for FunctionsView {
     fn default() -> Self {
-        let (query, order, measure) = Default::default();
-        Self { query, table: None, list: List::of("function"), order, measure }
+        let (query, measure) = Default::default();
+        Self { query, table: None, list: List::of("function"), order: Order::Time, measure }
     }
 }
 
@@ -123,6 +117,16 @@ impl FunctionsView {
         if self.table.replace(Arc::clone(&table)).is_none_or(|old| !Arc::ptr_eq(&old, &table)) {
             let query = std::mem::replace(&mut self.list, List::of("function")).query;
             self.list.query = query;
+            if matches!(self.order, Order::Hot | Order::Time) {
+                self.order = table.build.first_order();
+                self.measure = if self.order == Order::Hot {
+                    Measure::Run
+                } else if self.measure == Measure::Run {
+                    Measure::Time
+                } else {
+                    self.measure
+                };
+            }
         }
         let (order, shared) = (self.order, Arc::clone(&table));
         self.list.update(ui, order, move |words| {
@@ -136,7 +140,10 @@ impl FunctionsView {
         let entered = self.list.bar(ui, "Filter by name or file", table.rows.len(), |ui| {
             ui.separator();
             ui.selectable_value(&mut self.measure, Measure::Size, "Size");
-            ui.selectable_value(&mut self.measure, Measure::Time, "Time");
+            ui.selectable_value(&mut self.measure, Measure::Time, "Compile time");
+            if table.headings[0].order == Some(Order::Hot) {
+                ui.selectable_value(&mut self.measure, Measure::Run, "Run time");
+            }
             ui.weak("Area by");
         });
         let (palette, height) = (Palette::of(ui), ui.available_height());
@@ -160,7 +167,7 @@ impl FunctionsView {
         if let Some(row) = clicked.inner {
             self.list.reveal(row);
         }
-        self.headings(ui);
+        self.headings(ui, &table);
         let opened = self.list.rows(
             ui,
             |row| table.names[row].clone(),
@@ -179,13 +186,13 @@ impl FunctionsView {
         Some(self.table.as_ref()?.rows[self.list.selected?].function.clone())
     }
 
-    fn headings(&mut self, ui: &mut Ui) {
-        let [name, place, figures @ ..] = cells(table::heading_row(ui));
+    fn headings(&mut self, ui: &mut Ui, table: &Table) {
+        let ([name, place], figures) = cells(table::heading_row(ui), table);
         let plain =
             |cell: Cell, title| cell.text_in(ui, title, theme::bold(theme::SMALL_SIZE), Palette::of(ui).weak);
         plain(name, "Function");
         plain(place, "In");
-        for ((cell, title), order) in figures.into_iter().zip(Row::HEADINGS).zip(ORDERS) {
+        for (cell, &Heading { title, order, .. }) in figures {
             match order {
                 Some(order) if cell.sorting_heading(ui, title, order == self.order) => self.order = order,
                 Some(_) => {}
@@ -195,34 +202,40 @@ impl FunctionsView {
     }
 }
 
-fn cells(row: Rect) -> [Cell; 10] {
-    let [time, before, after, bytes, inlined, vectorised, missed, checks] =
-        [56.0, 48.0, 48.0, 50.0, 46.0, 66.0, 54.0, 54.0].map(Width::Number);
-    table::cells(
-        row,
-        [
-            Width::Share(2.6),
-            Width::Share(1.0),
-            time,
-            before,
-            after,
-            bytes,
-            inlined,
-            vectorised,
-            missed,
-            checks,
-        ],
-    )
+/// Those of the name and the file, and those of the figures.
+fn cells(row: Rect, table: &Table) -> ([Cell; 2], Vec<(Cell, &'static Heading)>) {
+    let width = |heading: &Heading| (heading.title.len() as f32 * 6.2 + 14.0).max(48.0);
+    let mut headings = table.headings.clone();
+    for spare in SPARE_COLUMNS {
+        if headings.iter().map(|it| width(it) + 10.0).sum::<f32>() + LEAST_NAME_WIDTH > row.width() {
+            headings.retain(|it| it.title != spare);
+        }
+    }
+    let widths: [Width; 13] = std::array::from_fn(|index| match index {
+        0 => Width::Share(2.6),
+        1 => Width::Share(1.0),
+        _ => headings.get(index - 2).map_or(Width::Absent, |it| Width::Number(width(it))),
+    });
+    let [name, place, figures @ ..] = table::cells(row, widths);
+    ([name, place], figures.into_iter().zip(headings).collect())
 }
 
 fn paint(ui: &Ui, table: &Table, index: usize, place: Rect) {
-    let ([name, module, figures @ ..], row, palette) = (cells(place), &table.rows[index], Palette::of(ui));
+    let (([name, module], figures), row, palette) =
+        (cells(place, table), &table.rows[index], Palette::of(ui));
     name.text(ui, &table.names[index], if row.instructions_after > 0 { palette.text } else { palette.weak });
     module.text(ui, &row.place(), palette.faint);
-    let Palette { text, weak, good, error, warning, .. } = *palette;
-    for ((cell, figure), ink) in
-        figures.into_iter().zip(row.cells()).zip([text, weak, text, text, weak, good, error, warning])
-    {
-        cell.text(ui, &figure, if figure == "–" { palette.faint } else { ink });
+    for (cell, heading) in figures {
+        let figure = (heading.cell)(row);
+        let ink = match heading.title {
+            _ if figure == "–" => palette.faint,
+            "Run time" => palette.heat(row.share.unwrap_or_default()),
+            "Vectorised" => palette.good,
+            "Missed" => palette.error,
+            "Checks" => palette.warning,
+            "Before" | "Inlined" | "Spills" | "Frame" => palette.weak,
+            _ => palette.text,
+        };
+        cell.text(ui, &figure, ink);
     }
 }

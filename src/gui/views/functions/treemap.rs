@@ -1,16 +1,18 @@
-//! The listed functions as rectangles whose areas are their time or their size.
+//! The listed functions as rectangles whose areas are their compile time, their size or their share of a profile.
 
 use std::cmp::Reverse;
 
 use egui::{Align, FontId, Rect, Sense, StrokeKind, Ui, pos2, vec2};
 
 use super::Table;
-use crate::base::text::{count, duration, printable};
+use crate::base::text::{count, duration, percent, printable};
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::rows::cell;
 
 /// More would be too small to point at. The others share one tile.
 const TILES: usize = 120;
+/// The amount of a whole profile.
+const PARTS: f64 = 1e9;
 const LINE_HEIGHT: f32 = 15.0;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -18,6 +20,7 @@ pub enum Measure {
     #[default]
     Time,
     Size,
+    Run,
 }
 
 struct Tile {
@@ -39,11 +42,13 @@ pub fn show(
     let has_bytes = listed.iter().any(|&row| table.rows[row].bytes.is_some());
     let amount = |row: usize| match measure {
         Measure::Time => table.rows[row].nanoseconds,
+        Measure::Run => (table.rows[row].share.unwrap_or_default() * PARTS) as u64,
         Measure::Size if has_bytes => table.rows[row].bytes.unwrap_or(0),
         Measure::Size => table.rows[row].instructions_after,
     };
     let figure = |amount: u64| match measure {
         Measure::Time => duration(amount),
+        Measure::Run => percent(amount as f64 / PARTS),
         Measure::Size => count(amount, if has_bytes { "byte" } else { "instruction" }),
     };
     let (tiles, others) = lay_out(listed.iter().map(|&row| (row, amount(row))).collect(), area);
@@ -53,12 +58,15 @@ pub fn show(
     let palette = Palette::of(ui);
     let hues = [palette.accent, palette.target, palette.plugin, palette.option, palette.good, palette.site];
     for tile in &tiles {
-        // The functions of one file have one hue.
+        // The functions of one file have one hue, unless a profile colours them.
         let hue = tile.row.map_or(palette.faint, |row| hues[table.modules[row] % hues.len()]);
         let is_selected = tile.row.is_some() && tile.row == selected;
         let is_lit = is_selected || hovered.is_some_and(|hovered| hovered.row == tile.row);
         let place = tile.rect.shrink(1.0);
+        let share = tile.row.and_then(|row| table.rows[row].share);
+        let hue = if share.is_some() { palette.faint.gamma_multiply(0.5) } else { hue };
         ui.painter().rect_filled(place, 2, hue.gamma_multiply(if is_lit { 0.5 } else { 0.28 }));
+        share.inspect(|&share| _ = ui.painter().rect_filled(place, 2, palette.heat_wash(share)));
         if is_selected {
             ui.painter().rect_stroke(place, 2, (1.5, palette.text), StrokeKind::Inside);
         }

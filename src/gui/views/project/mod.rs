@@ -138,7 +138,7 @@ impl ProjectView {
             let place = egui::UiBuilder::new().id_salt("list").max_rect(ui.available_rect_before_wrap());
             ui.scope_builder(place, |ui| match &*contents {
                 Work::Done(Contents::Traces(project)) if pages.page != Page::Commands => {
-                    actions.extend(pages.show(ui, &project.folder))
+                    actions.extend(pages.show(ui, project))
                 }
                 Work::Done(Contents::Traces(project)) => actions.extend(traces.show(ui, project, is_opening)),
                 Work::Done(Contents::Commands(database)) => actions.extend(commands.show(ui, database)),

@@ -1,6 +1,6 @@
 //! The pages that treat a folder as one build: its functions, a search, and a comparison with another.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::{Frame, Label, Margin, Panel, RichText, Sides, Ui};
@@ -12,10 +12,11 @@ use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::views::compare::OutcomePane;
 use crate::gui::views::functions::FunctionsView;
+use crate::gui::views::hot::HotView;
 use crate::gui::widgets;
 use crate::gui::widgets::async_query::AsyncQuery;
-use crate::project::Runs;
 use crate::project::functions::Compared;
+use crate::project::{Project, Runs};
 use crate::report::Request;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -23,6 +24,7 @@ pub enum Page {
     #[default]
     Commands,
     Functions,
+    Hot,
     Search,
     Compare,
 }
@@ -33,6 +35,9 @@ pub struct Pages {
     pub functions: FunctionsView,
     /// The left side of the comparison.
     pub baseline: Option<PathBuf>,
+    hot: HotView,
+    /// How often the traces have got new samples.
+    profiles: u64,
     search: SearchPage,
     compared: AsyncQuery<PathBuf, Arc<Compared>>,
     outcomes: OutcomePane,
@@ -43,6 +48,7 @@ impl Pages {
         let titles = [
             (Page::Commands, "Commands"),
             (Page::Functions, "Functions"),
+            (Page::Hot, "Hot code"),
             (Page::Search, "Find text"),
             (Page::Compare, "Compare"),
         ];
@@ -64,11 +70,17 @@ impl Pages {
     }
 
     /// Any page but that of the commands.
-    pub fn show(&mut self, ui: &mut Ui, folder: &Path) -> Option<Action> {
-        let runs = Runs::Folder(folder.into());
+    pub fn show(&mut self, ui: &mut Ui, project: &Project) -> Option<Action> {
+        let runs = Runs::Folder(project.folder.clone());
         match self.page {
             Page::Commands => None,
-            Page::Functions => self.functions.show(ui, runs, (0, 0)),
+            Page::Functions => self.functions.show(ui, runs, (self.profiles, 0)),
+            Page::Hot => {
+                let directory = project.folder.parent().unwrap_or(&project.folder);
+                let (action, has_new_samples) = self.hot.show(ui, &project.folder, directory);
+                self.profiles += u64::from(has_new_samples);
+                action
+            }
             Page::Search => self.search.show(ui, &runs),
             Page::Compare => self.comparison(ui, runs),
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use egui::{Align, FontId, Role, Sense, Ui, WidgetInfo, vec2};
 use itertools::Itertools;
 
-use super::marks::paint_line_colour;
+use super::marks::{heat_width, paint_heat, paint_line_colour};
 use super::scrolling::Scrolling;
 use super::{Place, Sight};
 use crate::analysis::source::listing::{Code, Row};
@@ -97,12 +97,18 @@ impl<K: Clone + PartialEq> CodePane<K> {
         if self.revealed.replace(sight.place.clone()).as_ref() != Some(&sight.place) {
             let lit = code.rows.iter().positions(|row| row.has_line(path, *line)).collect_vec();
             let has_news = lit.iter().any(|&row| code.rows[row].is_new);
-            self.scrolling.reveal(lit.into_iter().filter(|&row| code.rows[row].is_new == has_news));
+            let has_samples = lit.iter().any(|&row| code.rows[row].share > Some(0.0));
+            let stands_out = |row: &Row| row.is_new == has_news && (row.share > Some(0.0)) == has_samples;
+            self.scrolling.reveal(lit.into_iter().filter(|&row| stands_out(&code.rows[row])));
         }
         let (pen, mut chosen) = (pen(ui, *last_line as usize), None);
-        let overflow = pen.gutter(1) + (columns + 3) as f32 * pen.advance - ui.available_width();
+        let heat = &sight.overview.answer.heat;
+        let overflow =
+            heat_width(heat) + pen.gutter(1) + (columns + 3) as f32 * pen.advance - ui.available_width();
         self.scrolling.show(ui, code.rows.len(), overflow, |ui, index, place, offset| {
             let row = &code.rows[index];
+            let share = row.share.or_else(|| Some(heat.of_expression(row.location.as_ref()?)));
+            let place = paint_heat(ui, place, heat, share.unwrap_or_default());
             let is_selected = row.has_line(path, *line);
             let in_file =
                 row.location.as_ref().and_then(|at| at.own_lines().find(|at| at.file.path == *path));

@@ -1,9 +1,11 @@
 //! The marks in the source's margin, and the colours that tie a line to its code.
 
-use egui::{Align2, Color32, Rect, RichText, Sense, Ui, vec2};
+use egui::{Align, Align2, Color32, FontId, Rect, RichText, Sense, Ui, vec2};
 
-use crate::analysis::source::Kind;
+use crate::analysis::source::{Heat, Kind};
+use crate::base::text::percent;
 use crate::gui::state::theme::{self, Palette};
+use crate::gui::widgets::rows::cell;
 
 pub const MARK_WIDTH: f32 = 16.0;
 
@@ -34,6 +36,7 @@ pub fn mark(kind: Kind, palette: &Palette) -> Mark {
         Kind::Moved => ("↕", palette.weak, "moved"),
         Kind::Added => ("+", palette.weak, "added"),
         Kind::LocationLost => ("?", palette.weak, "location lost"),
+        Kind::HotCode => ("H", palette.accent, "hot code"),
         Kind::Remark => ("i", palette.weak, "remark"),
     };
     Mark { sign, colour, title, is_filled: kind.is_miss() }
@@ -85,4 +88,28 @@ pub fn paint_line_colour(ui: &Ui, row: Rect, line: u32, is_selected: bool) {
     if !is_selected {
         ui.painter().rect_filled(row, 0, colour.gamma_multiply(0.055));
     }
+}
+
+/// The width of the margin for shares, which a pane has only with a profile.
+pub fn heat_width(heat: &Heat) -> f32 {
+    if heat.profile.is_some() { 40.0 } else { 0.0 }
+}
+
+/// Paints a row's share into that margin, and returns the rest of the row.
+pub fn paint_heat(ui: &Ui, row: Rect, heat: &Heat, share: f64) -> Rect {
+    let (margin, rest) = row.split_left_right_at_x(row.left() + heat_width(heat));
+    if share >= 0.0005 && margin.width() > 0.0 {
+        let palette = Palette::of(ui);
+        ui.painter().rect_filled(margin, 0, palette.heat_wash(share));
+        let ink = if share >= 0.01 { palette.text } else { palette.weak };
+        cell(
+            ui,
+            margin.shrink2(vec2(3.0, 0.0)),
+            Align::Max,
+            &percent(share),
+            FontId::proportional(theme::SMALL_SIZE),
+            ink,
+        );
+    }
+    rest
 }

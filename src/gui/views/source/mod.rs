@@ -8,7 +8,7 @@ mod story;
 mod syntax;
 mod text;
 mod toolbar;
-mod trials;
+pub mod trials;
 
 use std::sync::Arc;
 
@@ -25,8 +25,10 @@ use crate::gui::widgets::async_query::AsyncQuery;
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Phase, Trace};
 use code::CodePane;
+pub use marks::mark;
 use overview::Overview;
 use story::Story;
+pub use story::{card_frame, fix};
 use text::TextPane;
 
 /// A path and a line.
@@ -227,8 +229,7 @@ impl SourceView {
             return None;
         }
         self.assembly.load(ui, (sight.subject, functions.clone(), is_whole), move || {
-            let runs: Vec<_> = trace.runs_beside(first_run).into_iter().map(|run| &trace.runs[run]).collect();
-            listing::assembly(&runs, &functions, is_whole)
+            listing::assembly(&trace, first_run, &functions, is_whole)
         });
         self.assembly.show(ui, sight, "Assembly", "No function that had this line reached the back end.")
     }

@@ -1,5 +1,6 @@
 //! What became of every line, arranged for drawing. It is read off the window's thread.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -30,8 +31,10 @@ impl Overview {
         let mut answer = source::read(trace, run, None, &Scope::default(), job)?.finish();
         answer.files.retain(|_, file| !file.lines.is_empty());
         answer.notes.retain(|note| !note.minor);
-        let ranked = (0..answer.notes.len())
-            .sorted_by_key(|&index| (!answer.notes[index].in_loop, answer.notes[index].kind));
+        let ranked = (0..answer.notes.len()).sorted_by(|&a, &b| {
+            let [a, b] = [a, b].map(|index| &answer.notes[index]);
+            b.worth().total_cmp(&a.worth()).then((!a.in_loop, a.kind).cmp(&(!b.in_loop, b.kind)))
+        });
         let (mut marks, mut misses) = (BTreeMap::<Place, Vec<usize>>::new(), Vec::new());
         for index in ranked {
             marks.entry(place_of(&answer.notes[index])).or_default().push(index);
@@ -67,7 +70,7 @@ impl Overview {
         paths.find(|whole| ends_with_path(whole, path)).map(|whole| (Arc::clone(whole), *line))
     }
 
-    /// The weightiest miss, else the first line that has code.
+    /// The hottest line, else the weightiest miss, else the first line that has code.
     pub fn first_place(&self) -> Option<Place> {
         let first_line = || {
             let lines = self
@@ -79,7 +82,10 @@ impl Overview {
                 .min_by_key(|(_, (_, facts))| facts.instructions == 0)
                 .map(|(path, (line, _))| (Arc::clone(path), *line))
         };
-        self.misses.first().map(|&index| place_of(&self.answer.notes[index])).or_else(first_line)
+        let lines =
+            self.answer.heat.lines.iter().filter(|((path, _), _)| self.answer.files.contains_key(path));
+        let hottest = lines.max_by(|a, b| a.1.total_cmp(b.1)).map(|(place, _)| place.clone());
+        hottest.or(self.misses.first().map(|&index| place_of(&self.answer.notes[index]))).or_else(first_line)
     }
 
     /// A line in one of `functions`, with that function. It is `place` itself if they have it.
@@ -102,9 +108,11 @@ impl Overview {
         let noted = self.notes_at(&(Arc::clone(path), *line)).next().map(|note| note.function.as_str());
         let holders = nearest.into_iter().flat_map(|(_, facts)| &facts.holders);
         let rank = |(name, keeps): &(&Arc<str>, &bool)| {
-            (Some(*name) != preferred, !**keeps, Some(&***name) != noted)
+            let share: f64 =
+                self.answer.heat.functions.iter().filter(|it| it.symbol == ***name).map(|it| it.share).sum();
+            (Some(*name) != preferred, !**keeps, Reverse((share * 1e6) as u64), Some(&***name) != noted)
         };
-        holders.sorted_by_key(rank).map(|(name, _)| Arc::clone(name)).collect()
+        holders.sorted_by_cached_key(rank).map(|(name, _)| Arc::clone(name)).collect()
     }
 
     pub fn line_beside(&self, (path, line): &Place, is_onward: bool) -> Option<Place> {

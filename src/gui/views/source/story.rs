@@ -9,13 +9,13 @@ use super::marks::mark;
 use super::{Place, Sight, Subject};
 use crate::analysis::language::Language;
 use crate::analysis::source::{self, Answer, Note, Scope};
-use crate::base::text::{count, list_some, number, printable};
+use crate::base::text::{count, list_some, number, percent, printable};
 use crate::experiment::trials;
 use crate::gui::state::action::Action;
 use crate::gui::state::wording::for_window;
 use crate::gui::state::{Shown, theme};
-use crate::gui::widgets;
 use crate::gui::widgets::async_query::{AsyncQuery, answered};
+use crate::gui::widgets::{self, prose};
 use crate::ir::demangle::{brief_name, with_brief_names};
 use crate::project::Runs;
 
@@ -111,6 +111,14 @@ impl Story {
             }
             None => _ = ui.weak("No instruction ever had this line."),
         }
+        if let Some(profile) = &answer.heat.profile {
+            ui.weak(printable(&format!(
+                "{} of {} in {}",
+                percent(answer.heat.of_line(path, *line)),
+                profile.whole(),
+                profile.origin
+            )));
+        }
         let story = self.query(ui, sight);
         let story = Arc::clone(answered(ui, story)?);
         let tried = self.trials(ui, sight, &story);
@@ -153,13 +161,34 @@ impl Story {
     }
 }
 
-fn card(ui: &mut Ui, shown: &Shown, note: &Note, conclusion: Option<&trials::Conclusion>) -> Option<Action> {
-    let (mark, palette) = (mark(note.kind, shown.palette), shown.palette);
+pub fn card_frame<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    let palette = theme::Palette::of(ui);
     ui.add_space(4.0);
     let frame =
         Frame::new().fill(palette.canvas).stroke((1.0, palette.border)).corner_radius(6).inner_margin(8);
-    let contents = |ui: &mut Ui| {
+    let filling = |ui: &mut Ui| {
         ui.set_width(ui.available_width());
+        contents(ui)
+    };
+    frame.show(ui, filling).inner
+}
+
+pub fn fix(ui: &mut Ui, note: &Note) {
+    if !note.fix.is_empty() {
+        ui.horizontal(|ui| {
+            ui.label(widgets::section_text(ui, "Fix"));
+            let palette = theme::Palette::of(ui);
+            let (word, colour) =
+                if note.tried.tested { ("tested", palette.good) } else { ("untested", palette.weak) };
+            widgets::badge(ui, word, colour);
+        });
+        ui.add(Label::new(prose(ui, &note.fix)).wrap());
+    }
+}
+
+fn card(ui: &mut Ui, shown: &Shown, note: &Note, conclusion: Option<&trials::Conclusion>) -> Option<Action> {
+    let mark = mark(note.kind, shown.palette);
+    let contents = |ui: &mut Ui| {
         let mut action = ui
             .horizontal(|ui| {
                 mark.show(ui);
@@ -178,21 +207,15 @@ fn card(ui: &mut Ui, shown: &Shown, note: &Note, conclusion: Option<&trials::Con
             )
             .wrap(),
         );
+        fix(ui, note);
         if !note.fix.is_empty() {
-            ui.horizontal(|ui| {
-                ui.label(widgets::section_text(ui, "Fix"));
-                let (word, colour) =
-                    if note.tried.tested { ("tested", palette.good) } else { ("untested", palette.weak) };
-                widgets::badge(ui, word, colour);
-            });
-            ui.add(Label::new(prose(ui, &note.fix)).wrap());
             action = flags_button(ui, shown, note).or(action);
         }
         action = conclusion.and_then(|it| super::trials::show(ui, it)).or(action);
         evidence(ui, note);
         action
     };
-    frame.show(ui, contents).inner
+    card_frame(ui, contents)
 }
 
 fn flags_button(ui: &mut Ui, shown: &Shown, note: &Note) -> Option<Action> {
@@ -267,17 +290,4 @@ fn evidence(ui: &mut Ui, note: &Note) {
                 }
             });
     }
-}
-
-/// What stands between backquotes is set as code.
-fn prose(ui: &Ui, text: &str) -> egui::text::LayoutJob {
-    let (mut job, palette) = (egui::text::LayoutJob::default(), theme::Palette::of(ui));
-    for (index, piece) in printable(text).split('`').enumerate() {
-        let format = match index % 2 {
-            0 => egui::TextFormat::simple(egui::FontId::proportional(theme::BODY_SIZE), palette.text),
-            _ => egui::TextFormat::simple(egui::FontId::monospace(theme::CODE_SIZE), palette.syntax.global),
-        };
-        job.append(piece, 0.0, egui::TextFormat { valign: egui::Align::Center, ..format });
-    }
-    job
 }

@@ -7,7 +7,7 @@ use egui::{Frame, Key, Label, Margin, Modifiers, Rect, RichText, Role, Sense, Ui
 use itertools::Itertools;
 
 use super::code::{Chosen, heading, pen};
-use super::marks::{MARK_WIDTH, mark, paint_line_colour};
+use super::marks::{MARK_WIDTH, heat_width, mark, paint_heat, paint_line_colour};
 use super::scrolling::Scrolling;
 use super::syntax::{self, Pieces};
 use super::{Place, Sight};
@@ -98,11 +98,15 @@ impl TextPane {
         let colours = colours.filter(|((of, _), _)| *of == key);
 
         let count = text.line_count().max(file.lines.last_key_value().map_or(0, |(line, _)| *line as usize));
-        let pen = pen(ui, count);
-        let (overflow, mut chosen) =
-            (MARGIN + pen.gutter(1) + (longest + 2) as f32 * pen.advance - ui.available_width(), found);
+        let (pen, heat) = (pen(ui, count), &sight.overview.answer.heat);
+        let (overflow, mut chosen) = (
+            heat_width(heat) + MARGIN + pen.gutter(1) + (longest + 2) as f32 * pen.advance
+                - ui.available_width(),
+            found,
+        );
         self.scrolling.show(ui, count, overflow, |ui, index, row, offset| {
             let (line, place) = (text.get(index).unwrap_or_default(), (Arc::clone(path), index as u32 + 1));
+            let row = paint_heat(ui, row, heat, heat.of_line(path, place.1));
             let pieces = colours.and_then(|((_, first), all)| all.get(index.checked_sub(*first)?));
             let is_selected = place.1 == *selected;
             let line_of_text = Line {

@@ -1,5 +1,10 @@
 //! Reads lines of assembly, for any target.
 
+mod blocks;
+pub mod linked;
+
+pub use blocks::Blocks;
+
 /// The labels that start with their function's number in the module.
 const NUMBERED_LABELS: [&str; 5] = ["LBB", "LCPI", "LJTI", "Lfunc_begin", "Lfunc_end"];
 
@@ -55,18 +60,24 @@ fn aligned(instruction: &str) -> String {
     format!("\t{opcode:<9} {}", operands.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// The lines from a label to the branch back to it, where they hold no other such stretch.
-pub fn innermost_loops(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
-    let (mut labels, mut loops) = (std::collections::HashMap::new(), Vec::new());
-    for (index, line) in lines.iter().enumerate() {
-        if let Some((label, _)) = line.split_once(':').filter(|_| line.starts_with(".L")) {
-            labels.insert(label, index);
-        } else if let Some(&start) =
-            line.split([' ', '\t', ',']).find_map(|word| labels.get(word)).filter(|_| is_instruction(line))
-        {
-            loops.push(start..index + 1);
-            labels.clear();
-        }
-    }
-    loops
+/// `divl` of an instruction.
+pub fn operation(instruction: &str) -> &str {
+    instruction.split_whitespace().next().unwrap_or_default()
+}
+
+pub fn is_call(instruction: &str) -> bool {
+    operation(instruction).starts_with("call")
+        || ["bl", "blr", "blx", "jal", "jalr"].contains(&operation(instruction))
+}
+
+/// A remainder or a square root takes the same unit.
+pub fn is_division(instruction: &str) -> bool {
+    ["div", "sqrt"].iter().any(|part| operation(instruction).contains(part))
+        || operation(instruction).starts_with("rem")
+}
+
+/// The words among an instruction's operands that may be symbols.
+pub fn named_symbols(instruction: &str) -> impl Iterator<Item = &str> {
+    let words = instruction.split(|c: char| !c.is_alphanumeric() && !"_.$%".contains(c));
+    words.filter(|word| word.starts_with(|c: char| c.is_alphabetic() || c == '_')).skip(1)
 }

@@ -1,0 +1,150 @@
+//! How much of a profile each note is about.
+
+use std::cell::OnceCell;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::heat::{Heat, HotFunction, HotInstruction};
+use super::note::{Kind, Note};
+use crate::analysis::locations::Location;
+use crate::ir::assembly::named_symbols;
+use crate::ir::demangle::before_promotion;
+use crate::ir::instruction::is_of_libm;
+
+/// Inlining saves little of a callee that runs many more instructions than this.
+const SMALL_CALLEE: f64 = 40.0;
+const LIBM: &str = "libm.so";
+
+pub struct Shares<'a> {
+    heat: &'a Heat,
+    by_symbol: FxHashMap<&'a str, Vec<Indexed<'a>>>,
+    /// For each callee, the share of all the blocks that call it. The functions of libm count as one.
+    callers: OnceCell<FxHashMap<&'a str, f64>>,
+}
+
+struct Indexed<'a> {
+    function: &'a HotFunction,
+    /// By the number of each of the user's lines that they are in.
+    by_line: FxHashMap<u32, Vec<(&'a Location, &'a HotInstruction)>>,
+    of_block: FxHashMap<usize, f64>,
+}
+
+impl<'a> Shares<'a> {
+    pub fn new(heat: &'a Heat) -> Self {
+        let mut by_symbol = FxHashMap::<_, Vec<_>>::default();
+        for function in &heat.functions {
+            let mut indexed = Indexed { function, by_line: Default::default(), of_block: Default::default() };
+            for instruction in &function.instructions {
+                *indexed.of_block.entry(instruction.block).or_default() += instruction.share;
+                for at in instruction.location.iter().flat_map(|at| at.own_lines()) {
+                    indexed.by_line.entry(at.line).or_default().push((at, instruction));
+                }
+            }
+            by_symbol.entry(before_promotion(&function.symbol)).or_default().push(indexed);
+        }
+        Self { heat, by_symbol, callers: OnceCell::new() }
+    }
+
+    /// Each of the note's functions, with the instructions of its line.
+    fn code_of(
+        &self,
+        note: &Note,
+    ) -> impl Iterator<Item = (&Indexed<'a>, Vec<(&'a Location, &'a HotInstruction)>)> {
+        let symbols = note.functions.iter().map(|symbol| before_promotion(symbol)).unique();
+        symbols.filter_map(|symbol| self.by_symbol.get(symbol)).flatten().map(|indexed| {
+            let on_line = indexed.by_line.get(&note.line).into_iter().flatten();
+            (indexed, on_line.filter(|(at, _)| at.file.path == note.path).copied().collect())
+        })
+    }
+
+    /// The innermost loops of the machine code that a note is about or in.
+    pub fn loops_of(&self, note: &Note) -> Vec<(&'a HotFunction, usize)> {
+        let mut loops = Vec::new();
+        for (&Indexed { function, .. }, on_line) in self.code_of(note) {
+            // The loop around it has its first and last instructions, but little else of its lines.
+            let is_meant = |&index: &usize| {
+                let Some((_, lines)) = note.extent.as_ref().filter(|_| note.kind == Kind::NotVectorized)
+                else {
+                    return note.kind != Kind::Vectorized || !function.blocks.nesting.loops[index].has_inner;
+                };
+                let located = function
+                    .part(Some(index))
+                    .filter_map(|it| it.location.as_ref().filter(|at| at.own().is_some()));
+                let is_inside = |at: &Location| at.file.path == note.path && lines.contains(&at.line);
+                let (inside, outside): (Vec<_>, Vec<_>) = located.partition(|at| at.chain().any(is_inside));
+                inside.len() > outside.len() && !function.blocks.nesting.loops[index].has_inner
+            };
+            let indices = on_line.iter().filter_map(|(_, it)| it.in_loop).unique();
+            loops.extend(indices.filter(is_meant).map(|index| (function, index)));
+        }
+        loops
+    }
+
+    /// The note's share, and the part of that which a fix could touch.
+    pub fn of(&self, note: &Note) -> (f64, f64) {
+        let is_of_loop = matches!(note.kind, Kind::NotVectorized | Kind::Spills)
+            || note.kind == Kind::Vectorized && note.in_loop;
+        if self.heat.profile.as_ref().is_some_and(|it| it.count.is_none()) {
+            let lines =
+                note.extent.as_ref().filter(|_| is_of_loop).map_or(note.line..=note.line, |it| it.1.clone());
+            let range = (note.path.clone(), *lines.start())..=(note.path.clone(), *lines.end());
+            return (self.heat.lines.range(range).map(|(_, share)| share).sum(), 1.0);
+        }
+        if is_of_loop {
+            return (
+                self.loops_of(note).iter().map(|(function, index)| function.share_of(Some(*index))).sum(),
+                1.0,
+            );
+        }
+        let (mut own, mut around) = (0.0, 0.0);
+        for (indexed, on_line) in self.code_of(note) {
+            own += on_line.iter().map(|(_, it)| it.share).sum::<f64>();
+            let blocks =
+                on_line.iter().filter(|(at, _)| at.column == note.column).map(|(_, it)| it.block).unique();
+            around += blocks.map(|block| indexed.of_block[&block]).sum::<f64>();
+        }
+        let (callee, of_callee, touched) = match note.kind {
+            Kind::NotInlined => {
+                let callee = self.by_symbol.get(before_promotion(&note.subject)).and_then(|all| all.first());
+                let Some(Indexed { function, of_block, .. }) = callee else { return (own, 0.0) };
+                let running = function.part(None).filter(|it| of_block[&it.block] > 0.0).count();
+                let is_straight = function.share_of(None) / function.share;
+                (
+                    before_promotion(&note.subject),
+                    function.share_of(None),
+                    is_straight * (SMALL_CALLEE / running as f64).min(1.0),
+                )
+            }
+            Kind::LibraryCall | Kind::Scalarized if !note.subject.is_empty() => {
+                let outside = self.heat.profile.iter().flat_map(|it| &it.outside);
+                (LIBM, outside.filter(|it| it.file.starts_with(LIBM)).map(|it| it.share).sum(), 1.0)
+            }
+            _ => return (own, 1.0),
+        };
+        // No sample tells who called, so the callers share the callee's time as they do their own.
+        let all_callers = self.callers().get(callee).map_or(around, |all| all.max(around));
+        (own + if around > 0.0 { of_callee * around / all_callers } else { 0.0 }, touched)
+    }
+
+    fn callers(&self) -> &FxHashMap<&'a str, f64> {
+        self.callers.get_or_init(|| {
+            let mut callers = FxHashMap::default();
+            for Indexed { function, of_block, .. } in self.by_symbol.values().flatten() {
+                let named = function
+                    .instructions
+                    .iter()
+                    .flat_map(|it| named_symbols(&it.text).map(move |name| (name, it.block)));
+                let callees = named.map(|(name, block)| {
+                    (if is_of_libm(name) { LIBM } else { before_promotion(name) }, block)
+                });
+                for (callee, block) in
+                    callees.filter(|it| it.0 == LIBM || self.by_symbol.contains_key(it.0)).unique()
+                {
+                    *callers.entry(callee).or_default() += of_block[&block];
+                }
+            }
+            callers
+        })
+    }
+}

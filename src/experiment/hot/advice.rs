@@ -1,0 +1,156 @@
+//! The short list: the hottest things that LLVM missed, each with its tested fix, and what bounds the other hot code.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::bounds;
+use super::measure::Gain;
+use crate::analysis::source::{Answer, HotFunction, Kind, Note, Scope, Shares};
+use crate::base::job::Job;
+use crate::base::text::{count, percent};
+use crate::experiment::trials::{self, Conclusion};
+use crate::ir::demangle::{before_promotion, brief_name};
+use crate::project::Runs;
+
+/// A function with less is not read.
+const LEAST_FUNCTION: f64 = 0.003;
+/// Code with nothing to mend is listed from this share on.
+const LEAST_HOT_CODE: f64 = 0.04;
+/// For each entry that is asked for, so many notes are tried.
+const TRIED_FOR_EACH: usize = 2;
+
+pub struct Advice {
+    /// Of the hot functions.
+    pub answer: Answer,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub note: Note,
+    #[serde(skip)]
+    pub conclusion: Option<Conclusion>,
+    /// Present after a measurement.
+    #[serde(flatten)]
+    pub gain: Option<Gain>,
+}
+
+impl Advice {
+    pub fn headline(&self) -> String {
+        let profile = self.answer.heat.profile.clone().unwrap_or_default();
+        let samples =
+            profile.count.map(|samples| format!(", from {}", count(samples, "sample"))).unwrap_or_default();
+        format!("Shares of {} in {}{samples}", profile.whole(), profile.origin)
+    }
+
+    /// The hottest first.
+    pub fn functions(&self) -> impl Iterator<Item = &HotFunction> {
+        self.answer.heat.functions.iter().sorted_by(|a, b| b.share.total_cmp(&a.share))
+    }
+
+    /// The share of the code that is not recorded, and its largest parts in words.
+    pub fn outside(&self) -> Option<(f64, String)> {
+        let all = &self.answer.heat.profile.as_ref()?.outside;
+        let named = all.iter().filter(|it| it.share >= 0.005).take(4).map(|it| match &it.function {
+            Some(symbol) => format!("{} {}", brief_name(symbol), percent(it.share)),
+            None => format!("{} {}", it.file, percent(it.share)),
+        });
+        Some((all.iter().map(|it| it.share).sum(), named.format(", ").to_string()))
+            .filter(|it| !it.1.is_empty())
+    }
+}
+
+/// Without `trials`, it only reads the traces and runs llvm-mca.
+pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &Job) -> Result<Advice> {
+    let mut answer = read(runs, job)?;
+    let is_call = |note: &Note| note.kind == Kind::NotInlined;
+    let notes = answer.worth_reading().filter(|note| note.kind != Kind::Spills);
+    let notes = notes
+        .enumerate()
+        .unique_by(|(index, note)| if is_call(note) { Ok(&note.subject) } else { Err(*index) });
+    let notes = notes.map(|(_, note)| note.clone()).take(most.saturating_mul(TRIED_FOR_EACH)).collect_vec();
+    let mut entries =
+        notes.iter().map(|note| Entry { note: note.clone(), conclusion: None, gain: None }).collect_vec();
+    if let Some(options) = trials {
+        let outcome = trials::try_notes(runs, &notes, |_| true, options, job)?;
+        answer.not_covered.extend(outcome.not_covered);
+        for (index, conclusion) in outcome.conclusions {
+            conclusion.write_to(&mut entries[index].note);
+            entries[index].conclusion = Some(conclusion);
+        }
+    }
+    entries.sort_by(|a, b| b.note.worth().total_cmp(&a.note.worth()));
+    let (mut entries, unmended): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|it| !it.note.fix.is_empty());
+    let (shares, mut fixes, mut mended) = (Shares::new(&answer.heat), BTreeSet::new(), BTreeSet::new());
+    let loops_of = |note: &Note| {
+        shares
+            .loops_of(note)
+            .into_iter()
+            .map(|(function, index)| (&function.symbol, Some(index)))
+            .collect_vec()
+    };
+    entries.retain(|Entry { note, .. }| {
+        let is_new = note.tried.patch.as_ref().is_none_or(|patch| fixes.insert(patch.clone()));
+        // One loop's other troubles mostly go with its first.
+        let loops = loops_of(note);
+        let is_settled = !is_call(note) && !loops.is_empty() && loops.iter().all(|it| mended.contains(it));
+        mended.extend(loops.into_iter().filter(|_| note.kind == Kind::NotVectorized && note.tried.tested));
+        is_new && !is_settled
+    });
+    let parts = answer.heat.functions.iter().flat_map(|function| {
+        let parts = function.instructions.iter().map(|it| it.in_loop).unique();
+        parts.map(move |part| (function, part, function.share_of(part)))
+    });
+    let parts = parts.filter(|(function, part, share)| {
+        *share >= LEAST_HOT_CODE && !mended.contains(&(&function.symbol, *part))
+    });
+    let known = unmended.iter().map(|it| &it.note).chain(&answer.notes).collect_vec();
+    let mut gaps = Vec::new();
+    for (function, part, _) in parts.sorted_by(|a, b| b.2.total_cmp(&a.2)).take(most) {
+        let is_about = |note: &&&Note| {
+            matches!(note.kind, Kind::Vectorized | Kind::NotVectorized)
+                && note.in_loop
+                && loops_of(note).contains(&(&function.symbol, part))
+        };
+        let note = bounds::note(runs, function, part, known.iter().find(is_about).copied(), &mut gaps, job)?;
+        entries.extend(note.map(|note| Entry { note, conclusion: None, gain: None }));
+    }
+    // Without instructions, the causes are all that there is to tell.
+    entries.extend(unmended.into_iter().filter(|it| {
+        it.note.kind != Kind::NotVectorized
+            || answer.heat.functions.iter().all(|it| it.instructions.is_empty())
+    }));
+    entries.sort_by(|a, b| b.note.worth().total_cmp(&a.note.worth()));
+    entries.truncate(most);
+    entries.iter_mut().for_each(|it| it.note.file = answer.name_of(&it.note.path));
+    drop(shares);
+    answer.not_covered.extend(gaps.into_iter().unique());
+    Ok(Advice { answer, entries })
+}
+
+fn read(runs: &Runs, job: &Job) -> Result<Answer> {
+    let mut answer = runs.source(job, |trace| {
+        let Some(samples) = trace.samples.as_ref().filter(|it| it.count.is_some()) else {
+            // PGO counts functions before they are inlined, and the link has the last word on them.
+            return Ok((trace.samples.is_some() || !trace.links.is_empty()).then(|| (0, Scope::default())));
+        };
+        let hot = samples.functions.iter().filter(|it| it.share >= LEAST_FUNCTION);
+        let holders = hot.flat_map(|it| [it.symbol.clone(), before_promotion(&it.symbol).into()]).collect();
+        Ok(Some((0, Scope { holders: Some(holders), ..Scope::default() })))
+    })?;
+    let profile = answer.heat.profile.as_ref().context(
+        "there are no samples yet: name a program after --, or a profile with --perf or --profdata",
+    )?;
+    let of_counts = profile
+        .count
+        .is_none()
+        .then(|| "A PGO profile counts what ran, and not how long that took or what libraries did.".into());
+    // The others are of cold traces, or were told as the samples were taken.
+    answer.not_covered = Vec::from_iter(of_counts);
+    Ok(answer)
+}
