@@ -7,6 +7,7 @@ mod cases;
 mod check;
 mod commands;
 mod growth;
+mod hot;
 mod links;
 mod measure;
 mod source;
@@ -29,7 +30,7 @@ const SHOWN_STEPS: usize = 20;
 
 type Report = fn(&Path) -> Result<()>;
 
-const OTHERS: [(&str, Report); 14] = [
+const OTHERS: [(&str, Report); 15] = [
     (growth::NAME, growth::report),
     (commands::LUA, commands::report_lua),
     (commands::FIRST_USE, commands::report_first_use),
@@ -41,6 +42,7 @@ const OTHERS: [(&str, Report); 14] = [
     (builds::VERSIONS, builds::report_versions),
     (links::NAME, links::report),
     (bisect::NAME, bisect::report),
+    (hot::NAME, hot::report),
     (check::CHECK, check::report_check),
     (check::FAULTS, check::report_faults),
     (check::REDUCE, check::report_reduce),

@@ -177,6 +177,11 @@ pub fn is_own(path: &str, notes: &Notes) -> bool {
         && !notes.system_folders.iter().any(is_system)
 }
 
+/// A registry's package by its name: `adler2-2.0.1/src/lib.rs`.
+pub fn without_registry(path: &str) -> &str {
+    path.split_once("/registry/src/").and_then(|(_, rest)| rest.split_once('/')).map_or(path, |(_, own)| own)
+}
+
 pub fn ends_with_path(path: &str, end: &str) -> bool {
     Path::new(path).ends_with(end.trim_start_matches("./"))
 }

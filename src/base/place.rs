@@ -1,10 +1,7 @@
 //! Which file a path leads to, however it is spelled and whether or not the file exists yet.
 
-use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
-
-use anyhow::{Context, Result};
 
 /// Linux follows no more links than this in one path.
 const MOST_LINKS: u32 = 40;
@@ -55,16 +52,4 @@ pub fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
         }
     }
     resolved
-}
-
-/// A file or a whole folder, if there is one.
-pub fn remove(path: &Path) -> Result<()> {
-    let removed = if path.is_dir() {
-        fs::remove_dir_all(path)
-    } else if path.is_file() {
-        fs::remove_file(path)
-    } else {
-        Ok(())
-    };
-    removed.with_context(|| format!("cannot remove {}", path.display()))
 }

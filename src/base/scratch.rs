@@ -74,3 +74,15 @@ pub fn check_room() -> Result<()> {
 pub fn cannot_write(folder: &Path) -> String {
     format!("cannot write in the temporary folder {} (TMPDIR names another)", folder.display())
 }
+
+/// A file or a whole folder, if there is one.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = if path.is_dir() {
+        std::fs::remove_dir_all(path)
+    } else if path.is_file() {
+        std::fs::remove_file(path)
+    } else {
+        Ok(())
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}

@@ -62,6 +62,7 @@ use crate::experiment;
 use crate::llvm::plugin::child;
 use crate::llvm::toolchain::process::Ending;
 use crate::model::file;
+use crate::record::samples::perf_file;
 use output::{Terminal, Verdict};
 
 /// Shows what a real LLVM does: the pass pipeline, its plugins, every step, and the ELF headers
@@ -159,6 +160,8 @@ enum Command {
     InstallDesktop(desktop::Args),
     #[command(name = child::COMMAND, hide = true)]
     OpenLibrary,
+    #[command(name = perf_file::COMMAND, hide = true)]
+    ReadPerfFile { file: std::path::PathBuf },
     #[command(name = experiment::reduce::COMMAND, hide = true)]
     TryReduction(reduce::TrialArgs),
     #[cfg(feature = "gui")]
@@ -249,6 +252,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Compare(args) => compare::run(args, out),
         Command::Plugin(args) => plugin::run(args, out),
         Command::OpenLibrary => child::serve().map(|()| Verdict::Fine),
+        Command::ReadPerfFile { file } => perf_file::serve(&file).map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),
         Command::Elf(args) => elf::run(args, out),
         Command::Export(args) => export::run(args),

@@ -30,7 +30,15 @@ impl Code {
         ensure!(path.is_file(), "it is not on this machine");
         let cache = ReadCache::new(File::open(path)?);
         let file = object::File::parse(&cache)?;
-        let all = file.symbols().chain(file.dynamic_symbols());
+        let (is_stripped, build_id) = (file.symbols().next().is_none(), file.build_id()?);
+        // A system keeps the other symbols of its libraries apart.
+        let id = build_id.unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect_vec();
+        let apart = id
+            .split_first()
+            .map(|(first, rest)| format!("/usr/lib/debug/.build-id/{first}/{}.debug", rest.concat()));
+        let apart = apart.filter(|_| is_stripped).and_then(|path| File::open(path).ok()).map(ReadCache::new);
+        let apart = apart.as_ref().and_then(|cache| object::File::parse(cache).ok());
+        let all = apart.as_ref().unwrap_or(&file).symbols().chain(file.dynamic_symbols());
         let defined = all.filter(|it| it.kind() == SymbolKind::Text && it.is_definition() && it.size() > 0);
         let by_place =
             defined.filter_map(|it| Some(((it.address(), it.size()), it.name().ok()?))).into_group_map();
@@ -41,8 +49,8 @@ impl Code {
         let segments = file.segments().map(|it| (it.file_range(), it.address()));
         Ok(Self {
             functions: by_place.into_iter().sorted_by_key(|(place, _)| *place).map(function).collect(),
-            is_stripped: file.symbols().next().is_none(),
-            build_id: file.build_id()?.map(Vec::from),
+            is_stripped,
+            build_id: build_id.map(Vec::from),
             segments: segments
                 .map(|((start, size), address)| (start..start.saturating_add(size), address))
                 .collect(),

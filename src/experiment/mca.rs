@@ -20,16 +20,10 @@ pub struct Estimate {
     pub throughput: f64,
     /// The cycles that the CPU needs just to start them all.
     pub dispatch: f64,
-    pub instructions: Vec<Cost>,
+    pub instructions: usize,
     /// The busiest port, its cycles, and the index of the instruction that takes most of those.
     pub port: (String, f64, usize),
     pub cpu: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Cost {
-    pub latency: f64,
 }
 
 #[derive(Deserialize)]
@@ -62,7 +56,7 @@ pub fn estimate(
     let report: serde_json::Value = serde_json::from_str(&printed)?;
     let read = |region: &serde_json::Value| -> Result<Estimate> {
         let figure = |name: &str| region["SummaryView"][name].as_f64().unwrap_or(1.0);
-        let instructions = Vec::<Cost>::deserialize(&region["InstructionInfoView"]["InstructionList"])?;
+        let instructions = region["Instructions"].as_array().map_or(0, Vec::len);
         let pressures =
             Vec::<Pressure>::deserialize(&region["ResourcePressureView"]["ResourcePressureInfo"])?;
         // The index after the last instruction's stands for the sum.
@@ -72,9 +66,9 @@ pub fn estimate(
                 .filter(|it| is_wanted(it))
                 .max_by(|a, b| a.resource_usage.total_cmp(&b.resource_usage))
         };
-        let port = heaviest(&|it| it.instruction_index == instructions.len()).map(|sum| {
+        let port = heaviest(&|it| it.instruction_index == instructions).map(|sum| {
             let user = heaviest(&|it| {
-                it.resource_index == sum.resource_index && it.instruction_index < instructions.len()
+                it.resource_index == sum.resource_index && it.instruction_index < instructions
             });
             let name = report["TargetInfo"]["Resources"][sum.resource_index].as_str().unwrap_or_default();
             (name.split('.').take(1).collect(), sum.resource_usage, user.map_or(0, |it| it.instruction_index))

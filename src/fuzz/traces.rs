@@ -26,9 +26,12 @@ fn bytes_of(fixture: &str, extension: &str) -> Vec<u8> {
     fs::read(test_file(&format!("fixtures/{fixture}.{extension}"))).unwrap()
 }
 
+include!("../../tests/inputs/with_samples.rs");
+
 /// With all of the damage that does not keep it from opening.
 pub fn damaged(fixture: &str, damage: &[Damage]) -> Trace {
     let mut document: Value = serde_json::from_slice(&bytes_of(fixture, "json")).unwrap();
+    add_samples(&mut document);
     let mut trace = Trace::deserialize(&document).unwrap();
     for damage in damage {
         let mut worse = document.clone();

@@ -20,7 +20,7 @@ pub fn short_name(symbol: &str) -> Cow<'_, str> {
 /// As [`short_name`], but a long one loses its template arguments: `std::vector<…>::at`.
 pub fn brief_name(symbol: &str) -> String {
     const LONG: usize = 32;
-    let name = short_name(symbol);
+    let name = short_name(before_promotion(symbol));
     if name.len() <= LONG { name.into() } else { with_arguments(&name, 0, false) }
 }
 

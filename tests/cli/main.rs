@@ -15,6 +15,7 @@ mod exactness;
 mod experiments;
 mod fate;
 mod history;
+mod hot;
 mod import;
 mod install;
 mod interruptions;

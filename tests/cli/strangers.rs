@@ -41,6 +41,8 @@ fn assert_harmless(outcome: &Outcome) {
     }
 }
 
+include!("../inputs/with_samples.rs");
+
 /// One trace with a build command, a plugin, remarks, LTO, a back end and a log's run.
 fn of_every_kind() -> Value {
     let mut trace = fixture("v1-command");
@@ -52,6 +54,7 @@ fn of_every_kind() -> Value {
     for run in trace["runs"].as_array_mut().unwrap() {
         (run["command"], run["input"]) = (json!(0), Value::Null);
     }
+    add_samples(&mut trace);
     trace
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::heat::Heat;
 use super::note::{Kind, Note};
-use crate::analysis::locations::NO_LOCATIONS;
+use crate::analysis::locations::{NO_LOCATIONS, without_registry};
 use crate::model::trace::source::Source;
 use crate::model::trace::{Phase, Trace};
 
@@ -235,12 +235,13 @@ impl Answer {
         self.files.get(path)?.lines.get(&line)
     }
 
-    /// As a note's `file`.
+    /// As a note's `file`, but a dependency's has its package's name.
     pub fn name_of(&self, path: &str) -> String {
         let short = || {
             Path::new(path).strip_prefix(&self.directory).map_or(path.into(), |it| it.display().to_string())
         };
-        self.files.get(path).map(|file| file.name.clone()).filter(|it| !it.is_empty()).unwrap_or_else(short)
+        let own = self.files.get(path).map(|file| file.name.clone()).filter(|it| !it.is_empty());
+        if without_registry(path) == path { own.unwrap_or_else(short) } else { without_registry(path).into() }
     }
 
     /// A function's deletion counts only if nothing else took the line away, and then shows once.

@@ -1,6 +1,7 @@
 //! A profile's samples on the instructions, loops and lines of the code.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use super::assembly::{self, Line};
 use crate::analysis::locations::{Location, Locations};
 use crate::ir::assembly::{Blocks, is_instruction};
 use crate::model::trace::Trace;
-use crate::model::trace::samples::Samples;
+use crate::model::trace::samples::{CountedLine, Samples};
 
 /// A path and a line.
 type Place = (Arc<str>, u32);
@@ -23,7 +24,9 @@ pub struct Heat {
     pub functions: Vec<HotFunction>,
     /// Each sample counts for the innermost of the user's lines that it is in.
     pub lines: BTreeMap<Place, f64>,
-    /// The same, by column.
+    /// Of a PGO profile.
+    pub(super) counted: Vec<CountedLine>,
+    /// The same as `lines`, by column.
     columns: FxHashMap<(Place, u32), f64>,
 }
 
@@ -49,9 +52,12 @@ pub struct HotInstruction {
     pub in_loop: Option<usize>,
 }
 
-/// The user's line, or in a library's function that function's own.
+/// The user's line. In a library's function, it is the innermost in that library's own folder.
 pub fn counted_line(at: &Location) -> Option<&Location> {
-    at.own().or_else(|| at.chain().filter(|at| at.line > 0).last())
+    at.own().or_else(|| {
+        let folder = Path::new(&*at.chain().last()?.file.path).parent()?;
+        at.chain().find(|at| at.line > 0 && Path::new(&*at.file.path).starts_with(folder))
+    })
 }
 
 impl Heat {
@@ -89,9 +95,10 @@ impl Heat {
                     heat.add((Arc::clone(&at.file.path), at.line), at.column, it.share);
                 }
             }
-            for (path, line, share) in &sampled.lines {
-                *heat.lines.entry((path.as_str().into(), *line)).or_default() += f64::from(*share);
+            for CountedLine { path, line, share, .. } in &sampled.lines {
+                *heat.lines.entry((path.as_str().into(), *line)).or_default() += share;
             }
+            heat.counted.extend_from_slice(&sampled.lines);
             let trace = name.map(String::from);
             heat.functions.push(HotFunction { symbol, share, trace, run: sampled.run, instructions, blocks });
         }
@@ -106,6 +113,7 @@ impl Heat {
     pub(super) fn append(&mut self, other: Self) {
         self.profile = self.profile.take().or(other.profile);
         self.functions.extend(other.functions);
+        self.counted.extend(other.counted);
         other.lines.into_iter().for_each(|(place, share)| *self.lines.entry(place).or_default() += share);
         other.columns.into_iter().for_each(|(place, share)| *self.columns.entry(place).or_default() += share);
     }

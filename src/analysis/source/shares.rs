@@ -1,6 +1,7 @@
 //! How much of a profile each note is about.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -11,14 +12,19 @@ use crate::analysis::locations::Location;
 use crate::ir::assembly::named_symbols;
 use crate::ir::demangle::before_promotion;
 use crate::ir::instruction::is_of_libm;
+use crate::model::trace::samples::CountedLine;
 
 /// Inlining saves little of a callee that runs many more instructions than this.
 const SMALL_CALLEE: f64 = 40.0;
+/// The instructions that a call takes, with its arguments, its saved registers and its return.
+const CALL: f64 = 8.0;
 const LIBM: &str = "libm.so";
 
 pub struct Shares<'a> {
     heat: &'a Heat,
     by_symbol: FxHashMap<&'a str, Vec<Indexed<'a>>>,
+    /// By path and line.
+    counted: HashMap<(&'a str, u32), Vec<&'a CountedLine>>,
     /// For each callee, the share of all the blocks that call it. The functions of libm count as one.
     callers: OnceCell<FxHashMap<&'a str, f64>>,
 }
@@ -43,7 +49,8 @@ impl<'a> Shares<'a> {
             }
             by_symbol.entry(before_promotion(&function.symbol)).or_default().push(indexed);
         }
-        Self { heat, by_symbol, callers: OnceCell::new() }
+        let counted = heat.counted.iter().into_group_map_by(|it| (&*it.path, it.line));
+        Self { heat, by_symbol, counted, callers: OnceCell::new() }
     }
 
     /// Each of the note's functions, with the instructions of its line.
@@ -85,11 +92,8 @@ impl<'a> Shares<'a> {
     pub fn of(&self, note: &Note) -> (f64, f64) {
         let is_of_loop = matches!(note.kind, Kind::NotVectorized | Kind::Spills)
             || note.kind == Kind::Vectorized && note.in_loop;
-        if self.heat.profile.as_ref().is_some_and(|it| it.count.is_none()) {
-            let lines =
-                note.extent.as_ref().filter(|_| is_of_loop).map_or(note.line..=note.line, |it| it.1.clone());
-            let range = (note.path.clone(), *lines.start())..=(note.path.clone(), *lines.end());
-            return (self.heat.lines.range(range).map(|(_, share)| share).sum(), 1.0);
+        if !self.heat.counted.is_empty() {
+            return self.by_counts(note, is_of_loop);
         }
         if is_of_loop {
             return (
@@ -109,11 +113,13 @@ impl<'a> Shares<'a> {
                 let callee = self.by_symbol.get(before_promotion(&note.subject)).and_then(|all| all.first());
                 let Some(Indexed { function, of_block, .. }) = callee else { return (own, 0.0) };
                 let running = function.part(None).filter(|it| of_block[&it.block] > 0.0).count();
-                let is_straight = function.share_of(None) / function.share;
+                // Its slowest instruction stays as slow.
+                let slowest = function.part(None).map(|it| it.share).fold(0.0, f64::max);
+                let overhead = (function.share_of(None) - slowest) / function.share;
                 (
                     before_promotion(&note.subject),
                     function.share_of(None),
-                    is_straight * (SMALL_CALLEE / running as f64).min(1.0),
+                    overhead * (SMALL_CALLEE / running as f64).min(1.0),
                 )
             }
             Kind::LibraryCall | Kind::Scalarized if !note.subject.is_empty() => {
@@ -125,6 +131,23 @@ impl<'a> Shares<'a> {
         // No sample tells who called, so the callers share the callee's time as they do their own.
         let all_callers = self.callers().get(callee).map_or(around, |all| all.max(around));
         (own + if around > 0.0 { of_callee * around / all_callers } else { 0.0 }, touched)
+    }
+
+    fn by_counts(&self, note: &Note, is_of_loop: bool) -> (f64, f64) {
+        let lines =
+            note.extent.as_ref().filter(|_| is_of_loop).map_or(note.line..=note.line, |it| it.1.clone());
+        let counted = lines.flat_map(|line| self.counted.get(&(&*note.path, line))).flatten();
+        let is_call = matches!(note.kind, Kind::NotInlined | Kind::LibraryCall);
+        let is_meant = |it: &&&CountedLine| {
+            (it.in_loop || !is_of_loop)
+                && (!is_call || it.callee.as_deref() == Some(before_promotion(&note.subject)))
+        };
+        let is_known =
+            note.kind != Kind::NotInlined || self.by_symbol.contains_key(before_promotion(&note.subject));
+        (
+            counted.filter(is_meant).map(|it| it.share).sum::<f64>() * if is_call { CALL } else { 1.0 },
+            f64::from(u8::from(is_known)),
+        )
     }
 
     fn callers(&self) -> &FxHashMap<&'a str, f64> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::bounds;
+use super::bounds::Part;
 use super::measure::Gain;
 use crate::analysis::source::{Answer, HotFunction, Kind, Note, Scope, Shares};
 use crate::base::job::Job;
@@ -66,7 +66,7 @@ impl Advice {
 
 /// Without `trials`, it only reads the traces and runs llvm-mca.
 pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &Job) -> Result<Advice> {
-    let mut answer = read(runs, job)?;
+    let mut answer = read(runs, if most == 0 { f64::INFINITY } else { LEAST_FUNCTION }, job)?;
     let is_call = |note: &Note| note.kind == Kind::NotInlined;
     let notes = answer.worth_reading().filter(|note| note.kind != Kind::Spills);
     let notes = notes
@@ -103,22 +103,31 @@ pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &J
         is_new && !is_settled
     });
     let parts = answer.heat.functions.iter().flat_map(|function| {
-        let parts = function.instructions.iter().map(|it| it.in_loop).unique();
-        parts.map(move |part| (function, part, function.share_of(part)))
+        let loops = function.instructions.iter().map(|it| it.in_loop).unique();
+        loops.map(move |in_loop| Part { function, in_loop, share: function.share_of(in_loop) })
     });
-    let parts = parts.filter(|(function, part, share)| {
-        *share >= LEAST_HOT_CODE && !mended.contains(&(&function.symbol, *part))
-    });
-    let known = unmended.iter().map(|it| &it.note).chain(&answer.notes).collect_vec();
-    let mut gaps = Vec::new();
-    for (function, part, _) in parts.sorted_by(|a, b| b.2.total_cmp(&a.2)).take(most) {
+    let parts =
+        parts.filter(|it| it.share >= LEAST_HOT_CODE && !mended.contains(&(&it.function.symbol, it.in_loop)));
+    let (known, mut gaps) =
+        (unmended.iter().map(|it| &it.note).chain(&answer.notes).collect_vec(), Vec::new());
+    for part in parts.sorted_by(|a, b| b.share.total_cmp(&a.share)).take(most.saturating_mul(TRIED_FOR_EACH))
+    {
         let is_about = |note: &&&Note| {
             matches!(note.kind, Kind::Vectorized | Kind::NotVectorized)
                 && note.in_loop
-                && loops_of(note).contains(&(&function.symbol, part))
+                && loops_of(note).contains(&(&part.function.symbol, part.in_loop))
         };
-        let note = bounds::note(runs, function, part, known.iter().find(is_about).copied(), &mut gaps, job)?;
-        entries.extend(note.map(|note| Entry { note, conclusion: None, gain: None }));
+        let note = part.note(runs, known.iter().find(is_about).copied(), &mut gaps, job)?;
+        let is_told = |new: &Note| {
+            entries
+                .iter()
+                .any(|it| (it.note.kind, &it.note.path, it.note.line) == (new.kind, &new.path, new.line))
+        };
+        entries.extend(note.filter(|it| !is_told(it)).map(|note| Entry {
+            note,
+            conclusion: None,
+            gain: None,
+        }));
     }
     // Without instructions, the causes are all that there is to tell.
     entries.extend(unmended.into_iter().filter(|it| {
@@ -133,13 +142,14 @@ pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &J
     Ok(Advice { answer, entries })
 }
 
-fn read(runs: &Runs, job: &Job) -> Result<Answer> {
+/// It has notes on the functions from the `least` share on.
+fn read(runs: &Runs, least: f64, job: &Job) -> Result<Answer> {
     let mut answer = runs.source(job, |trace| {
         let Some(samples) = trace.samples.as_ref().filter(|it| it.count.is_some()) else {
             // PGO counts functions before they are inlined, and the link has the last word on them.
             return Ok((trace.samples.is_some() || !trace.links.is_empty()).then(|| (0, Scope::default())));
         };
-        let hot = samples.functions.iter().filter(|it| it.share >= LEAST_FUNCTION);
+        let hot = samples.functions.iter().filter(|it| it.share >= least);
         let holders = hot.flat_map(|it| [it.symbol.clone(), before_promotion(&it.symbol).into()]).collect();
         Ok(Some((0, Scope { holders: Some(holders), ..Scope::default() })))
     })?;

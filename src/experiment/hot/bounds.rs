@@ -1,4 +1,4 @@
-//! What bounds hot code in which LLVM missed nothing that a fix was found for.
+//! What bounds hot code for which no fix was found.
 
 use std::sync::Arc;
 
@@ -6,176 +6,224 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::analysis::locations::{File, Location};
-use crate::analysis::source::{HotFunction, HotInstruction, Kind, Note, counted_line};
+use crate::analysis::source::{HotFunction, HotInstruction, Kind, Note, counted_line, sentence};
 use crate::base::job::Job;
-use crate::base::text::{count, percent};
+use crate::base::text::{count, list_some, percent};
 use crate::experiment::mca::{self, Estimate};
-use crate::ir::assembly::{is_call, is_division, operation};
+use crate::ir::assembly::{is_call, is_division, is_load, named_symbols, operation};
+use crate::ir::demangle::brief_name;
 use crate::project::Runs;
 
-/// A longer loop has too many paths for one estimate.
-const LONGEST: usize = 150;
 /// So much of a part's samples at one instruction is worth a word.
-const STRIKING: f64 = 0.25;
+const STRIKING: f64 = 0.35;
 /// Likewise, of its instructions on the stack.
 const MANY_ON_STACK: f64 = 0.2;
-
-/// `part` is a loop without its inner ones, or all that is in no loop. `verdict` is the vectoriser's note on it.
-pub fn note(
-    runs: &Runs,
-    function: &HotFunction,
-    part: Option<usize>,
-    verdict: Option<&Note>,
-    gaps: &mut Vec<String>,
-    job: &Job,
-) -> Result<Option<Note>> {
-    let (all, share) = (function.part(part).collect_vec(), function.share_of(part));
-    // A block without a sample is taken for one that does not run, unless the loop has no other way.
-    let blocks = all
-        .iter()
-        .chunk_by(|it| it.block)
-        .into_iter()
-        .map(|(_, block)| block.copied().collect_vec())
-        .collect_vec();
-    let has_one_path =
-        part.is_some() && blocks.iter().all(|block| function.blocks.ways_on(block[0].block) == 1);
-    let runs_often = |block: &&Vec<&HotInstruction>| {
-        has_one_path || block.iter().map(|it| it.share).sum::<f64>() > share / 200.0
-    };
-    let running = blocks.iter().filter(runs_often).flatten().copied().collect_vec();
-    let by_line =
-        all.iter().filter_map(|it| Some((counted_line(it.location.as_ref()?)?.key(), *it))).into_group_map();
-    let line_share = |line: &[&HotInstruction]| line.iter().map(|it| it.share).sum::<f64>();
-    let hottest = by_line
-        .iter()
-        .sorted_by_key(|it| it.0)
-        .map(|it| it.1)
-        .max_by(|a, b| line_share(a).total_cmp(&line_share(b)));
-    let Some((hottest, at)) = hottest.and_then(|line| Some((line, line[0].location.as_ref()?))) else {
-        return Ok(None);
-    };
-
-    let size = count(running.len(), "instruction");
-    let mut sentences = vec![match (part, verdict.map(|it| it.kind)) {
-        (None, _) => format!("Code outside loops, {size} of which run."),
-        (_, Some(Kind::Vectorized)) => format!("A vectorised loop of {size}."),
-        _ => format!("A loop of {size}."),
-    }];
-    let is_simple = part.is_some_and(|index| !function.blocks.nesting.loops[index].has_inner)
-        && running.len() <= LONGEST
-        && !running.iter().any(|it| is_call(&it.text));
-    let trace = runs.trace(function.trace.as_deref())?;
-    let texts = [running.iter().map(|it| &*it.text).collect_vec()];
-    let estimate = is_simple
-        .then(|| mca::estimate(&trace, &trace.runs[function.run].target, Some("native"), &texts, job));
-    let estimate = estimate
-        .and_then(|it| it.map_err(|error| gaps.push(format!("llvm-mca did not serve: {error:#}."))).ok());
-    let estimate = estimate.and_then(|mut all| all.pop()).filter(|it| it.instructions.len() == running.len());
-    let (cause, mut fix) = estimate.as_ref().map(|it| bound(it, &running)).unwrap_or_default();
-    if let Some(estimate) = &estimate {
-        sentences.push(if has_one_path {
-            cause
-        } else {
-            format!("{cause} That leaves out what its branches cost.")
-        });
-        gaps.push(format!(
-            "Cycles are llvm-mca's estimate for {}, which knows no cache miss and no mispredicted branch.",
-            estimate.cpu
-        ));
-    }
-    // A sample mostly lands on the instruction after the one that took the time.
-    let waits = running.iter().tuple_windows().filter(|(slow, next)| slow.block == next.block).enumerate();
-    let slowest = waits
-        .max_by(|a, b| a.1.1.share.total_cmp(&b.1.1.share))
-        .filter(|(_, (_, next))| next.share > share * STRIKING);
-    match slowest {
-        Some((_, (slow, next))) if running.len() > 8 && fix != FOR_DIVISION => {
-            sentences.push(format!(
-                "{} of its samples wait for {}.",
-                percent(next.share / share),
-                named(slow)
-            ));
-            fix = if is_division(&slow.text) { FOR_DIVISION } else { fix };
-        }
-        _ if estimate.is_none() && by_line.len() > 1 => {
-            let place = counted_line(at).map(Location::brief).unwrap_or_default();
-            sentences.push(format!(
-                "Its hottest line is {place}, with {} of its samples.",
-                percent(line_share(hottest) / share)
-            ));
-        }
-        _ => {}
-    }
-    let on_stack: usize =
-        running.iter().map(|it| it.block).unique().map(|block| function.blocks.stack_accesses[block]).sum();
-    if part.is_some() && on_stack as f64 >= running.len() as f64 * MANY_ON_STACK {
-        sentences.push(format!(
-            "{on_stack} of its instructions spill or reload a register, or use a variable on the stack."
-        ));
-    }
-    let missed = verdict.filter(|it| it.kind == Kind::NotVectorized);
-    let note = Note::new(
-        Kind::HotCode,
-        &verdict.map_or_else(|| adopted(at), |it| Arc::clone(&it.location)),
-        &function.symbol,
-        sentences.join(" "),
-    );
-    Ok(note.map(|note| Note {
-        fix: fix.into(),
-        details: missed.iter().map(|it| it.message.clone()).collect(),
-        inferred: estimate.is_some(),
-        in_loop: part.is_some(),
-        trace: function.trace.clone(),
-        run: function.run,
-        share: Some(share),
-        weight: share,
-        ..note
-    }))
-}
-
+/// Code of which nothing is known but its place is listed from this share on.
+const LEAST_UNEXPLAINED: f64 = 0.1;
 const FOR_DIVISION: &str =
     "Divide less often, or by a constant. A floating-point divisor that stays the same can become a factor.";
+const FOR_CHAIN: &str =
+    "Work on several independent results in each round, or shorten the way from one to the next.";
 
-/// The sentence, and advice.
-fn bound(estimate: &Estimate, running: &[&HotInstruction]) -> (String, &'static str) {
-    let Estimate { cycles, throughput, dispatch, port: (port, busy, user), .. } = estimate;
-    let costs = running.iter().zip(&estimate.instructions);
-    let division =
-        costs.filter(|it| is_division(&it.0.text)).max_by(|a, b| a.1.latency.total_cmp(&b.1.latency));
-    let is_chain = *cycles > throughput * 1.3 + 0.5;
-    let total: f64 = running.iter().map(|it| it.share).sum();
-    let after = |slow: &HotInstruction| {
-        running.iter().skip_while(|it| !std::ptr::eq(**it, slow)).take(3).map(|it| it.share).sum::<f64>()
-    };
-    match division {
-        Some((slow, _))
-            if after(slow) > total * STRIKING
-                || !is_chain && is_division(&running[*user].text) && *busy > cycles * 0.7 =>
-        {
-            (
-                format!("A division bounds it: {}, in a round of {cycles:.1} cycles.", named(slow)),
-                FOR_DIVISION,
-            )
+/// A loop without its inner ones, or all of a function that is in no loop.
+pub struct Part<'a> {
+    pub function: &'a HotFunction,
+    pub in_loop: Option<usize>,
+    pub share: f64,
+}
+
+/// A sentence, and advice.
+type Finding = (String, &'static str);
+
+impl Part<'_> {
+    /// `verdict` is the vectoriser's note on it. `None` if there is too little to say.
+    pub fn note(
+        &self,
+        runs: &Runs,
+        verdict: Option<&Note>,
+        gaps: &mut Vec<String>,
+        job: &Job,
+    ) -> Result<Option<Note>> {
+        let (function, all) = (self.function, self.function.part(self.in_loop).collect_vec());
+        let of_block = all.iter().map(|it| (it.block, it.share)).into_grouping_map().sum();
+        let is_innermost = self.in_loop.is_some_and(|index| !function.blocks.nesting.loops[index].has_inner);
+        let hottest_block = all.iter().map(|it| it.block).max_by(|a, b| of_block[a].total_cmp(&of_block[b]));
+        let round = hottest_block
+            .filter(|_| is_innermost)
+            .and_then(|start| function.blocks.round(start, |it| of_block[&it]));
+        // One round stands for the loop only if it has most of its samples.
+        let round =
+            round.filter(|blocks| blocks.iter().map(|it| of_block[it]).sum::<f64>() > self.share * 0.8);
+        let running = match &round {
+            Some(blocks) => blocks
+                .iter()
+                .flat_map(|&block| all.iter().filter(move |it| it.block == block))
+                .copied()
+                .collect_vec(),
+            None => all.iter().filter(|it| of_block[&it.block] > self.share / 200.0).copied().collect_vec(),
+        };
+        let mut estimate = None;
+        if round.is_some() && !running.iter().any(|it| is_call(&it.text)) {
+            let (trace, texts) =
+                (runs.trace(function.trace.as_deref())?, [running.iter().map(|it| &*it.text).collect()]);
+            match mca::estimate(&trace, &trace.runs[function.run].target, Some("native"), &texts, job) {
+                Ok(mut all) => estimate = all.pop().filter(|it| it.instructions == running.len()),
+                Err(error) => gaps.push(format!("llvm-mca did not serve: {error:#}.")),
+            }
         }
-        _ if is_chain => (
-            format!(
-                "A chain of dependencies bounds it: a round takes {cycles:.1} cycles, and would take {throughput:.1} if it did not wait for the one before."
+        let has_branches = running.iter().any(|it| function.blocks.ways_on(it.block).count() > 1);
+        let waiting = self.waiting(&running, round.is_some());
+        let bound = estimate.as_ref().and_then(|it| self.bound(it, &running, has_branches, waiting));
+        gaps.extend(
+            estimate
+                .filter(|_| bound.is_some())
+                .map(|it| format!("Cycles are llvm-mca's estimate for {}.", it.cpu)),
+        );
+        let waiting = waiting
+            .filter(|(slow, _)| bound.is_none() || is_load(&slow.text) && running.len() > 8)
+            .map(|(slow, part)| {
+                let start = format!("{} of its samples wait for {}", percent(part), named(slow));
+                match () {
+                    () if is_division(&slow.text) => (format!("{start}."), FOR_DIVISION),
+                    () if is_load(&slow.text) => (format!("{start}, a load that may miss the cache."), ""),
+                    () => (format!("{start}."), ""),
+                }
+            });
+        let findings = [bound, waiting, self.on_stack(&running)].into_iter().flatten().collect_vec();
+
+        let by_line = all
+            .iter()
+            .filter_map(|it| Some((counted_line(it.location.as_ref()?)?.key(), *it)))
+            .into_group_map();
+        let lines = by_line
+            .into_iter()
+            .sorted_by_key(|it| it.0)
+            .map(|(_, line)| (line[0], line.iter().map(|it| it.share).sum::<f64>()));
+        let lines = lines
+            .sorted_by(|a, b| b.1.total_cmp(&a.1))
+            .filter_map(|(it, share)| Some((it.location.as_ref()?, share)))
+            .collect_vec();
+        let Some(&(hottest, _)) =
+            lines.first().filter(|_| !findings.is_empty() || self.share >= LEAST_UNEXPLAINED)
+        else {
+            return Ok(None);
+        };
+        let size = count(running.len(), "instruction");
+        let start = match (self.in_loop, verdict.map(|it| it.kind)) {
+            (None, _) => format!("Outside its loops, {size} run often."),
+            (_, Some(Kind::Vectorized)) => format!("A vectorised loop of {size}."),
+            _ => format!("A loop of {size}."),
+        };
+        let rest = match findings.is_empty() {
+            true => self.overview(&running, &lines),
+            false => findings.iter().map(|it| &it.0).join(" "),
+        };
+        let at = verdict.map_or_else(|| adopted(hottest), |it| Arc::clone(&it.location));
+        Ok(Note::new(Kind::HotCode, &at, &function.symbol, format!("{start} {rest}")).map(|note| Note {
+            fix: findings.iter().map(|it| it.1).find(|fix| !fix.is_empty()).unwrap_or_default().into(),
+            details: verdict.iter().map(|it| it.message.clone()).collect(),
+            inferred: !findings.is_empty(),
+            in_loop: self.in_loop.is_some(),
+            trace: function.trace.clone(),
+            run: function.run,
+            share: Some(self.share),
+            weight: self.share * if findings.is_empty() { 0.5 } else { 1.0 },
+            ..note
+        }))
+    }
+
+    /// The instruction that takes a striking part of the samples. They land on the one after it.
+    fn waiting<'a>(
+        &self,
+        running: &[&'a HotInstruction],
+        is_round: bool,
+    ) -> Option<(&'a HotInstruction, f64)> {
+        let pairs = running.iter().circular_tuple_windows().enumerate();
+        let pairs = pairs.filter(|(index, (slow, next))| {
+            is_round || slow.block == next.block && index + 1 < running.len()
+        });
+        let (_, (slow, next)) = pairs.max_by(|a, b| a.1.1.share.total_cmp(&b.1.1.share))?;
+        (next.share > self.share * STRIKING).then(|| (*slow, next.share / self.share))
+    }
+
+    /// `None` where the samples speak against llvm-mca.
+    fn bound(
+        &self,
+        estimate: &Estimate,
+        round: &[&HotInstruction],
+        has_branches: bool,
+        waiting: Option<(&HotInstruction, f64)>,
+    ) -> Option<Finding> {
+        let Estimate { cycles, throughput, dispatch, port: (port, busy, user), .. } = estimate;
+        let conditions = [
+            round.iter().any(|it| is_load(&it.text)).then_some("its data is in the cache"),
+            has_branches.then_some("its branches are predicted"),
+        ];
+        let conditions = conditions.into_iter().flatten().join(" and ");
+        let supposing = |rest: String| {
+            sentence(&if conditions.is_empty() { rest } else { format!("if {conditions}, {rest}") })
+        };
+        let after = |index: usize| (1..3).map(|step| round[(index + step) % round.len()].share).sum::<f64>();
+        let divisions = round.iter().positions(|it| is_division(&it.text)).collect_vec();
+        let is_chain = *cycles > throughput * 1.3 + 0.5;
+        let is_slow = divisions.iter().map(|&index| after(index)).sum::<f64>() > self.share * STRIKING;
+        Some(match is_slow || divisions.contains(user) && *busy >= cycles / 2.0 {
+            true => (
+                format!(
+                    "A division bounds it: {}, in a round of {cycles:.1} cycles.",
+                    named(round[divisions[0]])
+                ),
+                FOR_DIVISION,
             ),
-            "",
-        ),
-        _ if *busy > dispatch * 1.15 => (
-            format!(
-                "The port {port} bounds it: it is busy for {busy:.1} of a round's {cycles:.1} cycles, most of all with {}.",
-                named(running[*user])
+            _ if is_chain => (
+                supposing(format!(
+                    "a chain of dependencies bounds it: a round takes {cycles:.1} cycles, and {throughput:.1} without the chain"
+                )),
+                FOR_CHAIN,
             ),
-            "",
-        ),
-        _ => (
-            format!(
-                "The number of its instructions bounds it: the CPU needs {dispatch:.1} of a round's {cycles:.1} cycles just to start them."
+            _ if waiting.is_some_and(|(slow, _)| is_load(&slow.text)) => return None,
+            _ if *busy > dispatch * 1.15 => (
+                supposing(format!(
+                    "the port {port} bounds it: that is busy for {busy:.1} of a round's {cycles:.1} cycles, as with {}",
+                    named(round[*user])
+                )),
+                "",
             ),
-            "",
-        ),
+            _ => (
+                supposing(format!(
+                    "their number bounds it: just to start them takes {dispatch:.1} of a round's {cycles:.1} cycles"
+                )),
+                "",
+            ),
+        })
+    }
+
+    fn on_stack(&self, running: &[&HotInstruction]) -> Option<Finding> {
+        let found: usize = running
+            .iter()
+            .map(|it| it.block)
+            .unique()
+            .map(|block| self.function.blocks.stack_accesses[block])
+            .sum();
+        let sentence = format!(
+            "{found} of its instructions spill or reload a register, or use a variable on the stack."
+        );
+        (self.in_loop.is_some() && found as f64 >= running.len() as f64 * MANY_ON_STACK)
+            .then_some((sentence, ""))
+    }
+
+    /// Where no one thing stands out.
+    fn overview(&self, running: &[&HotInstruction], lines: &[(&Arc<Location>, f64)]) -> String {
+        let line = |(at, share): &(&Arc<Location>, f64)| {
+            Some(format!("{} ({})", counted_line(at)?.brief(), percent(*share)))
+        };
+        let lines = lines.iter().take(3).filter_map(line).collect_vec();
+        let calls =
+            running.iter().filter(|it| is_call(&it.text)).filter_map(|it| named_symbols(&it.text).next());
+        let callees = calls.map(|symbol| format!("`{}`", brief_name(symbol))).unique().collect_vec();
+        let calls =
+            if callees.is_empty() { String::new() } else { format!(" It calls {}.", list_some(&callees, 3)) };
+        format!("No one instruction stands out. Most time is at {}.{calls}", list_some(&lines, 3))
     }
 }
 
@@ -189,9 +237,9 @@ fn named(instruction: &HotInstruction) -> String {
 /// A note needs a line of the user's, and a library's function has none.
 fn adopted(at: &Arc<Location>) -> Arc<Location> {
     match counted_line(at).filter(|_| at.own().is_none()) {
-        Some(outer) => Arc::new(Location {
-            file: File { is_own: true, ..File::clone(&outer.file) }.into(),
-            ..outer.clone()
+        Some(line) => Arc::new(Location {
+            file: File { is_own: true, ..File::clone(&line.file) }.into(),
+            ..line.clone()
         }),
         None => Arc::clone(at),
     }

@@ -21,12 +21,12 @@ use crate::ir::metadata::Node;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::trust;
 use crate::model::store::Entity;
-use crate::model::trace::samples::{Outside, SampledFunction, Samples};
+use crate::model::trace::samples::{CountedLine, Outside, SampledFunction, Samples};
 use crate::model::trace::{Phase, Run, Trace};
 use crate::project::Runs;
 
 /// By symbol: the instructions that ran on each line.
-type Counts = BTreeMap<String, BTreeMap<(String, u32), f64>>;
+type Counts = BTreeMap<String, Vec<CountedLine>>;
 
 pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result<Placed> {
     let path = &std::path::absolute(path)?;
@@ -75,12 +75,10 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
     let mut updates = BTreeMap::new();
     for ((name, _), (retaken, old, counts)) in by_trace.iter().zip(outcomes) {
         let trace = retaken.as_ref().unwrap_or(&old);
-        let function = |(symbol, lines): (String, BTreeMap<(String, u32), f64>)| {
+        let function = |(symbol, lines): (String, Vec<CountedLine>)| {
             let run = trace.runs.iter().rposition(|run| ever_defines(run, &symbol))?;
-            let lines =
-                lines.into_iter().map(|((path, line), count)| (path, line, count as f32)).collect_vec();
-            let share = lines.iter().map(|it| f64::from(it.2)).sum();
-            let is_new = seen.insert((symbol.clone(), lines.first()?.0.clone()));
+            let share = lines.iter().map(|it| it.share).sum();
+            let is_new = seen.insert((symbol.clone(), lines.first()?.path.clone()));
             is_new.then_some(SampledFunction { run, symbol, share, instructions: Vec::new(), lines })
         };
         let functions = counts.into_iter().filter_map(function).collect();
@@ -94,7 +92,7 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
     );
     for function in updates.values_mut().flat_map(|it| &mut it.functions) {
         function.share *= covered / instructions;
-        function.lines.iter_mut().for_each(|line| line.2 *= (covered / instructions) as f32);
+        function.lines.iter_mut().for_each(|line| line.share *= covered / instructions);
     }
     // What LLVM missed is in the link.
     for (name, ..) in answers.all.iter().filter(|it| it.3 && !by_trace.iter().any(|(name, _)| **name == it.0))
@@ -169,17 +167,32 @@ fn count_lines(trace: &Trace) -> Result<Counts> {
                 continue;
             };
             let body = Body::new(items.iter());
-            let counts = body.counts(entry, |item| counts_of(item));
+            let (counts, nesting, mut lines) =
+                (body.counts(entry, |item| counts_of(item)), body.nesting(), BTreeMap::new());
             for (block, item) in body
                 .instructions()
-                .filter(|(block, item)| counts[block.index()] > 0 && !Instruction(item).is_bookkeeping())
+                .filter(|it| counts[it.0.index()] > 0 && !Instruction(it.1).is_scaffolding())
             {
                 if let Some(at) = locations.of_item(item)?.as_deref().and_then(counted_line) {
-                    let lines = all.entry(symbol.into()).or_default();
-                    *lines.entry((at.file.path.to_string(), at.line)).or_default() +=
-                        counts[block.index()] as f64;
+                    let in_loop =
+                        nesting.loop_of[block.index()].is_some_and(|index| !nesting.loops[index].has_inner);
+                    let key = (
+                        at.file.path.to_string(),
+                        at.line,
+                        in_loop,
+                        Instruction(item).callee().map(String::from),
+                    );
+                    *lines.entry(key).or_default() += counts[block.index()] as f64;
                 }
             }
+            let lines = lines.into_iter().map(|((path, line, in_loop, callee), share)| CountedLine {
+                path,
+                line,
+                in_loop,
+                callee,
+                share,
+            });
+            all.entry(symbol.into()).or_default().extend(lines);
         }
     }
     Ok(all)

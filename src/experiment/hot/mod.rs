@@ -21,7 +21,8 @@ use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::Ending;
 use crate::model::file;
 use crate::project::Runs;
-use crate::record::samples::{self, Profile, read_perf_file};
+use crate::record::samples::perf_file::read_perf_file;
+use crate::record::samples::{self, Profile};
 pub use advice::{Advice, Entry};
 #[cfg(feature = "gui")]
 pub use measure::Measured;

@@ -20,7 +20,7 @@ use crate::model::store::{Entity, EntityKind};
 use crate::model::trace::samples::{Outside, SampledFunction, Samples};
 use crate::model::trace::{Phase, Trace};
 use crate::project::Runs;
-use crate::record::folder::versions::change_of;
+use crate::record::folder::versions::change_since;
 use crate::record::samples::{Profile, SampledFile};
 
 /// A linker rewrites a few instructions, and rustc orders a few otherwise with line tables.
@@ -151,9 +151,10 @@ pub(super) fn place(runs: &Runs, profile: &Profile, origin: &str, agrees: bool, 
     differing.retain(|(it, _)| programs.is_empty() || programs.iter().any(|path| path == it.file));
     differing.sort_by(|a, b| b.0.share.total_cmp(&a.0.share));
     let lost: f64 = differing.iter().map(|(it, _)| it.share).sum();
-    if let Some((worst, reason)) = differing.first() {
+    if let Some((worst, reason)) = differing.first().filter(|_| !programs.is_empty() || lost > MOST_DIFFERING)
+    {
         ensure!(
-            !programs.is_empty() && lost <= MOST_DIFFERING,
+            lost <= MOST_DIFFERING,
             "{} is not the recorded build: {reason}. {RECORD_AGAIN}",
             worst.file.display()
         );
@@ -204,7 +205,7 @@ fn functions_in<'a>(file: &'a SampledFile, code: &'a Code, total: f64) -> Vec<Sa
 
 /// Also tells for each function why it is not the trace's, if it is not.
 fn place_in(old: &Trace, functions: &[&Sampled], keeper: &Keeper) -> Result<(Update, Vec<Option<String>>)> {
-    let change = old.build_step.iter().flat_map(|step| &step.files).find_map(change_of);
+    let change = change_since(old);
     let (before, mut update) = (definitions(old), Update::default());
     let has_size = |it: &Sampled| defining(&before, it.linked).any(|own| own.has_size_of(it.linked));
     let is_unlinked =

@@ -36,6 +36,8 @@ pub fn bench<View: Default + 'static>(
             trace,
             recipe,
             installed: &[],
+            file: None,
+            is_in_project: false,
             may_run: false,
             is_busy: false,
             selection: *selection,

@@ -56,10 +56,26 @@ impl Blocks {
         Self { of_line, nesting: Nesting::of(blocks.len().max(1), edges.clone()), stack_accesses, edges }
     }
 
-    /// How many of a block's successors are in its own loop.
-    pub fn ways_on(&self, block: usize) -> usize {
+    /// A block's successors in its own loop.
+    pub fn ways_on(&self, block: usize) -> impl Iterator<Item = usize> {
         let loop_of = &self.nesting.loop_of;
-        self.edges.iter().filter(|&&(from, to)| from == block && loop_of[to] == loop_of[block]).count()
+        self.edges
+            .iter()
+            .filter(move |&&(from, to)| from == block && loop_of[to] == loop_of[block])
+            .map(|edge| edge.1)
+    }
+
+    /// The blocks of one round through `start`, if taking the heavier way at each branch leads back there.
+    pub fn round(&self, start: usize, weight: impl Fn(usize) -> f64) -> Option<Vec<usize>> {
+        let mut round = vec![start];
+        loop {
+            // A way back to the start would skip whatever else runs in most rounds.
+            let weight = |block: usize| if block == start { weight(start) / 20.0 } else { weight(block) };
+            match self.ways_on(round[round.len() - 1]).max_by(|&a, &b| weight(a).total_cmp(&weight(b)))? {
+                next if round.contains(&next) => return (next == start).then_some(round),
+                next => round.push(next),
+            }
+        }
     }
 
     /// The innermost loop that has the line.

@@ -70,6 +70,21 @@ pub fn is_call(instruction: &str) -> bool {
         || ["bl", "blr", "blx", "jal", "jalr"].contains(&operation(instruction))
 }
 
+/// In AT&T syntax, an operand in memory has brackets, and only a move does not read its last one.
+pub fn is_load(instruction: &str) -> bool {
+    let (name, operands) =
+        (operation(instruction), instruction.split('#').next().unwrap_or_default().trim_end());
+    let starts = |all: &[&str]| all.iter().any(|start| name.starts_with(start));
+    match operands.contains('%') {
+        true => {
+            operands.contains('(')
+                && !starts(&["lea"])
+                && (!operands.ends_with(')') || !starts(&["mov", "vmov", "set"]))
+        }
+        false => starts(&["ld", "lw", "lh", "lb", "fl", "vl"]),
+    }
+}
+
 /// A remainder or a square root takes the same unit.
 pub fn is_division(instruction: &str) -> bool {
     ["div", "sqrt"].iter().any(|part| operation(instruction).contains(part))

@@ -26,9 +26,20 @@ pub struct SampledFunction {
     /// By the index of a line of its assembly. Empty if the run has none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub instructions: Vec<(u32, f32)>,
-    /// By path and line. Only a PGO profile has these.
+    /// Only a PGO profile has these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub lines: Vec<(String, u32, f32)>,
+    pub lines: Vec<CountedLine>,
+}
+
+/// Instructions of one line that are alike in these respects.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CountedLine {
+    pub path: String,
+    pub line: u32,
+    /// Whether they are in a loop that has no other.
+    pub in_loop: bool,
+    pub callee: Option<String>,
+    pub share: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
+use super::archives::LinkedBitcode;
 use super::mirror::{Files, Mirror};
 use super::plan::{Plan, insert_option, without_launcher};
 use super::probing::uses_shared_llvm;
@@ -48,6 +49,7 @@ pub struct Again {
     last: Repeatable,
     /// The compiles whose bitcode a link reads, each with whether it has the function.
     feeding: Vec<(Repeatable, bool)>,
+    linked: LinkedBitcode,
     /// The recorded text of the files that have changed since.
     restored: Files,
     /// The recorded files that a variant may change, by their paths in the trace.
@@ -132,6 +134,7 @@ impl Again {
             || way.is_none() && !uses_shared_llvm(Path::new(&last.recorded.arguments[0]));
         let library = build::library(&TRIALS, &toolchain, job)?;
         Ok(Self {
+            linked: LinkedBitcode::of(trace, &last.recorded.directory)?,
             last,
             feeding,
             restored,
@@ -186,7 +189,12 @@ impl Again {
                     job,
                 )?;
                 compile.run_guarded(Duration::MAX, job)?.into_output()?;
-                files.insert(destination(&output), std::fs::read(outputs.file(OUTPUT))?);
+                self.linked.replace(
+                    &mut files,
+                    destination(&output),
+                    std::fs::read(outputs.file(OUTPUT))?,
+                    job,
+                )?;
             }
         }
         let (mirror, outputs) = (Mirror::new(&files, &self.last.recorded.directory)?, Scratch::new()?);
@@ -209,7 +217,7 @@ impl Again {
     }
 }
 
-/// The command that made a run, and those of the trace's files that may stand in for the ones on disk.
+/// The command that makes a run, and those of the trace's files that may stand in for the ones on disk.
 pub(super) fn recorded_command<'a>(
     trace: &'a Trace,
     run: &Run,
@@ -224,6 +232,12 @@ pub(super) fn recorded_command<'a>(
         recorded.environment.extend(settings);
     }
     ensure!(!recorded.arguments.is_empty(), "its command is empty");
+    // Such a command compiles each of its files by itself, and has no one output to send elsewhere.
+    if recorded.arguments.iter().any(|word| word == "-c") {
+        let others =
+            trace.runs.iter().filter(|it| it.command == run.command && it.module != run.module).collect_vec();
+        recorded.arguments.retain(|word| others.iter().all(|it| it.module != *word));
+    }
     Ok((recorded, sources))
 }
 

@@ -2,6 +2,7 @@
 
 mod again;
 mod amend;
+mod archives;
 mod assemble;
 mod build;
 mod build_step;

@@ -1,29 +1,28 @@
 //! Records a trace's commands again, for what the first recording left out. It leaves the build's files alone.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use super::again::{plan_of, recorded_command};
-use super::link_inputs::without_offset;
+use super::archives::LinkedBitcode;
 use super::mirror::{Files, Mirror};
 use super::plan::{Plan, insert_option};
 use super::rehearsal::OUTPUT;
 use super::rustc::codegen_option;
 use super::wrapped::Wrapped;
+use crate::base::cores;
 use crate::base::job::Job;
 use crate::base::place::destination;
 use crate::base::scratch::Scratch;
 use crate::llvm::preload::{Call, ProcessFacts};
-use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::trust::{self, Recorded};
 use crate::model::recipe::{BuildCommand, Recipe};
-use crate::model::trace::{Phase, Run, Status, Trace};
-use crate::record::folder::versions::change_of;
+use crate::model::trace::{Phase, Status, Trace};
+use crate::record::folder::versions::change_since;
 
 /// The new trace has all the IR, with locations.
 #[derive(Clone, Copy)]
@@ -41,20 +40,22 @@ pub struct Retake<'a> {
 pub fn feeding_commands(trace: &Trace, agrees: bool) -> Vec<Recorded> {
     let is_of_crate = trace.build_step.as_ref().is_some_and(|step| step.rust_crate.is_some());
     let runs = trace.runs.iter().filter(|run| run.phase == Phase::PreLink || is_of_crate);
-    runs.unique_by(|run| run.command)
-        .filter_map(|run| Some(recorded_command(trace, run, agrees).ok()?.0))
-        .collect()
+    let commands = runs.filter_map(|run| Some(recorded_command(trace, run, agrees).ok()?.0));
+    commands.unique_by(|it| it.arguments.clone()).collect()
 }
 
 impl Retake<'_> {
     /// An error says why the trace has to stay as it is.
     pub fn record(self, trace: &Trace) -> Result<Trace> {
-        if let Some(change) = trace.build_step.iter().flat_map(|step| &step.files).find_map(change_of) {
+        if let Some(change) = change_since(trace) {
             bail!("{}", change.text());
         }
         ensure!(trace.recipe.command.is_some(), "it is not the trace of a build's command");
-        let runs = trace.runs.iter().unique_by(|run| run.command);
-        let parts: Vec<Trace> = runs.map(|run| self.record_command(trace, run)).try_collect()?;
+        let commands: Vec<_> =
+            trace.runs.iter().map(|run| recorded_command(trace, run, self.agrees)).try_collect()?;
+        let commands = commands.iter().map(|it| &it.0).unique_by(|it| (&it.directory, &it.arguments));
+        let parts: Vec<Trace> =
+            commands.map(|recorded| self.record_command(trace, recorded)).try_collect()?;
         let parts = match <[Trace; 1]>::try_from(parts) {
             Ok([only]) if trace.commands.len() == 1 => {
                 return Ok(Trace { build_step: trace.build_step.clone(), ..only });
@@ -65,6 +66,7 @@ impl Retake<'_> {
             recipe: Recipe { locations: true, codegen: self.codegen, no_ir: false, ..trace.recipe.clone() },
             llvm: trace.llvm.clone(),
             status: trace.status,
+            build_step: trace.build_step.clone(),
             directory: trace.directory.clone(),
             commands: trace.commands[..1].into(),
             ..Trace::default()
@@ -74,8 +76,7 @@ impl Retake<'_> {
         Ok(whole)
     }
 
-    fn record_command(self, trace: &Trace, run: &Run) -> Result<Trace> {
-        let (recorded, _) = recorded_command(trace, run, self.agrees)?;
+    fn record_command(self, trace: &Trace, recorded: &Recorded) -> Result<Trace> {
         let recipe = Recipe {
             locations: true,
             all_ir: true,
@@ -106,7 +107,8 @@ impl Retake<'_> {
             wrapped.environment.clone_from(&recorded.environment);
             wrapped.inputs =
                 (!inputs.is_empty()).then(|| Mirror::new(inputs, &recorded.directory)).transpose()?;
-            let new = wrapped.rehearse()?;
+            let mut new = wrapped.rehearse()?;
+            new.links.iter_mut().for_each(|link| link.output = plan.output().unwrap_or("a.out").into());
             ensure!(
                 new.status == Status::Complete,
                 "its command fails now: {}",
@@ -129,52 +131,23 @@ impl Retake<'_> {
                     .is_some_and(|kind| !["off", "no", "n", "false"].contains(&kind));
             return if has_lto { self.locate_crates(plan, inputs) } else { Ok(()) };
         }
-        let mut named = Vec::new();
-        for link in trace.links.iter().filter(|_| plan.compiles.is_empty()) {
-            named.extend(link.read()?.inputs.into_iter().map(|input| without_offset(&input.name)));
-        }
-        let place = |name: &str| destination(&plan.command.directory.join(name));
-        let members = named.iter().filter_map(|name| name.strip_suffix(')')?.split_once('(')).collect_vec();
-        let (scratch, plain) = (Scratch::new()?, BTreeSet::from_iter(named.iter().map(|name| place(name))));
-        for recorded in self.feeding.iter().filter(|_| !named.is_empty()) {
+        let linked = LinkedBitcode::of(trace, &plan.command.directory)?;
+        let located = |_, recorded: &Recorded| -> Result<_> {
             let compile = plan_of(&recorded.arguments, &recorded.directory, self.job)?;
-            let Some(output) = compile.output().map(|name| destination(&recorded.directory.join(name)))
-            else {
-                continue;
+            let output = compile.output().map(|name| destination(&recorded.directory.join(name)));
+            let Some(output) = output.filter(|it| linked.has(it) && !compile.has_locations()) else {
+                return Ok(None);
             };
-            let archives = members.iter().filter(|(_, member)| output.ends_with(member)).collect_vec();
-            if archives.is_empty() && !plain.contains(&output) || compile.has_locations() {
-                continue;
-            }
-            let bitcode = fs::read(self.compile_located(&compile, recorded, &Files::new())?.file(OUTPUT))?;
-            for (archive, member) in archives {
-                let old = inputs.remove(&place(archive)).map_or_else(|| fs::read(place(archive)), Ok)?;
-                inputs.insert(place(archive), self.with_member(trace, old, member, &bitcode, &scratch)?);
-            }
-            inputs.insert(output, bitcode);
+            Ok(Some((
+                output,
+                fs::read(self.compile_located(&compile, recorded, &Files::new())?.file(OUTPUT))?,
+            )))
+        };
+        let feeding = if plan.compiles.is_empty() && !trace.links.is_empty() { self.feeding } else { &[] };
+        for outcome in cores::map(feeding, Result::is_err, located) {
+            outcome?.map_or(Ok(()), |(output, bitcode)| linked.replace(inputs, output, bitcode, self.job))?;
         }
         Ok(())
-    }
-
-    /// A thin archive only names its members.
-    fn with_member(
-        self,
-        trace: &Trace,
-        archive: Vec<u8>,
-        name: &str,
-        member: &[u8],
-        scratch: &Scratch,
-    ) -> Result<Vec<u8>> {
-        if archive.starts_with(&object::archive::THIN_MAGIC) {
-            return Ok(archive);
-        }
-        let (path, file) =
-            (scratch.file("archive"), scratch.path().join(Path::new(name).file_name().unwrap_or_default()));
-        fs::write(&path, archive).and_then(|()| fs::write(&file, member))?;
-        let command =
-            Invocation::new(trust::toolchain(trace)?.tool("llvm-ar")?).arg("r").path(&path).path(&file);
-        command.run(Duration::MAX, self.job)?.into_output()?;
-        Ok(fs::read(path)?)
     }
 
     /// Compiles the crates that `plan` uses, each after those that it uses itself.

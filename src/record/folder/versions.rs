@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::base::limits;
 use crate::model::file::outdated::Reason;
+use crate::model::trace::Trace;
 use crate::model::trace::build_step::FileVersion;
 
 pub fn microseconds(time: SystemTime) -> u64 {
@@ -31,4 +32,16 @@ pub fn change_of(old: &FileVersion) -> Option<Reason> {
     let is_same =
         modified(&file) == old.modified || version_of(&old.path).is_some_and(|now| now.hash == old.hash);
     (!is_same).then(|| Reason::Changed(old.path.clone()))
+}
+
+/// The first of a trace's source files that is not as it was compiled. The trace of several commands knows only the time.
+pub fn change_since(trace: &Trace) -> Option<Reason> {
+    if let Some(step) = &trace.build_step {
+        return step.files.iter().find_map(change_of);
+    }
+    let started = trace.runs.iter().filter_map(|run| run.notes.started).max()?;
+    let names =
+        trace.sources.iter().map(|source| &source.path).chain(trace.runs.iter().map(|run| &run.module));
+    let mut paths = names.map(|name| trace.directory.join(name));
+    paths.find(|path| path.metadata().is_ok_and(|file| modified(&file) > started)).map(Reason::Changed)
 }

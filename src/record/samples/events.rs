@@ -7,7 +7,7 @@ use linux_perf_data::linux_perf_event_reader::{
     Endianness, PerfEventAttr, RawData, RawEventRecord, RecordParseInfo, RecordType,
 };
 use perf_event::events::Software;
-use perf_event::{Builder, SampleFlag, Sampler};
+use perf_event::{Builder, Counter, SampleFlag, Sampler};
 
 use super::Profile;
 use super::tally::Tally;
@@ -26,6 +26,9 @@ const NOTABLE: f64 = 0.1;
 pub struct Events {
     /// One for each CPU.
     buffers: Vec<Sampler>,
+    /// If a child inherits every event, the kernel may swap its events with its parent's. The first `exec` then uses up
+    /// the parent's, and later children are not sampled.
+    _not_inherited: Counter,
     layout: RecordParseInfo,
     /// Each with its time, type and flags.
     pending: Vec<(u64, u32, u16, Vec<u8>)>,
@@ -55,7 +58,13 @@ impl Events {
         };
         let (attributes, _) = PerfEventAttr::parse::<_, byteorder::NativeEndian>(bytes)?;
         let layout = RecordParseInfo::new(&attributes, Endianness::NATIVE);
-        Ok(Self { buffers, layout, pending: Vec::new(), tally: Tally::default() })
+        Ok(Self {
+            buffers,
+            _not_inherited: Builder::new(Software::DUMMY).build()?,
+            layout,
+            pending: Vec::new(),
+            tally: Tally::default(),
+        })
     }
 
     pub fn sample(mut self, program: &Invocation, job: &Job) -> Result<(Profile, Finished)> {
@@ -67,7 +76,7 @@ impl Events {
         let mut profile = self.tally.profile;
         let in_kernel = whole.saturating_sub(profile.count * PERIOD);
         let share = in_kernel as f64 / whole as f64;
-        profile.not_covered.extend((share > NOTABLE).then(|| {
+        profile.not_covered.extend((share > NOTABLE && in_kernel > 20 * PERIOD).then(|| {
             format!(
                 "The shares leave out {} in the kernel, or {} of the CPU time.",
                 duration(in_kernel),

@@ -1,7 +1,7 @@
 //! Takes samples of the user's program, or reads those that perf has taken.
 
 mod events;
-mod perf_file;
+pub mod perf_file;
 mod preloaded;
 mod tally;
 
@@ -10,16 +10,16 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::base::job::Job;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::Finished;
-pub use perf_file::read_perf_file;
 
 /// Set, it makes passlens use its preloaded sampler.
 const NO_EVENTS: &str = "PASSLENS_NO_PERF_EVENTS";
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Profile {
     pub files: Vec<SampledFile>,
     pub count: u64,
@@ -28,7 +28,7 @@ pub struct Profile {
     pub not_covered: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SampledFile {
     /// Or a word such as `[kernel]`.
     pub path: PathBuf,

@@ -1,9 +1,11 @@
 //! Reads what `perf record` has written.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use linux_perf_data::linux_perf_event_reader::RecordType;
@@ -12,22 +14,37 @@ use linux_perf_data::{PerfFileReader, PerfFileRecord};
 use super::Profile;
 use super::tally::Tally;
 use crate::base::job::{Cancelled, Job};
+use crate::llvm::toolchain::invocation::Invocation;
 
-/// Of several events, it takes the first that has samples.
+/// The hidden command that reads the file.
+pub const COMMAND: &str = "read-perf-file";
+
+/// Of several events, it takes the first that has samples. The crate trusts the sizes in a file, so it runs in a child.
 pub fn read_perf_file(path: &Path, job: &Job) -> Result<Profile> {
-    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-    let written = file.metadata()?.modified().ok();
+    let file = path.metadata().with_context(|| format!("cannot open {}", path.display()))?;
     job.progress(format!("Reading {}", path.display()), None);
-    let profile = read(file, job)
-        .with_context(|| format!("{} is no perf.data, or is damaged or cut short", path.display()));
+    let finished = Invocation::new(std::env::current_exe()?.to_string_lossy())
+        .arg(COMMAND)
+        .path(path)
+        .run(Duration::MAX, job)?;
     ensure!(!job.is_cancelled(), Cancelled);
-    Ok(Profile { written, ..profile? })
+    ensure!(finished.ending.is_success(), "{} is no perf.data, or is damaged or cut short", path.display());
+    Ok(Profile { written: file.modified().ok(), ..postcard::from_bytes(&finished.output_bytes()?)? })
 }
 
-fn read(file: File, job: &Job) -> Result<Profile> {
-    let PerfFileReader { mut perf_file, mut record_iter } = PerfFileReader::parse_file(BufReader::new(file))?;
+/// What the child does.
+pub fn serve(path: &Path) -> Result<()> {
+    Ok(std::io::stdout().write_all(&postcard::to_stdvec(&read(File::open(path)?)?)?)?)
+}
+
+fn read(file: File) -> Result<Profile> {
+    // What perf writes into a pipe has a header of 16 bytes.
+    let mut start = [0; 16];
+    file.read_exact_at(&mut start, 0)?;
+    let parse = if start[8] == 16 { PerfFileReader::parse_pipe } else { PerfFileReader::parse_file };
+    let PerfFileReader { mut perf_file, mut record_iter } = parse(BufReader::new(file))?;
     let mut tallies: Vec<Tally> = perf_file.event_attributes().iter().map(|_| Tally::default()).collect();
-    while let Some(record) = record_iter.next_record(&mut perf_file)?.filter(|_| !job.is_cancelled()) {
+    while let Some(record) = record_iter.next_record(&mut perf_file)? {
         if let PerfFileRecord::EventRecord { attr_index, record } = record {
             let is_for = |event: usize| event == attr_index || record.record_type != RecordType::SAMPLE;
             let parsed = record.parse()?;

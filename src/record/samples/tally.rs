@@ -1,8 +1,6 @@
 //! Follows what each process has mapped, and adds its samples up by file and offset.
 
-use std::ffi::OsStr;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 
 use linux_perf_data::linux_perf_event_reader::{CpuMode, EventRecord, Mmap2FileId};
 use rustc_hash::FxHashMap;
@@ -29,9 +27,10 @@ impl Tally {
         let path = if path.is_empty() || path.starts_with(b"//") { b"[generated code]" } else { path };
         if !self.by_path.contains_key(path) {
             self.by_path.insert(path.into(), self.profile.files.len());
-            self.profile
-                .files
-                .push(SampledFile { path: OsStr::from_bytes(path).into(), ..Default::default() });
+            self.profile.files.push(SampledFile {
+                path: String::from_utf8_lossy(path).as_ref().into(),
+                ..Default::default()
+            });
         }
         self.by_path[path]
     }

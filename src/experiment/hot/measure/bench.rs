@@ -15,7 +15,7 @@ use super::speedup::{FEWEST_PAIRS, Speedup};
 use super::tree::{Tree, is_cache};
 use super::{Gain, Request};
 use crate::base::job::{Cancelled, Job};
-use crate::base::place::remove;
+use crate::base::scratch::remove;
 use crate::base::text::shell_line;
 use crate::llvm::toolchain::build::on_path;
 use crate::llvm::toolchain::invocation::{CLANG_EDITS, Invocation, clang_edits};

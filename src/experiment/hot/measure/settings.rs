@@ -85,7 +85,8 @@ impl Candidate {
     /// `None` without a tested fix.
     pub fn of_entry(entry: &Entry) -> Option<Self> {
         let conclusion = entry.conclusion.as_ref().filter(|it| it.tried.tested)?;
-        let title = format!("mend {}:{}", entry.note.file, entry.note.line);
+        let verb = if conclusion.changes.is_empty() { "add the flags for" } else { "patch" };
+        let title = format!("{verb} {}:{}", entry.note.file, entry.note.line);
         Some(Self {
             title,
             flags: conclusion.flags.clone(),

@@ -10,7 +10,7 @@ const LOOKS: [(usize, usize); 4] = [(6, 0), (12, 1), (20, 3), (32, 7)];
 pub const FEWEST_PAIRS: usize = LOOKS[0].0;
 /// Two links of the same code can differ by this much.
 const NEGLIGIBLE: f64 = 1.01;
-const NARROW: f64 = 0.04;
+const NARROW: f64 = 0.05;
 
 /// The time of the build as it is, over that with the change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -32,7 +32,8 @@ impl Speedup {
 
     /// How many pairs the next look needs, if one is worth its time.
     pub fn wants(self, pairs: usize) -> Option<usize> {
-        let is_clear = self.high - self.low <= NARROW.max((self.ratio - 1.0).abs() / 2.0) || self.high < 1.0;
+        let is_clear = self.high - self.low <= NARROW.max((self.ratio - 1.0).abs() / 2.0)
+            || self.ratio < NEGLIGIBLE && self.high < 1.0 + NARROW;
         LOOKS.into_iter().map(|(next, _)| next).find(|&next| next > pairs && !is_clear)
     }
 

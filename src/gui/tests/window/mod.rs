@@ -8,6 +8,7 @@ mod debugging;
 mod experiments;
 mod files;
 mod functions;
+mod hot;
 mod importing;
 mod pictures;
 mod project;
