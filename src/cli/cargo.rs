@@ -79,7 +79,7 @@ fn sample(words: &[String], out: &mut Terminal) -> Result<Verdict> {
         line = format!("cd {} && {line}", shell_line(&[command.directory.display().to_string()]));
     }
     hot::run(
-        hot::Args::of_program(folder, [&program, arguments].concat(), measure.then_some(line), options),
+        hot::Args::of_cargo(folder, [&program, arguments].concat(), measure.then_some(line), options),
         out,
     )
 }

@@ -28,7 +28,7 @@ pub struct Args {
     /// In the place of a program: a PGO profile
     #[arg(long, value_name = "FILE", conflicts_with = "program")]
     profdata: Option<PathBuf>,
-    /// Also build with each fix and setting, in a copy of your folders, and measure it. COMMAND is for sh -c
+    /// Also build with each patch, tested flag and setting, in a copy of your folders, and measure it. COMMAND is for sh -c
     #[arg(long, value_name = "COMMAND", requires = "program")]
     build: Option<String>,
     #[command(flatten)]
@@ -36,6 +36,8 @@ pub struct Args {
     /// The program to sample. Without any profile, the last one's samples serve
     #[arg(value_name = "PROGRAM", last = true)]
     program: Vec<String>,
+    #[arg(skip)]
+    is_of_cargo: bool,
 }
 
 /// What `cargo passlens hot` takes too.
@@ -59,8 +61,8 @@ pub struct Options {
 }
 
 impl Args {
-    pub fn of_program(runs: PathBuf, program: Vec<String>, build: Option<String>, options: Options) -> Self {
-        Self { runs, perf: None, profdata: None, build, options, program }
+    pub fn of_cargo(runs: PathBuf, program: Vec<String>, build: Option<String>, options: Options) -> Self {
+        Self { runs, perf: None, profdata: None, build, options, program, is_of_cargo: true }
     }
 }
 
@@ -93,10 +95,15 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     print(&advice, out)?;
     match &measurement {
         Some(measurement) => print_measurement(measurement, out)?,
-        None if advice.entries.iter().any(|it| it.note.tried.patch.is_some()) => {
-            out.line("\n`passlens why` on a line prints its patch. --build COMMAND measures each fix, and tries the CPU, LTO and PGO.")?
+        None => {
+            let has_patch =
+                advice.entries.iter().any(|it| it.note.tried.tested && it.note.tried.patch.is_some());
+            let patch = if has_patch { "`passlens why` on a line prints its patch. " } else { "" };
+            let flag = if args.is_of_cargo { "--measure" } else { "--build COMMAND" };
+            out.line(&format!(
+                "\n{patch}{flag} measures each patch and tested flag, and tries the CPU, LTO and PGO."
+            ))?
         }
-        None => out.line("\n--build COMMAND measures each fix, and tries the CPU, LTO and PGO.")?,
     }
     out.not_covered(&not_covered).map(|()| Verdict::Fine)
 }
@@ -153,10 +160,10 @@ fn print(advice: &Advice, out: &mut Terminal) -> Result<()> {
     } else {
         "\nMost worth doing:"
     })?;
-    for (rank, Entry { note, gain, .. }) in (1..).zip(&advice.entries) {
+    for (rank, entry @ Entry { note, gain, .. }) in (1..).zip(&advice.entries) {
         let place = format!("{rank}. {}:{}", note.file, note.line);
         let colour = if note.kind == Kind::HotCode { AnsiColor::Cyan } else { AnsiColor::Red };
-        let facts = format!("{} in {}", percent(note.share.unwrap_or_default()), brief_name(&note.function));
+        let facts = format!("{} in {}", percent(note.share.unwrap_or_default()), entry.holders());
         out.raw(&format!(
             "{}  {}  {}\n",
             out.paint(&place, Style::new().bold()),

@@ -232,3 +232,20 @@ fn cargo_samples_a_benchmark_through_lto_into_a_dependency() {
         "{answer:#}"
     );
 }
+
+#[test]
+fn a_loop_is_named_by_its_own_line_and_a_slow_path_gets_no_share_of_the_fast_one() {
+    let sandbox = Sandbox::new();
+    let source = "unsigned all[64], size;\n\
+        __attribute__((noinline)) void empty(void) { for (int i = 0; i < 64; i++) all[i] = all[i] * 3 % 7; size = 0; }\n\
+        static void push(unsigned x) { if (size == 9999999) empty(); all[size++ & 63] = 4000000000u / (x | 1); }\n\
+        int main(int count, char **words) {\n\
+          for (unsigned i = 0; i < 50000000; i++)\n\
+            push(all[i & 63] + count);\n\
+        }\n";
+    sandbox.write("push.c", source);
+    record(&sandbox, &format!("{} -O2 push.c -o push", tool("22", "clang")));
+    let answer = hot(&sandbox, &["--", "./push"]);
+    let listed = list(&answer["advice"]).iter().map(|it| format!("{} {}", it["kind"], it["line"]));
+    assert_eq!(listed.collect::<Vec<_>>(), ["\"hot-code\" 5"], "{answer:#}");
+}

@@ -213,12 +213,12 @@ impl Change {
         })
     }
 
-    /// Losses by their kinds, then changes of size alone, then gains.
     /// The larger of the two sides' shares of their profiles.
     pub fn share(&self) -> Option<f64> {
         self.figures.iter().filter_map(|side| side.share).reduce(f64::max)
     }
 
+    /// Losses by their kinds, then changes of size alone, then gains.
     fn gravity(&self) -> impl Ord + use<> {
         let has = |kind: Kind| self.kinds.contains(&kind);
         let hides_loops = has(Kind::Missing) && self.figures[0].loops_vectorized > Some(0);

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::heat::{Heat, HotFunction, HotInstruction};
 use super::note::{Kind, Note};
 use crate::analysis::locations::Location;
-use crate::ir::assembly::named_symbols;
+use crate::ir::assembly::{is_call, is_jump, named_symbols};
 use crate::ir::demangle::before_promotion;
 use crate::ir::instruction::is_of_libm;
 use crate::model::trace::samples::CountedLine;
@@ -88,6 +89,17 @@ impl<'a> Shares<'a> {
         loops
     }
 
+    /// It names only those of its functions in which it has samples, the hottest first.
+    pub fn in_hot_functions(&self, note: &Note) -> Note {
+        let share = |name: &String| self.of(&Note { functions: vec![name.clone()], ..note.clone() }).0;
+        let hot = note.functions.iter().map(|name| (name, share(name))).filter(|it| it.1 > 0.0);
+        let functions = hot.sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|it| it.0.clone()).collect_vec();
+        match functions.first() {
+            Some(hottest) => Note { function: hottest.clone(), functions, ..note.clone() },
+            None => note.clone(),
+        }
+    }
+
     /// The note's share, and the part of that which a fix could touch.
     pub fn of(&self, note: &Note) -> (f64, f64) {
         let is_of_loop = matches!(note.kind, Kind::NotVectorized | Kind::Spills)
@@ -102,7 +114,18 @@ impl<'a> Shares<'a> {
             );
         }
         let (mut own, mut around) = (0.0, 0.0);
-        for (indexed, on_line) in self.code_of(note) {
+        for (indexed, mut on_line) in self.code_of(note) {
+            // The call may be the slow path of inlined code, and the rest of the line the fast one.
+            if note.kind == Kind::NotInlined {
+                let place = |at: &Location| (Arc::clone(&at.file.path), at.line, at.column);
+                let is_the_call = |it: &HotInstruction| {
+                    (is_call(&it.text) || is_jump(&it.text))
+                        && it.location.as_deref().map(place) == Some(place(&note.location))
+                };
+                let blocks =
+                    on_line.iter().filter(|(_, it)| is_the_call(it)).map(|(_, it)| it.block).collect_vec();
+                on_line.retain(|(_, it)| blocks.contains(&it.block));
+            }
             own += on_line.iter().map(|(_, it)| it.share).sum::<f64>();
             let blocks =
                 on_line.iter().filter(|(at, _)| at.column == note.column).map(|(_, it)| it.block).unique();

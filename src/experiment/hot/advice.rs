@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::bounds::Part;
 use super::measure::Gain;
+use crate::analysis::language::Language;
 use crate::analysis::source::{Answer, HotFunction, Kind, Note, Scope, Shares};
 use crate::base::job::Job;
-use crate::base::text::{count, percent};
+use crate::base::text::{count, list_some, percent};
 use crate::experiment::trials::{self, Conclusion};
 use crate::ir::demangle::{before_promotion, brief_name};
 use crate::project::Runs;
@@ -37,6 +38,14 @@ pub struct Entry {
     /// Present after a measurement.
     #[serde(flatten)]
     pub gain: Option<Gain>,
+}
+
+impl Entry {
+    /// Those that its share is of.
+    pub fn holders(&self) -> String {
+        let names = self.note.functions.iter().map(|it| brief_name(it)).unique().collect_vec();
+        list_some(&names, 1)
+    }
 }
 
 impl Advice {
@@ -72,21 +81,44 @@ pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &J
     let notes = notes
         .enumerate()
         .unique_by(|(index, note)| if is_call(note) { Ok(&note.subject) } else { Err(*index) });
-    let notes = notes.map(|(_, note)| note.clone()).take(most.saturating_mul(TRIED_FOR_EACH)).collect_vec();
+    let shares = Shares::new(&answer.heat);
+    let notes = notes
+        .map(|(_, note)| shares.in_hot_functions(note))
+        .take(most.saturating_mul(TRIED_FOR_EACH))
+        .collect_vec();
     let mut entries =
         notes.iter().map(|note| Entry { note: note.clone(), conclusion: None, gain: None }).collect_vec();
-    if let Some(options) = trials {
-        let outcome = trials::try_notes(runs, &notes, |_| true, options, job)?;
-        answer.not_covered.extend(outcome.not_covered);
-        for (index, conclusion) in outcome.conclusions {
-            conclusion.write_to(&mut entries[index].note);
-            entries[index].conclusion = Some(conclusion);
+    let outcome = match trials {
+        Some(options) => trials::try_notes(runs, &notes, |_| true, options, job)?,
+        None => trials::known(runs, &notes)?,
+    };
+    answer.not_covered.extend(outcome.not_covered);
+    for (index, mut conclusion) in outcome.conclusions {
+        let note = &mut entries[index].note;
+        let lacks_body =
+            note.fix == Language::Rust.table().for_missing_body.replace("{}", &brief_name(&note.subject));
+        let is_callee = |it: &&HotFunction| before_promotion(&it.symbol) == before_promotion(&note.subject);
+        if let Some(callee) =
+            answer.heat.functions.iter().find(is_callee).filter(|_| lacks_body && !conclusion.tried.tested)
+        {
+            trials::propose_inlining(
+                &*runs.trace(callee.trace.as_deref())?,
+                callee.run,
+                note,
+                &mut conclusion,
+            )?;
         }
+        conclusion.write_to(note);
+        entries[index].conclusion = Some(conclusion);
     }
     entries.sort_by(|a, b| b.note.worth().total_cmp(&a.note.worth()));
-    let (mut entries, unmended): (Vec<_>, Vec<_>) =
-        entries.into_iter().partition(|it| !it.note.fix.is_empty());
-    let (shares, mut fixes, mut mended) = (Shares::new(&answer.heat), BTreeSet::new(), BTreeSet::new());
+    // Advice that the trials could not confirm is a guess, and few loops are one step from vectors.
+    let has_fix = |it: &Entry| {
+        it.note.tried.tested
+            || !it.note.fix.is_empty() && (it.conclusion.is_none() || it.note.kind != Kind::NotVectorized)
+    };
+    let (mut entries, unmended): (Vec<_>, Vec<_>) = entries.into_iter().partition(has_fix);
+    let (mut fixes, mut mended) = (BTreeSet::new(), BTreeSet::new());
     let loops_of = |note: &Note| {
         shares
             .loops_of(note)
@@ -131,7 +163,7 @@ pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &J
     }
     // Without instructions, the causes are all that there is to tell.
     entries.extend(unmended.into_iter().filter(|it| {
-        it.note.kind != Kind::NotVectorized
+        !matches!(it.note.kind, Kind::NotVectorized | Kind::LoadRemains | Kind::NotInlined)
             || answer.heat.functions.iter().all(|it| it.instructions.is_empty())
     }));
     entries.sort_by(|a, b| b.note.worth().total_cmp(&a.note.worth()));

@@ -10,7 +10,7 @@ use crate::analysis::source::{HotFunction, HotInstruction, Kind, Note, counted_l
 use crate::base::job::Job;
 use crate::base::text::{count, list_some, percent};
 use crate::experiment::mca::{self, Estimate};
-use crate::ir::assembly::{is_call, is_division, is_load, named_symbols, operation};
+use crate::ir::assembly::{is_call, is_division, is_jump, is_load, named_symbols, operation};
 use crate::ir::demangle::brief_name;
 use crate::project::Runs;
 
@@ -64,14 +64,21 @@ impl Part<'_> {
         };
         let mut estimate = None;
         if round.is_some() && !running.iter().any(|it| is_call(&it.text)) {
-            let (trace, texts) =
-                (runs.trace(function.trace.as_deref())?, [running.iter().map(|it| &*it.text).collect()]);
-            match mca::estimate(&trace, &trace.runs[function.run].target, Some("native"), &texts, job) {
-                Ok(mut all) => estimate = all.pop().filter(|it| it.instructions == running.len()),
+            let texts = running.iter().map(|it| &*it.text).collect_vec();
+            let without_moves = texts.iter().map(|it| without_move(it)).collect_vec();
+            let (trace, both) = (
+                runs.trace(function.trace.as_deref())?,
+                [texts, without_moves.iter().map(|it| &**it).collect()],
+            );
+            match mca::estimate(&trace, &trace.runs[function.run].target, Some("native"), &both, job) {
+                Ok(both) => {
+                    let whole = both.into_iter().filter(|it| it.instructions == running.len());
+                    estimate = whole.reduce(|a, b| if b.cycles < a.cycles * 0.9 { b } else { a });
+                }
                 Err(error) => gaps.push(format!("llvm-mca did not serve: {error:#}.")),
             }
         }
-        let has_branches = running.iter().any(|it| function.blocks.ways_on(it.block).count() > 1);
+        let has_branches = running.iter().filter(|it| is_jump(&it.text)).count() > 1;
         let waiting = self.waiting(&running, round.is_some());
         let bound = estimate.as_ref().and_then(|it| self.bound(it, &running, has_branches, waiting));
         gaps.extend(
@@ -85,25 +92,28 @@ impl Part<'_> {
                 let start = format!("{} of its samples wait for {}", percent(part), named(slow));
                 match () {
                     () if is_division(&slow.text) => (format!("{start}."), FOR_DIVISION),
+                    () if is_load(&slow.text) && has_branches => (
+                        format!("{start}, a load. It may miss the cache, or decide a mispredicted branch."),
+                        "",
+                    ),
                     () if is_load(&slow.text) => (format!("{start}, a load that may miss the cache."), ""),
                     () => (format!("{start}."), ""),
                 }
             });
         let findings = [bound, waiting, self.on_stack(&running)].into_iter().flatten().collect_vec();
 
-        let by_line = all
-            .iter()
-            .filter_map(|it| Some((counted_line(it.location.as_ref()?)?.key(), *it)))
-            .into_group_map();
-        let lines = by_line
-            .into_iter()
-            .sorted_by_key(|it| it.0)
-            .map(|(_, line)| (line[0], line.iter().map(|it| it.share).sum::<f64>()));
-        let lines = lines
-            .sorted_by(|a, b| b.1.total_cmp(&a.1))
-            .filter_map(|(it, share)| Some((it.location.as_ref()?, share)))
-            .collect_vec();
-        let Some(&(hottest, _)) =
+        let (depth, head) = self.frame(&all);
+        let line_of = |it: &HotInstruction| {
+            let at = it.location.as_deref()?;
+            let in_frame = head.as_ref().and_then(|_| frames(at).into_iter().take(depth + 1).next_back());
+            in_frame.or(counted_line(at)).cloned()
+        };
+        let by_line =
+            all.iter().filter_map(|it| Some((line_of(it)?, it.share))).into_group_map_by(|it| it.0.key());
+        let lines = by_line.into_iter().sorted_by_key(|it| it.0);
+        let lines = lines.map(|(_, line)| (line[0].0.clone(), line.iter().map(|it| it.1).sum::<f64>()));
+        let lines = lines.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect_vec();
+        let Some((hottest, _)) =
             lines.first().filter(|_| !findings.is_empty() || self.share >= LEAST_UNEXPLAINED)
         else {
             return Ok(None);
@@ -118,7 +128,7 @@ impl Part<'_> {
             true => self.overview(&running, &lines),
             false => findings.iter().map(|it| &it.0).join(" "),
         };
-        let at = verdict.map_or_else(|| adopted(hottest), |it| Arc::clone(&it.location));
+        let at = verdict.map_or_else(|| adopted(head.unwrap_or(hottest)), |it| Arc::clone(&it.location));
         Ok(Note::new(Kind::HotCode, &at, &function.symbol, format!("{start} {rest}")).map(|note| Note {
             fix: findings.iter().map(|it| it.1).find(|fix| !fix.is_empty()).unwrap_or_default().into(),
             details: verdict.iter().map(|it| it.message.clone()).collect(),
@@ -130,6 +140,23 @@ impl Part<'_> {
             weight: self.share * if findings.is_empty() { 0.5 } else { 1.0 },
             ..note
         }))
+    }
+
+    /// For a loop: how deep its own function is inlined, and its first line there. All its jumps are in that function
+    /// or in what that calls.
+    fn frame<'a>(&self, all: &[&'a HotInstruction]) -> (usize, Option<&'a Location>) {
+        let jumps = all.iter().filter(|it| self.in_loop.is_some() && is_jump(&it.text));
+        let chains = jumps
+            .filter_map(|it| it.location.as_deref())
+            .map(frames)
+            .filter(|it| !it.is_empty())
+            .collect_vec();
+        let is_one_call = |&depth: &usize| {
+            chains.iter().all(|it| it.len() > depth + 1)
+                && chains.iter().map(|it| it[depth].key()).all_equal()
+        };
+        let depth = (0..chains.first().map_or(0, Vec::len)).take_while(is_one_call).count();
+        (depth, chains.iter().map(|it| it[depth]).min_by_key(|at| at.line))
     }
 
     /// The instruction that takes a striking part of the samples. They land on the one after it.
@@ -191,7 +218,7 @@ impl Part<'_> {
             ),
             _ => (
                 supposing(format!(
-                    "their number bounds it: just to start them takes {dispatch:.1} of a round's {cycles:.1} cycles"
+                    "the number of instructions bounds it: just to start them takes {dispatch:.1} of a round's {cycles:.1} cycles"
                 )),
                 "",
             ),
@@ -213,17 +240,30 @@ impl Part<'_> {
     }
 
     /// Where no one thing stands out.
-    fn overview(&self, running: &[&HotInstruction], lines: &[(&Arc<Location>, f64)]) -> String {
-        let line = |(at, share): &(&Arc<Location>, f64)| {
-            Some(format!("{} ({})", counted_line(at)?.brief(), percent(*share)))
-        };
-        let lines = lines.iter().take(3).filter_map(line).collect_vec();
+    fn overview(&self, running: &[&HotInstruction], lines: &[(Location, f64)]) -> String {
+        let lines = lines
+            .iter()
+            .take(3)
+            .map(|(at, share)| format!("{} ({})", at.brief(), percent(*share)))
+            .collect_vec();
         let calls =
             running.iter().filter(|it| is_call(&it.text)).filter_map(|it| named_symbols(&it.text).next());
         let callees = calls.map(|symbol| format!("`{}`", brief_name(symbol))).unique().collect_vec();
         let calls =
             if callees.is_empty() { String::new() } else { format!(" It calls {}.", list_some(&callees, 3)) };
         format!("No one instruction stands out. Most time is at {}.{calls}", list_some(&lines, 3))
+    }
+}
+
+/// After llvm-mca has eliminated a move, a write to the register's lowest byte waits for the round before. A CPU's does not.
+fn without_move(instruction: &str) -> String {
+    match instruction.split([' ', '\t', ',']).filter(|it| !it.is_empty()).collect_vec()[..] {
+        [name @ ("movl" | "movq"), from, to, ..]
+            if [from, to].iter().all(|it| it.starts_with("%r") || it.starts_with("%e")) =>
+        {
+            format!("lea{} ({from}), {to}", &name[3..])
+        }
+        _ => instruction.into(),
     }
 }
 
@@ -235,12 +275,13 @@ fn named(instruction: &HotInstruction) -> String {
 }
 
 /// A note needs a line of the user's, and a library's function has none.
-fn adopted(at: &Arc<Location>) -> Arc<Location> {
-    match counted_line(at).filter(|_| at.own().is_none()) {
-        Some(line) => Arc::new(Location {
-            file: File { is_own: true, ..File::clone(&line.file) }.into(),
-            ..line.clone()
-        }),
-        None => Arc::clone(at),
-    }
+fn adopted(at: &Location) -> Arc<Location> {
+    Arc::new(Location { file: File { is_own: true, ..File::clone(&at.file) }.into(), ..at.clone() })
+}
+
+/// The user's lines that it is in, the outermost first.
+fn frames(at: &Location) -> Vec<&Location> {
+    let mut lines = at.own_lines().collect_vec();
+    lines.reverse();
+    lines
 }

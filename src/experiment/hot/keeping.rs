@@ -119,6 +119,6 @@ impl<'a> Keeper<'a> {
                 reason.trim_end_matches('.')
             )
         };
-        Ok((runs, retaken, by_reason.map(sentence).collect()))
+        Ok((runs, retaken.into_iter().unique().collect(), by_reason.map(sentence).collect()))
     }
 }

@@ -18,6 +18,14 @@ pub struct Span {
     pub lines: RangeInclusive<u32>,
     /// `None` once a patch has changed the line.
     pub column: Option<u32>,
+    /// Those of a loop's head, if that has code in the loop. They tell it from a loop in a callee or on an early exit.
+    pub head: Option<RangeInclusive<u32>>,
+}
+
+impl Span {
+    pub fn of(lines: RangeInclusive<u32>) -> Self {
+        Self { lines, column: None, head: None }
+    }
 }
 
 pub struct Goal<'a> {
@@ -40,13 +48,16 @@ impl<'a> Goal<'a> {
     }
 
     pub fn new(note: &'a Note, control: &'a Ending) -> Self {
-        let span = match &note.extent {
-            Some((_, lines)) if note.kind == Kind::NotVectorized => {
-                Span { lines: lines.clone(), column: None }
-            }
-            _ => Span { lines: note.line..=note.line, column: Some(note.column) },
-        };
-        Self { note, span, control }
+        let span = Span { lines: note.line..=note.line, column: Some(note.column), head: None };
+        let mut goal = Self { note, span, control };
+        if let Some((start, lines)) = note.extent.as_ref().filter(|_| note.kind == Kind::NotVectorized) {
+            let has_code = |head: &RangeInclusive<u32>| {
+                goal.count(control, &Span::of(head.clone()), |line| line.in_loop) > 0
+            };
+            let head = start.own().map(|own| own.line..=own.line).filter(has_code);
+            goal.span = Span { head, ..Span::of(lines.clone()) };
+        }
+        goal
     }
 
     fn file(&self) -> &str {
@@ -94,7 +105,11 @@ impl<'a> Goal<'a> {
                     (both(&|line| line.in_vectorised_loop && is_wide(line)), both(&is_wide));
                 // A short loop is then unrolled, and a simple one becomes a call of memset or memcpy.
                 let narrow = both(&|line| is_access(line) && !is_wide(line));
-                in_vector_loop.1 > in_vector_loop.0 || wide.1 > wide.0 && narrow.1 * 2 < narrow.0
+                let is_same_loop = span.head.clone().is_none_or(|head| {
+                    self.count(ending, &Span::of(head), |line| line.in_vectorised_loop) > 0
+                });
+                in_vector_loop.1 > in_vector_loop.0 && is_same_loop
+                    || wide.1 > wide.0 && narrow.1 * 2 < narrow.0
             }
             Kind::Scalarized | Kind::LibraryCall => {
                 let is_variant = |word: &str| {

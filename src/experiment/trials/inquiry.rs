@@ -17,6 +17,7 @@ use super::words::{Teller, appends};
 use crate::analysis::source::{self, COLD_THRESHOLD, Kind, Note, Place, Scope, Trial, Tried, sentence};
 use crate::base::cores;
 use crate::ir::assembly::essentials;
+use crate::ir::demangle::brief_name;
 use crate::llvm::trial::{Assumption, Ending};
 use crate::model::trace::Trace;
 use crate::record::command::Variant;
@@ -125,6 +126,18 @@ pub fn conclude(trace: &Trace, session: &Session, files: &Files, note: &Note) ->
     Ok(conclusion)
 }
 
+/// For a Rust call of a function that `run` compiles. No trial can test it, since it changes two crates or codegen units.
+pub fn propose_inlining(trace: &Trace, run: usize, call: &Note, conclusion: &mut Conclusion) -> Result<()> {
+    let files = Files::new(&trace.sources.iter().map(|it| (it.path.clone(), it.contents.clone())).collect());
+    let remedies =
+        Proposer { files: &files, note: call, run: &trace.runs[run], calls: &[] }.inlining(call)?;
+    if let Some((remedy, patch)) = remedies.last().and_then(|it| Some((it, Patch::new(it.edits.clone())?))) {
+        propose(conclusion, remedy, &patch, &trace.directory);
+        conclusion.message = format!("{} Its body is in another crate or codegen unit.", call.headline);
+    }
+    Ok(())
+}
+
 /// The inliner's reasons for the calls that are obstacles.
 fn notes_on_calls(trace: &Trace, session: &Session, note: &Note, cause: &Cause) -> Result<Vec<Note>> {
     let mut notes = Vec::new();
@@ -170,7 +183,13 @@ fn tell(
         && !note.flags.is_empty();
     let obstacles =
         (!cause.obstacles.is_empty() && !is_switched_off).then(|| teller.obstacles(&cause.obstacles));
-    let reasons = calls.iter().map(|call| call.message[call.headline.len()..].trim().to_owned());
+    let reasons = calls.iter().map(|call| {
+        let reason = call.message[call.headline.len()..].trim();
+        match reason.strip_prefix("It ").filter(|_| cause.obstacles.len() > 1) {
+            Some(rest) => format!("`{}` {rest}", brief_name(&call.subject)),
+            None => reason.to_owned(),
+        }
+    });
     let found = obstacles
         .into_iter()
         .chain(reasons)

@@ -27,7 +27,7 @@ use crate::project::Runs;
 use crate::record::command::Again;
 pub use change::FileChange;
 use goal::Goal;
-pub use inquiry::Conclusion;
+pub use inquiry::{Conclusion, propose_inlining};
 pub(super) use session::Session;
 use syntax::Files;
 
@@ -86,6 +86,18 @@ pub fn try_notes(
         ));
     }
     outcome.not_covered = outcome.not_covered.into_iter().unique().collect();
+    Ok(outcome)
+}
+
+/// Those of earlier trials. It runs nothing.
+pub fn known(runs: &Runs, notes: &[Note]) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    for (index, note) in notes.iter().enumerate().filter(|(_, note)| can_try(note)) {
+        match cached(&*runs.trace(note.trace.as_deref())?, note) {
+            Some(conclusion) => outcome.conclusions.push((index, conclusion)),
+            None => outcome.not_covered = vec!["Some causes and fixes have not been tried.".into()],
+        }
+    }
     Ok(outcome)
 }
 

@@ -57,7 +57,7 @@ impl Blocks {
     }
 
     /// A block's successors in its own loop.
-    pub fn ways_on(&self, block: usize) -> impl Iterator<Item = usize> {
+    fn ways_on(&self, block: usize) -> impl Iterator<Item = usize> {
         let loop_of = &self.nesting.loop_of;
         self.edges
             .iter()

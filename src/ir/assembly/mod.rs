@@ -70,6 +70,12 @@ pub fn is_call(instruction: &str) -> bool {
         || ["bl", "blr", "blx", "jal", "jalr"].contains(&operation(instruction))
 }
 
+/// On x86 and AArch64, with a condition or without.
+pub fn is_jump(instruction: &str) -> bool {
+    let name = operation(instruction);
+    ["b", "br"].contains(&name) || ["j", "b.", "cb", "tb"].iter().any(|start| name.starts_with(start))
+}
+
 /// In AT&T syntax, an operand in memory has brackets, and only a move does not read its last one.
 pub fn is_load(instruction: &str) -> bool {
     let (name, operands) =

@@ -14,6 +14,7 @@ use linux_perf_data::{PerfFileReader, PerfFileRecord};
 use super::Profile;
 use super::tally::Tally;
 use crate::base::job::{Cancelled, Job};
+use crate::llvm::plugin::child::own_program;
 use crate::llvm::toolchain::invocation::Invocation;
 
 /// The hidden command that reads the file.
@@ -23,10 +24,7 @@ pub const COMMAND: &str = "read-perf-file";
 pub fn read_perf_file(path: &Path, job: &Job) -> Result<Profile> {
     let file = path.metadata().with_context(|| format!("cannot open {}", path.display()))?;
     job.progress(format!("Reading {}", path.display()), None);
-    let finished = Invocation::new(std::env::current_exe()?.to_string_lossy())
-        .arg(COMMAND)
-        .path(path)
-        .run(Duration::MAX, job)?;
+    let finished = Invocation::new(own_program()?).arg(COMMAND).path(path).run(Duration::MAX, job)?;
     ensure!(!job.is_cancelled(), Cancelled);
     ensure!(finished.ending.is_success(), "{} is no perf.data, or is damaged or cut short", path.display());
     Ok(Profile { written: file.modified().ok(), ..postcard::from_bytes(&finished.output_bytes()?)? })

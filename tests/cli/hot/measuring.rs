@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use super::{hot, record, shell, with_sources};
-use crate::support::{Sandbox, field, list, tool, wait_until};
+use crate::support::{Outcome, Sandbox, field, list, tool, wait_until};
 
 /// Every file of the user's, with its time and its contents.
 fn files(sandbox: &Sandbox) -> String {
@@ -84,4 +84,30 @@ fn a_fix_that_changes_a_written_file_is_not_the_best_and_stopping_keeps_that() {
     );
     let failing = ["hot", "runs", "--no-trials", "--build", "true", "--", "./busy", "40000"];
     sandbox.passlens(&failing).refuses(&["does not work in a copy", "does not make"]);
+}
+
+#[test]
+fn cargo_measures_the_inlining_of_another_crates_function() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("src")).unwrap();
+    let profile = "[profile.release]\npanic = \"abort\"\ncodegen-units = 1\n";
+    sandbox.write("Cargo.toml", format!("[package]\nname = \"app\"\nedition = \"2024\"\n{profile}"));
+    // rustc shares a function by itself only if that has no call.
+    sandbox.write(
+        "src/lib.rs",
+        "#![no_std]\npub fn step(x: u32, by: u32) -> u32 {\n    assert!(by > 0);\n    x / by\n}\n",
+    );
+    let main = "#![no_std]\n#![no_main]\n#[link(name = \"c\")]\nunsafe extern \"C\" {}\n\
+        #[unsafe(no_mangle)]\nextern \"C\" fn rust_eh_personality() {}\n\
+        #[unsafe(no_mangle)]\nextern \"C\" fn main(mut sum: u32) -> i32 {\n    \
+        for i in 0..60_000_000 {\n        sum ^= app::step(i, 8);\n    }\n    (sum == 77) as i32\n}\n\
+        #[panic_handler]\nfn stop(_: &core::panic::PanicInfo) -> ! { loop {} }\n";
+    sandbox.write("src/main.rs", main);
+    let mut command = sandbox.passlens_command(&["cargo", "hot", "--measure", "--json", "--offline"]);
+    command.env("RUSTFLAGS", "-Ctarget-cpu=native").env_remove("CARGO_TARGET_DIR");
+    let answer = Outcome::of(&mut command).ok().json();
+    let fix = list(&answer["advice"]).iter().find(|it| it["kind"] == "not-inlined").unwrap();
+    assert!(fix["patch"].to_string().contains("+#[inline(always)]") && fix["tested"] == false, "{answer:#}");
+    assert!(fix["speedup"]["low"].as_f64().unwrap() > 1.0 && fix["same_output"] == true, "{answer:#}");
+    assert!(!sandbox.read("src/lib.rs").contains("inline"));
 }

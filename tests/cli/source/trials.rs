@@ -519,3 +519,29 @@ fn a_fix_may_act_in_the_front_end_or_remove_the_loop() {
     record(&sandbox, "x.c", code, &[]);
     told(&why(&sandbox, "x.c:1"), "copy-remains", "It is volatile");
 }
+
+#[test]
+fn vectors_in_another_loop_on_an_early_exit_are_no_success() {
+    let (sandbox, code) = (
+        Sandbox::new(),
+        "int f(int *all, int n, float *v, int m) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) {
+    if (all[all[i]] < 0) {
+      for (int j = 0; j < m; j++)
+        sum += v[j];
+      return sum;
+    }
+    all[i] = 0;
+  }
+  return 0;
+}",
+    );
+    record(&sandbox, "x.c", code, &[]);
+    let works = |place: &str| {
+        list(&told(&why(&sandbox, place), LOOP, "not vectorised")["trials"])
+            .iter()
+            .any(|it| it["worked"] == true)
+    };
+    assert!(works("x.c:5") && !works("x.c:3"));
+}

@@ -23,6 +23,9 @@ use bench::Bench;
 use settings::{Candidate, RecordedBuild};
 pub use speedup::Speedup;
 
+/// A gain whose interval starts above this is not timed twice.
+const BEYOND_LUCK: f64 = 1.1;
+
 pub struct Request {
     /// For `sh -c`, in the program's folder.
     pub build: String,
@@ -110,6 +113,12 @@ pub fn measure(runs: &Runs, advice: &mut Advice, request: &Request, job: &Job) -
             }
         }
     }
+    let best = choose(
+        &mut results,
+        &mut untried,
+        |it| unless_cancelled(bench.measure(it, (0.95, left())), job),
+        job,
+    )?;
     for (entry, candidate) in advice.entries.iter_mut().zip(&of_entries) {
         let own = candidate.as_ref().and_then(|own| {
             results.iter().find(|(it, _)| (&it.flags, &it.changes) == (&own.flags, &own.changes))
@@ -122,18 +131,6 @@ pub fn measure(runs: &Runs, advice: &mut Advice, request: &Request, job: &Job) -
     advice.entries.sort_by(|a, b| {
         b.gain.iter().map(Gain::merit).sum::<f64>().total_cmp(&a.gain.iter().map(Gain::merit).sum())
     });
-    results.sort_by(|a, b| b.1.merit().total_cmp(&a.1.merit()));
-    let winners = results.iter().filter(|(_, gain)| gain.merit() > 0.0).collect_vec();
-    let mut best = winners.first().map(|&it| it.clone());
-    if winners.len() > 1 {
-        let all = Candidate::joined(winners.iter().map(|(it, _)| it));
-        let timed = (!job.is_cancelled()).then(|| unless_cancelled(bench.measure(&all, (0.95, left())), job));
-        match timed.transpose()?.flatten() {
-            Some(gain) if gain.merit() >= winners[0].1.merit() => best = Some((all, gain)),
-            Some(_) => {}
-            None => untried.push("all the gains together".into()),
-        }
-    }
     let measured = |(it, gain): (Candidate, Gain)| Measured {
         patch: it.patch(&request.program),
         change: it.title,
@@ -157,10 +154,74 @@ pub fn measure(runs: &Runs, advice: &mut Advice, request: &Request, job: &Job) -
             "PGO was trained on the very run that was timed, so other work may gain less.".to_owned()
         }),
     );
+    let noisy = results.iter().filter(|it| it.1.speedup.is_some_and(Speedup::is_noisy)).count();
+    not_covered.extend((noisy > 0).then(|| {
+        format!(
+            "Noise may hide the gain of {}. Use a quiet machine, or a larger --budget.",
+            count(noisy, "change")
+        )
+    }));
     let settings = results.into_iter().filter(|(it, _)| it.is_setting).map(measured).collect();
     Ok(Measurement { seconds: bench.seconds, settings, best: best.map(measured), not_covered })
 }
 
+/// Sorts the results, and returns the best. Among many candidates one may win by luck, so a narrow win must be repeated.
+/// `time` gives `None` once the measuring is stopped.
+fn choose(
+    results: &mut [(Candidate, Gain)],
+    untried: &mut Vec<String>,
+    mut time: impl FnMut(&Candidate) -> Result<Option<Gain>>,
+    job: &Job,
+) -> Result<Option<(Candidate, Gain)>> {
+    let sort = |all: &mut [(Candidate, Gain)]| all.sort_by(|a, b| b.1.merit().total_cmp(&a.1.merit()));
+    let mut time = |it: &Candidate| if job.is_cancelled() { Ok(None) } else { time(it) };
+    sort(results);
+    for (candidate, gain) in results.iter_mut().take_while(|it| it.1.merit() > 0.0) {
+        if gain.speedup.is_some_and(|it| it.low < BEYOND_LUCK) {
+            match time(candidate)? {
+                Some(again) => *gain = again,
+                None => untried.push(format!("a second timing to {}", candidate.title)),
+            }
+        }
+        if gain.merit() > 0.0 {
+            break;
+        }
+    }
+    let first = results.iter().find(|it| it.1.merit() > 0.0).cloned();
+    sort(results);
+    let winners = results.iter().filter(|it| it.1.merit() > 0.0).map(|it| &it.0).collect_vec();
+    if let Some((_, alone)) = first.as_ref().filter(|_| winners.len() > 1) {
+        let all = Candidate::joined(winners);
+        match time(&all)? {
+            Some(gain) if gain.merit() >= alone.merit() => return Ok(Some((all, gain))),
+            Some(_) => {}
+            None => untried.push("all the gains together".into()),
+        }
+    }
+    Ok(first)
+}
+
 fn unless_cancelled<T>(outcome: Result<T>, job: &Job) -> Result<Option<T>> {
     if job.is_cancelled() { Ok(None) } else { outcome.map(Some) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_narrow_win_that_is_not_repeated_gives_way_to_one_that_is() {
+        let gain = |low: f64| Gain {
+            speedup: Some(Speedup { ratio: low + 0.02, low, high: low + 0.04 }),
+            same_output: true,
+            result: String::new(),
+        };
+        let named = |title: &str| Candidate { title: title.into(), ..Candidate::default() };
+        let mut results = [(named("real"), gain(1.03)), (named("lucky"), gain(1.06))];
+        let again = |it: &Candidate| Ok(Some(gain(if it.title == "real" { 1.02 } else { 0.98 })));
+        let (best, measured) =
+            choose(&mut results, &mut Vec::new(), again, &Job::default()).unwrap().unwrap();
+        assert_eq!((best.title.as_str(), measured.speedup), ("real", gain(1.02).speedup));
+        assert_eq!(results[1].1.merit(), 0.0);
+    }
 }

@@ -82,9 +82,9 @@ struct HotCommand {
 }
 
 impl Candidate {
-    /// `None` without a tested fix.
+    /// `None` without a patch or tested flags.
     pub fn of_entry(entry: &Entry) -> Option<Self> {
-        let conclusion = entry.conclusion.as_ref().filter(|it| it.tried.tested)?;
+        let conclusion = entry.conclusion.as_ref().filter(|it| it.tried.tested || !it.changes.is_empty())?;
         let verb = if conclusion.changes.is_empty() { "add the flags for" } else { "patch" };
         let title = format!("{verb} {}:{}", entry.note.file, entry.note.line);
         Some(Self {
@@ -218,10 +218,11 @@ impl RecordedBuild {
             .any(|it| it.line.contains("profile-use") || it.line.contains("profile-instr-use"));
         let guided = (!has_profile).then(|| Candidate {
             title: format!(
-                "use PGO (build with {}, run, and merge with llvm-profdata)",
-                list(self.flags_for(|it| it.table().make_profile, "DIR"))
+                "use PGO (build with {} for a new absolute DIR, run, and merge with `{} merge -o DIR/merged.profdata DIR`)",
+                list(self.flags_for(|it| it.table().make_profile, "DIR")),
+                self.profdata.as_deref().unwrap_or("llvm-profdata")
             ),
-            flags: self.flags_for(|it| it.table().use_profile, "merged.profdata"),
+            flags: self.flags_for(|it| it.table().use_profile, "DIR/merged.profdata"),
             trains: true,
             is_setting: true,
             ..Candidate::default()

@@ -38,11 +38,17 @@ impl Speedup {
     }
 
     pub fn is_gain(self) -> bool {
-        self.low > NEGLIGIBLE
+        self.low >= NEGLIGIBLE
+    }
+
+    /// Whether a gain worth having could hide in its interval.
+    pub fn is_noisy(self) -> bool {
+        !self.is_gain() && self.high > 1.0 + 2.0 * NARROW
     }
 
     pub fn text(self) -> String {
-        let range = format!("{:.2}× to {:.2}×", self.low, self.high);
+        // Rounded down, so that 1.01 always means a gain.
+        let range = format!("{:.2}× to {:.2}×", (self.low * 100.0 + 1e-9).floor() / 100.0, self.high);
         match () {
             () if self.is_gain() => format!(
                 "{:.2}× as fast ({range}), or {} less time",
@@ -50,6 +56,7 @@ impl Speedup {
                 percent(1.0 - 1.0 / self.ratio)
             ),
             () if self.high < 1.0 / NEGLIGIBLE => format!("slower: {:.2}× as fast ({range})", self.ratio),
+            () if self.is_noisy() => format!("the times vary too much to tell ({range})"),
             () => format!("no measurable change ({range})"),
         }
     }
@@ -74,7 +81,7 @@ mod tests {
         let first = Speedup::of(&ratios).unwrap();
         assert_eq!(
             (first.text().as_str(), first.wants(6)),
-            ("no measurable change (0.80× to 1.22×)", Some(12))
+            ("the times vary too much to tell (0.80× to 1.22×)", Some(12))
         );
         ratios.extend([1.2; 6]);
         let second = Speedup::of(&ratios).unwrap();

@@ -21,9 +21,9 @@ const MARKS: [(&str, &str); 5] = [
 
 impl<'a> Proposer<'a> {
     /// `call` is a note on one that was not inlined.
-    pub(super) fn inlining(&self, call: &Note) -> Result<Vec<Remedy<'a>>> {
+    pub fn inlining(&self, call: &Note) -> Result<Vec<Remedy<'a>>> {
         let name = brief_name(&call.subject);
-        let flags = Proposer { note: call, files: self.files, run: self.run, calls: &[] }.own_flags();
+        let flags = Proposer { note: call, calls: &[], ..*self }.own_flags();
         let flags = flags.map(|Remedy { actions, promises, flags, .. }| Remedy {
             actions,
             promises,

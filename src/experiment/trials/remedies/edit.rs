@@ -116,6 +116,7 @@ impl<'a> Patch<'a> {
                 edit.range.start < end
             }),
             column: span.column.filter(|_| is_untouched),
+            head: span.head.clone().map(|head| self.moved(path, &Span::of(head)).lines),
         }
     }
 }

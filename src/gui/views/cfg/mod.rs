@@ -55,7 +55,7 @@ impl CfgView {
             return None;
         }
         let bottom = Panel::bottom("cfg legend").frame(bar).resizable(false);
-        bottom.show(ui, |ui| paint::legend(ui, shown.palette, &picture.summary));
+        bottom.show(ui, |ui| paint::legend(ui, shown.palette, &picture.summary, !picture.shares.is_empty()));
         self.canvas.show(ui, shown.palette, &picture, self.side);
         None
     }

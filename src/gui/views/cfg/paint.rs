@@ -82,7 +82,7 @@ pub fn listed_line(ui: &mut Ui, line: Line) {
     });
 }
 
-pub fn legend(ui: &mut Ui, palette: &Palette, summary: &str) {
+pub fn legend(ui: &mut Ui, palette: &Palette, summary: &str, has_shares: bool) {
     ui.spacing_mut().interact_size.y = 14.0;
     let summary = |ui: &mut Ui| ui.label(RichText::new(summary).small());
     let keys = |ui: &mut Ui| {
@@ -90,6 +90,10 @@ pub fn legend(ui: &mut Ui, palette: &Palette, summary: &str) {
         for status in [Status::Removed, Status::Added, Status::Changed] {
             ui.add_space(6.0);
             ui.label(RichText::new(format!("■ {}", status.name())).small().color(ink(palette, status)));
+        }
+        if has_shares {
+            ui.add_space(6.0);
+            ui.label(RichText::new("% of the run time").small().color(palette.heat(0.3)));
         }
     };
     egui::Sides::new().shrink_left().truncate().show(ui, summary, keys);

@@ -70,8 +70,12 @@ pub fn show(
         if is_selected {
             ui.painter().rect_stroke(place, 2, (1.5, palette.text), StrokeKind::Inside);
         }
-        for (index, (text, ink)) in
-            [(name(tile), palette.text), (figure(tile.amount), palette.weak)].iter().enumerate()
+        for (index, (text, ink)) in [
+            (name(tile), palette.text),
+            (figure(tile.amount), if share.is_some() { palette.text } else { palette.weak }),
+        ]
+        .iter()
+        .enumerate()
         {
             let line = Rect::from_min_size(
                 place.min + vec2(4.0, 2.0 + index as f32 * LINE_HEIGHT),

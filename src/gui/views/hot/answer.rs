@@ -60,13 +60,15 @@ fn functions(ui: &mut Ui, report: &Report) {
     for (name, share, colour) in
         own.chain(outside.iter().map(|it| ("Outside the recorded code".into(), it.0, palette.faint)))
     {
-        let (row, response) = ui.allocate_exact_size(vec2(ui.available_width(), 19.0), Sense::hover());
+        let (row, response) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::hover());
         let bar = row.with_min_x(row.left() + 42.0);
+        let filled = bar.with_min_y(bar.bottom() - 5.0).with_max_y(bar.bottom() - 2.0);
         ui.painter().rect_filled(
-            bar.with_max_x(bar.left() + (bar.width() * share as f32).max(2.0)),
-            3,
-            colour.gamma_multiply(0.4),
+            filled.with_max_x(bar.left() + (bar.width() * share as f32).max(2.0)),
+            1,
+            colour,
         );
+        let row = row.with_max_y(filled.top());
         cell(
             ui,
             row.with_max_x(bar.left() - 6.0),
@@ -75,14 +77,14 @@ fn functions(ui: &mut Ui, report: &Report) {
             FontId::proportional(12.0),
             palette.weak,
         );
-        cell(ui, bar.shrink2(vec2(5.0, 0.0)), Align::Min, &name, FontId::proportional(12.0), palette.text);
+        cell(ui, row.with_min_x(bar.left()), Align::Min, &name, FontId::proportional(12.0), palette.text);
         response.on_hover_text(printable(&name));
     }
     outside
         .inspect(|(_, parts)| _ = ui.add(Label::new(RichText::new(printable(parts)).small().weak()).wrap()));
 }
 
-fn card(ui: &mut Ui, report: &Report, Entry { note, conclusion, gain }: &Entry) -> Option<Action> {
+fn card(ui: &mut Ui, report: &Report, entry @ Entry { note, conclusion, gain }: &Entry) -> Option<Action> {
     let (mark, share) = (mark(note.kind, Palette::of(ui)), note.share.unwrap_or_default());
     let heading = |ui: &mut Ui| {
         ui.label(
@@ -95,10 +97,7 @@ fn card(ui: &mut Ui, report: &Report, Entry { note, conclusion, gain }: &Entry) 
         let is_clicked = ui
             .link(printable(&format!("{}:{}", note.file.rsplit('/').next().unwrap_or_default(), note.line)))
             .clicked();
-        ui.add(
-            Label::new(RichText::new(printable(&format!("in {}", brief_name(&note.function)))).weak())
-                .truncate(),
-        );
+        ui.add(Label::new(RichText::new(printable(&format!("in {}", entry.holders()))).weak()).truncate());
         is_clicked.then(|| {
             Action::ShowLine(note.path.to_string(), note.line).inside(&report.runs, note.trace.as_deref())
         })
@@ -110,7 +109,7 @@ fn card(ui: &mut Ui, report: &Report, Entry { note, conclusion, gain }: &Entry) 
     conclusion
         .as_ref()
         .filter(|it| !it.tried.trials.is_empty())
-        .and_then(|it| trials::show(ui, it))
+        .and_then(|it| trials::show(ui, it, false))
         .or(action)
 }
 

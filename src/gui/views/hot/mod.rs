@@ -7,16 +7,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use egui::{Button, Frame, Grid, Margin, Panel, Ui};
+use egui::{Button, Frame, Margin, Panel, Ui};
 
 use super::experiments::Work;
 use crate::experiment::hot::{self, Origin, Report, Request};
+use crate::experiment::trials::can_try;
 use crate::gui::state::Shown;
 use crate::gui::state::action::{Action, Dialog, Purpose};
 use crate::gui::state::files::expand;
 use crate::gui::state::theme::Palette;
 use crate::gui::widgets;
 
+const HEADINGS_WIDTH: f32 = 80.0;
 /// Each field's heading, its name and its hint.
 const FIELDS: [[&str; 3]; 3] = [
     ["Program", "Program to sample", "./program input.txt, or a perf.data or .profdata"],
@@ -92,18 +94,19 @@ impl HotView {
         let (is_busy, mut is_entered) = (self.work.is_running() && !self.is_opening, false);
         let width = (ui.available_width() - 90.0).min(620.0);
         ui.add_enabled_ui(!is_busy, |ui| {
-            Grid::new("hot fields").min_col_width(70.0).spacing([10.0, 4.0]).show(ui, |ui| {
-                for ([heading, name, hint], text) in FIELDS.into_iter().zip(&mut self.texts) {
+            for ([heading, name, hint], text) in FIELDS.into_iter().zip(&mut self.texts) {
+                ui.horizontal(|ui| {
+                    let start = ui.cursor().left();
                     ui.weak(heading);
+                    ui.add_space(start + HEADINGS_WIDTH - ui.cursor().left());
                     let field = widgets::text_field(ui, text, name, hint, width);
                     is_entered |= widgets::submitted(ui, &field);
-                    ui.end_row();
-                }
-            })
+                });
+            }
         });
         ui.add_space(2.0);
         ui.horizontal(|ui| {
-            ui.add_space(80.0);
+            ui.add_space(HEADINGS_WIDTH);
             if is_busy {
                 if ui.button("Stop").on_hover_text("Keeps the samples or the measurements so far").clicked() {
                     self.stop.store(true, Ordering::Relaxed);
@@ -111,11 +114,16 @@ impl HotView {
                 return;
             }
             let [has_program, _, has_build] = self.texts.each_ref().map(|text| !text.trim().is_empty());
-            let samples =
-                ui.add_enabled_ui(has_program, |ui| widgets::primary_button(ui, "Sample")).inner.clicked();
+            let samples = match has_program {
+                true => widgets::primary_button(ui, "Sample").clicked(),
+                false => ui.add_enabled(false, Button::new("Sample")).clicked(),
+            };
             let measures =
                 ui.add_enabled(has_program && has_build, Button::new("Sample and measure")).clicked();
-            let is_untried = self.is_opening && self.report.is_some();
+            let has_untried = |it: &Arc<Report>| {
+                it.advice.entries.iter().any(|it| it.conclusion.is_none() && can_try(&it.note))
+            };
+            let is_untried = self.is_opening && self.report.as_ref().is_some_and(has_untried);
             let tries = is_untried && ui.button("Try fixes on these samples").clicked();
             if samples || measures || tries || is_entered && has_program {
                 let [program, folder, build] = self.texts.clone();

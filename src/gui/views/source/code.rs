@@ -107,7 +107,11 @@ impl<K: Clone + PartialEq> CodePane<K> {
             heat_width(heat) + pen.gutter(1) + (columns + 3) as f32 * pen.advance - ui.available_width();
         self.scrolling.show(ui, code.rows.len(), overflow, |ui, index, place, offset| {
             let row = &code.rows[index];
-            let share = row.share.or_else(|| Some(heat.of_expression(row.location.as_ref()?)));
+            // An expression's instructions share one figure, which stands by the first of them.
+            let is_first =
+                index.checked_sub(1).is_none_or(|it| expression(&code.rows[it]) != expression(row));
+            let share =
+                row.share.or_else(|| Some(heat.of_expression(row.location.as_ref().filter(|_| is_first)?)));
             let place = paint_heat(ui, place, heat, share.unwrap_or_default());
             let is_selected = row.has_line(path, *line);
             let in_file =
@@ -203,4 +207,8 @@ pub fn heading(ui: &mut Ui, title: &str, subject: &str) {
         FontId::proportional(12.0),
         palette.weak,
     );
+}
+
+fn expression(row: &Row) -> Option<(u32, u32)> {
+    row.location.as_ref()?.own().map(|at| (at.line, at.column))
 }

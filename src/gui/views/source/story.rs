@@ -211,7 +211,7 @@ fn card(ui: &mut Ui, shown: &Shown, note: &Note, conclusion: Option<&trials::Con
         if !note.fix.is_empty() {
             action = flags_button(ui, shown, note).or(action);
         }
-        action = conclusion.and_then(|it| super::trials::show(ui, it)).or(action);
+        action = conclusion.and_then(|it| super::trials::show(ui, it, !it.tried.tested)).or(action);
         evidence(ui, note);
         action
     };

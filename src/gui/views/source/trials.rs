@@ -12,7 +12,7 @@ use crate::gui::widgets;
 /// A longer diff of the assembly is cut.
 const MOST_LINES: usize = 300;
 
-pub fn show(ui: &mut Ui, conclusion: &Conclusion) -> Option<Action> {
+pub fn show(ui: &mut Ui, conclusion: &Conclusion, starts_open: bool) -> Option<Action> {
     let mut action = None;
     if let Some(patch) = &conclusion.tried.patch {
         widgets::patch(ui, patch);
@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui, conclusion: &Conclusion) -> Option<Action> {
     }
     let trials = &conclusion.tried.trials;
     let heading = CollapsingHeader::new(RichText::new(count(trials.len(), "trial")).small());
-    heading.default_open(!conclusion.tried.tested).show_unindented(ui, |ui| {
+    heading.default_open(starts_open).show_unindented(ui, |ui| {
         for trial in trials {
             let (palette, mut job) = (Palette::of(ui), LayoutJob::default());
             let (word, colour) =
