@@ -12,6 +12,7 @@ mod completions;
 mod debug;
 #[cfg(feature = "gui")]
 mod desktop;
+mod diagnostics;
 mod elf;
 mod explain;
 mod export;

@@ -8,6 +8,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::diagnostics::{self, Format};
 use super::output::{Terminal, Verdict, with_progress};
 use super::steps::named_functions;
 use crate::analysis::locations::RUST_UNIT;
@@ -36,6 +37,9 @@ pub struct Args {
     /// Find each note's cause by running the compiler again, and test its fix
     #[arg(long)]
     trials: bool,
+    /// Print what LLVM missed, or the notes of --kind, for an editor or a CI service
+    #[arg(long, conflicts_with = "json")]
+    format: Option<Format>,
     #[command(flatten)]
     choice: Choice,
 }
@@ -73,6 +77,11 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     // Checks in loops come before the others.
     let ranked =
         || answer.notes.iter().sorted_by_key(|note| note.kind == Kind::CheckRemains && !note.in_loop);
+    if let Some(format) = args.format {
+        let notes = ranked().filter(|note| !args.kind.is_empty() || note.kind.is_miss() && !note.minor);
+        diagnostics::print(&answer.diagnostics(notes)?, &answer.not_covered, format, out)?;
+        return Ok(Verdict::Fine);
+    }
     if args.choice.json {
         let files = answer.files.iter().map(|(path, file)| {
             let lines = file.lines.iter().map(|(line, facts)| {

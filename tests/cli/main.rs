@@ -14,6 +14,7 @@ mod elf;
 mod exactness;
 mod experiments;
 mod fate;
+mod gate;
 mod history;
 mod hot;
 mod import;

@@ -29,6 +29,11 @@ fn the_tutorial_runs_as_shown() {
 }
 
 #[test]
+fn the_recipe_for_ci_runs_as_shown() {
+    follow("docs/ci.md");
+}
+
+#[test]
 fn the_readme_runs_as_shown() {
     follow("README.md");
 }

@@ -21,7 +21,7 @@ pub use rows::Heading;
 pub use rows::{Order, Row, rows};
 
 /// A run of the optimiser with its back end, or a back end alone.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Module {
     /// Its trace's name in a folder.
     pub trace: Option<String>,
@@ -45,7 +45,7 @@ pub struct Stage {
     pub symbol: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     /// Its compile, then the link if one has it.
     pub stages: Vec<Stage>,

@@ -1,5 +1,6 @@
 //! Compares two builds by what became of their functions. Whatever there are two of is an array, the left first.
 
+mod baseline;
 mod cause;
 mod course;
 mod differences;
@@ -13,7 +14,9 @@ use serde::Serialize;
 
 use super::compare::SIDES;
 use super::functions::{Build, Figures, Function};
+use super::source::{self, Diagnostic};
 use crate::base::text::{count, list, list_some, number};
+pub use baseline::Baseline;
 pub use cause::Cause;
 pub use course::{Course, courses};
 pub use differences::{Difference, DifferenceKind, Undoing, differences};
@@ -22,8 +25,11 @@ pub use remarks::{DifferingRemark, differing_remarks};
 pub use units::Units;
 
 /// The gravest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr, clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     LostVectorization,
     LostInlining,
@@ -43,6 +49,16 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// That of the notes which tell of such a loss.
+    pub fn note_kind(self) -> Option<source::Kind> {
+        match self {
+            Self::LostVectorization => Some(source::Kind::NotVectorized),
+            Self::LostInlining => Some(source::Kind::NotInlined),
+            Self::NewCheck => Some(source::Kind::CheckRemains),
+            _ => None,
+        }
+    }
+
     pub fn is_loss(self) -> bool {
         matches!(
             self,
@@ -79,8 +95,8 @@ pub struct Change {
     pub stage: Option<&'static str>,
     /// A phrase for each kind of change in its loops' costs.
     pub loops: Vec<(Kind, String)>,
-    /// Sentences on the lines that it comes from.
-    pub notes: Vec<String>,
+    /// On the lines that it comes from.
+    pub notes: Vec<Diagnostic>,
 }
 
 pub struct Outcome {

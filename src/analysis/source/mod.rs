@@ -7,6 +7,7 @@ mod calls;
 mod causes;
 mod changes;
 mod checks;
+mod diagnostic;
 mod gaps;
 mod heat;
 #[cfg(feature = "gui")]
@@ -33,6 +34,7 @@ use crate::base::job::Job;
 use crate::model::trace::{Phase, Trace};
 pub use answer::{Answer, FileFacts, Parts, Remains};
 pub use causes::inlining::COLD_THRESHOLD;
+pub use diagnostic::Diagnostic;
 pub use heat::{Heat, HotFunction, HotInstruction, counted_line};
 pub use note::{Kind, Note, Place, Trial, Tried};
 pub use remarks::{sentence, users_line};

@@ -1,5 +1,6 @@
 //! `passlens compare`
 
+mod gate;
 mod outcome;
 mod steps;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::diagnostics::Format;
 use super::output::{Terminal, Verdict, with_progress};
 use crate::analysis::compare::{Comparison, Display};
 use crate::analysis::outcome::Kind;
@@ -15,13 +17,14 @@ use crate::analysis::patch::Printer;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff};
 use crate::base::job::Job;
 use crate::experiment::{comparing, trials};
+use crate::model::file::is_baseline;
 use crate::project::Runs;
 use crate::project::functions::Compared;
 use steps::Pairs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The trace or the folder of traces to start from
+    /// The trace, the folder of traces or the baseline to start from
     left: PathBuf,
     /// The one to compare with it. The same trace again compares two of its runs
     right: PathBuf,
@@ -50,6 +53,9 @@ pub struct Args {
     /// Keep names mangled in the diff
     #[arg(long)]
     mangled: bool,
+    /// Print each change at its line, for an editor or a CI service
+    #[arg(long, conflicts_with = "json")]
+    format: Option<Format>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -63,6 +69,10 @@ struct Answer {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    if let Some(baseline) = gate::open(&args.left)? {
+        return gate::run(&baseline, &args, out);
+    }
+    ensure!(!is_baseline(&args.right), "a baseline can only be the first of the two");
     let Answer { compared, pairs, comparisons } = with_progress(|job| answer(&args, job))?;
     let has_folder = compared.runs.iter().any(Runs::is_folder);
     let differs = match (&args.function, &pairs) {
@@ -77,7 +87,9 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
                 || comparisons.iter().any(|it| it.pipelines.differs())
         }
     };
-    if args.json {
+    if let Some(format) = args.format {
+        outcome::print_diagnostics(&compared.outcome, &args, format, out)?;
+    } else if args.json {
         let none = json!({"first_difference": null, "pairs": [], "unpaired_runs": {"left": [], "right": []}});
         let mut value = pairs.map_or(none, |pairs| pairs.json(&comparisons));
         value["changes"] = with_progress(|job| outcome::json(&compared, &args, job))?;

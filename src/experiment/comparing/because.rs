@@ -22,7 +22,7 @@ use crate::project::Runs;
 use crate::record::command::{Again, Variant};
 
 const TRIAL_SECONDS: u64 = 600;
-const NOTES: usize = 2;
+pub const NOTES: usize = 2;
 
 /// How much of what the change is about some instructions have.
 fn amount<'a>(change: &Change, code: impl Iterator<Item = &'a str>) -> usize {
@@ -195,47 +195,38 @@ fn crossed(
 /// What `source` says of one side's lines, and not of the other's.
 pub fn add_notes(change: &mut Change, runs: &[Runs; 2], job: &Job) -> Result<()> {
     let tells = |note: &source::Note| match change.kinds[0] {
-        Kind::LostVectorization => {
-            note.kind == source::Kind::NotVectorized
-                || note.pass == "slp-vectorizer" && note.message.contains("not beneficial")
-        }
-        Kind::LostInlining => note.kind == source::Kind::NotInlined,
-        Kind::NewCheck => note.kind == source::Kind::CheckRemains,
+        Kind::LostVectorization if note.pass == "slp-vectorizer" => note.message.contains("not beneficial"),
         Kind::SlowerLoop | Kind::FasterLoop | Kind::Larger | Kind::Smaller => {
             note.kind == source::Kind::Unrolled
         }
-        _ => false,
+        kind => kind.note_kind() == Some(note.kind),
     };
-    let notes = |side: usize| -> Result<Vec<source::Note>> {
-        let Some(stage) = change.sides[side].as_ref().map(|it| it.last()) else { return Ok(Vec::new()) };
+    let answer = |side: usize| -> Result<source::Answer> {
+        let Some(stage) = change.sides[side].as_ref().map(|it| it.last()) else {
+            return Ok(Default::default());
+        };
         let scope = Scope { functions: Some(BTreeSet::from([stage.symbol.clone()])), ..Scope::default() };
-        let notes = source::read(
-            &*runs[side].trace(stage.module.trace.as_deref())?,
-            stage.module.run,
-            None,
-            &scope,
-            job,
-        )?
-        .finish()
-        .notes;
-        Ok(notes.into_iter().filter(tells).collect())
+        let trace = runs[side].trace(stage.module.trace.as_deref())?;
+        let mut answer = source::read(&trace, stage.module.run, None, &scope, job)?.finish();
+        answer.notes.retain(tells);
+        Ok(answer)
     };
-    let sides = [notes(0)?, notes(1)?];
+    let sides = [answer(0)?, answer(1)?];
     let is_like = |a: &source::Note, b: &source::Note| {
         (a.column, &a.headline) == (b.column, &b.headline) && a.line.abs_diff(b.line) <= 2
     };
     let mut told = Vec::new();
     for side in [1, 0] {
-        let own = sides[side].iter().filter(|note| !sides[1 - side].iter().any(|other| is_like(note, other)));
+        let others = &sides[1 - side].notes;
+        let own = sides[side].notes.iter().filter(|note| !others.iter().any(|other| is_like(note, other)));
         let own = own.filter(|note| side == 1 || note.kind == source::Kind::Unrolled).take(NOTES);
-        let lead = |note: &source::Note| {
-            if note.kind == source::Kind::Unrolled {
-                format!("Only on the {}: ", SIDES[side])
-            } else {
-                String::new()
+        for mut note in sides[side].diagnostics(own)? {
+            if note.rule == source::Kind::Unrolled.name() {
+                note.message.insert_str(0, &format!("Only on the {}: ", SIDES[side]));
             }
-        };
-        told.extend(own.map(|note| format!("{}:{}: {}{}", note.file, note.line, lead(note), note.message)));
+            // The difference between the builds is the thing to undo.
+            told.push(source::Diagnostic { fix: None, ..note });
+        }
     }
     change.notes.extend(told);
     Ok(())

@@ -9,6 +9,7 @@ use crate::analysis::blame::blame;
 use crate::analysis::functions::Stage;
 use crate::analysis::locations::Locations;
 use crate::analysis::outcome::{Cause, Change, Kind};
+use crate::analysis::source::Diagnostic;
 use crate::analysis::source::assembly;
 use crate::base::job::Job;
 use crate::experiment::mca;
@@ -88,7 +89,8 @@ pub fn add(compared: &mut Compared, indices: &[usize], job: &Job) -> Result<()> 
             if change.kinds[0] == kind {
                 change.cause = Cause::none("not known for a loop's speed; --function shows both loops");
             }
-            change.notes.extend(new_operations(&traces[1], stage, loops, job)?);
+            let told = new_operations(&traces[1], stage, loops, job)?;
+            change.notes.extend(told.map(|message| Diagnostic { message, ..Diagnostic::default() }));
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Finds by trials which difference between two builds makes each of their changes.
 
 mod because;
+mod gate;
 mod loop_costs;
 
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use crate::analysis::outcome::{Change, differences};
 use crate::base::job::{Cancelled, Job};
 use crate::base::text::count;
 use crate::project::functions::Compared;
+pub use gate::against;
 
 /// Besides the gravest change of each file, so many of the first are tried.
 const TRIED: usize = 20;

@@ -24,6 +24,7 @@ use crate::project::Runs;
 use crate::record::samples::perf_file::read_perf_file;
 use crate::record::samples::{self, Profile};
 pub use advice::{Advice, Entry};
+pub(super) use keeping::Keeper;
 #[cfg(feature = "gui")]
 pub use measure::Measured;
 pub use measure::{Gain, Measurement};

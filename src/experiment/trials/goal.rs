@@ -105,11 +105,18 @@ impl<'a> Goal<'a> {
                     (both(&|line| line.in_vectorised_loop && is_wide(line)), both(&is_wide));
                 // A short loop is then unrolled, and a simple one becomes a call of memset or memcpy.
                 let narrow = both(&|line| is_access(line) && !is_wide(line));
-                let is_same_loop = span.head.clone().is_none_or(|head| {
-                    self.count(ending, &Span::of(head), |line| line.in_vectorised_loop) > 0
-                });
-                in_vector_loop.1 > in_vector_loop.0 && is_same_loop
-                    || wide.1 > wide.0 && narrow.1 * 2 < narrow.0
+                let is_gained =
+                    in_vector_loop.1 > in_vector_loop.0 || wide.1 > wide.0 && narrow.1 * 2 < narrow.0;
+                let in_scalar_loop = |ending: &Ending, span: &Span| {
+                    let is_scalar = |line: &FinalInstruction| line.in_loop && !line.in_vectorised_loop;
+                    span.head.clone().map(|head| self.count(ending, &Span::of(head), is_scalar))
+                };
+                let is_vectorised =
+                    |head| self.count(ending, &Span::of(head), |line| line.in_vectorised_loop) > 0;
+                // Otherwise the vectors are another loop's.
+                let is_changed = span.head.clone().is_none_or(is_vectorised)
+                    || in_scalar_loop(ending, span) < in_scalar_loop(self.control, &self.span);
+                is_gained && is_changed
             }
             Kind::Scalarized | Kind::LibraryCall => {
                 let is_variant = |word: &str| {

@@ -21,7 +21,7 @@ use crate::base::draft::write_atomically;
 use crate::base::{limits, text};
 use crate::model::trace::Run;
 pub use json::schema;
-pub use naming::{Contents, REPORT_TITLE, check_not_input, is_stream};
+pub use naming::{Contents, REPORT_TITLE, check_not_input, is_baseline, is_stream};
 pub use on_demand::EncodedRun;
 
 /// Raised only for a change that older releases cannot read past. New fields need no new version.

@@ -20,6 +20,7 @@ pub enum Contents {
     Ir,
     Picture,
     Report,
+    Baseline,
 }
 
 /// Starts a report's title.
@@ -46,11 +47,7 @@ impl Contents {
 
     /// Fails if writing there would destroy a file of another kind.
     pub fn check_replaceable(self, path: &Path) -> Result<()> {
-        let mut start = Vec::new();
-        if path.is_file() && !is_stream(path) {
-            let read = File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
-            read.with_context(|| format!("cannot tell what {} holds", path.display()))?;
-        }
+        let start = start_of(path).with_context(|| format!("cannot tell what {} holds", path.display()))?;
         let text = String::from_utf8_lossy(without_bom(&start));
         let has_key = |key: &str| text.trim_start().starts_with('{') && text.contains(&format!("\"{key}\""));
         let (kind, is_same) = match self {
@@ -59,6 +56,7 @@ impl Contents {
                 ("trace", is_trace || text.trim_start().starts_with('{') && super::open(path).is_ok())
             }
             Self::ChromeTimes => ("file of Chrome's trace events", has_key("traceEvents")),
+            Self::Baseline => ("baseline", is_baseline(path)),
             Self::Ir => ("IR", is_ir(&text) || is_mir(&text)),
             Self::Picture => ("PNG picture", start.starts_with(b"\x89PNG")),
             Self::Report => {
@@ -85,6 +83,7 @@ impl Contents {
             Self::Ir => "IR as text",
             Self::Picture => "a PNG picture",
             Self::Report => "a report",
+            Self::Baseline => "a baseline in TOML",
         }
     }
 
@@ -96,6 +95,7 @@ impl Contents {
             ("passlens", _) => ("a compact trace", self == Self::Trace(Form::Compact)),
             ("ll", _) => ("IR as text", self == Self::Ir),
             ("png", _) => ("a PNG picture", self == Self::Picture),
+            ("toml" | "txt", Self::Baseline) => return None,
             ("txt", Self::Ir | Self::ChromeTimes | Self::Trace(Form::Json)) => return None,
             (other, _) => (OTHER_FORMATS.iter().find(|(_, endings)| endings.contains(&other))?.0, false),
         };
@@ -109,6 +109,7 @@ impl Contents {
             Self::Trace(Form::Json) | Self::ChromeTimes => ".json",
             Self::Ir => ".ll",
             Self::Picture => ".png",
+            Self::Baseline => ".toml",
             // Its name chooses its format.
             Self::Report => return None,
         };
@@ -117,6 +118,22 @@ impl Contents {
             "the name {name} suggests {format}, but the file holds {title}. End the name with {ending}."
         ))
     }
+}
+
+/// Empty for what is no plain file.
+fn start_of(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    if path.is_file() && !is_stream(path) {
+        File::open(path)?.take(64 << 10).read_to_end(&mut start)?;
+    }
+    Ok(start)
+}
+
+pub fn is_baseline(path: &Path) -> bool {
+    let start = start_of(path).unwrap_or_default();
+    let text = String::from_utf8_lossy(without_bom(&start));
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.next().is_some_and(|line| line.starts_with("passlens-baseline"))
 }
 
 /// Whether the shell has opened the file, as for `-o /dev/stdout >>FILE`.

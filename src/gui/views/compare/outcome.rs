@@ -148,7 +148,10 @@ impl OutcomePane {
         };
         let (_, copied) = Sides::new().shrink_left().truncate().show(ui, title, controls);
         let because = change.because_text().map(|text| format!("Because: {text}"));
-        because.iter().chain(&change.notes).for_each(|text| _ = ui.label(printable(&text.replace('`', ""))));
+        because
+            .into_iter()
+            .chain(change.notes.iter().map(|it| it.sentence()))
+            .for_each(|text| _ = ui.label(printable(&text.replace('`', ""))));
         let cause = format!("Likely cause: {}", printable(&change.cause.text()));
         match to_cause(compared, change) {
             Some(action) => {
