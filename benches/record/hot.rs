@@ -11,7 +11,7 @@ use crate::cases::sources;
 use crate::measure::{LLVM, best_of, output, passlens};
 
 pub const NAME: &str = "hot";
-const PAIRS: usize = 9;
+const PAIRS: usize = 5;
 /// It appends the seconds that its queries took to a file.
 const MAIN: &str = r#"#include <stdio.h>
 #include <stdlib.h>

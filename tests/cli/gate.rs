@@ -13,7 +13,7 @@ const LOSSES: &str = "--fail-on=lost-vectorization,lost-inlining,new-check";
 fn record(sandbox: &Sandbox, files: &[(&str, &str)]) {
     ["runs", "src"].iter().for_each(|folder| _ = fs::remove_dir_all(sandbox.path(folder)));
     fs::create_dir(sandbox.path("src")).unwrap();
-    files.iter().for_each(|(name, text)| _ = sandbox.write(&format!("src/{name}"), text));
+    files.iter().for_each(|(name, text)| sandbox.write(&format!("src/{name}"), text));
     let build =
         format!("for file in src/*.c; do {} -O2 -c \"$file\" -o \"$file.o\"; done", tool("22", "clang"));
     sandbox.passlens(&["record", "-o", "runs/", "--", "sh", "-c", &build]).ok();

@@ -61,6 +61,7 @@ pub struct Request {
 }
 
 pub struct Report {
+    #[cfg_attr(not(feature = "gui"), expect(dead_code))]
     pub runs: Runs,
     pub advice: Advice,
     pub measurement: Option<Measurement>,

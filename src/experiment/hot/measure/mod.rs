@@ -51,6 +51,7 @@ pub struct Measured {
     pub flags: Vec<String>,
     pub patch: Option<String>,
     #[serde(skip)]
+    #[cfg_attr(not(feature = "gui"), expect(dead_code))]
     pub changes: Vec<FileChange>,
     #[serde(flatten)]
     pub gain: Gain,
@@ -113,12 +114,11 @@ pub fn measure(runs: &Runs, advice: &mut Advice, request: &Request, job: &Job) -
             }
         }
     }
-    let best = choose(
-        &mut results,
-        &mut untried,
-        |it| unless_cancelled(bench.measure(it, (0.95, left())), job),
-        job,
-    )?;
+    let time = |it: &Candidate| match job.is_cancelled() {
+        true => Ok(None),
+        false => unless_cancelled(bench.measure(it, (0.95, left())), job),
+    };
+    let best = choose(&mut results, &mut untried, time)?;
     for (entry, candidate) in advice.entries.iter_mut().zip(&of_entries) {
         let own = candidate.as_ref().and_then(|own| {
             results.iter().find(|(it, _)| (&it.flags, &it.changes) == (&own.flags, &own.changes))
@@ -171,10 +171,8 @@ fn choose(
     results: &mut [(Candidate, Gain)],
     untried: &mut Vec<String>,
     mut time: impl FnMut(&Candidate) -> Result<Option<Gain>>,
-    job: &Job,
 ) -> Result<Option<(Candidate, Gain)>> {
     let sort = |all: &mut [(Candidate, Gain)]| all.sort_by(|a, b| b.1.merit().total_cmp(&a.1.merit()));
-    let mut time = |it: &Candidate| if job.is_cancelled() { Ok(None) } else { time(it) };
     sort(results);
     for (candidate, gain) in results.iter_mut().take_while(|it| it.1.merit() > 0.0) {
         if gain.speedup.is_some_and(|it| it.low < BEYOND_LUCK) {
@@ -219,8 +217,7 @@ mod tests {
         let named = |title: &str| Candidate { title: title.into(), ..Candidate::default() };
         let mut results = [(named("real"), gain(1.03)), (named("lucky"), gain(1.06))];
         let again = |it: &Candidate| Ok(Some(gain(if it.title == "real" { 1.02 } else { 0.98 })));
-        let (best, measured) =
-            choose(&mut results, &mut Vec::new(), again, &Job::default()).unwrap().unwrap();
+        let (best, measured) = choose(&mut results, &mut Vec::new(), again).unwrap().unwrap();
         assert_eq!((best.title.as_str(), measured.speedup), ("real", gain(1.02).speedup));
         assert_eq!(results[1].1.merit(), 0.0);
     }
