@@ -10,7 +10,7 @@ use crate::analysis::source::{HotFunction, HotInstruction, Kind, Note, counted_l
 use crate::base::job::Job;
 use crate::base::text::{count, list_some, percent};
 use crate::experiment::mca::{self, Estimate};
-use crate::ir::assembly::{is_call, is_division, is_jump, is_load, named_symbols, operation};
+use crate::ir::assembly::{is_call, is_division, is_jump, is_load, named_symbols, operation, without_move};
 use crate::ir::demangle::brief_name;
 use crate::project::Runs;
 
@@ -65,6 +65,7 @@ impl Part<'_> {
         let mut estimate = None;
         if round.is_some() && !running.iter().any(|it| is_call(&it.text)) {
             let texts = running.iter().map(|it| &*it.text).collect_vec();
+            // After llvm-mca has eliminated a move, a write to that register's lowest byte waits for the round before.
             let without_moves = texts.iter().map(|it| without_move(it)).collect_vec();
             let (trace, both) = (
                 runs.trace(function.trace.as_deref())?,
@@ -252,18 +253,6 @@ impl Part<'_> {
         let calls =
             if callees.is_empty() { String::new() } else { format!(" It calls {}.", list_some(&callees, 3)) };
         format!("No one instruction stands out. Most time is at {}.{calls}", list_some(&lines, 3))
-    }
-}
-
-/// After llvm-mca has eliminated a move, a write to the register's lowest byte waits for the round before. A CPU's does not.
-fn without_move(instruction: &str) -> String {
-    match instruction.split([' ', '\t', ',']).filter(|it| !it.is_empty()).collect_vec()[..] {
-        [name @ ("movl" | "movq"), from, to, ..]
-            if [from, to].iter().all(|it| it.starts_with("%r") || it.starts_with("%e")) =>
-        {
-            format!("lea{} ({from}), {to}", &name[3..])
-        }
-        _ => instruction.into(),
     }
 }
 

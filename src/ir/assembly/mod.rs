@@ -70,6 +70,18 @@ pub fn is_call(instruction: &str) -> bool {
         || ["bl", "blr", "blx", "jal", "jalr"].contains(&operation(instruction))
 }
 
+/// A `lea` for a move between two general registers of x86, and any other instruction as it is.
+pub fn without_move(instruction: &str) -> String {
+    match instruction.split([' ', '\t', ',']).filter(|it| !it.is_empty()).collect::<Vec<_>>()[..] {
+        [name @ ("movl" | "movq"), from, to, ..]
+            if [from, to].iter().all(|it| it.starts_with("%r") || it.starts_with("%e")) =>
+        {
+            format!("lea{} ({from}), {to}", &name[3..])
+        }
+        _ => instruction.into(),
+    }
+}
+
 /// On x86 and AArch64, with a condition or without.
 pub fn is_jump(instruction: &str) -> bool {
     let name = operation(instruction);
