@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::TRIED;
 use super::because::NOTES;
-use crate::analysis::functions::{Build, Detail, Function, lasting_name};
+use crate::analysis::functions::{Detail, lasting_name};
 use crate::analysis::outcome::{Baseline, Change, Kind, Outcome};
 use crate::analysis::source::{self, Note, Scope};
 use crate::base::job::{Cancelled, Job};
@@ -31,10 +31,14 @@ pub fn against(baseline: &Baseline, runs: &Runs, options: Option<Options>, job: 
         outcome.not_covered.push(format!("The baseline is of LLVM {old}, and this build of {new}."));
     }
     let mut explainer = Explainer { runs, options, located: HashMap::new(), gaps: Vec::new(), job };
+    let with_code = build.functions.iter().filter(|it| it.instructions_after > 0);
+    let by_name = with_code.into_group_map_by(|it| lasting_name(&it.first().symbol));
     let mut explained = 0;
     for change in &mut outcome.changes {
         // The right side was made from the baseline's form, which has no traces.
-        change.sides[1] = function_of(&build, change).cloned();
+        let alike = by_name.get(&change.demangled).into_iter().flatten().copied();
+        change.sides[1] =
+            alike.max_by_key(|it| (it.first().module.path.ends_with(&change.unit), it.size())).cloned();
         if change.kinds.iter().any(|&kind| kind.note_kind().is_some()) && change.sides[1].is_some() {
             explained += 1;
             if explained <= TRIED {
@@ -46,12 +50,6 @@ pub fn against(baseline: &Baseline, runs: &Runs, options: Option<Options>, job: 
     outcome.not_covered.extend(explainer.gaps.into_iter().unique());
     outcome.not_covered.extend(rest.map(|rest| format!("No lines were looked for in {rest}.")));
     Ok(outcome)
-}
-
-fn function_of<'a>(build: &'a Build, change: &Change) -> Option<&'a Function> {
-    let alike = build.functions.iter().filter(|it| it.instructions_after > 0);
-    let alike = alike.filter(|it| lasting_name(&it.first().symbol) == change.demangled);
-    alike.max_by_key(|it| (it.first().module.path.ends_with(&change.unit), it.size()))
 }
 
 struct Explainer<'a> {
