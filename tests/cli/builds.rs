@@ -51,7 +51,7 @@ impl Build {
         {
             command.env_remove(name);
         }
-        command.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("RUSTFLAGS");
+        command.env_remove("RUSTFLAGS");
         Outcome::of(command.envs(self.environment.iter().cloned()).args(&words[1..]))
     }
 

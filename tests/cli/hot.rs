@@ -224,6 +224,8 @@ fn cargo_samples_a_benchmark_through_lto_into_a_dependency() {
     sandbox.write("benches/long.rs", main);
     let mut command =
         sandbox.passlens_command(&["cargo", "hot", "--bench", "long", "--json", "--no-trials", "--offline"]);
+    // A wrapper that compiles by itself.
+    command.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver");
     // Without the standard library, LTO has little to do.
     let answer =
         Outcome::of(command.env("RUSTFLAGS", "-Cpanic=abort").env_remove("CARGO_TARGET_DIR")).ok().json();

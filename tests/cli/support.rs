@@ -82,6 +82,8 @@ impl Sandbox {
         command.current_dir(self.folder.path()).env("XDG_CONFIG_HOME", self.path("config"));
         command.env("XDG_CONFIG_DIRS", self.path("system")).env("XDG_CACHE_HOME", cache_home());
         command.env_remove("PASSLENS_AUTOLOAD").env_remove("PASSLENS_LLVM_PATH").env_remove("DISPLAY");
+        // Those of the cargo that runs the tests.
+        command.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS");
         command
     }
 

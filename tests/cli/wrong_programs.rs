@@ -36,7 +36,7 @@ impl Project {
         {
             command.env_remove(name);
         }
-        command.args(&words[1..]).env_remove("RUSTC_WORKSPACE_WRAPPER");
+        command.args(&words[1..]);
         command.env("PATH", format!("{}/bin:{}", prefix("22"), std::env::var("PATH").unwrap()));
         command
     }

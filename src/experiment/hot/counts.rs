@@ -58,11 +58,12 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
     let keeper = Keeper::new(runs, agrees, job);
     let of_trace = |_, (name, _): &(&Name, Vec<String>)| {
         let trace = runs.trace(name.as_deref())?;
-        let language = if trace.commands.iter().any(|it| it.arguments[0].ends_with("rustc")) {
-            Language::Rust
-        } else {
-            Language::C
-        };
+        let language =
+            if trace.commands.iter().flat_map(|it| &it.arguments).any(|word| word.ends_with("rustc")) {
+                Language::Rust
+            } else {
+                Language::C
+            };
         let flags = [language.table().use_profile.replace("{}", &path.to_string_lossy())];
         let counts = count_lines(
             &keeper.retake(&trace, false, &flags).context("the compiler has to read the profile")?,

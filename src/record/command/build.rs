@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::plan::{Plan, compiles_through_sccache, is_clang_driver, without_launcher};
+use super::plan::{Plan, compiles_through_sccache, is_clang_driver, is_rustc, without_launcher};
 use super::probes::Probes;
 use super::recording::Recording;
 use super::rustc;
@@ -80,8 +80,7 @@ impl<'a> Build<'a> {
                     // A link that rustc starts belongs to its trace.
                     let mut callers =
                         std::iter::successors(process.facts.parent(), ProcessFacts::parent).take(CALLERS);
-                    let rustc =
-                        callers.find(|it| it.program.ends_with("rustc") && followed.contains_key(&it.id));
+                    let rustc = callers.find(|it| is_rustc(&it.program) && followed.contains_key(&it.id));
                     let leader = leader_of(&process);
                     let leader = rustc
                         .filter(|_| process.is_ending && !followed.contains_key(&leader.id))

@@ -66,7 +66,7 @@ impl Plan {
         let tool = match (call, family(program)) {
             (Call::Link, "lld") => &tool::LLD,
             (Call::Link, _) => &tool::OTHER_LINKER,
-            (_, "rustc" | "clippy-driver") => &tool::RUSTC,
+            _ if is_rustc(program) => &tool::RUSTC,
             (_, "llc") => &tool::LLC,
             (_, "flang") => &tool::FLANG,
             _ => &tool::OTHER,
@@ -84,7 +84,8 @@ impl Plan {
     /// `None` unless it is flang or rustc. It may be rustup's, which stands for rustc.
     pub fn of_other_compiler(command: &BuildCommand) -> Result<Option<Self>> {
         let (mut plan, program) = (Self::new(command)?, PathBuf::from(&command.arguments[0]));
-        let tool = [&tool::RUSTC, &tool::FLANG].into_iter().find(|tool| tool.name == family(&program));
+        let flang = (family(&program) == tool::FLANG.name).then_some(&tool::FLANG);
+        let tool = flang.or(is_rustc(&program).then_some(&tool::RUSTC));
         plan.compiles.extend(tool.map(|tool| HostCommand { tool, program, words: plan.words.clone() }));
         Ok(tool.map(|_| plan))
     }
@@ -263,6 +264,11 @@ pub fn insert_option(command: &mut Invocation, words: impl IntoIterator<Item = S
     };
     let end = command.arguments.iter().position(ends_options).unwrap_or(command.arguments.len());
     command.arguments.splice(end..end, words);
+}
+
+/// As cargo's wrapper, clippy-driver compiles in rustc's place.
+pub fn is_rustc(program: &Path) -> bool {
+    ["rustc", "clippy-driver"].contains(&family(program))
 }
 
 pub fn is_clang_driver(process: &ProcessFacts) -> bool {

@@ -418,7 +418,7 @@ fn a_cargo_build_is_tried_with_the_variables_that_cargo_set() {
         "--release",
         "--offline",
     ]);
-    Outcome::of(build.env_remove("CARGO_TARGET_DIR").env_remove("RUSTC_WORKSPACE_WRAPPER")).ok();
+    Outcome::of(build.env_remove("CARGO_TARGET_DIR")).ok();
     let mut asking = sandbox.passlens_command(&["why", "runs", "m.rs:2", "--json"]);
     let answer = Outcome::of(asking.env_remove("CARGO_PKG_NAME")).ok().json();
     apply(&sandbox, told(&answer, LOOP, "o.push"));

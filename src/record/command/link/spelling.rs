@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::base::text::shell_line;
 use crate::llvm::preload::ProcessFacts;
-use crate::record::command::plan::family;
+use crate::record::command::plan::{family, is_rustc};
 
 /// A longer command is not repeated in a fix.
 const LONGEST_COMMAND: usize = 240;
@@ -31,7 +31,7 @@ impl Caller {
         Self {
             has_driver: driver.is_some(),
             clang: driver.as_ref().map(|it| it.program.clone()).filter(|it| !family(it).starts_with('g')),
-            is_rustc: callers.next().is_some_and(|it| family(&it.program) == "rustc"),
+            is_rustc: callers.next().is_some_and(|it| is_rustc(&it.program)),
             command: driver.as_ref().unwrap_or(linker).command.arguments.clone(),
         }
     }
