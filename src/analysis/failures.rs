@@ -57,6 +57,11 @@ impl Failures {
         Ok(Self { groups: groups.map(|(number, _)| number).collect() })
     }
 
+    /// For the probe's outline of a function, whose one attribute group is that of calls that never return.
+    pub fn in_outline() -> Self {
+        Self { groups: FxHashSet::from_iter([0]) }
+    }
+
     pub fn may_be_in(&self, store: &IrStore) -> bool {
         store
             .function_symbols()

@@ -9,7 +9,6 @@ use super::output::{self, Terminal, Verdict, check_not_named, check_recording_ou
 use super::recipe_flags::RecipeFlags;
 use super::steps::step_json;
 use crate::experiment::{self, Bisection, BuildRequest};
-use crate::model::file;
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
 use crate::record::Goal;
@@ -112,7 +111,7 @@ fn trace_of(recipe: &Recipe) -> Result<Trace> {
     if let [only] = &recipe.inputs[..]
         && FileKind::of(only)? == FileKind::Trace
     {
-        return file::open(only);
+        return output::open_trace(only);
     }
     ensure!(recipe.keeps_all_ir(), "bisecting needs all of the IR: drop --no-ir and --only-function");
     let trace = output::record(recipe, Goal { steps: true, ..Goal::default() })?;

@@ -12,7 +12,6 @@ use crate::analysis::blame::{Authors, Line, blame, not_covered};
 use crate::analysis::navigate::function_symbols;
 use crate::base::table::{Column, Table};
 use crate::ir::side::Side;
-use crate::model::file;
 use crate::model::trace::{Phase, Trace};
 
 #[derive(clap::Args)]
@@ -37,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     // A link's and a back end's lines date from the runs before them.
-    let trace = file::open_with(&args.trace, |trace| {
+    let trace = super::output::open_trace_with(&args.trace, |trace| {
         trace.decode_step(args.step)?;
         let is_first = trace.locate(args.step).is_some_and(|(run, _)| trace.runs[run].phase < Phase::Link);
         if is_first && function_symbols(trace).contains(&*args.function) {

@@ -93,10 +93,10 @@ impl Results {
     fn add(&mut self, index: usize, saved_as: Option<String>, trace: Trace) {
         if io::stderr().is_terminal() {
             // This takes the place of a build's own progress bar, which it then draws again.
-            let (purpose, steps) = (one_line(&trace.commands[0].purpose), count(trace.step_count(), "step"));
+            let (purpose, steps) = (one_line(&trace.commands[0].purpose), count(trace.steps_taken(), "step"));
             eprintln!("\r\x1b[Kpasslens: {purpose}: {steps}");
         }
-        self.steps += u64::from(trace.step_count());
+        self.steps += u64::from(trace.steps_taken());
         match saved_as {
             Some(name) => {
                 self.saved.push(name);

@@ -18,6 +18,7 @@ use crate::record::command::{Words, cargo, record_into};
     override_usage = "cargo passlens [OPTIONS] [cargo build's flags]\n       cargo passlens hot [--measure] [OPTIONS] [cargo build's flags] [-- ARGUMENT...]",
     after_help = "Besides the flags of `cargo build`:
   -o, --output <FOLDER>             Only record, into this folder, and open no window
+      --light                       With -o, keep only inputs and outcomes, and make the steps on demand
       --codegen                     Also record the back end
       --locations                   With -o, get source locations; your crates then compile twice
       --no-source                   Leave your source files out of the traces
@@ -69,7 +70,9 @@ fn sample(words: &[String], out: &mut Terminal) -> Result<Verdict> {
     let Hot { measure, options } = Hot::parse_from(own);
     let (build, folder) = cargo::prepare_for_sampling(&flags, Path::new("."))?;
     let command = BuildCommand { directory: std::env::current_dir()?, arguments: build.clone() };
-    if let Some(trouble) = with_progress(|job| record_into(&folder, &command, Recipe::default(), job))? {
+    if let Some(trouble) =
+        with_progress(|job| record_into(&folder, &command, Recipe { light: true, ..Recipe::default() }, job))?
+    {
         output::note(&trouble);
     }
     let (program, directory) = cargo::program_of(&build, &flags)?;
@@ -91,7 +94,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let all = Words(args.flags);
     let named = all.value("o").or(all.value("output"));
     let recipe = Recipe {
-        // The window has locations without asking.
+        // The window makes a crate's steps as it opens them, with their locations.
+        light: all.has("light") || named.is_none() && !all.has("no-ir"),
         locations: all.has("locations") || named.is_none(),
         no_source: all.has("no-source"),
         codegen: all.has("codegen"),
@@ -102,7 +106,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     };
     let mut flags = all.without("o").without("output").without("load-pass-plugin");
     flags.0.retain(|flag| {
-        !["--codegen", "--all-ir", "--no-ir", "--locations", "--no-source"].contains(&flag.as_str())
+        !["--light", "--codegen", "--all-ir", "--no-ir", "--locations", "--no-source"]
+            .contains(&flag.as_str())
     });
     let (command, folder) = cargo::prepare(&flags, named.map(Path::new), Path::new("."))?;
     let command: Vec<OsString> = command.into_iter().map(Into::into).collect();

@@ -18,7 +18,6 @@ use crate::experiment::rewrites::{FIRST_WITH_COUNTERS, Rewrite, rewrites};
 use crate::ir::demangle::short_name;
 use crate::llvm::toolchain;
 use crate::model::code::Code;
-use crate::model::file;
 use crate::model::finding::Finding;
 use crate::model::trace::Trace;
 use crate::model::trace::check::OwnFault;
@@ -73,7 +72,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         args.first.display()
     );
     args.output.iter().try_for_each(|path| check_trace_output(path, &[&args.first]))?;
-    let mut trace = file::open(&args.first)?;
+    let mut trace = output::open_trace(&args.first)?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
     let filter = Filter { functions: functions.clone(), passes: None, node: None, changed_only: true };
     let mut steps = Matches::new(&trace, &filter).steps;

@@ -9,7 +9,6 @@ use crate::base::signals;
 use crate::experiment::debug::stop_at;
 use crate::llvm::toolchain::build::on_path;
 use crate::llvm::toolchain::process::Ending;
-use crate::model::file;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(Args { trace, step, trust, mut debugger }: Args) -> Result<Verdict> {
-    let trace = file::open(&trace)?;
+    let trace = output::open_trace(&trace)?;
     let step = trace.numbered_step(step)?;
     if debugger.is_empty() {
         let names = ["gdb".into(), format!("lldb-{}", trace.llvm_major()), "lldb".into()];

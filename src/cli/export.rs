@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     }
     let runs = with_progress(|job| {
         job.progress(format!("Reading {}", args.trace.display()), None);
-        let runs = Runs::open(&args.trace)?;
+        let runs = Runs::open(&args.trace, job)?;
         ensure!(!job.is_cancelled(), Cancelled);
         Ok(runs)
     })?;
@@ -80,7 +80,9 @@ pub fn run(args: Args) -> Result<Verdict> {
 
 fn write_baseline(args: &Args) -> Result<()> {
     check_output(&args.output, Contents::Baseline, &[&args.trace])?;
-    let build = with_progress(|job| functions::build(&Runs::open(&args.trace)?, 0, Detail::Callees, job))?;
+    let build = with_progress(|job| {
+        functions::build(&Runs::open_as_recorded(&args.trace)?, 0, Detail::Callees, job)
+    })?;
     ensure!(!args.hot || build.has_samples(), "the traces have no samples: `passlens hot` takes them");
     let hot = build.functions.iter().filter(|it| args.hot && it.share >= Some(HOT));
     let mut watched: BTreeSet<String> = hot.map(|it| lasting_name(&it.first().symbol)).collect();
@@ -112,7 +114,7 @@ fn write_times(runs: &Runs, path: &Path) -> Result<()> {
     write_file(path, |out| {
         let mut writer = chrome::Writer::new(out, starts.all.iter().flatten().min().copied())?;
         let unwritten = runs.in_turn(|trace, name| writer.add(trace, name.unwrap_or("passlens")))?;
-        ensure!(unwritten == starts.not_covered, "{}", unwritten.join(" "));
+        ensure!(unwritten.iter().all(|it| starts.not_covered.contains(it)), "{}", unwritten.join(" "));
         writer.finish()
     })
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::history::one_function;
 use super::output::{self, Terminal, Verdict, check_output};
 use crate::experiment::{self, Extracted};
-use crate::model::file::{self, Contents};
+use crate::model::file::Contents;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     check_output(&args.output, Contents::Ir, &[&args.trace])?;
-    let trace = file::open(&args.trace)?;
+    let trace = output::open_trace(&args.trace)?;
     let function = args.function.map(|name| one_function(&trace, &name)).transpose()?;
     let Extracted { command, note } = output::with_progress(|job| {
         experiment::extract(&trace, args.step, function.as_deref(), &args.output, args.lit, args.trust, job)

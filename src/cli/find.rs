@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let runs = Runs::open(&args.runs)?;
+    let runs = super::output::open_runs(&args.runs)?;
     if let (Runs::Trace(trace), Some(name)) = (&runs, &args.function) {
         named_functions(trace, name)?;
     }

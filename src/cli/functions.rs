@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let runs = Runs::open(&args.runs)?;
+    let runs = Runs::open_as_recorded(&args.runs)?;
     let run = match (&runs, args.run) {
         (_, None) => 0,
         (Runs::Trace(trace), Some(number)) => trace.numbered_run(number)?,

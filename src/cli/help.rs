@@ -8,7 +8,7 @@ const TASKS: [(&str, &str); 7] = [
     ("See what each pass did", "steps show cfg history blame find"),
     ("Write a plugin", "pipeline matrix place plugin ask try debug"),
     ("Find a wrong pass or object", "check bisect reduce extract elf"),
-    ("Read logs and share traces", "import report export render schema"),
+    ("Read logs and share traces", "import fill report export render schema"),
     ("Set up", "toolchains completions install-desktop"),
 ];
 

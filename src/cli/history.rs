@@ -53,10 +53,10 @@ struct Line {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let runs = Runs::open(&args.runs)?;
+    let runs = super::output::open_runs(&args.runs)?;
     let has_lto = AtomicBool::new(false);
     let answers = with_progress(|job| {
-        runs.ask(job, |trace, name| {
+        runs.ask_about(Some(&args.function), job, |trace, name| {
             has_lto.fetch_or(
                 trace.runs.iter().any(|run| run.lto.is_some()) || !trace.links.is_empty(),
                 Ordering::Relaxed,

@@ -17,6 +17,7 @@ mod elf;
 mod explain;
 mod export;
 mod extract;
+mod fill;
 mod find;
 mod functions;
 mod help;
@@ -147,6 +148,8 @@ enum Command {
     Explain(explain::Args),
     /// Compile for each target, read objects and archives, and compare the ELF headers
     Elf(elf::Args),
+    /// Make the steps of light traces now, and not when they are first asked for
+    Fill(fill::Args),
     /// Convert a trace
     Export(export::Args),
     /// Draw the window on a trace into a PNG file, with no display
@@ -256,6 +259,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::ReadPerfFile { file } => perf_file::serve(&file).map(|()| Verdict::Fine),
         Command::Explain(args) => explain::run(args, out),
         Command::Elf(args) => elf::run(args, out),
+        Command::Fill(args) => fill::run(args, out),
         Command::Export(args) => export::run(args),
         #[cfg(feature = "gui")]
         Command::Render(args) => render::run(args).map(|()| Verdict::Fine),

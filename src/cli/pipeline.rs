@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::output::{self, Terminal, Verdict};
 use super::recipe_flags::RecipeFlags;
 use crate::analysis::graph::export::{Format, Report, export};
-use crate::model::file;
 use crate::model::pipeline::{NodeId, NodeKind};
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
@@ -71,7 +70,7 @@ fn assemble(recipe: Recipe) -> Result<Trace> {
         [path] if matches!(FileKind::of(path)?, FileKind::Trace) => {
             let is_plain = recipe == Recipe { inputs: vec![path.clone()], ..Recipe::default() };
             ensure!(is_plain, "{} is a trace, whose pipeline no option can change", path.display());
-            let trace = file::open_with(path, |_| Ok(()))?;
+            let trace = output::open_trace_with(path, |_| Ok(()))?;
             ensure!(!trace.runs.is_empty(), "{} holds no pipeline", path.display());
             Ok(trace)
         }

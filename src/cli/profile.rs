@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let runs = Runs::open(&args.runs)?;
+    let runs = output::open_runs(&args.runs)?;
     let (profile, trace) = match &runs {
         Runs::Trace(trace) => (of_trace(trace, &args)?, &**trace),
         Runs::Folder(_) => (of_folder(&runs, &args)?, &Trace::default()),

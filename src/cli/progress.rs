@@ -10,6 +10,8 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use crate::base::job::{Cancelled, Job, Progress};
 use crate::base::text::one_line;
 use crate::base::{draft, signals};
+use crate::model::trace::Trace;
+use crate::project::{self, Runs};
 
 const STEPS: u64 = 1000;
 const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
@@ -72,4 +74,18 @@ impl Write for Meter<'_> {
     fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
     }
+}
+
+/// A light trace gets its steps first.
+pub fn open_trace(path: &Path) -> Result<Trace> {
+    open_trace_with(path, Trace::decode_all)
+}
+
+/// Only the runs that `decode` decodes are sure to have their steps.
+pub fn open_trace_with(path: &Path, decode: impl FnOnce(&mut Trace) -> Result<()>) -> Result<Trace> {
+    with_progress(|job| project::open_with(path, false, job, decode))
+}
+
+pub fn open_runs(path: &Path) -> Result<Runs> {
+    with_progress(|job| Runs::open(path, job))
 }

@@ -78,6 +78,9 @@ pub struct RecipeFlags {
     /// Record IR only for this function; repeatable
     #[arg(long, value_name = "FUNCTION", conflicts_with = "no_ir")]
     only_function: Vec<String>,
+    /// Keep only each command's input and outcome; the steps are made when you first ask for them
+    #[arg(long, conflicts_with_all = ["no_ir", "only_function", "audit"])]
+    light: bool,
     /// Record the steps without their IR
     #[arg(long)]
     no_ir: bool,
@@ -156,6 +159,7 @@ impl RecipeFlags {
             skip_steps: self.skip_step,
             only_functions: self.only_function,
             no_ir: self.no_ir,
+            light: self.light,
             all_ir: self.all_ir,
             codegen: self.codegen,
             audit: self.audit,

@@ -104,7 +104,7 @@ fn with_compile_command(recipe: Recipe, build: &Path, files: &[PathBuf], output:
 
 pub fn report_json(trace: &Trace, out: &mut Terminal) -> Result<()> {
     out.json(&json!({
-        "steps": trace.step_count(),
+        "steps": trace.steps_taken(),
         "llvm": trace.llvm,
         "commands": trace.commands.iter().map(|command| command.line()).collect::<Vec<_>>(),
         "plugins": explain::plugins(trace),
@@ -115,8 +115,11 @@ pub fn report_json(trace: &Trace, out: &mut Terminal) -> Result<()> {
 
 pub fn summarise(trace: &Trace, path: &Path, out: &mut Terminal) -> Result<()> {
     let changed = trace.steps().filter(|step| step.outcome == Outcome::Changed).count();
-    let steps = count(trace.step_count(), "step");
-    out.line(&format!("Recorded {steps} in {}; {} changed the IR.", path.display(), text::number(changed)))?;
+    let steps = count(trace.steps_taken(), "step");
+    out.line(&match trace.is_light() {
+        true => format!("Recorded the outcome of {steps} in {}.", path.display()),
+        false => format!("Recorded {steps} in {}; {} changed the IR.", path.display(), text::number(changed)),
+    })?;
     explain::plugins_of_note(trace).iter().try_for_each(|plugin| explain::headline(plugin, out))?;
     super::phases::summary(&flows(trace), out)?;
     out.findings(&trace.findings)

@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     check_not_named(&args.output, Path::new(""), args.test.iter().map(String::as_str))?;
     check_output(&args.output, Contents::Ir, &[&args.trace])?;
-    let trace = file::open(&args.trace)?;
+    let trace = output::open_trace(&args.trace)?;
     file::check_not_input(&args.output, &trace)?;
     let request = Request { step: args.step, test: &args.test, trusted: args.trust, as_test: args.lit };
     let reduction = output::with_progress(|job| reduce::reduce(&trace, &request, &args.output, job))?;

@@ -60,7 +60,7 @@ const UNASKED_REMARKS: &str = "Not covered: remarks that a pass makes only when 
 type Logs<'a> = Box<dyn Iterator<Item = Result<(StepRef<'a>, StepLog)>> + 'a>;
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let runs = Runs::open(&args.runs)?;
+    let runs = output::open_runs(&args.runs)?;
     ensure!(
         args.step.is_none() || !runs.is_folder(),
         "--step is for one trace, and {} is a folder",
@@ -68,6 +68,8 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     );
     let (mut printer, mut unknown, mut is_known) =
         (Printer { args: &args, out, printed: 0, has_locations: false }, None, false);
+    let unfilled =
+        output::with_progress(|job| runs.fill(None, args.function.as_deref(), false, job))?.not_covered;
     let not_covered = runs.in_turn(|trace, name| match query(trace, &args) {
         Ok(query) => {
             is_known = true;
@@ -79,7 +81,10 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
             Ok(())
         }
     })?;
-    not_covered.iter().for_each(|sentence| output::note(&format!("Not covered: {sentence}")));
+    not_covered
+        .iter()
+        .chain(&unfilled)
+        .for_each(|sentence| output::note(&format!("Not covered: {sentence}")));
     if let Some(error) = unknown.filter(|_| !is_known) {
         return Err(if runs.is_folder() { error.context("no trace of the folder fits") } else { error });
     }

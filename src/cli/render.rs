@@ -7,7 +7,7 @@ use clap::ValueEnum;
 
 use crate::base::draft;
 use crate::gui::{self, Picture, Tab};
-use crate::model::file::{self, Contents};
+use crate::model::file::Contents;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<()> {
         &against.iter().chain([&trace]).collect::<Vec<_>>(),
     )?;
     let picture = Picture { tab: view, step, run, line, against, is_dark: theme == Theme::Dark, size, scale };
-    let png = gui::render(file::open(&trace)?, trace, &picture)?;
+    let png = gui::render(super::output::open_trace(&trace)?, trace, &picture)?;
     draft::write_atomically(&output, |out| Ok(out.write_all(&png)?))?;
     super::output::warn_of_name(&output, Contents::Picture);
     Ok(())

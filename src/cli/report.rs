@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::output::{Verdict, check_output, with_progress};
 use super::progress::write_file;
 use crate::model::file::Contents;
-use crate::project::Runs;
 use crate::report::{self, Format, Request};
 
 #[derive(clap::Args)]
@@ -42,10 +41,10 @@ pub fn run(args: Args) -> Result<Verdict> {
         &args.baseline.iter().chain([&args.runs]).collect::<Vec<_>>(),
     )?;
     let request = Request {
-        runs: Runs::open(&args.runs)?,
+        runs: super::output::open_runs(&args.runs)?,
         function: args.function,
         step: args.step,
-        baseline: args.baseline.as_deref().map(Runs::open).transpose()?,
+        baseline: args.baseline.as_deref().map(super::output::open_runs).transpose()?,
         shows_source: !args.no_source,
         trusted: args.trust,
     };

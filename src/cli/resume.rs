@@ -8,7 +8,6 @@ use super::output::{self, Terminal, Verdict, check_trace_output};
 use super::record::{report_json, summarise};
 use crate::base::scratch::Scratch;
 use crate::experiment::resume;
-use crate::model::file;
 use crate::record::Goal;
 
 #[derive(clap::Args)]
@@ -35,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let (trace, scratch) = (file::open(&args.trace)?, Scratch::new()?);
+    let (trace, scratch) = (output::open_trace(&args.trace)?, Scratch::new()?);
     let step = trace.numbered_step(args.step)?;
     let following = resume::following(&trace, step)?;
     let Some(path) = &args.output else {

@@ -14,7 +14,6 @@ use crate::analysis::step_diff::{CONTEXT, EntityDiff, Fate, title};
 use crate::base::cores;
 use crate::ir::diff::Mode;
 use crate::ir::side::Side;
-use crate::model::file;
 use crate::model::store::Entity;
 use crate::model::trace::{Outcome, StepRef};
 
@@ -91,7 +90,7 @@ impl Args {
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = match args.step.filter(|_| !args.assembly) {
         Some(step) => open_at(&args.trace, &[step, args.to.unwrap_or(step)], args.function.as_deref())?,
-        None => file::open(&args.trace)?,
+        None => super::output::open_trace(&args.trace)?,
     };
     let step = args.step.map(|number| trace.numbered_step(number)).transpose()?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;

@@ -116,7 +116,7 @@ impl Choice {
             "--step is for one trace, and {} is a folder",
             runs.display()
         );
-        Runs::open(runs)
+        with_progress(|job| Runs::open_trusting(runs, self.trials.trust, job))
     }
 }
 
@@ -176,7 +176,10 @@ pub fn read(runs: &Runs, scope: Scope, choice: &Choice) -> Result<Answer> {
 fn ask(runs: &Runs, scope: &Scope, choice: &Choice) -> Result<Answer> {
     let has_function = AtomicBool::new(false);
     let answer = with_progress(|job| {
-        runs.source(job, |trace: &Trace| {
+        if choice.trials.trust {
+            runs.fill(scope.file.as_deref(), choice.function.as_deref(), true, job)?;
+        }
+        runs.source(scope.file.as_deref(), job, |trace: &Trace| {
             let functions = match &choice.function {
                 Some(function) if runs.is_folder() => Some(find_functions(trace, function, Search::Whole)),
                 function => function.as_ref().map(|function| named_functions(trace, function)).transpose()?,

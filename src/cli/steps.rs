@@ -14,7 +14,6 @@ use crate::analysis::navigate::{
 };
 use crate::base::table::{Column, Table};
 use crate::base::text::closest;
-use crate::model::file;
 use crate::model::pipeline::{NodeId, Origin};
 use crate::model::recipe::{Driver, LtoMode};
 use crate::model::trace::{Outcome, Phase, StepRef, Trace, Unit};
@@ -101,7 +100,7 @@ pub fn step_json(step: StepRef<'_>) -> StepJson<'_> {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    let trace = file::open(&args.trace)?;
+    let trace = output::open_trace(&args.trace)?;
     let filter = Filter {
         functions: args.function.map(|name| named_functions(&trace, &name)).transpose()?,
         passes: args.pass.map(|name| named_passes(&trace, &name)).transpose()?,
@@ -131,7 +130,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
 
 /// Decodes the runs of these steps. It takes all runs to look up a function that is not one of their symbols.
 pub fn open_at(path: &Path, steps: &[u32], function: Option<&str>) -> Result<Trace> {
-    file::open_with(path, |trace| {
+    output::open_trace_with(path, |trace| {
         steps.iter().try_for_each(|&number| trace.decode_step(number))?;
         let is_known = function.is_none_or(|name| function_symbols(trace).contains(name));
         if is_known { Ok(()) } else { trace.decode_all() }

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::output::{Terminal, Verdict};
 use crate::gui::{self, FrameTimes};
-use crate::model::file;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,7 +13,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
-    for FrameTimes { view, frames, comes_to_rest } in gui::frame_times(file::open(&args.trace)?, args.trace)?
+    for FrameTimes { view, frames, comes_to_rest } in
+        gui::frame_times(super::output::open_trace(&args.trace)?, args.trace)?
     {
         let [median, high, worst] =
             [50, 99, 100].map(|rank| frames[(frames.len() * rank).div_ceil(100) - 1].as_secs_f64() * 1e3);

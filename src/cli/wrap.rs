@@ -19,7 +19,7 @@ use crate::model::file::{self, Contents, Form};
 use crate::model::finding::{Finding, Severity};
 use crate::model::recipe::{BuildCommand, Recipe};
 use crate::model::trace::{Status, Trace};
-use crate::record::command::{self, LOG_ADVICE, Prepared};
+use crate::record::command::{self, LOG_ADVICE, Passless, Prepared};
 use crate::record::folder::{Extent, Folder};
 
 pub struct Request<'a> {
@@ -51,7 +51,7 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
             "passlens: the plugins are added to the command, so this build differs from the unwatched one.",
         );
     }
-    let wrapped = match command::prepare(&recipe, &command, &job) {
+    let wrapped = match command::prepare(&recipe, &command, is_folder && !json, &job) {
         Ok(Prepared::Known(wrapped)) if is_folder && wrapped.is_test_of_compiler() => {
             drop(wrapped);
             return request.run_unchanged(None, out);
@@ -90,7 +90,7 @@ pub fn run(request: Request<'_>, out: &mut Terminal) -> Result<Verdict> {
         trace.findings.extend(folder.close()?);
         tell(&trace, &path, json, out)
     });
-    if let Err(error) = kept {
+    if let Some(error) = kept.err().filter(|error| !error.is::<Passless>()) {
         output::note(&format!("passlens: nothing was recorded: {error:#}"));
     }
     Ok(Verdict::AsCommand(ending))
@@ -111,7 +111,7 @@ pub fn check_recipe(recipe: &Recipe) -> Result<()> {
     ensure!(
         *recipe == Recipe { plugins, no_autoload, ..Recipe::default().recording_as(recipe) },
         "the command chooses its own LLVM, inputs and pipeline; beside it, only --load-pass-plugin, --only-function, \
-         --no-ir, --all-ir, --codegen, --locations, --no-source, --audit and --timeout count"
+         --light, --no-ir, --all-ir, --codegen, --locations, --no-source, --audit and --timeout count"
     );
     Ok(())
 }

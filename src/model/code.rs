@@ -68,6 +68,7 @@ pub enum Code {
     PluginWrongFlag,
     RecordedFromDumps,
     RecordingIncomplete,
+    ReplayDiffers,
     SectionDropped,
     SkipIgnored,
     SymbolDuplicate,

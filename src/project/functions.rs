@@ -15,11 +15,12 @@ use crate::analysis::outcome::{Change, Course, DifferingRemark, Outcome, courses
 use crate::analysis::step_diff::EntityDiff;
 use crate::base::cores;
 use crate::base::job::Job;
+use crate::base::text::count;
 use crate::model::trace::Trace;
 
 /// Of several targets or kinds of LTO in a trace, it takes those of the run `chosen`.
 pub fn build(runs: &Runs, chosen: usize, detail: Detail, job: &Job) -> Result<Build> {
-    let answers = runs.ask(job, |trace, name| read(trace, chosen, name, detail, job))?;
+    let answers = runs.ask_outcomes(job, |trace, name| read(trace, chosen, name, detail, job))?;
     Ok(Build::new(answers.all, answers.not_covered))
 }
 
@@ -36,7 +37,12 @@ pub struct Compared {
     pub runs: [Runs; 2],
     pub builds: [Build; 2],
     pub outcome: Outcome,
+    /// Those of the named function, on both sides.
+    pub symbols: Option<BTreeSet<String>>,
 }
+
+/// The light traces of so many changes, the worst first, get their steps.
+const REPLAYED: usize = 3;
 
 /// Two traces, and the index of a run in each.
 type Sample = ([Arc<Trace>; 2], [usize; 2]);
@@ -54,11 +60,39 @@ fn on_both_sides<T: Send>(work: impl Fn(usize) -> Result<T> + Sync) -> Result<[T
 }
 
 impl Compared {
-    pub fn new(runs: [Runs; 2], chosen: [usize; 2], job: &Job) -> Result<Self> {
-        let builds = on_both_sides(|side| build(&runs[side], chosen[side], Detail::Callees, job))?;
-        let mut outcome = Outcome::new(builds.each_ref());
+    /// With `function`, it keeps only the changes of the one that the user named.
+    pub fn new(
+        runs: [Runs; 2],
+        chosen: [usize; 2],
+        function: Option<&str>,
+        agrees: bool,
+        job: &Job,
+    ) -> Result<Self> {
+        let mut compared = Self::of_outcomes(runs, chosen, function, job)?;
+        let first = compared.outcome.changes.iter().take(REPLAYED);
+        let unfilled = on_both_sides(|side| {
+            let stages = first.clone().flat_map(|it| &it.sides[side]).flat_map(|it| &it.stages);
+            let light = stages.filter(|it| it.module.is_light).filter_map(|it| it.module.trace.as_deref());
+            let names: BTreeSet<&str> = light.collect();
+            (!names.is_empty())
+                .then(|| compared.runs[side].fill_named(|name| names.contains(name), agrees, job))
+                .transpose()
+        })?;
+        if unfilled.iter().flatten().any(|it| !it.all.is_empty()) {
+            compared = Self::of_outcomes(compared.runs, chosen, function, job)?;
+        }
+        let Self { runs, builds, outcome, .. } = &mut compared;
+        outcome.not_covered.extend(unfilled.into_iter().flatten().flat_map(|it| it.not_covered));
+        let light = outcome.changes.iter().filter(|it| !it.has_steps()).count();
+        outcome.not_covered.extend((light > 0).then(|| {
+            format!("No cause was sought for {} in light traces. Name one with --function, or run `passlens fill` on both sides.", count(light, "function"))
+        }));
         let [(left, unread), (right, more)] = on_both_sides(|side| {
-            read_courses(&runs[side], outcome.changes.iter().map(|it| Vec::from_iter(&it.sides[side])), job)
+            let functions = outcome
+                .changes
+                .iter()
+                .map(|it| Vec::from_iter(it.sides[side].iter().filter(|_| it.has_steps())));
+            read_courses(&runs[side], functions, job)
         })?;
         outcome.not_covered.extend(unread.into_iter().chain(more));
         for (change, courses) in outcome.changes.iter_mut().zip(left.into_iter().zip(right)) {
@@ -80,11 +114,17 @@ impl Compared {
         for (change, (left, right)) in doubtful.iter_mut().zip(left.into_iter().zip(right)) {
             change.look_into_callees([left.0, right.0], [left.1, right.1]);
         }
-        Ok(Self { runs, builds, outcome })
+        Ok(compared)
     }
 
-    /// Keeps only the changes of the function that the user named. Returns its symbols on both sides.
-    pub fn narrow(&mut self, name: &str) -> Result<BTreeSet<String>> {
+    fn of_outcomes(runs: [Runs; 2], chosen: [usize; 2], function: Option<&str>, job: &Job) -> Result<Self> {
+        let builds = on_both_sides(|side| build(&runs[side], chosen[side], Detail::Callees, job))?;
+        let mut compared = Self { outcome: Outcome::new(builds.each_ref()), runs, builds, symbols: None };
+        compared.symbols = function.map(|name| compared.narrow(name)).transpose()?;
+        Ok(compared)
+    }
+
+    fn narrow(&mut self, name: &str) -> Result<BTreeSet<String>> {
         let all = || self.builds.iter().flat_map(|build| &build.functions);
         let names: BTreeSet<String> = named(all(), name).iter().map(|symbol| lasting_name(symbol)).collect();
         ensure!(
@@ -99,7 +139,9 @@ impl Compared {
     }
 
     /// Two runs that stand for the builds: those of the worst change, else of a function that both have.
-    pub fn sample(&self, symbols: Option<&BTreeSet<String>>) -> Result<Option<Sample>> {
+    /// They may be light.
+    pub fn sample(&self) -> Result<Option<Sample>> {
+        let symbols = self.symbols.as_ref();
         let changed = self
             .outcome
             .changes
@@ -114,15 +156,21 @@ impl Compared {
             left.find_map(|function| Some((function, *right.get(self.outcome.units.of(0, function))?)));
         let Some((left, right)) = changed.or(common) else { return Ok(None) };
         let modules = [left, right].map(|function| &function.first().module);
-        let traces = on_both_sides(|side| self.runs[side].trace(modules[side].trace.as_deref()))?;
+        let traces = on_both_sides(|side| self.runs[side].trace_as_recorded(modules[side].trace.as_deref()))?;
         let runs = modules.map(|module| module.run);
         Ok((runs[0] < traces[0].runs.len() && runs[1] < traces[1].runs.len()).then_some((traces, runs)))
     }
 
+    /// It is empty for a function of a light trace.
     pub fn evidence(&self, change: &Change, display: Display) -> Result<Evidence> {
         let opened = on_both_sides(|side| -> Result<Vec<(Arc<Trace>, &Stage)>> {
-            let stages = change.sides[side].iter().flat_map(|function| &function.stages);
-            stages.map(|stage| Ok((self.runs[side].trace(stage.module.trace.as_deref())?, stage))).collect()
+            let stages = change.sides[side]
+                .iter()
+                .filter(|_| change.has_steps())
+                .flat_map(|function| &function.stages);
+            stages
+                .map(|stage| Ok((self.runs[side].trace_as_recorded(stage.module.trace.as_deref())?, stage)))
+                .collect()
         })?;
         let stages =
             opened.each_ref().map(|side| side.iter().map(|(trace, stage)| (&**trace, *stage)).collect_vec());
@@ -175,6 +223,9 @@ fn read_courses<'a>(
                     .push(((index, member, order), stage));
             }
         }
+    }
+    if wanted.is_empty() {
+        return Ok((all, Vec::new()));
     }
     let answers = runs.ask_some(
         |name| wanted.contains_key(&Some(name)),

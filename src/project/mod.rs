@@ -4,6 +4,7 @@ mod across;
 #[cfg(feature = "gui")]
 pub mod build;
 pub mod database;
+mod filling;
 mod findings;
 pub mod functions;
 mod plugins;
@@ -24,6 +25,7 @@ use crate::base::text::{self, count, list, number};
 use crate::model::file::{outdated, traces_in};
 #[cfg(feature = "gui")]
 use crate::model::finding::Finding;
+pub use filling::{Retaker, open, open_with};
 pub use findings::Group;
 pub use plugins::PluginSummary;
 pub use runs::Runs;

@@ -28,7 +28,7 @@ pub struct Sightings {
 
 pub fn search(runs: &Runs, text: &str, function: Option<&str>, job: &Job) -> Result<Sightings> {
     check_text(text)?;
-    let answers = runs.ask(job, |trace, name| {
+    let answers = runs.ask_about(function, job, |trace, name| {
         let functions =
             Vec::from_iter(function.into_iter().flat_map(|it| find_functions(trace, it, Search::Whole)));
         if function.is_some() && functions.is_empty() || name.is_some() && trace.runs.is_empty() {

@@ -26,7 +26,7 @@ pub struct Told {
 
 /// By symbol, for each that the name stands for.
 pub fn stories(runs: &Runs, name: &str, job: &Job) -> Result<BTreeMap<String, Vec<Told>>> {
-    let answers = runs.ask(job, |trace, file| {
+    let answers = runs.ask_about(Some(name), job, |trace, file| {
         let links = Links::read(trace)?;
         let symbols = find_symbols(links.symbols(trace), name, Search::Whole);
         let story = |symbol: &str| {

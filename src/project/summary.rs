@@ -145,8 +145,8 @@ impl Summary {
         let command = trace.recipe.command.as_ref();
         Self {
             kind: Kind::of(&trace),
-            steps: trace.step_count(),
-            nanoseconds: trace.runs.iter().fold(0, |sum, run| run.totals().nanoseconds.saturating_add(sum)),
+            steps: trace.steps_taken(),
+            nanoseconds: trace.runs.iter().fold(0, |sum, run| run.nanoseconds().saturating_add(sum)),
             plugins: parts.map(|(presence, fate)| Part::of(presence, fate)).collect(),
             llvm_major: trace.llvm_major(),
             made: command

@@ -102,6 +102,7 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
         );
         return rust_input::record(recipe, source, goal.snapshots, job);
     }
+    ensure!(!recipe.light, "--light is for a command: `passlens record --light -o FOLDER/ -- COMMAND`");
     ensure!(recipe.rustc_flags.is_empty(), "--rustc-flag is for a Rust file, and no input is one");
     let mut trace =
         if goal.objects { compare::record(recipe, goal, job) } else { record_alone(recipe, goal, job) }?;

@@ -15,8 +15,9 @@ pub fn blocks(request: &Request, job: &Job) -> Result<Vec<Block>> {
     if !request.shows_source || request.function.is_some() || request.step.is_some() {
         return Ok(Vec::new());
     }
-    let answer =
-        request.runs.source(job, |trace| Ok((!trace.recipe.no_source).then(|| (0, Scope::default()))))?;
+    let answer = request
+        .runs
+        .source(None, job, |trace| Ok((!trace.recipe.no_source).then(|| (0, Scope::default()))))?;
     let row = |note: &Note| {
         let share = note.share.map(percent).into_iter();
         [format!("{}:{}", note.file, note.line)]

@@ -22,9 +22,13 @@ pub fn blocks(request: &Request, baseline: &Runs, job: &Job) -> Result<Vec<Block
         (Runs::Trace(left), Runs::Trace(right)) => pair_runs([left, right]).first().copied(),
         _ => None,
     };
-    let mut compared =
-        Compared::new([baseline.clone(), request.runs.clone()], chosen.unwrap_or_default(), job)?;
-    let symbols = request.function.as_ref().map(|name| compared.narrow(name)).transpose()?;
+    let compared = Compared::new(
+        [baseline.clone(), request.runs.clone()],
+        chosen.unwrap_or_default(),
+        request.function.as_deref(),
+        request.trusted,
+        job,
+    )?;
     let outcome = &compared.outcome;
     let mut blocks = vec![Block::Heading("Against the baseline".into()), Block::Paragraph(outcome.summary())];
     if !outcome.changes.is_empty() {
@@ -35,7 +39,7 @@ pub fn blocks(request: &Request, baseline: &Runs, job: &Job) -> Result<Vec<Block
         blocks.push(Block::Table(Table::new(columns, outcome.changes.iter().take(CHANGES).map(cells))));
     }
     blocks.extend(Block::rest(outcome.changes.len(), CHANGES, "changes"));
-    for change in outcome.changes.iter().take(WITH_CODE) {
+    for change in outcome.changes.iter().take(WITH_CODE).filter(|it| it.has_steps()) {
         let evidence = compared.evidence(change, Display::default())?;
         let remarks = evidence
             .remarks
@@ -48,7 +52,9 @@ pub fn blocks(request: &Request, baseline: &Runs, job: &Job) -> Result<Vec<Block
         inside.push(Block::diff(evidence.code));
         blocks.push(Block::Fold(format!("Remarks and final IR of {}", change.demangled), inside));
     }
-    if let Some((traces, indices)) = compared.sample(symbols.as_ref())? {
+    if let Some((traces, indices)) =
+        compared.sample()?.filter(|(traces, _)| traces.iter().all(|it| !it.is_light()))
+    {
         let runs = [0, 1].map(|side| &traces[side].runs[indices[side]]);
         let [left, right] = [0, 1].map(|side| run_name(&traces[side], indices[side]));
         let alignment = Alignment::new(runs);

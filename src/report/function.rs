@@ -52,8 +52,8 @@ pub fn choose<'a>(request: &Request, build: &'a Build) -> Result<Option<&'a Func
 pub fn blocks(request: &Request, chosen: Option<&Function>, job: &Job) -> Result<Vec<Block>> {
     let mut blocks = Vec::new();
     let trace = match chosen {
-        Some(function) => request.runs.trace(function.first().module.trace.as_deref())?,
-        None if request.step.is_some() => request.runs.trace(None)?,
+        Some(function) => request.runs.trace(function.first().module.trace.as_deref(), job)?,
+        None if request.step.is_some() => request.runs.trace(None, job)?,
         None => return Ok(blocks),
     };
     let step = request.step.map(|number| trace.numbered_step(number)).transpose()?;
@@ -71,7 +71,7 @@ pub fn blocks(request: &Request, chosen: Option<&Function>, job: &Job) -> Result
     }
     blocks.push(Block::Heading(format!("The steps that changed {name}")));
     for stage in &function.stages {
-        blocks.extend(changing_steps(&*request.runs.trace(stage.module.trace.as_deref())?, stage, job)?);
+        blocks.extend(changing_steps(&*request.runs.trace(stage.module.trace.as_deref(), job)?, stage, job)?);
     }
     blocks.push(Block::Heading("Reproducer".into()));
     match reproducer(&trace, function, step, request.trusted, job) {

@@ -105,7 +105,7 @@ pub fn write(request: &Request, format: Format, job: &Job) -> Result<String> {
     let fault = fault::blocks(request, job)?;
     let mut blocks = advice::blocks(request, job)?;
     blocks.extend(contents(request, chosen.is_some(), !fault.is_empty(), !blocks.is_empty()));
-    blocks.extend(overview.blocks(request, chosen)?);
+    blocks.extend(overview.blocks(request, chosen, job)?);
     blocks.extend(fault);
     if let Some(baseline) = &request.baseline {
         blocks.extend(comparison::blocks(request, baseline, job)?);

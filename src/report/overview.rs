@@ -51,7 +51,7 @@ impl Overview {
                 commands(trace).into_iter().map(|line| (name.map(String::from), line)).collect_vec();
             Ok((versions(trace), commands, read(trace, run, name, Detail::Table, job)?))
         };
-        let answers = request.runs.ask(job, facts)?;
+        let answers = request.runs.ask_outcomes(job, facts)?;
         let (versions, commands, readings): (Vec<_>, Vec<_>, Vec<_>) = answers.all.into_iter().multiunzip();
         Ok(Self {
             build: Build::new(readings, answers.not_covered),
@@ -70,7 +70,7 @@ impl Overview {
     }
 
     /// With a chosen function, only its traces and its row count. The pipeline is that of its module, else of the first.
-    pub fn blocks(&self, request: &Request, chosen: Option<&Function>) -> Result<Vec<Block>> {
+    pub fn blocks(&self, request: &Request, chosen: Option<&Function>, job: &Job) -> Result<Vec<Block>> {
         let concerns = |trace: Option<&str>| {
             chosen.is_none_or(|function| {
                 function.stages.iter().any(|stage| stage.module.trace.as_deref() == trace)
@@ -108,7 +108,7 @@ impl Overview {
         blocks.extend(findings.is_empty().then(|| Block::Paragraph("There are none.".into())));
         blocks.extend(Block::rest(findings.len(), FINDINGS, "findings"));
         if let Some(module) = chosen.map(|function| &function.first().module).or(self.build.modules.first()) {
-            let trace = request.runs.trace(module.trace.as_deref())?;
+            let trace = request.runs.trace(module.trace.as_deref(), job)?;
             let runs = trace.runs.get(module.run..=module.run).unwrap_or_default();
             let figure = Block::Figure {
                 svg: export(runs, Format::Svg, false),

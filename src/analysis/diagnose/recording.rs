@@ -18,6 +18,29 @@ pub fn lost(Loss { missing, cause }: &Loss) -> Finding {
     )
 }
 
+pub fn changed_by_locations(functions: &str) -> Finding {
+    Finding::new(
+        Code::ReplayDiffers,
+        Severity::Warning,
+        format!(
+            "The replay has source locations, and with them LLVM makes other code of {functions} than your build has."
+        ),
+        "All other functions are as in your build. To see these as they are, build with debug info, or record without --light.",
+    )
+}
+
+pub fn replayed_without_source(cause: &str) -> Finding {
+    Finding::new(
+        Code::ReplayDiffers,
+        Severity::Note,
+        format!(
+            "The steps are your build's, but the replay added no source locations: {}.",
+            cause.trim_end_matches('.')
+        ),
+        "A header or an object may have changed or gone. Record the build again to get the locations.",
+    )
+}
+
 /// One for each run whose stored IR is wrong, or else one that tells how much was compared.
 pub fn audited(trace: &Trace) -> Vec<Finding> {
     let audits =

@@ -7,12 +7,17 @@ pub mod line;
 mod read;
 mod rows;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
+use crate::analysis::verdicts::Verdict;
 use crate::ir::demangle::{before_promotion, demangle};
+use crate::ir::instruction::Instruction;
 use crate::model::trace::Phase;
+pub use crate::model::trace::light::Results;
 pub use build::Build;
 pub use figures::Figures;
 pub use read::{Detail, Reading, read};
@@ -36,6 +41,8 @@ pub struct Module {
     pub phase: Phase,
     /// The version of LLVM, and the pipeline's text.
     pub optimiser: (String, String),
+    /// Whether its trace has no steps yet.
+    pub is_light: bool,
 }
 
 /// A function in one module.
@@ -58,7 +65,7 @@ pub struct Function {
     /// These two are absent unless its back end was recorded.
     pub spills: Option<u64>,
     pub frame_bytes: Option<u64>,
-    /// Absent if its IR was not recorded.
+    /// Absent if its IR was not recorded. The callees go by [`lasting_name`].
     pub results: Option<Results>,
     /// Symbols.
     pub inlined_into: BTreeSet<String>,
@@ -66,15 +73,23 @@ pub struct Function {
     pub imported_into: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Results {
-    pub loops_vectorized: u32,
-    pub loops_missed: u32,
-    pub slp_vectorized: u32,
-    pub checks: u32,
-    /// How often each callee was inlined, and how often it is still called, by [`lasting_name`].
-    pub inlined: BTreeMap<String, u32>,
-    pub calls: BTreeMap<String, u32>,
+impl Results {
+    /// `name` turns a callee's symbol into its key. Without one, the inlined callees are not counted.
+    pub fn count(&mut self, verdict: Verdict<'_>, name: Option<fn(&str) -> String>) {
+        match (verdict, name) {
+            (Verdict::Inlined(callee), Some(name)) => *self.inlined.entry(name(callee)).or_default() += 1,
+            (Verdict::LoopVectorized, _) => self.loops_vectorized += 1,
+            (Verdict::LoopMissed, _) => self.loops_missed += 1,
+            (Verdict::SlpVectorized, _) => self.slp_vectorized += 1,
+            (Verdict::Inlined(_) | Verdict::NotInlined(_), _) => {}
+        }
+    }
+
+    pub fn count_calls<'a>(&mut self, items: impl Iterator<Item = &'a str>, name: fn(&str) -> String) {
+        for (callee, times) in items.filter_map(|item| Instruction(item).callee()).counts() {
+            *self.calls.entry(name(&callee)).or_default() += times as u32;
+        }
+    }
 }
 
 impl Function {

@@ -16,10 +16,10 @@ use crate::base::job::{Cancelled, Job};
 use crate::base::place::resolve;
 use crate::ir::demangle::before_promotion;
 use crate::ir::function::Body;
-use crate::ir::instruction::Instruction;
 use crate::ir::module;
 use crate::model::object::Object;
 use crate::model::store::{Entity, EntityKind};
+use crate::model::trace::light::{FunctionOutcome, Light};
 use crate::model::trace::{Phase, Run, Status, Trace};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,12 +55,15 @@ pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, detail: Detail, jo
     reading.not_covered.extend(gaps.into_iter().flatten());
     for module in modules(trace, &runs, name)?.into_iter().map(Arc::new) {
         let mut reader = ModuleReader::new(&trace.runs[module.run], &module);
-        for run in module.runs() {
-            reading.shared_nanoseconds =
-                reading.shared_nanoseconds.saturating_add(reader.add_times(&trace.runs[run]));
-        }
-        reader.add_verdicts(detail)?;
-        reader.add_final_code(detail, job)?;
+        let shared = match &trace.runs[module.run].light {
+            Some(light) => reader.add_outcomes(light, detail)?,
+            None => {
+                reader.add_verdicts(detail)?;
+                reader.add_final_code(detail, job)?;
+                module.runs().fold(0, |sum, run| reader.add_times(&trace.runs[run]).saturating_add(sum))
+            }
+        };
+        reading.shared_nanoseconds = reading.shared_nanoseconds.saturating_add(shared);
         reader.add_bytes(trace);
         module.runs().try_for_each(|run| reader.add_frames(&trace.runs[run]))?;
         for sampled in trace.samples.iter().flat_map(|it| &it.functions) {
@@ -97,6 +100,7 @@ fn modules(trace: &Trace, runs: &[usize], name: Option<&str>) -> Result<Vec<Modu
             source: source_filename(run)?.unwrap_or_else(|| run.module.clone()),
             phase: run.phase,
             optimiser: (version, run.pipeline_text.clone()),
+            is_light: trace.is_light(),
         });
     }
     Ok(modules)
@@ -104,6 +108,9 @@ fn modules(trace: &Trace, runs: &[usize], name: Option<&str>) -> Result<Vec<Modu
 
 fn source_filename(run: &Run) -> Result<Option<String>> {
     let header = run.ir.history(&Entity { kind: EntityKind::Header, name: String::new() });
+    if let Some(light) = run.light.as_ref().filter(|_| run.lto.is_some()) {
+        return Ok(Some(light.source_filename.clone()));
+    }
     if header.lacks_text() || run.lto.is_none() {
         return Ok(None);
     }
@@ -173,20 +180,37 @@ impl<'a> ModuleReader<'a> {
             {
                 callee.inlined_into.insert(before_promotion(&remark.function).into());
             }
-            let Some(results) = self.named(&remark.function).and_then(|it| it.results.as_mut()) else {
-                continue;
-            };
-            match verdict {
-                Some(Verdict::Inlined(callee)) if detail == Detail::Callees => {
-                    *results.inlined.entry(lasting_name(callee)).or_default() += 1
-                }
-                Some(Verdict::LoopVectorized) => results.loops_vectorized += 1,
-                Some(Verdict::LoopMissed) => results.loops_missed += 1,
-                Some(Verdict::SlpVectorized) => results.slp_vectorized += 1,
-                _ => {}
+            let results = self.named(&remark.function).and_then(|it| it.results.as_mut());
+            if let Some((results, verdict)) = results.zip(verdict) {
+                results.count(verdict, (detail == Detail::Callees).then_some(lasting_name));
             }
         }
         Ok(())
+    }
+
+    /// Returns the time that is no function's.
+    fn add_outcomes(&mut self, light: &Light, detail: Detail) -> Result<u64> {
+        let mut shared = light.nanoseconds;
+        for FunctionOutcome { symbol, nanoseconds, instructions_before, mut results, .. } in
+            light.functions()?
+        {
+            for callee in results.inlined.keys() {
+                self.named(callee).map(|callee| callee.inlined_into.insert(before_promotion(&symbol).into()));
+            }
+            for counts in [&mut results.inlined, &mut results.calls] {
+                for (callee, times) in
+                    std::mem::take(counts).into_iter().filter(|_| detail == Detail::Callees)
+                {
+                    let count = counts.entry(lasting_name(&callee)).or_default();
+                    *count = count.saturating_add(times);
+                }
+            }
+            if let Some(function) = self.named(&symbol) {
+                (function.nanoseconds, function.instructions_before) = (nanoseconds, instructions_before);
+                (function.results, shared) = (Some(results), shared.saturating_sub(nanoseconds));
+            }
+        }
+        Ok(shared)
     }
 
     fn add_final_code(&mut self, detail: Detail, job: &Job) -> Result<()> {
@@ -200,12 +224,8 @@ impl<'a> ModuleReader<'a> {
             let Some(results) = &mut function.results else { continue };
             let items = self.run.ir.history(&Entity::function(&function.stages[0].symbol)).items(u32::MAX)?;
             results.checks = if may_fail { failures.count(&Body::new(items.iter())) } else { 0 };
-            let called = items
-                .iter()
-                .filter(|_| detail == Detail::Callees)
-                .filter_map(|item| Instruction(item).callee());
-            for (callee, times) in called.counts() {
-                *results.calls.entry(lasting_name(&callee)).or_default() += times as u32;
+            if detail == Detail::Callees {
+                results.count_calls(items.iter().map(AsRef::as_ref), lasting_name);
             }
         }
         Ok(())

@@ -53,6 +53,10 @@ impl Cause {
 impl Change {
     /// Finds the cause of its gravest kind. Each course has all the function's stages.
     pub fn explain(&mut self, courses: &[Course; 2]) {
+        if !self.has_steps() {
+            self.cause = Cause::none("its trace is light, so its steps were not read");
+            return;
+        }
         let kind = self.kinds[0];
         let vectoriser = if self.is_about_loops() { Role::LoopVectoriser } else { Role::SlpVectoriser };
         let role = match kind {
@@ -78,6 +82,10 @@ impl Change {
             )),
         });
         self.cause = found.unwrap_or(Cause::none("no recorded step accounts for it"));
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.sides.iter().flatten().flat_map(|it| &it.stages).all(|stage| !stage.module.is_light)
     }
 
     /// Whether the inliner is blamed, though it has inlined the same calls on both sides.

@@ -31,7 +31,7 @@ pub fn run(baseline: &Baseline, args: &Args, out: &mut Terminal) -> Result<Verdi
         !args.fail_on.iter().any(|kind| matches!(kind, Kind::SlowerLoop | Kind::FasterLoop)),
         "a baseline has no cycles of loops: compare two recordings for that kind"
     );
-    let (runs, options) = (Runs::open(&args.right)?, (!args.no_trials).then_some(args.trials));
+    let (runs, options) = (Runs::open_as_recorded(&args.right)?, (!args.no_trials).then_some(args.trials));
     let found = with_progress(|job| comparing::against(baseline, &runs, options, job))?;
     // Nothing is known any more of a chosen function that is gone.
     let fails = found.has(Kind::Missing) && baseline.is_limited

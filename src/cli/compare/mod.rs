@@ -4,7 +4,7 @@ mod gate;
 mod outcome;
 mod steps;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -15,7 +15,7 @@ use crate::analysis::compare::{Comparison, Display};
 use crate::analysis::outcome::Kind;
 use crate::analysis::patch::Printer;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff};
-use crate::base::job::Job;
+use crate::base::job::{Cancelled, Job};
 use crate::experiment::{comparing, trials};
 use crate::model::file::is_baseline;
 use crate::project::Runs;
@@ -118,22 +118,33 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
 }
 
 fn answer(args: &Args, job: &Job) -> Result<Answer> {
-    let left = Runs::open(&args.left)?;
+    // What a light trace has kept still answers, if its steps cannot be made.
+    let mut unmade = Vec::new();
+    let mut open = |path: &Path| {
+        Runs::open_trusting(path, args.trials.trust, job).or_else(|error| {
+            ensure!(!job.is_cancelled(), Cancelled);
+            unmade.push(format!("{error:#}."));
+            Runs::open_as_recorded(path)
+        })
+    };
+    let left = open(&args.left)?;
     let is_same = args.left.canonicalize().is_ok_and(|path| args.right.canonicalize().ok() == Some(path));
-    let runs = [left.clone(), if is_same { left } else { Runs::open(&args.right)? }];
+    let runs = [left.clone(), if is_same { left } else { open(&args.right)? }];
     let mut pairs = match &runs {
-        [Runs::Trace(left), Runs::Trace(right)] => {
+        [Runs::Trace(left), Runs::Trace(right)] if unmade.is_empty() => {
             Some(Pairs::of_traces([left.clone(), right.clone()], args)?)
         }
         _ => None,
     };
     let has_run = args.left_run.or(args.right_run).is_some();
     ensure!(pairs.is_some() || !has_run, "--left-run and --right-run are for two traces, not for folders");
-    let mut compared = Compared::new(runs, pairs.as_ref().map_or([0; 2], |pairs| pairs.runs[0]), job)?;
-    let symbols = args.function.as_ref().map(|name| compared.narrow(name)).transpose()?;
+    let chosen = pairs.as_ref().map_or([0; 2], |pairs| pairs.runs[0]);
+    let mut compared = Compared::new(runs, chosen, args.function.as_deref(), args.trials.trust, job)?;
+    compared.outcome.not_covered.extend(unmade);
     comparing::explain(&mut compared, (!args.no_trials).then_some(args.trials), job)?;
     if pairs.is_none()
-        && let Some((traces, runs)) = compared.sample(symbols.as_ref())?
+        && let Some((traces, runs)) =
+            compared.sample()?.filter(|(traces, _)| traces.iter().all(|it| !it.is_light()))
     {
         let name = &traces[1].runs[runs[1]].module;
         compared
@@ -144,7 +155,9 @@ fn answer(args: &Args, job: &Job) -> Result<Answer> {
     }
     job.progress("Comparing the steps", None);
     let mut comparisons = pairs.as_ref().map(Pairs::compare).transpose()?.unwrap_or_default();
-    for (comparison, symbols) in comparisons.iter_mut().filter_map(|it| Some((it, symbols.as_ref()?))) {
+    for (comparison, symbols) in
+        comparisons.iter_mut().filter_map(|it| Some((it, compared.symbols.as_ref()?)))
+    {
         comparison.narrow(symbols);
     }
     Ok(Answer { compared, pairs, comparisons })

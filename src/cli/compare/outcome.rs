@@ -32,6 +32,9 @@ pub fn json(compared: &Compared, args: &Args, job: &Job) -> Result<Value> {
         });
         let causes = causes.into_group_map();
         let names: HashSet<&str> = causes.keys().flatten().copied().collect();
+        if causes.is_empty() {
+            continue;
+        }
         let answers = runs.ask_some(
             |name| names.contains(name),
             job,

@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
-pub use super::progress::with_progress;
 use super::progress::write_file;
+pub use super::progress::{open_runs, open_trace, open_trace_with, with_progress};
 use crate::analysis::diagnose::has_error;
 use crate::base::text::{one_line, printable, printable_json};
 use crate::llvm::toolchain::process::Ending;

@@ -85,7 +85,7 @@ pub fn find(
     if change.figures.iter().any(|side| side.instructions_after == 0) {
         return Ok(());
     }
-    let open = |side: usize, stage: &Stage| runs[side].trace(stage.module.trace.as_deref());
+    let open = |side: usize, stage: &Stage| runs[side].trace_as_recorded(stage.module.trace.as_deref());
     let (traces, compiles) =
         ([open(0, left.last())?, open(1, right.last())?], [open(0, left.first())?, open(1, right.first())?]);
     let stages = [left.last(), right.last()];
@@ -206,7 +206,7 @@ pub fn add_notes(change: &mut Change, runs: &[Runs; 2], job: &Job) -> Result<()>
             return Ok(Default::default());
         };
         let scope = Scope { functions: Some(BTreeSet::from([stage.symbol.clone()])), ..Scope::default() };
-        let trace = runs[side].trace(stage.module.trace.as_deref())?;
+        let trace = runs[side].trace_as_recorded(stage.module.trace.as_deref())?;
         let mut answer = source::read(&trace, stage.module.run, None, &scope, job)?.finish();
         answer.notes.retain(tells);
         Ok(answer)

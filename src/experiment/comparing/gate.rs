@@ -12,10 +12,9 @@ use crate::analysis::outcome::{Baseline, Change, Kind, Outcome};
 use crate::analysis::source::{self, Note, Scope};
 use crate::base::job::{Cancelled, Job};
 use crate::base::text::{count, list};
-use crate::experiment::hot::Keeper;
 use crate::experiment::trials::{self, Options};
 use crate::model::trace::Phase;
-use crate::project::{Runs, functions};
+use crate::project::{Retaker, Runs, functions};
 
 /// Of a function's notes, so many are tried.
 const CANDIDATES: usize = 8;
@@ -68,7 +67,10 @@ impl Explainer<'_> {
             Some(runs) => (runs, None),
             None => (self.runs.clone(), stage.module.trace.as_deref()),
         };
-        let trace = runs.trace(name)?;
+        let trace = runs.trace_as_recorded(name)?;
+        if trace.is_light() {
+            return Ok(());
+        }
         // Locations change the number that ThinLTO adds to a symbol.
         let symbols = trace.runs.iter().flat_map(|run| run.ir.function_symbols());
         let symbols: BTreeSet<String> =
@@ -102,12 +104,13 @@ impl Explainer<'_> {
     fn located(&mut self, name: Option<&str>, run: usize) -> Result<Option<Runs>> {
         let key = name.map(String::from);
         if !self.located.contains_key(&key) {
-            let trace = self.runs.trace(name)?;
-            let lacks_them = !trace.runs[run].has_locations()?;
-            let retaken = self.options.filter(|_| lacks_them).map(|options| {
-                let is_link = trace.runs[run].phase == Phase::Link;
-                Keeper::new(self.runs, options.trust, self.job).retake(&trace, is_link, &[])
-            });
+            let trace = self.runs.trace_as_recorded(name)?;
+            let retaker = Retaker::new(self.runs, self.options.is_some_and(|it| it.trust), self.job);
+            let retaken = match trace.is_light() {
+                true => Some(retaker.steps_of(&trace, &[])),
+                false if self.options.is_none() || trace.runs[run].has_locations()? => None,
+                false => Some(retaker.retake(&trace, trace.runs[run].phase == Phase::Link, &[])),
+            };
             ensure!(!self.job.is_cancelled(), Cancelled);
             let retaken = retaken.transpose().unwrap_or_else(|error| {
                 self.gaps.push(format!("A trace could not be made again with its lines: {error:#}."));

@@ -49,8 +49,8 @@ pub fn add(compared: &mut Compared, indices: &[usize], job: &Job) -> Result<()> 
         }
         if opened.is_none() {
             opened = Some([
-                compared.runs[0].trace(left.module.trace.as_deref())?,
-                compared.runs[1].trace(right.module.trace.as_deref())?,
+                compared.runs[0].trace_as_recorded(left.module.trace.as_deref())?,
+                compared.runs[1].trace_as_recorded(right.module.trace.as_deref())?,
             ]);
         }
         let Some(traces) = &opened else { continue };

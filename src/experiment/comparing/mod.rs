@@ -30,8 +30,15 @@ pub fn explain(compared: &mut Compared, options: Option<Options>, job: &Job) -> 
         files(&compared.outcome.changes[*index])
             .map(|it| it.map(|module| module.map(|it| (it.trace.clone(), it.run))))
     };
-    let by_file =
-        (0..compared.outcome.changes.len()).into_group_map_by(key).into_values().sorted().collect_vec();
+    let by_file = compared
+        .outcome
+        .changes
+        .iter()
+        .positions(Change::has_steps)
+        .into_group_map_by(key)
+        .into_values()
+        .sorted()
+        .collect_vec();
     let (started, budget) =
         (Instant::now(), options.and_then(|it| it.budget).map_or(BUDGET, Duration::from_secs));
     let limited = job.also_cancelled_if(move || started.elapsed() > budget);
@@ -39,8 +46,10 @@ pub fn explain(compared: &mut Compared, options: Option<Options>, job: &Job) -> 
     for (done, indices) in by_file.iter().enumerate() {
         let Some([Some(left), Some(right)]) = files(&compared.outcome.changes[indices[0]]) else { continue };
         job.progress(format!("Comparing {}", right.unit()), Some(done as f32 / by_file.len() as f32));
-        let traces =
-            [compared.runs[0].trace(left.trace.as_deref())?, compared.runs[1].trace(right.trace.as_deref())?];
+        let traces = [
+            compared.runs[0].trace_as_recorded(left.trace.as_deref())?,
+            compared.runs[1].trace_as_recorded(right.trace.as_deref())?,
+        ];
         let (Some(old), Some(new)) = (traces[0].runs.get(left.run), traces[1].runs.get(right.run)) else {
             continue;
         };
@@ -69,7 +78,10 @@ pub fn explain(compared: &mut Compared, options: Option<Options>, job: &Job) -> 
         }
         compared.outcome.differences.extend(found);
     }
-    if let Some((traces, runs)) = compared.sample(None)?.filter(|_| compared.outcome.differences.is_empty()) {
+    if let Some((traces, runs)) = compared
+        .sample()?
+        .filter(|(it, _)| compared.outcome.differences.is_empty() && it[0].is_light() == it[1].is_light())
+    {
         compared.outcome.differences =
             differences([0, 1].map(|side| (&*traces[side], &traces[side].runs[runs[side]])))?;
     }

@@ -68,7 +68,7 @@ impl Part<'_> {
             // After llvm-mca has eliminated a move, a write to that register's lowest byte waits for the round before.
             let without_moves = texts.iter().map(|it| without_move(it)).collect_vec();
             let (trace, both) = (
-                runs.trace(function.trace.as_deref())?,
+                runs.trace(function.trace.as_deref(), job)?,
                 [texts, without_moves.iter().map(|it| &**it).collect()],
             );
             match mca::estimate(&trace, &trace.runs[function.run].target, Some("native"), &both, job) {

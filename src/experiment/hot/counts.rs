@@ -33,10 +33,11 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
     ensure!(path.is_file(), "there is no file {}", path.display());
     let name_of =
         |trace: &Trace, name: Option<&str>| Ok(trace.llvm.is_some().then(|| name.map(String::from)));
-    let first = runs.ask(job, name_of)?.all.into_iter().flatten().next().context("no trace has any code")?;
-    let sums = sums_of_counters(&*runs.trace(first.as_deref())?, path, job)?;
+    let first =
+        runs.ask_outcomes(job, name_of)?.all.into_iter().flatten().next().context("no trace has any code")?;
+    let sums = sums_of_counters(&*runs.trace_as_recorded(first.as_deref())?, path, job)?;
     let total: f64 = sums.values().sum();
-    let answers = runs.ask(job, |trace, name| {
+    let answers = runs.ask_outcomes(job, |trace, name| {
         let compiles = trace.runs.iter().filter(|run| run.phase <= Phase::PreLink);
         let symbols = compiles.flat_map(|run| run.ir.function_symbols().filter(|it| ever_defines(run, it)));
         let counted = symbols.filter(|symbol| sums.contains_key(*symbol)).map(String::from).collect_vec();
@@ -57,7 +58,7 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
 
     let keeper = Keeper::new(runs, agrees, job);
     let of_trace = |_, (name, _): &(&Name, Vec<String>)| {
-        let trace = runs.trace(name.as_deref())?;
+        let trace = runs.trace_as_recorded(name.as_deref())?;
         let language =
             if trace.commands.iter().flat_map(|it| &it.arguments).any(|word| word.ends_with("rustc")) {
                 Language::Rust
@@ -66,7 +67,7 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
             };
         let flags = [language.table().use_profile.replace("{}", &path.to_string_lossy())];
         let counts = count_lines(
-            &keeper.retake(&trace, false, &flags).context("the compiler has to read the profile")?,
+            &keeper.retaker.retake(&trace, false, &flags).context("the compiler has to read the profile")?,
         )?;
         Ok((keeper.complete(&trace)?, trace, counts))
     };
@@ -98,7 +99,7 @@ pub(super) fn place(runs: &Runs, path: &Path, agrees: bool, job: &Job) -> Result
     // What LLVM missed is in the link.
     for (name, ..) in answers.all.iter().filter(|it| it.3 && !by_trace.iter().any(|(name, _)| **name == it.0))
     {
-        let retaken = keeper.complete(&*runs.trace(name.as_deref())?).ok().flatten();
+        let retaken = keeper.complete(&*runs.trace_as_recorded(name.as_deref())?).ok().flatten();
         updates.insert(name.clone(), Update { retaken, ..Update::default() });
     }
     let rest = Outside { file: "other files".into(), function: None, share: 1.0 - covered };

@@ -24,7 +24,6 @@ use crate::project::Runs;
 use crate::record::samples::perf_file::read_perf_file;
 use crate::record::samples::{self, Profile};
 pub use advice::{Advice, Entry};
-pub(super) use keeping::Keeper;
 #[cfg(feature = "gui")]
 pub use measure::Measured;
 pub use measure::{Gain, Measurement};
@@ -96,7 +95,8 @@ impl Request {
 
 /// Cancelling ends the program or the measuring, and keeps what those have given so far.
 pub fn run(request: &Request, job: &Job) -> Result<Report> {
-    let (runs, agrees, mut has_ended) = (Runs::open(&request.runs)?, request.agrees, true);
+    let (runs, agrees, mut has_ended) =
+        (Runs::open_trusting(&request.runs, request.agrees, job)?, request.agrees, true);
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let Placed { runs, programs, retaken, not_covered } = match &request.origin {
         Origin::Kept => Placed { runs, programs: Vec::new(), retaken: Vec::new(), not_covered: Vec::new() },

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use super::disassembly::disassemble;
-use super::keeping::{Keeper, Name, Update, WORTH_RETAKING, title};
+use super::keeping::{Keeper, Name, Update, WORTH_RETAKING};
 use super::{Placed, check_count};
 use crate::analysis::phases::own_objects;
 use crate::base::cores;
@@ -97,7 +97,7 @@ pub(super) fn place(runs: &Runs, profile: &Profile, origin: &str, agrees: bool, 
         .flatten()
         .collect_vec();
 
-    let answers = runs.ask(job, |trace, name| {
+    let answers = runs.ask_outcomes(job, |trace, name| {
         let all = definitions(trace);
         let best = |it: &Sampled| {
             defining(&all, it.linked)
@@ -130,7 +130,7 @@ pub(super) fn place(runs: &Runs, profile: &Profile, origin: &str, agrees: bool, 
     let keeper = Keeper::new(runs, agrees, job);
     let of_trace = |_, (name, indices): &(&Name, Vec<usize>)| {
         place_in(
-            &*runs.trace(name.as_deref())?,
+            &*runs.trace_as_recorded(name.as_deref())?,
             &indices.iter().map(|&index| &sampled[index]).collect_vec(),
             &keeper,
         )
@@ -258,7 +258,7 @@ fn place_in(old: &Trace, functions: &[&Sampled], keeper: &Keeper) -> Result<(Upd
             reasons.push(Some(format!(
                 "its `{}` has other code than that of {}{cause}",
                 brief_name(&function.linked.symbols[0]),
-                title(old)
+                old.title()
             )));
             continue;
         };

@@ -73,7 +73,8 @@ pub fn try_notes(
             format!("Trying causes and fixes in {}", brief_name(function)),
             (total > 1).then(|| done as f32 / total as f32),
         );
-        let tried = try_function(runs, &*runs.trace(name.as_deref())?, &notes, options, &mut outcome, job);
+        let tried =
+            try_function(runs, &*runs.trace(name.as_deref(), job)?, &notes, options, &mut outcome, job);
         ensure!(!job.is_cancelled(), Cancelled);
         untried
             .extend(tried.err().map(|error| (format!("{error:#}"), format!("`{}`", brief_name(function)))));
@@ -93,7 +94,7 @@ pub fn try_notes(
 pub fn known(runs: &Runs, notes: &[Note]) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     for (index, note) in notes.iter().enumerate().filter(|(_, note)| can_try(note)) {
-        match cached(&*runs.trace(note.trace.as_deref())?, note) {
+        match cached(&*runs.trace_as_recorded(note.trace.as_deref())?, note) {
             Some(conclusion) => outcome.conclusions.push((index, conclusion)),
             None => outcome.not_covered = vec!["Some causes and fixes have not been tried.".into()],
         }
@@ -176,8 +177,9 @@ fn compiles_of(runs: &Runs, function: &str, job: &Job) -> Result<Vec<Arc<Trace>>
         let compiles = trace.runs.iter().filter(|run| run.phase == Phase::PreLink);
         compiles.flat_map(|run| run.ir.function_symbols()).any(|symbol| symbol == before_promotion(function))
     };
-    let names = runs.ask(job, |trace, name| Ok(name.filter(|_| has_it(trace)).map(String::from)))?.all;
-    names.into_iter().flatten().map(|name| runs.trace(Some(&name))).collect()
+    let names =
+        runs.ask_outcomes(job, |trace, name| Ok(name.filter(|_| has_it(trace)).map(String::from)))?.all;
+    names.into_iter().flatten().map(|name| runs.trace(Some(&name), job)).collect()
 }
 
 /// A run's start tells it from every other recording.

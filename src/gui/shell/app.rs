@@ -8,6 +8,7 @@ use egui::Ui;
 
 use super::commands;
 use super::dialogs::Dialogs;
+use super::replaying::Replaying;
 use super::sidebar::Sidebar;
 use super::tabs::{Group, Views};
 use super::toolbar::Toolbar;
@@ -70,6 +71,7 @@ pub struct App {
     pub toolchains: Option<Toolchains>,
     pub tally: Computed<(u64, u64), Tally>,
     pub file_tasks: Vec<Task<Result<Handled>>>,
+    pub replaying: Replaying,
     search: Option<Task<Toolchains>>,
     watch: Watch,
     title: String,
@@ -100,6 +102,7 @@ impl App {
             toolchains: None,
             tally: Computed::default(),
             file_tasks: Vec::new(),
+            replaying: Replaying::new(&creation.egui_ctx),
             search: None,
             watch: Watch::default(),
             title: String::new(),
@@ -279,6 +282,7 @@ impl eframe::App for App {
         }
         self.views.matrix.loader.shut_down();
         self.views.compare.other.shut_down();
+        self.replaying.job.cancel();
         // A trace that is being saved would be lost.
         for task in &self.file_tasks {
             task.wait(std::time::Duration::from_secs(30));

@@ -210,9 +210,9 @@ impl App {
     pub fn use_files(&mut self, purpose: Purpose, paths: Vec<PathBuf>) {
         self.notices.clear();
         let (trace, run) = (self.session.trace.clone(), self.session.selection.run);
-        let report = self.report();
+        let (report, job) = (self.report(), self.replaying.job.clone());
         self.file_tasks
-            .push(Task::spawn(&self.ctx, move || files::handle(purpose, &paths, &trace, run, &report)));
+            .push(Task::spawn(&self.ctx, move || files::handle(purpose, &paths, &trace, run, &report, &job)));
     }
 
     /// Of what is on screen.

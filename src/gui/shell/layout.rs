@@ -24,6 +24,7 @@ impl App {
             ui.disable();
         }
         self.top_bar(ui, actions);
+        self.replaying.show(ui, !self.file_tasks.is_empty());
         match self.project.as_mut().filter(|project| project.is_shown) {
             Some(project) => project.show(ui, &mut self.notices, !self.file_tasks.is_empty(), actions),
             None => self.trace_panels(ui, is_typing, actions),

@@ -11,6 +11,7 @@ pub mod layout;
 pub mod menus;
 pub mod palette;
 pub mod render;
+mod replaying;
 pub mod sidebar;
 pub mod start;
 pub mod tabs;

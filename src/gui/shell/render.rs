@@ -8,14 +8,15 @@ use egui_kittest::Harness;
 use egui_kittest::wgpu::{WgpuTestRenderer, default_wgpu_setup};
 
 use super::app::{App, Environment};
+use crate::base::job::Job;
 use crate::base::text;
 use crate::gui::state::Tab;
 use crate::gui::state::action::Action;
 use crate::gui::state::files::Handled;
 use crate::gui::state::jobs::settle;
 use crate::gui::state::session::Source;
-use crate::model::file;
 use crate::model::trace::{Outcome, Trace};
+use crate::project;
 
 pub const DRIVER_ADVICE: &str = "passlens draws with Vulkan, and a software driver will do: install \
                                  mesa-vulkan-drivers (Debian, Ubuntu, Fedora) or vulkan-swrast (Arch)";
@@ -43,8 +44,9 @@ pub struct Picture {
 /// The window on `trace`, which was read from `path`, as a PNG file's bytes.
 pub fn render(trace: Trace, path: PathBuf, picture: &Picture) -> Result<Vec<u8>> {
     let selecting = picture.selection_in(&trace)?;
-    let compared =
-        |path: &PathBuf| file::open(path).map(|other| Handled::TraceToCompare(other.into(), path.clone()));
+    let compared = |path: &PathBuf| {
+        project::open(path, &Job::silent()).map(|other| Handled::TraceToCompare(other.into(), path.clone()))
+    };
     let against = picture.against.as_ref().map(compared).transpose()?;
     let size = picture.size.map(|side| side as f32);
     let fits = size.iter().all(|side| side * picture.scale <= MAX_PIXELS);

@@ -13,7 +13,7 @@ use crate::llvm::plugin::manager::is_legacy_only;
 use crate::llvm::trust;
 use crate::model::file;
 use crate::model::trace::Trace;
-use crate::project::build::Build;
+use crate::project::{self, build::Build};
 use crate::record::file_kind::FileKind;
 use crate::report::{self, Request};
 
@@ -64,6 +64,7 @@ pub fn handle(
     trace: &Trace,
     run: usize,
     report: &Request,
+    job: &Job,
 ) -> Result<Handled> {
     let paths = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     let Some(first) = paths.first().cloned() else { return Ok(Handled::Files(Files::default())) };
@@ -75,10 +76,12 @@ pub fn handle(
         | Purpose::OpenSource
         | Purpose::OpenObjects => {
             let build = if paths.len() == 1 { Build::at(&first)? } else { None };
-            return build.map_or_else(|| sort(paths, true), |build| Ok(Handled::Build(build)));
+            return build.map_or_else(|| sort(paths, true, job), |build| Ok(Handled::Build(build)));
         }
-        Purpose::CompareTrace => return Ok(Handled::TraceToCompare(file::open(&first)?.into(), first)),
-        Purpose::AddInput => return sort(paths, false),
+        Purpose::CompareTrace => {
+            return Ok(Handled::TraceToCompare(project::open(&first, job)?.into(), first));
+        }
+        Purpose::AddInput => return sort(paths, false, job),
         // Loading it gives a better account of what is wrong with it than its first bytes do.
         Purpose::AddPlugin => {
             return Ok(Handled::Files(paths.into_iter().fold(Files::default(), Files::with_plugin)));
@@ -101,13 +104,13 @@ pub fn handle(
     Ok(Handled::Saved(purpose, first, warning))
 }
 
-fn sort(paths: Vec<PathBuf>, replace: bool) -> Result<Handled> {
+fn sort(paths: Vec<PathBuf>, replace: bool, job: &Job) -> Result<Handled> {
     let is_alone = paths.len() == 1;
     let mut files = Files { replace, ..Files::default() };
     for path in paths {
         match FileKind::of(&path)? {
             FileKind::Trace if is_alone && replace => {
-                let mut trace = Box::new(file::open(&path)?);
+                let mut trace = Box::new(project::open(&path, job)?);
                 trace.findings.extend(file::outdated::finding_on(&path));
                 let is_own =
                     trace.recipe.command.is_some() && trust::is_trusted(&trust::risks(&trace.recipe));

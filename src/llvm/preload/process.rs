@@ -34,6 +34,8 @@ pub struct ProcessFacts {
     pub program: PathBuf,
     pub command: BuildCommand,
     pub environment: Vec<(String, String)>,
+    /// The words of the job that a clang runs in this very process, once it has told them.
+    pub job: Vec<String>,
 }
 
 impl ProcessFacts {
@@ -51,7 +53,7 @@ impl ProcessFacts {
         let variable =
             |entry: &String| entry.split_once('=').map(|(name, value)| (name.into(), value.into()));
         let environment = list("environ")?.iter().filter_map(variable).collect();
-        Ok(Self { id, program: folder.join("exe").read_link()?, command, environment })
+        Ok(Self { id, program: folder.join("exe").read_link()?, command, environment, job: Vec::new() })
     }
 
     pub fn parent(&self) -> Option<Self> {
@@ -67,7 +69,7 @@ impl ProcessFacts {
     /// For a command that is yet to run.
     pub fn standing_for(command: BuildCommand, environment: Vec<(String, String)>) -> Result<Self> {
         let program = which::which_in(&command.arguments[0], std::env::var_os("PATH"), &command.directory)?;
-        Ok(Self { id: rustix::process::getpid(), program, command, environment })
+        Ok(Self { id: rustix::process::getpid(), program, command, environment, job: Vec::new() })
     }
 
     pub fn started(&self) -> Option<SystemTime> {
@@ -109,9 +111,11 @@ pub struct HostProcess {
 impl HostProcess {
     pub(super) fn new(socket: UnixStream) -> Result<Self> {
         socket.set_read_timeout(Some(GREETING_LIMIT))?;
-        let facts = ProcessFacts::of(peer(&socket)?)?;
+        let mut facts = ProcessFacts::of(peer(&socket)?)?;
         let mut socket = BufReader::new(socket);
-        let mut texts = (&mut socket).split(0).map(|text| Ok::<_, anyhow::Error>(String::from_utf8(text?)?));
+        let mut texts = (&mut socket)
+            .split(0)
+            .map(|text| Ok::<_, anyhow::Error>(String::from_utf8_lossy(&text?).into_owned()));
         let mut next = || texts.next().context("the process has ended")?;
         let name = next()?;
         let call = match name.as_str() {
@@ -128,6 +132,9 @@ impl HostProcess {
                 Some(next()?).filter(|version| version != "0.0.0"),
             ),
         };
+        if !is_ending {
+            facts.job = (0..next()?.parse::<usize>()?).map(|_| next()).collect::<Result<_>>()?;
+        }
         Ok(Self {
             facts,
             call,

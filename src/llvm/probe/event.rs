@@ -92,6 +92,23 @@ pub enum Event {
     },
     /// The analysis that the running pass has claimed to preserve, and has not.
     Stale(String),
+    /// Of each function's code.
+    Digests(Vec<(String, u64)>),
+    /// The stream is a light one. The module as bitcode, if that is wanted.
+    Input(Vec<u8>),
+    Outcome {
+        symbol: String,
+        nanoseconds: u64,
+        instructions_before: u32,
+        instructions_after: u32,
+        /// Its blocks, calls and branches at the end, a line for each.
+        outline: String,
+    },
+    Totals {
+        source_filename: String,
+        steps: u32,
+        nanoseconds: u64,
+    },
 }
 
 #[derive(Debug, Deserialize)]

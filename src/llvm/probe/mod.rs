@@ -78,6 +78,7 @@ impl Streams {
             .with_list("SHAPE", shapes)
             .with_list("ONLY", &recipe.only_functions)
             .with("CODEGEN", recipe.codegen)
+            .with("DIGESTS", recipe.wants_digests)
             .with("AUDIT", recipe.audit && recipe.keeps_all_ir())
             .with("NO_IR", recipe.no_ir)
     }

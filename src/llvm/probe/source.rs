@@ -11,8 +11,10 @@ use crate::model::recipe::Recipe;
 
 const FILES: &[(&str, &str)] = embed![
     "BackEnd.cpp",
+    "Light.cpp",
     "Probe.cpp",
     "SelfTest.cpp",
+    "Tally.cpp",
     "Watcher.cpp",
     "back_end/Assembly.h",
     "back_end/AssemblyLines.h",
@@ -22,6 +24,7 @@ const FILES: &[(&str, &str)] = embed![
     "back_end/MachineTracker.h",
     "back_end/TargetPasses.h",
     "ir/Definitions.h",
+    "ir/Digests.h",
     "ir/Entity.h",
     "ir/Facts.h",
     "ir/Fingerprint.h",
@@ -40,11 +43,14 @@ const FILES: &[(&str, &str)] = embed![
     "legacy/LegacyRun.h",
     "legacy/LegacyShape.h",
     "legacy/LegacyWatcher.h",
+    "light/Outline.h",
+    "light/Tally.h",
     "pipeline/Kinds.h",
     "pipeline/Offers.h",
     "pipeline/Registrants.h",
     "pipeline/Shape.h",
     "pipeline/Shapes.h",
+    "pipeline/Wanted.h",
     "requests/Builders.h",
     "requests/LinkInput.h",
     "requests/OptNone.h",
@@ -57,6 +63,7 @@ const FILES: &[(&str, &str)] = embed![
     "steps/Checks.h",
     "steps/Claims.h",
     "steps/Printing.h",
+    "steps/RemarkFilter.h",
     "steps/RemarkPlace.h",
     "steps/Remarks.h",
     "steps/SecondRun.h",
@@ -95,11 +102,13 @@ pub struct Needs {
     pub legacy_passes: bool,
     /// The self-test for a libLLVM that comes without opt.
     pub self_test: bool,
+    /// No steps at all, but only each run's input and outcome.
+    pub light: bool,
 }
 
 impl Needs {
     pub fn of(recipe: &Recipe) -> Self {
-        Self { legacy_passes: recipe.codegen || !recipe.legacy_plugins.is_empty(), self_test: false }
+        Self { legacy_passes: recipe.codegen || !recipe.legacy_plugins.is_empty(), ..Self::default() }
     }
 
     pub fn library(self, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
@@ -113,9 +122,11 @@ impl Needs {
     /// The optimised come first, since the linker keeps the first copy of an inline function.
     fn parts(self) -> Vec<Part> {
         let all = [
-            (true, "Watcher.cpp", "-O2"),
+            (self.light, "Tally.cpp", "-O2"),
+            (self.light, "Light.cpp", "-O0"),
+            (!self.light, "Watcher.cpp", "-O2"),
             (self.legacy_passes, "BackEnd.cpp", "-O2"),
-            (true, "Probe.cpp", "-O0"),
+            (!self.light, "Probe.cpp", "-O0"),
             (self.self_test, "SelfTest.cpp", "-O0"),
         ];
         all.into_iter()

@@ -51,6 +51,9 @@ struct RunFrames {
     /// It stands in for the steps until they are decoded.
     #[serde(default)]
     totals: Option<Totals>,
+    /// The functions of a light run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    light: Option<Frame>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,6 +113,7 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
         let (index, blocks) = take(&mut run.ir).into_parts();
         runs.push(RunFrames {
             totals: Some(run.totals()),
+            light: run.light.as_mut().map(|it| put(Part::Module, &take(&mut it.functions))).transpose()?,
             index: put(Part::Index, &Blob::in_memory(&v1::write_index(&take(&mut run.steps), &index)?)?)?,
             blocks: blocks.iter().map(|block| put(Part::Page, block)).collect::<Result<_>>()?,
             log: take(&mut run.log.pages)
@@ -166,6 +170,9 @@ fn read_frames(file: Arc<File>) -> Result<Trace> {
             .into_iter()
             .map(|(first, last, page)| Ok((first, last, blob(Part::Page, page)?)))
             .collect::<Result<_>>()?;
+        if let Some((light, frame)) = run.light.as_mut().zip(frames.light) {
+            light.functions = blob(Part::Module, frame)?;
+        }
         let blocks = frames.blocks.into_iter().map(|block| blob(Part::Page, block));
         let blocks = blocks.collect::<Result<_>>()?;
         let index = blob(Part::Index, frames.index)?;

@@ -102,9 +102,7 @@ pub fn save(trace: &Trace, path: &Path, form: Form) -> Result<()> {
 
 /// In the place of the trace at `path`, and in its form.
 pub fn save_again(trace: &Trace, path: &Path) -> Result<()> {
-    let mut start = Vec::new();
-    File::open(path)?.take(256).read_to_end(&mut start)?;
-    save(trace, path, Form::of_contents(&start).context("it is no longer a trace")?)
+    save(trace, path, Form::of_contents(&naming::start_of(path)?).context("it is no longer a trace")?)
 }
 
 pub fn write(trace: &Trace, form: Form, out: &mut dyn Write) -> Result<()> {

@@ -121,7 +121,7 @@ impl Contents {
 }
 
 /// Empty for what is no plain file.
-fn start_of(path: &Path) -> std::io::Result<Vec<u8>> {
+pub(super) fn start_of(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut start = Vec::new();
     if path.is_file() && !is_stream(path) {
         File::open(path)?.take(64 << 10).read_to_end(&mut start)?;

@@ -79,6 +79,12 @@ pub struct Recipe {
     /// Leaves the user's source files out of the trace.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_source: bool,
+    /// Keeps each command's input and outcome, and leaves the steps to a replay.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub light: bool,
+    /// For the replay of a light trace, which is checked by them.
+    #[serde(skip)]
+    pub wants_digests: bool,
     /// For a replay: the inputs are what clang's front end made, and clang is to optimise them.
     #[serde(skip)]
     pub resumes_clang: bool,
@@ -135,9 +141,20 @@ impl Recipe {
 
     /// With `other`'s choices of what to record, and its time limit. None of them changes what LLVM does.
     pub fn recording_as(self, other: &Self) -> Self {
-        let Self { no_ir, all_ir, codegen, audit, locations, no_source, timeout_seconds, .. } = *other;
+        let Self { no_ir, all_ir, codegen, audit, locations, no_source, light, timeout_seconds, .. } = *other;
         let only_functions = other.only_functions.clone();
-        Self { only_functions, no_ir, all_ir, codegen, audit, locations, no_source, timeout_seconds, ..self }
+        Self {
+            only_functions,
+            no_ir,
+            all_ir,
+            codegen,
+            audit,
+            locations,
+            no_source,
+            light,
+            timeout_seconds,
+            ..self
+        }
     }
 
     pub fn keeps_all_ir(&self) -> bool {

@@ -3,6 +3,7 @@
 pub mod build_step;
 pub mod check;
 pub mod coverage;
+pub mod light;
 pub mod link;
 pub mod log;
 mod merge;
@@ -152,6 +153,24 @@ impl Trace {
             anyhow::ensure!(valid, "the run of {} refers to a command or module that is missing", run.module);
         }
         Ok(())
+    }
+
+    /// `lvm.c`, or a crate's name.
+    pub fn title(&self) -> String {
+        let linked = self.links.first().map(|link| &link.output);
+        let name = linked.or(self.runs.first().map(|run| &run.module)).map_or("", |it| it);
+        name.split(", cgu ").take(1).flat_map(|path| path.rsplit('/').next()).collect()
+    }
+
+    /// Whether a replay has yet to make the steps of some run.
+    pub fn is_light(&self) -> bool {
+        self.runs.iter().any(|run| run.light.is_some())
+    }
+
+    /// With those that a light run took and did not keep.
+    pub fn steps_taken(&self) -> u32 {
+        let light = self.runs.iter().filter_map(|run| run.light.as_ref());
+        light.fold(self.step_count(), |sum, it| sum.saturating_add(it.steps))
     }
 
     /// 0 if no LLVM took part.

@@ -58,7 +58,10 @@ pub struct Notes {
     /// Known only while recording.
     #[serde(skip)]
     pub named_files: Vec<super::source::NamedFile>,
-    /// The numbers of those that are compile units.
+    /// Known only while recording: a digest of each function's code before the first pass, and after the last.
+    #[serde(skip)]
+    pub digests: Vec<BTreeMap<String, u32>>,
+    /// The numbers of the named files that are compile units.
     #[serde(skip)]
     pub unit_files: Vec<u32>,
 }

@@ -65,6 +65,9 @@ pub struct Run {
     pub log: super::log::Log,
     #[serde(default)]
     pub notes: Notes,
+    /// With this it has no steps and no pipeline, and its IR only names the functions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub light: Option<super::light::Light>,
     /// While it has this, `steps` and `ir` are empty. Only a trace from `file::open_with` has such runs.
     #[serde(skip)]
     pub encoded: Option<EncodedRun>,
@@ -156,6 +159,11 @@ impl Run {
 
     pub fn totals(&self) -> Totals {
         self.encoded.as_ref().and_then(|encoded| encoded.totals).unwrap_or_else(|| Totals::of(&self.steps))
+    }
+
+    /// In passes.
+    pub fn nanoseconds(&self) -> u64 {
+        self.light.as_ref().map_or_else(|| self.totals().nanoseconds, |light| light.nanoseconds)
     }
 
     pub fn step_count(&self) -> usize {

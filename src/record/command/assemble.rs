@@ -24,8 +24,9 @@ use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::recipe::{Level, LtoMode, NAMED_PIPELINES, Recipe};
 use crate::model::trace::build_step::BuildStep;
+use crate::model::trace::source::Source;
 use crate::model::trace::work::{Way, Work};
-use crate::model::trace::{Command, Llvm, Phase, Run, Status, Trace};
+use crate::model::trace::{Command, Llvm, Module, Phase, Run, Status, Trace};
 use crate::record::file_kind::FileKind;
 use crate::record::finish::finish;
 use crate::record::lto::BitcodeKind;
@@ -93,6 +94,10 @@ impl TraceBuilder<'_> {
         trace.findings.extend(self.warm_cache(&trace));
         let incremental = self.plan.of_crate.as_ref().filter(|it| it.has_incremental_cache);
         trace.findings.extend(incremental.map(|it| diagnose::command::incremental(&it.title)));
+        if trace.is_light() {
+            let named = |path: PathBuf| Source { path: path.display().to_string(), ..Source::default() };
+            trace.sources.extend(self.plan.own_sources().into_iter().map(named));
+        }
         let losses = self.probed().flat_map(|probed| probed.listener.losses());
         let started = SystemTime::now() - finished.span.start.elapsed();
         finish(&mut trace, started, losses, self.probed().map(|probed| &probed.toolchain), |target| {
@@ -132,7 +137,7 @@ impl TraceBuilder<'_> {
     }
 
     fn trace(&mut self, mut take: impl FnMut(&mut RunBuilder) -> Result<Run>) -> Result<Trace> {
-        let (plan, mut runs) = (self.plan, Vec::new());
+        let (plan, mut runs, mut modules) = (self.plan, Vec::new(), Vec::new());
         let all_plugins =
             self.probed().flat_map(Probed::plugins).map(|plugin| plugin.name).unique().collect_vec();
         for probed in self.probed.iter_mut() {
@@ -143,6 +148,10 @@ impl TraceBuilder<'_> {
                 let Some(facts) = builder.module.clone() else { continue };
                 let mut run = label(take(builder)?, &facts, &probed.host, plan);
                 run.notes.absent_plugins.clone_from(&absent);
+                if let Some(contents) = builder.outcomes.as_ref().and_then(|it| it.input.clone()) {
+                    run.input = Some(modules.len());
+                    modules.push(Module { name: run.module.clone(), contents });
+                }
                 runs.push(run);
             }
             if probed.host.tool.role == Role::Rustc {
@@ -156,7 +165,11 @@ impl TraceBuilder<'_> {
             }
         }
         // Under -save-temps, one job of clang's only verifies the module.
-        runs.retain(|run| !plan.has_driver || run.passes.iter().any(|pass| pass.class != "VerifierPass"));
+        let has_passes = |run: &Run| match &run.light {
+            Some(light) => light.steps != 1,
+            None => run.passes.iter().any(|pass| pass.class != "VerifierPass"),
+        };
+        runs.retain(|run| !plan.has_driver || has_passes(run));
         if runs.iter().filter_map(|run| run.lto).unique().count() > 1 {
             runs.iter_mut().for_each(|run| run.lto = run.lto.and(Some(LtoMode::Mixed)));
         }
@@ -167,7 +180,13 @@ impl TraceBuilder<'_> {
         };
         let passes = plan.hosts().find_map(HostCommand::pipeline_text).map(String::from);
         Ok(Trace {
-            recipe: Recipe { level, passes, ..self.recipe.clone() },
+            recipe: Recipe {
+                level,
+                passes,
+                light: runs.iter().any(|run| run.light.is_some()),
+                ..self.recipe.clone()
+            },
+            modules,
             llvm: toolchain.map(|found| Llvm { version: found.version, prefix: found.prefix }),
             directory: plan.command.directory.clone(),
             commands: vec![Command {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::plan::Plan;
-use crate::base::place::destination;
+use super::rustc::codegen_option;
+use crate::base::limits;
+use crate::base::place::{destination, resolve};
 use crate::llvm::preload::ProcessFacts;
 use crate::model::trace::build_step::BuildStep;
 use crate::record::embed::is_named_as_source;
@@ -28,6 +30,26 @@ impl Plan {
             inputs,
             objects: Vec::new(),
         }
+    }
+
+    /// The files that a light trace keeps, so that an edit costs no answer. Headers would outweigh all else.
+    /// A crate's files are known once rustc has listed them.
+    pub fn own_sources(&self) -> Vec<PathBuf> {
+        if self.of_crate.as_ref().is_some_and(|it| it.is_dependency) {
+            return Vec::new();
+        }
+        let listing = self.of_crate.as_ref().and_then(|_| {
+            let extra = codegen_option(&self.words, "extra-filename").unwrap_or_default();
+            let name =
+                format!("{}/{}{extra}.d", self.words.value("out-dir")?, self.words.value("crate-name")?);
+            limits::SOURCE.read(&self.command.directory.join(name)).ok()
+        });
+        // Each has a rule of its own, with nothing after the colon.
+        let listing = String::from_utf8_lossy(listing.as_deref().unwrap_or_default());
+        let listed =
+            listing.lines().filter_map(|line| line.strip_suffix(':')).map(|it| it.replace("\\ ", " "));
+        let names = self.inputs().map(String::from).chain(listed).filter(|name| is_named_as_source(name));
+        names.map(|name| resolve(&self.command.directory, name)).unique().collect()
     }
 
     pub fn is_test_of_compiler(&self) -> bool {

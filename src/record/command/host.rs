@@ -82,6 +82,13 @@ impl HostCommand {
             .collect_vec()
     }
 
+    /// Whether it loads a plugin of any kind. rustc takes one as `-Zllvm-plugins`.
+    pub fn names_libraries(&self) -> bool {
+        !self.plugins().is_empty()
+            || !self.opened_libraries().is_empty()
+            || self.words.iter().any(|word| word.trim_start_matches("-Z").starts_with("llvm-plugins="))
+    }
+
     pub fn runs_passes(&self) -> bool {
         !self.is_compiler()
             || self.words.iter().any(|word| PASS_ACTIONS.contains(&word))

@@ -27,7 +27,7 @@ impl Plan {
     pub fn is_rehearsed_for_locations(&self, recipe: &Recipe) -> bool {
         let is_dependency = self.of_crate.as_ref().is_some_and(|it| it.is_dependency) && !recipe.all_ir;
         self.locations_flag(recipe).is_some()
-            && !(recipe.no_ir || is_dependency)
+            && !(recipe.no_ir || is_dependency || self.is_light(&self.compiles[0], recipe))
             // Added plugins are to change the real build.
             && recipe.plugins.is_empty()
             && self.has_one_output()

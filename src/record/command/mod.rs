@@ -9,6 +9,7 @@ mod build_step;
 pub mod cargo;
 mod compiler;
 mod dumps;
+mod filling;
 mod host;
 mod join;
 mod label;
@@ -51,6 +52,7 @@ pub(super) use host::TUNED_PREFIX;
 pub use join::join;
 use plan::Plan;
 pub use probes::llvm_of;
+pub use recording::Passless;
 pub use retake::{Retake, feeding_commands};
 pub use unattended::record_into;
 pub use unit::Unit;
@@ -70,9 +72,15 @@ pub enum Prepared<'a> {
     Other(Build<'a>),
 }
 
-/// An error says why the command cannot be watched.
-pub fn prepare<'a>(recipe: &'a Recipe, command: &BuildCommand, job: &'a Job) -> Result<Prepared<'a>> {
-    Ok(match Plan::of(command, job)? {
+/// An error says why the command cannot be watched. With `may_guess`, its recording may still end in [`Passless`].
+pub fn prepare<'a>(
+    recipe: &'a Recipe,
+    command: &BuildCommand,
+    may_guess: bool,
+    job: &'a Job,
+) -> Result<Prepared<'a>> {
+    let guess = (may_guess && !recipe.locations).then(|| Plan::guess(command)).flatten();
+    Ok(match guess.map_or_else(|| Plan::of(command, job), |plan| Ok(Some(plan)))? {
         None => Prepared::Other(Build::prepare(recipe, job)?),
         Some(plan) if plan.hosts().next().is_none() => Prepared::Passless,
         Some(plan) => Prepared::Known(Box::new(Wrapped::prepare(recipe, plan, job)?)),
@@ -87,7 +95,7 @@ pub fn record(
     job: &Job,
 ) -> Result<Trace> {
     let command = &plan::without_launcher(command);
-    match prepare(recipe, command, job).context("this command cannot be recorded")? {
+    match prepare(recipe, command, false, job).context("this command cannot be recorded")? {
         Prepared::Known(mut wrapped) => {
             wrapped.snapshots = snapshots;
             wrapped.rehearse()

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use super::host::HostCommand;
 use super::rustc::Crate;
@@ -16,6 +17,7 @@ use crate::llvm::preload::{Call, ProcessFacts};
 use crate::llvm::toolchain::build::on_path;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::model::recipe::BuildCommand;
+use crate::record::embed::is_named_as_source;
 use crate::record::file_kind::FileKind;
 
 const DRIVER_LIMIT: Duration = Duration::from_secs(120);
@@ -36,6 +38,8 @@ pub struct Plan {
     /// The name of a linker that runs LTO itself, and whose options passlens does not read.
     pub foreign_linker: Option<String>,
     pub of_crate: Option<Crate>,
+    /// Whether its one compile has only the words that name its files, since clang has yet to tell the others.
+    pub is_guessed: bool,
 }
 
 impl Plan {
@@ -45,7 +49,26 @@ impl Plan {
         let program = command.arguments.first().context("the command is empty")?;
         let path =
             locate(program, &command.directory).with_context(|| format!("there is no program {program}"))?;
-        Self::of_program(command, path, job)
+        Self::of_program(command, path, &[], job)
+    }
+
+    /// For `clang -c FILE -o OBJECT`, without the start of clang that asking its driver costs.
+    pub fn guess(command: &BuildCommand) -> Option<Self> {
+        let named = Path::new(command.arguments.first()?);
+        let program = locate(&command.arguments[0], &command.directory)?;
+        let is_clang = [named, &program].iter().all(|path| ["clang", "clang++"].contains(&family(path)));
+        let mut plan = is_clang.then(|| Self::new(command).ok())?.filter(|it| it.words.has("c"))?;
+        let others = plan.words.without("o");
+        let source = others.iter().filter(|word| is_named_as_source(word)).exactly_one().ok()?;
+        let words =
+            Words(["-cc1", "-emit-obj", "-o", plan.words.value("o")?, source].map(String::from).into());
+        plan.compiles.push(HostCommand { tool: &tool::CLANG, program, words });
+        Some(Self { has_driver: true, is_guessed: true, ..plan })
+    }
+
+    /// In the place of a guess.
+    pub fn asked(&self, job: &Job) -> Result<Self> {
+        Self::of(&self.command, job)?.context("the compiler is gone")
     }
 
     /// For a process that has asked for the probe, and so is a host whatever it is called.
@@ -59,7 +82,7 @@ impl Plan {
             command.arguments[0] = named.to_string_lossy().into();
         }
         // Options that passlens does not read only mean that the probe has to find the pipeline by itself.
-        let known = Self::of_program(&command, program.clone(), job).ok().flatten();
+        let known = Self::of_program(&command, program.clone(), &process.job, job).ok().flatten();
         if let Some(plan) = known.filter(|plan| plan.hosts().next().is_some()) {
             return Ok(plan);
         }
@@ -103,10 +126,17 @@ impl Plan {
             link: None,
             foreign_linker: None,
             of_crate: None,
+            is_guessed: false,
         })
     }
 
-    fn of_program(command: &BuildCommand, path: PathBuf, job: &Job) -> Result<Option<Self>> {
+    /// `own_job` is the one that a driver runs in its own process, which it does only if there is no other.
+    fn of_program(
+        command: &BuildCommand,
+        path: PathBuf,
+        own_job: &[String],
+        job: &Job,
+    ) -> Result<Option<Self>> {
         let program = &command.arguments[0];
         // Another program's `@FILE` need not be a response file.
         if !["clang", "clang++", "opt", "llvm-lto2", "lld", "ld.lld"].contains(&family(&path))
@@ -119,6 +149,10 @@ impl Plan {
         let first = plan.words.0.first().cloned();
         match (family(&path), first.as_deref()) {
             ("clang" | "clang++", Some("-cc1")) => plan.compiles.push(host(&tool::CLANG)),
+            ("clang" | "clang++", _) if own_job.first().is_some_and(|word| word == "-cc1") => {
+                plan.compiles.push(HostCommand { words: Words(own_job.into()), ..host(&tool::CLANG) });
+                plan.has_driver = true;
+            }
             ("clang" | "clang++", _) => plan.ask_driver(job)?,
             ("opt", _) => plan.compiles.push(host(&tool::OPT)),
             ("llvm-lto2", Some("run")) => plan.link = Some(host(&tool::LLVM_LTO2)),

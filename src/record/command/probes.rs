@@ -66,12 +66,16 @@ fn find(process: &HostProcess, needs: Needs, job: &Job) -> HostLlvm {
         let name = library.file_name().unwrap_or_default().to_string_lossy();
         ensure!(name.starts_with("libLLVM"), "LLVM is linked into {}", library.display());
         let headers = headers.as_ref().with_context(|| format!("{} has no headers here", own.name()))?;
-        let probe = Needs { self_test: is_borrowed, ..needs }.library_inside_build(headers, job)?;
-        self_test::check(&probe, headers, job)?;
-        if is_borrowed {
-            self_test::check_in_library(&probe, library, job)?;
+        // The light probe has no self-test of its own, and relies on less of LLVM than the full one.
+        if !needs.light || is_borrowed || headers.is_newer_than_tested() {
+            let probe =
+                Needs { self_test: is_borrowed, light: false, ..needs }.library_inside_build(headers, job)?;
+            self_test::check(&probe, headers, job)?;
+            if is_borrowed {
+                self_test::check_in_library(&probe, library, job)?;
+            }
         }
-        Ok(probe)
+        Needs { self_test: is_borrowed && !needs.light, ..needs }.library_inside_build(headers, job)
     };
     let probe = build().map_err(|error| format!("{error:#}"));
     let prefix = headers.map_or(own.prefix.clone(), |headers| headers.prefix);

@@ -87,6 +87,12 @@ impl Probed {
         let added: Vec<String> = recipe.plugins.iter().map(|path| path.display().to_string()).collect();
         let settings = self.settings(&recipe, &shapes).with_list("ADDED_PLUGIN", &added);
         let has_same_shapes = matches!(self.host.tool.role, Role::Rustc | Role::Linker(_));
+        // Only clang takes the module again as it was. Debug info may hold the source.
+        let keeps_input = recipe.light
+            && self.host.is_compiler()
+            && !self.host.is_thin_back_end()
+            && !(recipe.no_source && self.host.words.has("gembed-source"));
+        let settings = settings.with("KEEP_INPUT", keeps_input);
         process.admit(probe, &settings.with("SAME_SHAPES", has_same_shapes).with("OBJECTS", wants_objects).0);
         self.way = Some(Way::Preload);
     }

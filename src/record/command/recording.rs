@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::assemble::TraceBuilder;
 use super::dumps::{self, Dumped};
@@ -27,6 +27,16 @@ use crate::model::finding::Finding;
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
 use crate::model::trace::build_step::BuildStep;
+
+/// A command that looked like a compile has turned out to be none.
+#[derive(Debug)]
+pub struct Passless;
+
+impl std::fmt::Display for Passless {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("the command runs none of LLVM's passes")
+    }
+}
 
 pub struct Recording<'a> {
     pub recipe: Recipe,
@@ -74,6 +84,7 @@ impl<'a> Recording<'a> {
         }
         // clang's driver compiles a single file in its own process.
         let is_own = process.facts.command.arguments[1..] == self.plan.command.arguments[1..];
+        self.settle_plan(Some(&process).filter(|_| is_own))?;
         let plan = if is_own {
             self.plan.clone()
         } else {
@@ -85,22 +96,24 @@ impl<'a> Recording<'a> {
             self.processes.push(process);
             return Ok(());
         };
-        let legacy_passes = self.recipe.codegen || process.call == Call::BackEnd;
+        let light = process.call != Call::BackEnd && self.plan.is_light(&host, &self.recipe);
+        let legacy_passes = self.recipe.codegen && !light || process.call == Call::BackEnd;
         let job = &process.while_waiting(self.job)?;
         let HostLlvm { toolchain, probe } =
-            probes.of(&process, Needs { legacy_passes, self_test: false }, job)?;
+            probes.of(&process, Needs { legacy_passes, light, self_test: false }, job)?;
         let of_crate = Crate::of(&host, &process.facts);
         let is_dependency = of_crate.as_ref().is_some_and(|it| it.is_dependency) && !self.recipe.all_ir;
+        let lacks_ir = self.recipe.no_ir || is_dependency && !light;
         self.probed.retain(|waiting| waiting.way.is_some() || waiting.host.tool != host.tool);
         match probe {
             Ok(probe) => {
                 let takes_plugins = of_crate.is_none_or(|it| !it.is_dependency && !it.runs_in_build);
                 let plugins = if takes_plugins { self.added_plugins(&toolchain)? } else { Vec::new() };
-                let mut recipe = Recipe { plugins, ..self.recipe.clone() };
-                (recipe.no_ir, self.recipe.no_ir) =
-                    (recipe.no_ir || is_dependency, recipe.no_ir || is_dependency);
+                self.recipe.no_ir = lacks_ir;
+                let recipe =
+                    Recipe { plugins, light, codegen: self.recipe.codegen && !light, ..self.recipe.clone() };
                 let mut probed = Probed::new(host, toolchain, &recipe, &self.spool)?;
-                probed.admit(&mut process, &recipe, &probe, !is_dependency);
+                probed.admit(&mut process, &recipe, &probe, light || !is_dependency);
                 self.probed.push(probed);
             }
             Err(reason) if is_dependency => bail!("{reason}, and dumps are not taken of dependencies"),
@@ -112,6 +125,24 @@ impl<'a> Recording<'a> {
             }
         }
         self.processes.push(process);
+        Ok(())
+    }
+
+    /// Puts what clang tells in the place of a guess. `driver` is the command's own process.
+    fn settle_plan(&mut self, driver: Option<&HostProcess>) -> Result<()> {
+        if !self.plan.is_guessed {
+            return Ok(());
+        }
+        self.plan = match driver.filter(|it| !it.facts.job.is_empty()) {
+            Some(it) => {
+                Plan { command: self.plan.command.clone(), ..Plan::of_process(&it.facts, it.call, self.job)? }
+            }
+            None => self.plan.asked(self.job)?,
+        };
+        self.probed
+            .iter_mut()
+            .zip(&self.plan.compiles)
+            .for_each(|(waiting, host)| waiting.host = host.clone());
         Ok(())
     }
 
@@ -173,6 +204,8 @@ impl<'a> Recording<'a> {
 
     pub fn finish(&mut self, finished: &Finished) -> Result<Trace> {
         self.poll()?;
+        self.settle_plan(None)?;
+        ensure!(self.plan.hosts().next().is_some() || !self.processes.is_empty(), Passless);
         self.probed.iter().try_for_each(|probed| probed.listener.streams.check_none_lost(finished))?;
         for process in &mut self.processes {
             process.ending();

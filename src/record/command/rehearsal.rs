@@ -4,10 +4,12 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::host::HostCommand;
 use super::plan::{Plan, insert_option};
 use super::tool;
 use super::words::Words;
 use crate::llvm::toolchain::invocation::Invocation;
+use crate::model::recipe::Recipe;
 
 /// The name of the output in a rehearsal's folder.
 pub const OUTPUT: &str = "output";
@@ -60,6 +62,18 @@ impl Plan {
             .iter()
             .find(is_stream)
             .map_or(Ok(()), |word| Err(anyhow::anyhow!("{word} can be read only once")))
+    }
+
+    /// Whether a replay is to make the host's steps. What a plugin does is the point of its trace, and the plugin
+    /// may be rebuilt before anyone asks.
+    pub fn is_light(&self, host: &HostCommand, recipe: &Recipe) -> bool {
+        let is_known = [&tool::CLANG, &tool::FLANG, &tool::RUSTC].contains(&host.tool)
+            || host.driver().is_some() && (self.has_driver || host.is_lld());
+        recipe.light
+            && is_known
+            && recipe.plugins.is_empty()
+            && !host.names_libraries()
+            && self.check_repeatable().is_ok()
     }
 
     pub fn has_one_output(&self) -> bool {

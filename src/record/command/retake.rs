@@ -50,12 +50,23 @@ impl Retake<'_> {
         if let Some(change) = change_since(trace) {
             bail!("{}", change.text());
         }
+        let recipe = Recipe { locations: true, ..Recipe::default() };
+        let whole = self.record_each(trace, |recorded| self.record_command(trace, recorded, &recipe))?;
+        trust::remember(&whole);
+        Ok(whole)
+    }
+
+    /// Joins what `record` makes of each command.
+    pub(super) fn record_each(
+        self,
+        trace: &Trace,
+        record: impl Fn(&Recorded) -> Result<Trace>,
+    ) -> Result<Trace> {
         ensure!(trace.recipe.command.is_some(), "it is not the trace of a build's command");
         let commands: Vec<_> =
             trace.runs.iter().map(|run| recorded_command(trace, run, self.agrees)).try_collect()?;
         let commands = commands.iter().map(|it| &it.0).unique_by(|it| (&it.directory, &it.arguments));
-        let parts: Vec<Trace> =
-            commands.map(|recorded| self.record_command(trace, recorded)).try_collect()?;
+        let parts: Vec<Trace> = commands.map(record).try_collect()?;
         let parts = match <[Trace; 1]>::try_from(parts) {
             Ok([only]) if trace.commands.len() == 1 => {
                 return Ok(Trace { build_step: trace.build_step.clone(), ..only });
@@ -63,7 +74,13 @@ impl Retake<'_> {
             parts => parts.map_or_else(|parts| parts, Vec::from),
         };
         let mut whole = Trace {
-            recipe: Recipe { locations: true, codegen: self.codegen, no_ir: false, ..trace.recipe.clone() },
+            recipe: Recipe {
+                locations: true,
+                codegen: self.codegen,
+                no_ir: false,
+                light: false,
+                ..trace.recipe.clone()
+            },
             llvm: trace.llvm.clone(),
             status: trace.status,
             build_step: trace.build_step.clone(),
@@ -72,18 +89,17 @@ impl Retake<'_> {
             ..Trace::default()
         };
         parts.into_iter().for_each(|part| whole.append(part));
-        trust::remember(&whole);
         Ok(whole)
     }
 
-    fn record_command(self, trace: &Trace, recorded: &Recorded) -> Result<Trace> {
+    /// `wanted` says whether the trace is to have locations and digests.
+    pub(super) fn record_command(self, trace: &Trace, recorded: &Recorded, wanted: &Recipe) -> Result<Trace> {
         let recipe = Recipe {
-            locations: true,
             all_ir: true,
             codegen: self.codegen,
             no_source: trace.recipe.no_source,
             plugins: recorded.added_plugins.iter().map(PathBuf::from).collect(),
-            ..Recipe::default()
+            ..wanted.clone()
         };
         let plan = plan_of(&recorded.arguments, &recorded.directory, self.job)?;
         plan.check_repeatable()?;
@@ -110,13 +126,16 @@ impl Retake<'_> {
             let mut new = wrapped.rehearse()?;
             new.links.iter_mut().for_each(|link| link.output = plan.output().unwrap_or("a.out").into());
             ensure!(
-                new.status == Status::Complete,
+                new.status == Status::Complete || new.status == trace.status && trace.is_light(),
                 "its command fails now: {}",
                 new.commands[0].messages.trim()
             );
             Ok(new)
         };
         let mut inputs = Files::new();
+        if !recipe.locations {
+            return rehearse(&inputs);
+        }
         // A crate that was not recorded may refuse the new form of one that was.
         match self.locate_inputs(trace, &plan, &mut inputs).and_then(|()| rehearse(&inputs)) {
             Err(_) if !inputs.is_empty() && !self.job.is_cancelled() => rehearse(&Files::new()),

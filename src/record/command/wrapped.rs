@@ -38,9 +38,14 @@ pub struct Wrapped<'a> {
 
 impl<'a> Wrapped<'a> {
     /// An error says why it cannot be watched.
-    pub fn prepare(recipe: &Recipe, plan: Plan, job: &'a Job) -> Result<Self> {
+    pub fn prepare(recipe: &Recipe, mut plan: Plan, job: &'a Job) -> Result<Self> {
+        let server = Server::start(job).ok();
+        // Only the preloaded library tells a compile's words in time.
+        if plan.is_guessed && !(server.is_some() && uses_shared_llvm(&plan.compiles[0].program)) {
+            plan = plan.asked(job)?;
+        }
         let hosts: Vec<HostCommand> = plan.compiles.first().into_iter().chain(&plan.link).cloned().collect();
-        let (recording, server) = (Recording::new(recipe, plan, job)?, Server::start(job).ok());
+        let recording = Recording::new(recipe, plan, job)?;
         let mut wrapped = Self {
             recording,
             server,

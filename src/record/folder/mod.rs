@@ -1,6 +1,6 @@
 //! A folder with a trace for each command, which is to show the build as it is now.
 
-mod listing;
+pub mod listing;
 mod outdating;
 mod spares;
 pub mod versions;

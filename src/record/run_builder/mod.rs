@@ -1,6 +1,7 @@
 //! Builds a run from one of the probe's streams.
 
 mod audit;
+mod light;
 mod output;
 mod steps;
 mod unseen;
@@ -25,6 +26,7 @@ use crate::model::blob::Spool;
 use crate::model::object::provenance::ModuleFacts;
 use crate::model::pipeline::{NamedPass, NodeId, NodeKind, Pipeline};
 use crate::model::store::{Edit, Entity, EntityKind, StoreWriter, Version};
+use crate::model::trace::light::{FunctionOutcome, Light};
 use crate::model::trace::log::{LogWriter, StepLog};
 use crate::model::trace::notes::{Broken, PassError, Stale};
 use crate::model::trace::{Outcome, Phase, Run, Step};
@@ -57,6 +59,8 @@ pub struct RunBuilder {
     pub losses: Vec<Loss>,
     /// Whether it leaves out source that the IR embeds.
     pub hides_source: bool,
+    /// For a light stream.
+    pub outcomes: Option<light::Outcomes>,
     run: Run,
     shape_only: bool,
     /// The nodes that were entered, each with whether its unit had any code.
@@ -98,6 +102,7 @@ impl RunBuilder {
             heard: None,
             losses: Vec::new(),
             hides_source: false,
+            outcomes: None,
             seen: FxHashMap::from_iter([(NodeId::ROOT, false)]),
             run,
             shape_only,
@@ -193,6 +198,23 @@ impl RunBuilder {
                 let step = self.open.last().copied().flatten();
                 self.run.notes.stale.extend(step.map(|step| Stale { step, analysis }));
             }
+            Event::Digests(digests) => {
+                self.run
+                    .notes
+                    .digests
+                    .push(digests.into_iter().map(|(name, it)| (name, it as u32)).collect());
+            }
+            Event::Input(bitcode) => self.begin_light(&bitcode)?,
+            Event::Outcome { symbol, nanoseconds, instructions_before, instructions_after, outline } => {
+                let rest = FunctionOutcome::default();
+                let function =
+                    FunctionOutcome { symbol, nanoseconds, instructions_before, instructions_after, ..rest };
+                self.add_outcome(function, &outline)?;
+            }
+            Event::Totals { source_filename, steps, nanoseconds } => {
+                self.end_light(Light { source_filename, steps, nanoseconds, ..Light::default() })?;
+            }
+            Event::Remark(remark) if let Some(outcomes) = &mut self.outcomes => outcomes.hear(&remark),
             Event::Remark(remark) => {
                 if let Some(entry) = self.log_entry(None)? {
                     entry.remarks.push(remark);

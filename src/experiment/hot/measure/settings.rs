@@ -131,7 +131,7 @@ impl Candidate {
 impl RecordedBuild {
     pub fn read(runs: &Runs, job: &Job) -> Result<Self> {
         let mut whole = Self::default();
-        let parts = runs.ask(job, |trace, _| Ok(Self::of(trace)))?.all;
+        let parts = runs.ask_outcomes(job, |trace, _| Ok(Self::of(trace)))?.all;
         for part in parts.into_iter().sorted_by(|a, b| b.share().total_cmp(&a.share())) {
             (whole.is_by_cargo, whole.profdata) =
                 (whole.is_by_cargo || part.is_by_cargo, whole.profdata.or(part.profdata));

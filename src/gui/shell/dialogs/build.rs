@@ -26,7 +26,6 @@ pub struct BuildDialog {
     /// Empty for the usual folder.
     traces: String,
     plugin: String,
-    codegen: bool,
     work: Work<Action>,
     is_new: bool,
 }
@@ -44,16 +43,7 @@ impl BuildDialog {
             .and_then(|it| std::path::absolute(it).ok())
             .map(|it| it.display().to_string())
             .unwrap_or_default();
-        Self {
-            is_cargo,
-            folder,
-            words,
-            traces: String::new(),
-            plugin,
-            codegen: false,
-            work: Work::Idle,
-            is_new: true,
-        }
+        Self { is_cargo, folder, words, traces: String::new(), plugin, work: Work::Idle, is_new: true }
     }
 
     pub fn show(&mut self, ui: &Ui) -> Reply {
@@ -77,7 +67,7 @@ impl BuildDialog {
         if starts || is_entered {
             let (is_cargo, folder, words) = (self.is_cargo, expand(self.folder.trim()), self.words.clone());
             let (plugins, traces) = (Vec::from_iter(expand(self.plugin.trim())), expand(self.traces.trim()));
-            let recipe = Recipe { plugins, codegen: self.codegen, locations: true, ..Recipe::default() };
+            let recipe = Recipe { plugins, light: true, codegen: true, locations: true, ..Recipe::default() };
             self.work = Work::start(ui.ctx(), move |job| {
                 record(is_cargo, folder.context("name a folder")?, &words, traces, recipe, job)
             });
@@ -111,8 +101,6 @@ impl BuildDialog {
         };
         let traces =
             widgets::text_field(ui, &mut self.traces, "Folder of the traces", &usual, ui.available_width());
-        widgets::outline_checkboxes(ui);
-        ui.checkbox(&mut self.codegen, "Record the back end too");
         [folder, words, plugin, traces].iter().any(|field| widgets::submitted(ui, field))
     }
 }

@@ -37,7 +37,8 @@ impl Compared {
     fn new(traces: [Arc<Trace>; 2], left: Option<usize>, right: usize) -> Result<Arc<Self>> {
         let left = left.or_else(|| counterpart(&traces[1].runs[right], &traces[0]));
         let runs = [left.context("the other trace holds no run of a pipeline")?, right];
-        let mut outcomes = functions::Compared::new(traces.clone().map(Runs::Trace), runs, &Job::silent())?;
+        let mut outcomes =
+            functions::Compared::new(traces.clone().map(Runs::Trace), runs, None, false, &Job::silent())?;
         comparing::explain(&mut outcomes, None, &Job::silent())?;
         let outcomes = outcomes.into();
         Ok(Arc::new(Self { comparison: Comparison::new([&traces[0], &traces[1]], runs)?, outcomes, traces }))

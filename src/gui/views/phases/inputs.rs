@@ -33,7 +33,7 @@ impl Inputs {
                 let is_it = |trace: &Trace, name: Option<&str>| {
                     Ok(name.filter(|_| trace.recipe == link.recipe).map(String::from))
                 };
-                runs.ask(job, is_it)?.all.into_iter().flatten().next()
+                runs.ask_outcomes(job, is_it)?.all.into_iter().flatten().next()
             }
         };
         let build = functions::build(&runs, if runs.is_folder() { 0 } else { chosen }, Detail::Table, job)?;

@@ -102,7 +102,7 @@ impl Pages {
         };
         let sides = [Runs::Folder(baseline.clone()), runs];
         let answer = self.compared.get(ui.ctx(), baseline.clone(), move |job| {
-            let mut compared = Compared::new(sides, [0; 2], job)?;
+            let mut compared = Compared::new(sides, [0; 2], None, false, job)?;
             comparing::explain(&mut compared, None, job).map(|()| compared.into())
         });
         let verdict = |ui: &mut Ui| {

@@ -2,8 +2,9 @@
 // libLLVM. At the first call it asks passlens what to do, and loads the probe.
 //
 // Each message is a text that ends with a zero byte. The process sends the call's name, the path of its
-// libLLVM and that library's version. passlens answers with the probe's path and with NAME=VALUE for each
-// setting, and ends with an empty text. Later the process may send `error CAUSE` and `exit STATUS`.
+// libLLVM, that library's version, and the number and the words of the job that a clang runs. passlens answers
+// with the probe's path and with NAME=VALUE for each setting, and ends with an empty text. Later the process
+// may send `error CAUSE` and `exit STATUS`.
 //
 // A linker that fails, or that has run LTO, connects once more as it ends. It sends `link-end` and its status, and waits
 // for an answer. Until then its driver keeps the temporary inputs.
@@ -30,6 +31,9 @@ pid_t Owner;
 char *Settings;
 const void *WatchedLibrary;
 Intercept Probe;
+// A message for each word.
+char *Job;
+size_t JobBytes, JobWords;
 
 // The definition that this file or one of its libraries has, unless that is this library's.
 void *definitionFrom(const char *File, const char *Symbol) {
@@ -136,9 +140,12 @@ void ask(const char *Call, void *Real) {
   unsigned Parts[3] = {};
   if (void *Tell = definitionFrom(Library.Name, "LLVMGetVersion"))
     reinterpret_cast<void (*)(unsigned *, unsigned *, unsigned *)>(Tell)(Parts, Parts + 1, Parts + 2);
-  char Version[48];
+  char Version[48], Count[24];
+  snprintf(Count, sizeof Count, "%zu", Job ? JobWords : 0);
   snprintf(Version, sizeof Version, "%u.%u.%u", Parts[0], Parts[1], Parts[2]);
-  say(Call), say(Library.Name), say(Version);
+  say(Call), say(Library.Name), say(Version), say(Count);
+  for (size_t At = 0; Job && At < JobBytes; At += strlen(Job + At) + 1)
+    say(Job + At);
   if (on_exit)
     on_exit(atEnd, nullptr);
   char *Answer = readAnswer();
@@ -210,6 +217,22 @@ BUILDS(fullPreLink, "lto-pre-link", "30buildLTOPreLinkDefaultPipelineENS_17Optim
 BUILDS(thinLink, "thinlto", "27buildThinLTODefaultPipelineENS_17OptimizationLevelEPKNS_18ModuleSummaryIndexE")
 BUILDS(fullLink, "lto", "23buildLTODefaultPipelineENS_17OptimizationLevelEPNS_18ModuleSummaryIndexE")
 BUILDS(fromText, "text", "17parsePassPipelineERNS_11PassManagerINS_6ModuleENS_15AnalysisManagerIS2_JEEEJEEENS_9StringRefE")
+
+// This spares passlens a second start of clang, to ask its driver what the command comes to.
+#define READS_JOB "_ZN5clang18CompilerInvocation14CreateFromArgsERS0_N4llvm8ArrayRefIPKcEERNS_17DiagnosticsEngineES5_"
+EXPORTED bool readJob(Word, const char *const *, size_t, Word, Word) asm(READS_JOB);
+bool readJob(Word Invocation, const char *const *Words, size_t Count, Word Diagnostics, Word Program) {
+  static bool HasRead;
+  if (!__atomic_exchange_n(&HasRead, true, __ATOMIC_RELAXED)) {
+    for (JobWords = 0; JobWords < Count; ++JobWords)
+      JobBytes += strlen(Words[JobWords]) + 1;
+    char *End = Job = static_cast<char *>(realloc(nullptr, JobBytes));
+    for (size_t Index = 0; End && Index < Count; ++Index)
+      End += snprintf(End, Job + JobBytes - End, "%s", Words[Index]) + 1;
+  }
+  void *Real = realFunction(READS_JOB, __builtin_return_address(0));
+  return reinterpret_cast<decltype(&readJob)>(Real)(Invocation, Words, Count, Diagnostics, Program);
+}
 
 // The legacy pass manager of such a host cannot be watched. A line in a file tells passlens why it has no trace of it.
 EXPORTED bool runLegacy(Word, Word) asm("_ZN4llvm6legacy11PassManager3runERNS_6ModuleE");

@@ -6,6 +6,8 @@
 #include "requests/Preloaded.h"
 #include "requests/Retarget.h"
 #include "requests/SitePasses.h"
+#include "steps/Attach.h"
+#include "steps/Session.h"
 
 namespace PASSLENS_NAMESPACE {
 void attachProbe(PassBuilder &Builder) {
@@ -15,6 +17,19 @@ void attachProbe(PassBuilder &Builder) {
     Skipper::attach(*Builder.PIC);
   if (Builder.PIC && Settings::get().Streams)
     Session::attach(Builder);
+}
+
+void attachPreloaded(PassBuilder &Builder) {
+  // rustc also makes builders only to get their analyses.
+  if (IsTakingShapes || !Builder.PIC || Session::of(Builder))
+    return;
+  registerAddedPlugins(Builder);
+  attachProbe(Builder);
+}
+
+void hostBuilds(PassBuilder &Builder, WantedShape Pipeline) {
+  if (std::shared_ptr<Session> Current = Session::of(Builder); Current && !IsTakingShapes)
+    Current->Pipelines.hostBuilds(std::move(Pipeline));
 }
 
 static void registerProbe(PassBuilder &Builder) {

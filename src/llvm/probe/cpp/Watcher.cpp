@@ -1,6 +1,7 @@
 // The part of the probe that runs for every pass.
 
 #include "steps/Watcher.h"
+#include "ir/Digests.h"
 #include "ir/Facts.h"
 #include "pipeline/Kinds.h"
 #include "steps/Audit.h"
@@ -40,10 +41,13 @@ public:
   ~StepWatcher() override {
     if (Remarks)
       Remarks->leave();
+    if (HasDigests && Watched)
+      reportDigests(Out, *Watched);
   }
 
   void listen(PassInstrumentationCallbacks &Events, std::shared_ptr<void> Owner, std::function<void()> BeforeFirst) override {
     BeforeFirstPass = std::move(BeforeFirst);
+    HasDigests = setting("DIGESTS") != nullptr;
     Events.registerBeforeSkippedPassCallback([this, Owner](StringRef Class, Any IR) {
       Frame Skipped;
       announce(EventKind::Skip, Class, subjectOf(IR), false, Skipped);
@@ -63,8 +67,10 @@ public:
       return;
     Watched = &M;
     reportBegin(Out, M);
+    if (HasDigests)
+      reportDigests(Out, M);
     Changes = std::make_unique<Tracker>(M, Out);
-    Remarks = &RemarkListener::join(M.getContext(), Out, *Changes);
+    Remarks = &RemarkFilter::join(new RemarkListener(M.getContext(), Out, *Changes));
     Check = std::make_unique<Checks>(*Changes, Out);
   }
 
@@ -247,7 +253,7 @@ private:
   Printing Output;
   std::function<void()> BeforeFirstPass;
   const Module *Watched = nullptr;
-  RemarkListener *Remarks = nullptr;
+  RemarkFilter *Remarks = nullptr;
   std::unique_ptr<Tracker> Changes;
   std::unique_ptr<Checks> Check;
   Auditor Audit;
@@ -257,6 +263,8 @@ private:
   size_t OpenSteps = 0;
   // That of the pass that is being left, if the new pass manager runs it.
   const PreservedAnalyses *LatestClaim = nullptr;
+  // Only for a host whose module outlasts its pipeline.
+  bool HasDigests = false;
   // What follows the first fault may be its consequence.
   bool HasBrokenIR = false, HasStaleAnalysis = false;
 };

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "Registrants.h"
+#include "Wanted.h"
 #include "llvm/IR/ModuleSummaryIndex.h"
 
 namespace PASSLENS_NAMESPACE {
@@ -113,12 +114,6 @@ private:
 
   PassInstrumentationCallbacks &Host;
   std::unique_ptr<ScratchBuilder> Own;
-};
-
-struct WantedShape {
-  std::string Text;
-  // Without this, the text says what to build.
-  std::function<ModulePassManager()> Build = {};
 };
 
 // Walks the pass objects themselves, as the printed pipeline is lossy and ambiguous.

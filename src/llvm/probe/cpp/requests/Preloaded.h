@@ -1,19 +1,14 @@
 // What the probe does at each call that the preloaded library stands in for.
 #pragma once
 
-#include "../steps/Attach.h"
-#include "../steps/Session.h"
+#include "../back_end/Backend.h"
+#include "../pipeline/Wanted.h"
 #include "Builders.h"
 #include "LinkInput.h"
 
 namespace PASSLENS_NAMESPACE {
-void attachPreloaded(PassBuilder &Builder) {
-  // rustc also makes builders only to get their analyses.
-  if (IsTakingShapes || !Builder.PIC || Session::of(Builder))
-    return;
-  registerAddedPlugins(Builder);
-  attachProbe(Builder);
-}
+// The library that includes this defines it. The host is about to build a pipeline.
+void hostBuilds(PassBuilder &Builder, WantedShape Pipeline);
 
 inline std::vector<std::string> shapesOf(const lto::Config &Link) {
   std::string Level = "<O" + std::to_string(Link.OptLevel) + ">";
@@ -37,7 +32,7 @@ inline void intercept(StringRef Call, void *Real, void **Arguments) {
   if (Call == "builder") {
     attachPreloaded(*Builder);
   } else if (Call == "link") {
-    Session::ShapesOfNewBuilders = shapesOf(static_cast<lto::LTO *>(Arguments[0])->Conf);
+    ShapesOfNewBuilders = shapesOf(static_cast<lto::LTO *>(Arguments[0])->Conf);
     noteLinkInput(**static_cast<std::unique_ptr<lto::InputFile> *>(Arguments[1]), static_cast<lto::SymbolResolution *>(Arguments[2]));
     watchAllBuilders();
   } else if (Call == "thin-task") {
@@ -48,11 +43,11 @@ inline void intercept(StringRef Call, void *Real, void **Arguments) {
   } else if (Call == "run-passes") {
     if (!Arguments[2])
       return reportLoss("a call of LLVMRunPasses", "it has no TargetMachine");
-    Session::ShapeOfNextBuilder = static_cast<const char *>(Arguments[1]);
+    ShapeOfNextBuilder = static_cast<const char *>(Arguments[1]);
     watchBuildersOf(*static_cast<TargetMachine *>(Arguments[2]));
-  } else if (std::shared_ptr<Session> Current = Session::of(*Builder); Current && !IsTakingShapes) {
+  } else {
     StringRef Text(static_cast<const char *>(Arguments[2]), reinterpret_cast<size_t>(Arguments[3]));
-    Current->Pipelines.hostBuilds(Call == "text" ? WantedShape{Text.str()} : shapeOfCall(Call, Real, Arguments));
+    hostBuilds(*Builder, Call == "text" ? WantedShape{Text.str()} : shapeOfCall(Call, Real, Arguments));
   }
 }
 } // namespace

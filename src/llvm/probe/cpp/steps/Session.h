@@ -34,9 +34,6 @@ public:
     return Current && &Current->Builder == &Builder ? Current : nullptr;
   }
 
-  // For builders that libLLVM makes, whose pipelines only an earlier call tells.
-  static inline std::vector<std::string> ShapesOfNewBuilders;
-  static inline thread_local const char *ShapeOfNextBuilder = nullptr;
   Shapes Pipelines;
 
 private:
@@ -59,15 +56,6 @@ private:
   }
 
   void reportShapes() { Pipelines.report(*Out, Marks); }
-
-  static std::vector<WantedShape> wantedShapes() {
-    std::vector<WantedShape> Wanted;
-    if (const char *Text = std::exchange(ShapeOfNextBuilder, nullptr))
-      return {{Text}};
-    for (const std::string &Text : Settings::get().Shapes.empty() ? ShapesOfNewBuilders : Settings::get().Shapes)
-      Wanted.push_back({Text});
-    return Wanted;
-  }
 
   static inline thread_local std::weak_ptr<Session> Latest;
   PassBuilder &Builder;

@@ -17,6 +17,9 @@
 // Legacy pass managers report no Shape and no managers' events. Each sends a Structure as it starts,
 // and At before each Enter. A back end's stream starts with Codegen. An object has a stream of its
 // own, with Emitted and End.
+//
+// The light probe sends Shape without nodes, Begin, Restraints, Input and Digests; then Remark and
+// Failed; and at last an Outcome for each function, Digests, Totals and End.
 #pragma once
 
 #include "Settings.h"
@@ -34,7 +37,7 @@
 namespace PASSLENS_NAMESPACE {
 enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died,
                        Remark, Computed, Invalidated, Codegen, Structure, At, Emitted, Failed, Audit, Checkpoint, Again, Repeated,
-                       AssemblyLocations, Printed, Stale };
+                       AssemblyLocations, Printed, Stale, Digests, Input, Outcome, Totals };
 enum class UnitKind { Module, CGSCC, Function, Loop, MachineFunction };
 
 // A sequence of fields.
