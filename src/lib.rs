@@ -13,6 +13,7 @@ mod gui;
 mod import;
 mod ir;
 mod llvm;
+mod lsp;
 mod model;
 mod project;
 mod record;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use crate::light::files_in;
 use crate::measure::{Cost, measure, output, passlens};
 
 pub const NAME: &str = "cargo";
@@ -34,31 +35,38 @@ pub fn report(folder: &Path) -> Result<()> {
     // The probe is tested in rustc's LLVM once, outside the measurements.
     fs::write(folder.join("empty.rs"), "pub fn nothing() {}")?;
     output(passlens("record").args(["empty.rs", "-o", "empty.passlens"]).current_dir(folder))?;
+    output(
+        passlens("record")
+            .args(["--light", "-o", "empty/", "--", "rustc", "--crate-type=lib", "empty.rs"])
+            .current_dir(folder),
+    )?;
 
-    let (mut plain, mut recorded) = (Command::new(BUILD[0]), passlens("record"));
+    let (mut plain, mut recorded, mut light) =
+        (Command::new(BUILD[0]), passlens("record"), passlens("record"));
     plain.args(&BUILD[1..]);
     recorded.args(["-o", "traces/", "--"]).args(BUILD);
-    let mut best = [Cost { seconds: f64::INFINITY, ..Cost::default() }; 2];
+    light.args(["--light", "-o", "light/", "--"]).args(BUILD);
+    let mut best = [Cost { seconds: f64::INFINITY, ..Cost::default() }; 3];
     for _ in 0..RUNS {
         let mut programs = Vec::new();
-        for (command, best) in [&mut plain, &mut recorded].into_iter().zip(&mut best) {
+        for (command, best) in [&mut plain, &mut recorded, &mut light].into_iter().zip(&mut best) {
             let built = package.join("target");
             let cost = measure(command.current_dir(&package).env("CARGO_TARGET_DIR", &built), Duration::MAX)?;
             *best = if cost.seconds < best.seconds { cost } else { *best };
             programs.push(fs::read(built.join("release/search"))?);
             fs::remove_dir_all(built)?;
         }
-        ensure!(programs[0] == programs[1], "the recorded build made another program");
+        ensure!(programs.iter().all(|it| *it == programs[0]), "the recorded build made another program");
     }
-    let traces = fs::read_dir(package.join("traces"))?.flatten();
-    let sizes: Vec<u64> = traces.filter_map(|trace| Some(trace.metadata().ok()?.len())).collect();
-    let [plain, recorded] = best;
-    println!("\n{NAME}: {} traces, {:.1} MB", sizes.len(), sizes.iter().sum::<u64>() as f64 / 1e6);
-    println!("  cargo build --release {:>7.1} s", plain.seconds);
-    let ratio = recorded.seconds / plain.seconds;
-    println!(
-        "  recorded              {:>7.1} s {ratio:>7.3}× {:>5.0} MB",
-        recorded.seconds, recorded.megabytes
-    );
+    let [plain, recordings @ ..] = best;
+    println!("\n{NAME}:\n  cargo build --release {:>7.1} s", plain.seconds);
+    for (name, Cost { seconds, megabytes, .. }) in ["traces", "light"].into_iter().zip(recordings) {
+        let (traces, ratio) = (files_in(&package.join(name), "passlens")?, seconds / plain.seconds);
+        let size = traces.iter().map(Vec::len).sum::<usize>() as f64 / 1e6;
+        println!(
+            "  {name:<21} {seconds:>7.1} s {ratio:>7.3}× {megabytes:>5.0} MB; {} traces, {size:.1} MB",
+            traces.len()
+        );
+    }
     Ok(())
 }

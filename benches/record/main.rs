@@ -8,6 +8,7 @@ mod check;
 mod commands;
 mod growth;
 mod hot;
+mod light;
 mod links;
 mod measure;
 mod source;
@@ -30,10 +31,13 @@ const SHOWN_STEPS: usize = 20;
 
 type Report = fn(&Path) -> Result<()>;
 
-const OTHERS: [(&str, Report); 15] = [
+const OTHERS: [(&str, Report); 18] = [
     (growth::NAME, growth::report),
     (commands::LUA, commands::report_lua),
     (commands::FIRST_USE, commands::report_first_use),
+    (light::LUA, light::report_lua),
+    (light::OPENSSL, light::report_openssl),
+    (light::EDITOR, light::report_editor),
     (cargo::NAME, cargo::report),
     (source::NAME, source::report),
     ("trials-lua", trials::report_lua),

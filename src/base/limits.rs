@@ -24,6 +24,7 @@ limits! {
     OBJECT = 8 * GIB, Bytes, "an object or an archive";
     OBJECT_NAMES = 64, Times, "the names and attributes in an object or an archive";
     COMPILE_COMMANDS = 2 * GIB, Bytes, "compile_commands.json";
+    EDITOR_MESSAGE = 256 * MIB, Bytes, "a message from an editor";
     RESPONSE_BYTES = 64 * MIB, Bytes, "a command's response files";
     RESPONSE_FILES = 10_000, Files, "a command's response files";
     RESPONSE_DEPTH = 16, Levels, "the nesting of response files";

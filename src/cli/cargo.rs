@@ -68,7 +68,7 @@ fn sample(words: &[String], out: &mut Terminal) -> Result<Verdict> {
         .collect::<Vec<_>>();
     own.extend(flags.0.extract_if(.., |word| switches.contains(word)));
     let Hot { measure, options } = Hot::parse_from(own);
-    let (build, folder) = cargo::prepare_for_sampling(&flags, Path::new("."))?;
+    let (build, folder) = cargo::prepare_apart("passlens-hot", &flags, Path::new("."))?;
     let command = BuildCommand { directory: std::env::current_dir()?, arguments: build.clone() };
     if let Some(trouble) =
         with_progress(|job| record_into(&folder, &command, Recipe { light: true, ..Recipe::default() }, job))?

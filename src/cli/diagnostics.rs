@@ -4,14 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::output::{Terminal, note};
 use crate::analysis::functions::lasting_name;
 use crate::analysis::source::Diagnostic;
-
-const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+use crate::base::place::uri_of;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -63,9 +61,8 @@ fn message(text: &str) -> Value {
 }
 
 fn result(it: &Diagnostic, path: &Path) -> Value {
-    let scheme = if path.is_absolute() { "file://" } else { "" };
-    let uri = format!("{scheme}{}", utf8_percent_encode(&path.to_string_lossy(), ESCAPED_IN_PATHS));
-    let mut place = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": it.line.max(1)}});
+    let mut place =
+        json!({"artifactLocation": {"uri": uri_of(path)}, "region": {"startLine": it.line.max(1)}});
     it.utf16_column.inspect(|&column| place["region"]["startColumn"] = column.into());
     let function = json!({"kind": "function", "fullyQualifiedName": lasting_name(&it.function)});
     json!({

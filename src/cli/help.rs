@@ -4,7 +4,7 @@ use clap::Command;
 
 const TASKS: [(&str, &str); 7] = [
     ("Start here", "record cargo source why explain"),
-    ("Make code faster or smaller", "hot functions compare remarks profile"),
+    ("Make code faster or smaller", "hot functions compare remarks profile lsp"),
     ("See what each pass did", "steps show cfg history blame find"),
     ("Write a plugin", "pipeline matrix place plugin ask try debug"),
     ("Find a wrong pass or object", "check bisect reduce extract elf"),

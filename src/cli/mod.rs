@@ -24,6 +24,7 @@ mod help;
 mod history;
 mod hot;
 mod import;
+mod lsp;
 mod matrix;
 mod output;
 mod phases;
@@ -150,6 +151,8 @@ enum Command {
     Elf(elf::Args),
     /// Make the steps of light traces now, and not when they are first asked for
     Fill(fill::Args),
+    /// Give an editor hints, diagnostics and fixes, as a language server on standard input and output
+    Lsp(lsp::Args),
     /// Convert a trace
     Export(export::Args),
     /// Draw the window on a trace into a PNG file, with no display
@@ -260,6 +263,7 @@ fn run(cli: Cli, out: &mut Terminal) -> Result<Verdict> {
         Command::Explain(args) => explain::run(args, out),
         Command::Elf(args) => elf::run(args, out),
         Command::Fill(args) => fill::run(args, out),
+        Command::Lsp(args) => lsp::run(args),
         Command::Export(args) => export::run(args),
         #[cfg(feature = "gui")]
         Command::Render(args) => render::run(args).map(|()| Verdict::Fine),

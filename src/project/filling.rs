@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Runs;
 use crate::analysis::locations::ends_with_path;
@@ -18,6 +19,9 @@ use crate::model::trace::build_step::BuildStep;
 use crate::model::trace::{Phase, Trace};
 use crate::record::command::{Retake, feeding_commands};
 use crate::record::folder::listing;
+
+/// A header is sought among so many files.
+const MOST_SOUGHT: usize = 50_000;
 
 /// Runs the commands of a build's traces again.
 pub struct Retaker<'a> {
@@ -38,6 +42,11 @@ impl<'a> Retaker<'a> {
         self.job
             .progress(format!("Recording {} again, with its lines and its back end", trace.title()), None);
         Retake { flags, ..self.settings(trace, codegen)? }.record(trace)
+    }
+
+    /// The same, with the files as they are now.
+    pub fn retake_as_edited(&self, trace: &Trace) -> Result<Trace> {
+        self.settings(trace, true)?.record_as_edited(trace)
     }
 
     /// The result is not kept. Another checkout is sought around the current folder, and around `near`.
@@ -125,9 +134,13 @@ impl Holders {
             crates if !crates.is_empty() => Self::OfCrates(crates),
             _ if !compiled.is_empty() => Self::OfCompiled(compiled),
             _ => {
-                let beside = steps.iter().flat_map(|step| &step.inputs).flat_map(|it| it.ancestors().skip(1));
-                let mut places = [Path::new("")].into_iter().chain(beside).unique().map(|it| it.join(end));
-                let text = places.find_map(|place| limits::SOURCE.read(&place).ok());
+                let folders = steps.iter().flat_map(|step| &step.inputs).filter_map(|it| it.parent());
+                let root = folders.reduce(|a, b| a.ancestors().find(|it| b.starts_with(it)).unwrap_or(a));
+                // Headers are often beside the folder of the sources.
+                let near = root.into_iter().flat_map(|it| it.ancestors().take(2));
+                let found = near.flat_map(|it| WalkDir::new(it).into_iter().take(MOST_SOUGHT).flatten());
+                let mut places = [end.into()].into_iter().chain(found.map(DirEntry::into_path).filter(is_it));
+                let text = places.find_map(|place: PathBuf| limits::SOURCE.read(&place).ok());
                 Self::OfHeader(text.map(|bytes| String::from_utf8_lossy(&bytes).into()))
             }
         }

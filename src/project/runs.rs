@@ -207,8 +207,10 @@ impl Runs {
     ) -> Result<Answer> {
         let holders = self.holders(file);
         let is_chosen = |light: &Trace| {
+            let symbols = function_symbols(light);
             let has_code = |scope: &Scope| {
-                [&scope.functions, &scope.holders].into_iter().flatten().all(|it| !it.is_empty())
+                let mut lists = [&scope.functions, &scope.holders].into_iter().flatten();
+                lists.all(|names| names.iter().any(|it| symbols.contains(it.as_str())))
             };
             choose(light).is_ok_and(|chosen| chosen.is_some_and(|it| has_code(&it.1))) && holders(light)
         };

@@ -17,7 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["record"],
     &["project"],
     &["experiment"],
-    &["report"],
+    &["report", "lsp"],
     &["gui::state"],
     &["gui::widgets"],
     &["gui::views"],

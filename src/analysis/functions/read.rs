@@ -264,8 +264,13 @@ impl<'a> ModuleReader<'a> {
             .map(|(_, object)| object)
             .filter(is_made_from_run)
             .flat_map(|object| &object.symbols);
+        // The number that ThinLTO adds to a symbol is another one in a replay with locations.
+        let promoted = self.by_symbol.iter().filter(|(symbol, _)| before_promotion(symbol) != **symbol);
+        let promoted: FxHashMap<&str, usize> =
+            promoted.map(|(symbol, index)| (before_promotion(symbol), *index)).collect();
         for symbol in symbols.filter(|symbol| symbol.defined) {
-            self.named(&symbol.name).into_iter().for_each(|function| function.bytes = Some(symbol.size));
+            let index = self.by_symbol.get(&*symbol.name).or(promoted.get(before_promotion(&symbol.name)));
+            index.into_iter().for_each(|&index| self.functions[index].bytes = Some(symbol.size));
         }
     }
 }

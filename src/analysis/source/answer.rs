@@ -45,6 +45,8 @@ pub struct Remains {
     pub text: Vec<String>,
     #[serde(skip)]
     pub path: Arc<str>,
+    #[serde(skip)]
+    pub line: u32,
 }
 
 #[derive(Debug, Default)]
@@ -60,7 +62,7 @@ pub struct Answer {
     /// Whether `not_covered` tells of missing locations.
     pub lacks_locations: bool,
     pub not_covered: Vec<String>,
-    /// These two are only for one line.
+    /// These two are only for one line, unless the scope wants all assembly.
     pub remains: Vec<Remains>,
     pub changing_steps: BTreeSet<u32>,
 }

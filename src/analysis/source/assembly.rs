@@ -1,5 +1,6 @@
 //! A function's assembly, with the location of each instruction.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -70,7 +71,7 @@ pub(super) fn count(reader: &mut Reader, chosen: &Chosen, remarks: &Remarks) -> 
             writing_step(reader.run, function).and_then(|step| remarks.assembly_locations.get(&step));
         let Some(starts) = starts else { continue };
         reader.part.has_machine_code = true;
-        let (mut text, mut path) = (Vec::new(), None);
+        let mut texts = BTreeMap::<_, Vec<String>>::new();
         for line in lines(reader.run, function, starts, &mut reader.locations)? {
             for at in line.location.iter().flat_map(|at| at.own_lines()).filter(|at| reader.scope.has(at)) {
                 reader
@@ -79,15 +80,22 @@ pub(super) fn count(reader: &mut Reader, chosen: &Chosen, remarks: &Remarks) -> 
                     .entry((Arc::clone(&at.file.path), at.line))
                     .or_default()
                     .machine_instructions += 1;
-                if reader.scope.line.is_some() {
-                    text.push(line.text.trim().replace('\t', " "));
-                    path = Some(Arc::clone(&at.file.path));
+                if reader.scope.line.is_some() || reader.scope.wants_assembly {
+                    texts
+                        .entry((Arc::clone(&at.file.path), at.line))
+                        .or_default()
+                        .push(line.text.trim().replace('\t', " "));
                 }
             }
         }
-        let remains =
-            path.map(|path| Remains { function: function.to_string(), is_machine_code: true, text, path });
-        reader.part.remains.extend(remains);
+        let remains = |((path, line), text)| Remains {
+            function: function.to_string(),
+            is_machine_code: true,
+            text,
+            path,
+            line,
+        };
+        reader.part.remains.extend(texts.into_iter().map(remains));
     }
     Ok(())
 }

@@ -113,6 +113,8 @@ fn note(
     let Some(note) = Note::new(kind, at, &verdict.function, message) else { return Ok(None) };
     let mut note = Note { in_loop: true, inferred: verdict.ambiguous && !at.file.is_own, ..note };
     if is_done {
+        note.extent = extent(at, inside);
+        note.subject = verdict.argument("VectorizationFactor").unwrap_or_default().into();
         return Ok(Some(note));
     }
     // `vectorize(disable)` asks for a width of 1, which LLVM then reports as not worth it.

@@ -85,7 +85,7 @@ pub struct Note {
     /// Whether it is a part of one line's story, in which each step stands alone.
     #[serde(skip)]
     pub is_of_story: bool,
-    /// A callee's symbol, or `bounds check at column 9`.
+    /// A callee's symbol, the width of a loop's vectors, or `bounds check at column 9`.
     #[serde(skip)]
     pub subject: String,
     /// The message without its cause.

@@ -92,6 +92,7 @@ impl Presence {
             reader.part.remains.push(Remains {
                 function: function.into(),
                 is_machine_code: false,
+                line: reader.scope.line.unwrap_or_default(),
                 text,
                 path,
             });

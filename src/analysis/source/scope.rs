@@ -23,6 +23,8 @@ pub struct Scope {
     pub holders: Option<BTreeSet<String>>,
     /// Whether the file, or else those of the functions, count as the user's even if they are a library's.
     pub adopts_files: bool,
+    /// Whether the answer has each line's machine instructions.
+    pub wants_assembly: bool,
 }
 
 impl Scope {

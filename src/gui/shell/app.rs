@@ -13,10 +13,11 @@ use super::sidebar::Sidebar;
 use super::tabs::{Group, Views};
 use super::toolbar::Toolbar;
 use crate::analysis::diagnose::fate::Tally;
+use crate::base::place::file_name;
 use crate::base::text;
 use crate::experiment::trials::FileChange;
 use crate::gui::state::action::{Action, Purpose};
-use crate::gui::state::files::{self, Handled};
+use crate::gui::state::files::Handled;
 use crate::gui::state::jobs::{Computed, Task};
 use crate::gui::state::preferences::{Part, Preferences};
 use crate::gui::state::session::{Session, Source, Watch};
@@ -234,7 +235,7 @@ impl App {
             _ => self.session.recipe.inputs.first().map(PathBuf::as_path),
         };
         let path = path.or(self.project.as_ref().map(|project| project.build.path()));
-        let title = path.map_or("passlens".into(), |path| format!("{} – passlens", files::file_name(path)));
+        let title = path.map_or("passlens".into(), |path| format!("{} – passlens", file_name(path)));
         let title = text::printable(&title).into_owned();
         if self.title != title {
             self.title.clone_from(&title);

@@ -8,6 +8,7 @@ use super::app::App;
 use super::toolbar::COMMAND_DECIDES;
 use crate::analysis::functions::line::source_line;
 use crate::base::job::Job;
+use crate::base::place::file_name;
 use crate::experiment;
 use crate::experiment::trials::FileChange;
 use crate::gui::state::Tab;
@@ -264,9 +265,7 @@ impl App {
                 self.session.show_meanwhile(*trace);
                 self.show_something();
             }
-            Handled::TraceToCompare(trace, path) => {
-                self.views.compare.other.open(*trace, files::file_name(&path))
-            }
+            Handled::TraceToCompare(trace, path) => self.views.compare.other.open(*trace, file_name(&path)),
             Handled::FolderToCompare(folder) => {
                 self.project.iter_mut().for_each(|project| project.compare_with(folder.clone()))
             }

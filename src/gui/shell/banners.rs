@@ -4,8 +4,8 @@ use egui::{Align2, Frame, RichText, ScrollArea, Ui};
 
 use super::app::App;
 use crate::analysis::diagnose::by_importance;
+use crate::base::place::file_name;
 use crate::gui::state::action::Action;
-use crate::gui::state::files::file_name;
 use crate::gui::state::session::{Focus, Source};
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::notices::{banner, message};

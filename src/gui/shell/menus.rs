@@ -4,9 +4,9 @@ use egui::{Button, Ui};
 
 use super::app::App;
 use super::commands::{self, Command, Menu};
+use crate::base::place::file_name;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::examples::EXAMPLES;
-use crate::gui::state::files::file_name;
 use crate::gui::state::theme;
 
 pub fn show(ui: &mut Ui, app: &App, actions: &mut Vec<Action>) {

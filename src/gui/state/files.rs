@@ -147,10 +147,6 @@ fn export_graph(trace: &Trace, run: usize, path: &Path) -> Result<()> {
     draft::write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))
 }
 
-pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
-}
-
 /// An absolute path, with `~` read as a shell reads it.
 pub fn expand(typed: &str) -> Option<PathBuf> {
     match Path::new(typed).strip_prefix("~") {

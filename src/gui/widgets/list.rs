@@ -4,8 +4,8 @@ use std::path::Path;
 
 use egui::{Align, Frame, Key, Layout, Margin, Modifiers, Rect, ScrollArea, Sense, Ui};
 
+use crate::base::place::file_name;
 use crate::base::text::{count, number};
-use crate::gui::state::files;
 use crate::gui::state::jobs::Computed;
 use crate::gui::state::theme::Palette;
 use crate::gui::widgets;
@@ -172,7 +172,7 @@ impl<K: Clone + PartialEq> List<K> {
 /// The file's name first, as it is the folder that may be cut off.
 pub fn path_cell(ui: &Ui, place: Cell, path: &Path) {
     let (palette, font) = (Palette::of(ui), egui::FontId::proportional(12.0));
-    let name = files::file_name(path);
+    let name = file_name(path);
     let used = cell(ui, place.rect, Align::Min, &name, font.clone(), palette.text);
     let rest = place.rect.with_min_x(used.right() + 8.0);
     if let Some(folder) = path.parent().filter(|_| rest.width() > 24.0) {

@@ -4,7 +4,7 @@ mod commands;
 mod consent;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -141,9 +141,7 @@ pub fn remember(trace: &Trace) {
         .chain([replay_risks(trace), replay_receipt(trace), installation_risks(trace)])
         .filter(|risks| !risks.is_empty())
     {
-        if let Ok((path, contents)) = receipt(&risks) {
-            let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));
-        }
+        give_consent(&risks);
     }
 }
 
@@ -156,4 +154,16 @@ pub fn is_trusted(risks: &[Risk]) -> bool {
 fn receipt(risks: &[Risk]) -> Result<(PathBuf, Vec<u8>)> {
     let contents = serde_json::to_vec(risks)?;
     Ok((cache_folder()?.join(format!("recorded/{:016x}", xxhash_rust::xxh3::xxh3_64(&contents))), contents))
+}
+
+/// What lets the language server run the commands of the project at this path.
+pub fn project_risks(project: &Path) -> [Risk; 1] {
+    [Risk { title: "Project", items: vec![project.display().to_string()] }]
+}
+
+/// A cache that cannot be written only means that passlens asks again.
+pub fn give_consent(risks: &[Risk]) {
+    if let Ok((path, contents)) = receipt(risks) {
+        let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));
+    }
 }

@@ -54,10 +54,10 @@ pub fn prepare(flags: &Words, named: Option<&Path>, directory: &Path) -> Result<
     Ok(([cargo(), "build".into()].into_iter().chain(flags.0.iter().cloned()).collect(), folder.join("")))
 }
 
-/// `flags` are those of `cargo build`. Returns that command, and the folder for its traces. The build has a folder of its own
-/// there, so each of its dependencies has been recorded.
-pub fn prepare_for_sampling(flags: &Words, directory: &Path) -> Result<(Vec<String>, PathBuf)> {
-    let folder = target_folder(flags, directory)?.join("passlens-hot");
+/// `flags` are those of `cargo build`. Returns that command, and the folder for its traces, which has this name.
+/// The build has a folder of its own there, so each of its dependencies has been recorded.
+pub fn prepare_apart(name: &str, flags: &Words, directory: &Path) -> Result<(Vec<String>, PathBuf)> {
+    let folder = target_folder(flags, directory)?.join(name);
     let has_profile = flags.has("release") || flags.has("r") || flags.has("profile");
     let own = (!has_profile)
         .then(|| if flags.has("bench") { "--profile=bench".into() } else { "--release".into() });

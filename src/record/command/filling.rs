@@ -150,6 +150,12 @@ impl Retake<'_> {
 
     /// What the real command did stays: its objects, its link and its messages.
     fn merged(self, light: &Trace, mut new: Trace) -> Result<Trace> {
+        // rustc makes a module for its allocator, which only the back end sees.
+        let optimised: BTreeSet<String> =
+            new.runs.iter().filter(|it| it.phase != Phase::Codegen).map(|it| it.module.clone()).collect();
+        if new.findings.iter().all(|it| it.place.is_none()) {
+            new.runs.retain(|run| optimised.contains(&run.module));
+        }
         new.findings.retain(|it| !matches!(it.place, Some(Place::Object(_))));
         let is_new = |code: &Code| new.findings.iter().all(|it| it.code != *code);
         let kept = light
@@ -166,6 +172,10 @@ impl Retake<'_> {
                     .is_some_and(|old| (old.phase, &old.module) == (run.phase, &run.module))
             };
             function.run = new.runs.iter().position(is_same).unwrap_or_default();
+            let mut symbols =
+                new.runs.get(function.run).into_iter().flat_map(|run| run.ir.function_symbols());
+            let same = symbols.find(|it| before_promotion(it) == before_promotion(&function.symbol));
+            function.symbol = same.unwrap_or(&function.symbol).into();
         }
         let is_one = light.commands.len() == 1 && new.commands.len() == 1;
         let recipe = Recipe {

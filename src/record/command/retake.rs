@@ -50,6 +50,11 @@ impl Retake<'_> {
         if let Some(change) = change_since(trace) {
             bail!("{}", change.text());
         }
+        self.record_as_edited(trace)
+    }
+
+    /// With the files as they are now.
+    pub fn record_as_edited(self, trace: &Trace) -> Result<Trace> {
         let recipe = Recipe { locations: true, ..Recipe::default() };
         let whole = self.record_each(trace, |recorded| self.record_command(trace, recorded, &recipe))?;
         trust::remember(&whole);

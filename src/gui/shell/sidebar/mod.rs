@@ -11,10 +11,10 @@ mod targets;
 use egui::Ui;
 
 use crate::analysis::diagnose::fate::Tally;
+use crate::base::place::file_name;
 use crate::base::text::printable;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::edits::is_rust;
-use crate::gui::state::files::file_name;
 use crate::gui::state::session::Session;
 use crate::gui::state::theme::Palette;
 use crate::gui::widgets;

@@ -6,9 +6,9 @@ use egui::Ui;
 use itertools::Itertools;
 
 use crate::analysis::diagnose::fate::Tally;
+use crate::base::place::file_name;
 use crate::base::text::option_name;
 use crate::gui::state::action::{Action, Purpose};
-use crate::gui::state::files::file_name;
 use crate::gui::state::session::Session;
 use crate::gui::state::theme::Palette;
 use crate::gui::views::plugins::colour_of;

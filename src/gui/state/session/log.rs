@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Product, Recording, Session, Source};
-use crate::gui::state::files::file_name;
+use crate::base::place::file_name;
 use crate::import::import;
 use crate::model::trace::Trace;
 

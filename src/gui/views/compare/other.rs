@@ -8,11 +8,11 @@ use anyhow::Result;
 use egui::Ui;
 
 use crate::base::job::Job;
+use crate::base::place::file_name;
 use crate::base::text::printable;
 use crate::gui::state::Shown;
 use crate::gui::state::action::{Action, Purpose};
 use crate::gui::state::edits::{is_rust, set_level};
-use crate::gui::state::files::file_name;
 use crate::gui::state::jobs::Task;
 use crate::gui::state::session::{Session, Source};
 use crate::gui::state::toolchains::Installed;

@@ -5,11 +5,11 @@ use std::ops::Range;
 use egui::{Button, RichText, Ui};
 
 use super::folding::Folding;
+use crate::base::place::file_name;
 use crate::base::text::printable;
 use crate::elf::table::{Table, Topic};
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
-use crate::gui::state::files::file_name;
 use crate::gui::widgets;
 use crate::model::finding::{Place, Severity};
 use crate::model::object::Object;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use egui::Ui;
 
+use crate::base::place::file_name;
 use crate::base::text::printable;
 use crate::gui::state::action::Action;
-use crate::gui::state::files::file_name;
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::list::{List, path_cell};
 use crate::gui::widgets::table::{self, Width};

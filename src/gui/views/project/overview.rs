@@ -2,8 +2,8 @@
 
 use egui::{Label, RichText, Ui};
 
+use crate::base::place::file_name;
 use crate::base::text::{count, duration, number, printable};
-use crate::gui::state::files::file_name;
 use crate::gui::state::theme::{self, Palette};
 use crate::gui::widgets::{self, finding, sidebar_rows};
 use crate::project::{PluginSummary, Project};

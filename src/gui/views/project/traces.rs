@@ -8,9 +8,9 @@ use egui::{Label, Rect, RichText, Ui};
 use itertools::Itertools;
 
 use super::overview::Narrowing;
+use crate::base::place::file_name;
 use crate::base::text::{duration, number, printable};
 use crate::gui::state::action::{Action, Purpose};
-use crate::gui::state::files::file_name;
 use crate::gui::state::theme::Palette;
 use crate::gui::views::plugins::colour_of;
 use crate::gui::widgets::list::{List, Words, path_cell};

@@ -51,6 +51,7 @@ impl Story {
                 functions: None,
                 holders: Some(holders),
                 adopts_files: false,
+                wants_assembly: false,
             };
             Ok(Arc::new(source::read(&trace, run, None, &scope, job)?.finish()))
         })

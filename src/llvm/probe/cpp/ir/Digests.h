@@ -11,7 +11,8 @@ inline uint64_t digestOf(const Function &F) {
   std::vector<uint64_t> Words;
   for (const BasicBlock &Block : F)
     for (const Instruction &I : Block) {
-      if (isa<DbgInfoIntrinsic>(I))
+      // With debug info, rustc's `main` reads a section for gdb, so that the linker keeps it.
+      if (isa<DbgInfoIntrinsic>(I) || (isa<LoadInst>(I) && I.getOperand(0)->getName() == "__rustc_debug_gdb_scripts_section__"))
         continue;
       const auto *Vector = dyn_cast<VectorType>(I.getType());
       const auto *Comparison = dyn_cast<CmpInst>(&I);
