@@ -132,7 +132,10 @@ fn neovim_from_conda_shows_the_answers_and_applies_a_fix() {
     assert_eq!(seen["hints"], json!({"4": "vectorised ×4", "6": "inlined"}));
     assert_eq!((&seen["line"], &seen["marked"]), (&json!(10), &json!("for")));
     let hover = seen["hover"].as_str().unwrap();
-    assert!(hover.contains("**not-vectorized**") && hover.contains("in `total`, the first 16:\n```asm\n"), "{hover}");
+    assert!(
+        hover.contains("**not-vectorized**") && hover.contains("in `total`, the first 16:\n```asm\n"),
+        "{hover}"
+    );
     assert_eq!(list(&json!(seen["hints_after"].as_object().unwrap().values().collect::<Vec<_>>())).len(), 3);
     let text = sandbox.read("é dir/scale.c");
     assert!(
@@ -217,7 +220,8 @@ fn a_header_and_a_crate_get_their_answers() {
 
     fs::create_dir(sandbox.path("src")).unwrap();
     sandbox.write("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2024\"\n");
-    let source = "#[inline(never)] pub fn at(all: &[i32], index: usize) -> i32 {\n    /* 😀 */ all[index]\n}\n";
+    let source =
+        "#[inline(never)] pub fn at(all: &[i32], index: usize) -> i32 {\n    /* 😀 */ all[index]\n}\n";
     sandbox.write("src/lib.rs", source);
     let mut client = Client::open(&sandbox, &["--trust"], "src/lib.rs");
     client.until_idle();

@@ -34,6 +34,11 @@ fn the_recipe_for_ci_runs_as_shown() {
 }
 
 #[test]
+fn the_page_on_light_recordings_runs_as_shown() {
+    follow("docs/light.md");
+}
+
+#[test]
 fn the_readme_runs_as_shown() {
     follow("README.md");
 }

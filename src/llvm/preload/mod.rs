@@ -9,8 +9,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rustix::event::{PollFd, PollFlags, poll};
 
 use super::toolchain::build::{self, PluginSource, embed};
 use super::toolchain::invocation::Invocation;
@@ -80,6 +82,12 @@ impl Server {
 
     pub fn attach(&self, command: Invocation) -> Invocation {
         with_preloaded(command, &self.library).env(FOLDER_VARIABLE, self.folder.path().to_string_lossy())
+    }
+
+    /// Returns as soon as a process connects.
+    pub fn wait(&self, limit: Duration) {
+        // A signal only ends the wait early.
+        let _ = poll(&mut [PollFd::new(&self.listener, PollFlags::IN)], limit.try_into().ok().as_ref());
     }
 
     /// The next process that waits for an answer. One that has ended meanwhile is passed over. An error

@@ -16,7 +16,7 @@ const PRUNED_MARK: &str = "pruned";
 /// The names of the folders of built libraries start so.
 pub const BUILT_PREFIX: &str = "llvm-";
 /// The folders of small notes, each of which is written again when it is found missing.
-const NOTE_FOLDERS: [&str; 4] = ["folders", "plugins", "recorded", "trials"];
+const NOTE_FOLDERS: [&str; 5] = ["folders", "plugins", "recorded", "trials", "versions"];
 
 /// Where passlens keeps what it can make again.
 pub fn cache_folder() -> Result<PathBuf> {

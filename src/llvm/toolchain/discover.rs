@@ -1,14 +1,15 @@
 //! Finds LLVM on PATH and where Debian, Fedora, Homebrew and conda put it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::env;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::cache::cache_folder;
 use super::invocation::Invocation;
 use super::{SUPPORTED, Toolchain};
 use crate::base::job::Job;
@@ -66,18 +67,21 @@ pub fn at(place: &Path) -> Result<Toolchain> {
     Ok(Toolchain { version, major, prefix })
 }
 
-/// A wrapped command needs it twice, and a start of the program is a tenth of its fixed cost.
+/// A start of the program would be a fifth of a wrapped command's fixed cost, so the cache keeps its answer.
 fn version_of(program: &Path) -> Result<String> {
-    static KNOWN: Mutex<BTreeMap<(PathBuf, Option<SystemTime>), String>> = Mutex::new(BTreeMap::new());
-    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (program.to_owned(), program.metadata().and_then(|file| file.modified()).ok());
-    if let Some(version) = known().get(&key) {
-        return Ok(version.clone());
+    let file = program.metadata()?;
+    let key = xxh3_64(format!("{program:?} {} {} {}", file.len(), file.ctime(), file.ctime_nsec()).as_bytes());
+    // Another program may get its version from a library.
+    let note = cache_folder().ok().filter(|_| program.ends_with("llvm-config")).map(|it| it.join(format!("versions/{key:016x}")));
+    let kept = note.as_ref().and_then(|path| std::fs::read_to_string(path).ok());
+    if let Some(version) = kept.as_deref().and_then(|text| version_in(text.strip_suffix('\n')?)) {
+        return Ok(version.into());
     }
     let asked = Invocation::new(program.to_string_lossy()).arg("--version");
     let answer = asked.run(Duration::from_secs(20), &Job::silent())?.into_output()?;
     let version = version_in(&answer).context("it does not tell its version")?;
-    known().insert(key, version.into());
+    // Without the note, the program is asked again.
+    let _ = note.map(|path| path.parent().map(std::fs::create_dir_all).map(|_| std::fs::write(&path, format!("{version}\n"))));
     Ok(version.into())
 }
 

@@ -21,6 +21,8 @@ use crate::model::trace::Trace;
 
 /// The probe's buffer lasts several times as long.
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
+/// For the end of the build, and for a light probe, which sends little.
+const IDLE_INTERVAL: Duration = Duration::from_millis(20);
 
 /// How far above a linker rustc may be: cc and collect2 stand between them.
 const CALLERS: usize = 3;
@@ -100,7 +102,8 @@ impl<'a> Build<'a> {
                         });
                     }
                 }
-                Ok(false)
+                self.server.wait(IDLE_INTERVAL);
+                Ok(true)
             });
             self.has_ended.store(true, Ordering::Relaxed);
             for program in self.server.legacy_hosts() {
@@ -138,12 +141,14 @@ impl<'a> Build<'a> {
                 self.leave_alone(&leader, &later);
                 return Ok(None);
             }
+            let is_light = recording.plan.hosts().all(|host| recording.plan.is_light(host, self.recipe));
             let ending = loop {
                 // A process that the build has left running is not waited for.
                 let is_late = self.has_ended.load(Ordering::Relaxed);
                 let has_left = !is_driver || !leader.is_running();
                 let has_ended = recording.ending_of_processes().is_some();
-                let pause = if recording.poll()? { Duration::ZERO } else { POLL_INTERVAL };
+                let interval = if is_light { IDLE_INTERVAL } else { POLL_INTERVAL };
+                let pause = if recording.poll()? { Duration::ZERO } else { interval };
                 if has_left && has_ended || is_late {
                     break recording.ending_of_processes().unwrap_or(Ending::Cancelled);
                 }
