@@ -183,7 +183,7 @@ pub fn without_registry(path: &str) -> &str {
 }
 
 pub fn ends_with_path(path: &str, end: &str) -> bool {
-    Path::new(path).ends_with(end.trim_start_matches("./"))
+    Path::new(path).ends_with(end.trim_start_matches("./").trim_start_matches("../"))
 }
 
 /// A scope's file, and the name and the language of its function.

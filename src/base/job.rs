@@ -41,7 +41,6 @@ impl Job {
     }
 
     /// The job's children are killed within milliseconds.
-    #[cfg(feature = "gui")]
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

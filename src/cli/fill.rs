@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 
 use super::output::{Terminal, Verdict, with_progress};
 use crate::base::text::count;
-use crate::model::file;
 use crate::project::{self, Runs};
 
 #[derive(clap::Args)]
@@ -26,8 +25,7 @@ pub fn run(Args { runs, file, trust }: Args, out: &mut Terminal) -> Result<Verdi
             let answers = Runs::Folder(runs.clone()).fill(file.as_deref(), None, trust, job)?;
             return Ok((answers.all.len(), answers.not_covered));
         }
-        let is_light = file::open_with(&runs, |_| Ok(()))?.is_light();
-        project::open_with(&runs, trust, job, |_| Ok(())).map(|_| (usize::from(is_light), Vec::new()))
+        Ok((usize::from(project::fill_file(&runs, trust, job)?), Vec::new()))
     })?;
     ensure!(made > 0 || not_covered.is_empty(), "{}", not_covered.join("\n"));
     out.line(&format!("Made the steps of {}.", count(made, "light trace")))?;

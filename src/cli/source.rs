@@ -163,11 +163,14 @@ pub fn read(runs: &Runs, scope: Scope, choice: &Choice) -> Result<Answer> {
         let known =
             if known.is_empty() { real().map(|(_, file)| file.name.clone()).collect() } else { known };
         answer.files.retain(|path, _| ends_with_path(path, end));
-        let is_known = known.is_empty() || !answer.files.is_empty();
+        // A trace without lines cannot tell. Those of a folder that stayed light say nothing at all.
+        let is_unknowable = known.is_empty() && (answer.lacks_locations || !runs.is_folder());
+        let yours = (!known.is_empty()).then(|| format!("; yours are {}", list_some(&known, 8)));
         ensure!(
-            is_known,
-            "no recorded code is from a file that ends with '{end}'; yours are {}",
-            list_some(&known, 8)
+            is_unknowable || !answer.files.is_empty(),
+            "no recorded code is from a file that ends with '{end}'{}{}",
+            yours.unwrap_or_default(),
+            answer.not_covered.iter().map(|it| format!("\nNot covered: {it}")).join("")
         );
     }
     Ok(answer)
@@ -176,10 +179,7 @@ pub fn read(runs: &Runs, scope: Scope, choice: &Choice) -> Result<Answer> {
 fn ask(runs: &Runs, scope: &Scope, choice: &Choice) -> Result<Answer> {
     let has_function = AtomicBool::new(false);
     let answer = with_progress(|job| {
-        if choice.trials.trust {
-            runs.fill(scope.file.as_deref(), choice.function.as_deref(), true, job)?;
-        }
-        runs.source(scope.file.as_deref(), job, |trace: &Trace| {
+        runs.source(scope.file.as_deref(), choice.trials.trust, job, |trace: &Trace| {
             let functions = match &choice.function {
                 Some(function) if runs.is_folder() => Some(find_functions(trace, function, Search::Whole)),
                 function => function.as_ref().map(|function| named_functions(trace, function)).transpose()?,

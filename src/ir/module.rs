@@ -7,8 +7,9 @@ use super::escapes::plain_name;
 use super::instruction::{Instruction, name_at, names};
 
 /// As printed, in quotes.
-pub fn source_filename(header: &str) -> Option<&str> {
-    header.lines().find_map(|line| line.strip_prefix("source_filename = "))
+pub fn source_filename(header: &str) -> Option<String> {
+    let quoted = header.lines().find_map(|line| line.strip_prefix("source_filename = "))?;
+    Some(super::escapes::unescape(quoted.trim_matches('"')).into())
 }
 
 /// The data layout and the triple.

@@ -74,7 +74,12 @@ impl Document {
         }
         let hint = |(line, labels): (usize, Vec<String>)| {
             let position = json!({"line": line, "character": utf16_length(&self.lines[line])});
-            json!({"position": position, "label": labels.iter().unique().join(", "), "paddingLeft": true})
+            let (inlined, others): (Vec<_>, Vec<_>) =
+                labels.iter().unique().partition(|label| label.starts_with("inlined "));
+            let more = (inlined.len() > 1).then(|| format!(" and {} more", inlined.len() - 1));
+            let inlined = inlined.first().map(|first| format!("{first}{}", more.unwrap_or_default()));
+            let text = inlined.iter().chain(others).join(", ");
+            json!({"position": position, "label": text, "paddingLeft": true})
         };
         labels.into_iter().filter(|(_, labels)| !labels.is_empty()).map(hint).collect()
     }
@@ -87,7 +92,10 @@ impl Document {
                 || it.note.share.is_some()
                 || !it.note.fix.is_empty() && it.note.in_loop && it.note.tried.trials.is_empty()
         });
-        let best = worthy.sorted_by_key(|it| !it.note.tried.tested).take(DIAGNOSTICS);
+        let distinct = worthy.unique_by(|Entry { note, .. }| {
+            (&note.function, &note.fix, note.flags.is_empty().then_some(note.line))
+        });
+        let best = distinct.sorted_by_key(|it| !it.note.tried.tested).take(DIAGNOSTICS);
         best.filter_map(|entry| Some(self.diagnostic(entry.line_now(&self.map)?, entry))).collect()
     }
 
@@ -168,12 +176,18 @@ impl Document {
 fn label(note: &Note) -> Option<String> {
     Some(match note.kind {
         _ if note.minor => return None,
-        Kind::Vectorized if note.subject.is_empty() => "vectorised".into(),
+        Kind::Vectorized if note.subject.is_empty() => "statements packed into vectors".into(),
         Kind::Vectorized => format!("vectorised ×{}", note.subject),
-        Kind::Inlined => "inlined".into(),
+        Kind::Inlined => format!("inlined {}", last_name(&note.subject)),
         Kind::CheckRemains => "check remains".into(),
         _ => return None,
     })
+}
+
+/// `push` of `Vec<…>::push`.
+fn last_name(symbol: &str) -> String {
+    let name = brief_name(symbol).replace("<…>", "");
+    printable(name.rsplit("::").next().unwrap_or_default()).into()
 }
 
 /// A sentence keeps its code spans. Nothing else in it may become a link, a picture or HTML.

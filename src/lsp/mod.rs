@@ -28,7 +28,6 @@ use origin::{Origin, Refused};
 use worker::{Task, Worker};
 
 const WARNING: u32 = 2;
-const LOG: u32 = 4;
 const TRUST: &str = "Trust";
 const PROGRESS_TOKEN: &str = "passlens";
 
@@ -53,6 +52,8 @@ struct Server {
     asked: HashMap<PathBuf, RequestId>,
     /// The warnings that have been shown.
     shown: HashSet<String>,
+    /// For each file that is being recorded, the requests that wait for it.
+    deferred: HashMap<PathBuf, Vec<Request>>,
     requests: i32,
     worker: Worker,
 }
@@ -66,7 +67,7 @@ pub fn serve(traces: Option<PathBuf>, trusts_all: bool) -> io::Result<bool> {
         let messages = std::iter::from_fn(|| wire::read(&mut input)).map(Some).chain([None]);
         messages.map(Event::Read).try_for_each(|event| events.send(event)).ok();
     });
-    let (open, trusted, asked, shown) = Default::default();
+    let (open, trusted, asked, shown, deferred) = Default::default();
     let mut server = Server {
         traces,
         trusts_all,
@@ -76,6 +77,7 @@ pub fn serve(traces: Option<PathBuf>, trusts_all: bool) -> io::Result<bool> {
         trusted,
         asked,
         shown,
+        deferred,
         requests: 0,
         worker,
     };
@@ -92,7 +94,13 @@ pub fn serve(traces: Option<PathBuf>, trusts_all: bool) -> io::Result<bool> {
 impl Server {
     fn handle(&mut self, event: Event) -> io::Result<()> {
         match event {
-            Event::Read(Some(Ok(Message::Request(request)))) => wire::write(self.answer(request)?),
+            Event::Read(Some(Ok(Message::Request(request)))) => match self.deferred_for(&request) {
+                Some(deferred) => {
+                    deferred.push(request);
+                    Ok(())
+                }
+                None => wire::write(self.answer(request)?),
+            },
             Event::Read(Some(Ok(Message::Notification(notification)))) => self.follow(&notification),
             Event::Read(Some(Ok(Message::Response(response)))) => self.take_reply(response),
             Event::Read(Some(Err(reason))) => wire::write_refusal(&reason),
@@ -102,16 +110,32 @@ impl Server {
             Event::Found(file, facts) => {
                 self.open.get_mut(&file).map(|document| document.set_facts(facts));
                 self.publish(&file)?;
-                match self.capabilities["workspace"]["inlayHint"]["refreshSupport"] == true {
+                self.answer_deferred(&file)?;
+                match self.can_refresh() {
                     true => self.request("workspace/inlayHint/refresh", Value::Null).map(drop),
                     false => Ok(()),
                 }
             }
             Event::Ended(file, error) => {
                 error.map_or(Ok(()), |error| self.complain(&file, &error))?;
+                self.answer_deferred(&file)?;
                 self.show_progress(json!({"kind": "end"}))
             }
         }
+    }
+
+    fn can_refresh(&self) -> bool {
+        self.capabilities["workspace"]["inlayHint"]["refreshSupport"] == true
+    }
+
+    /// An editor that cannot be told to ask again gets its hints once the recording has them.
+    fn deferred_for(&mut self, request: &Request) -> Option<&mut Vec<Request>> {
+        let waits = request.method == "textDocument/inlayHint" && !self.can_refresh();
+        self.deferred.get_mut(&file_of(&request.params).filter(|_| waits)?)
+    }
+
+    fn answer_deferred(&mut self, file: &Path) -> io::Result<()> {
+        self.deferred.remove(file).into_iter().flatten().try_for_each(|it| wire::write(self.answer(it)?))
     }
 
     /// A notification that lacks what it needs changes nothing.
@@ -147,6 +171,7 @@ impl Server {
             }
             ("textDocument/didClose", _) => {
                 self.open.remove(&file).inspect(|document| document.job.cancel());
+                self.answer_deferred(&file)?;
                 notify("textDocument/publishDiagnostics", json!({"uri": uri, "diagnostics": []}))
             }
             _ => Ok(()),
@@ -165,6 +190,11 @@ impl Server {
 
     fn take_reply(&mut self, Response { id, response_result }: Response) -> io::Result<()> {
         let project = self.asked.iter().find(|(_, asked)| **asked == id).map(|(project, _)| project.clone());
+        if project.is_some() && response_result.is_err() {
+            let message =
+                "passlens waits for your trust. Give it with the code action \"Let passlens run…\".";
+            return notify("window/showMessage", json!({"type": WARNING, "message": message}));
+        }
         let agrees = response_result.is_ok_and(|chosen| chosen["title"] == TRUST);
         project.filter(|_| agrees).map_or(Ok(()), |project| self.trust(project))
     }
@@ -191,6 +221,7 @@ impl Server {
             self.asked.insert(origin.project.clone(), id);
         }
         self.open.get_mut(file).map(|document| std::mem::replace(&mut document.job, job.clone()).cancel());
+        self.deferred.entry(file.into()).or_default();
         self.worker.add(Task { file: file.into(), origin, is_trusted, job });
         Ok(())
     }
@@ -207,10 +238,10 @@ impl Server {
     fn complain(&mut self, file: &Path, error: &Error) -> io::Result<()> {
         let reason = format!("{error:#}");
         let message =
-            printable(&format!("passlens has no new answers for {}: {reason}", file_name(file))).into_owned();
+            printable(&format!("passlens cannot answer for {}: {reason}", file_name(file))).into_owned();
         match !error.is::<Refused>() && self.shown.insert(reason) {
             true => notify("window/showMessage", json!({"type": WARNING, "message": message})),
-            false => notify("window/logMessage", json!({"type": LOG, "message": message})),
+            false => notify("window/logMessage", json!({"type": WARNING, "message": message})),
         }
     }
 

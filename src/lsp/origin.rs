@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::base::job::Job;
 use crate::base::place::is_same_place;
 use crate::base::{limits, text};
-use crate::model::code::Code;
-use crate::model::recipe::{BuildCommand, Recipe};
+use crate::model::recipe::{BuildCommand, Level, Recipe};
 use crate::model::trace::{Status, Trace};
 use crate::project::database::{Database, Entry, FILE_NAME};
 use crate::project::{Retaker, Runs};
@@ -26,10 +25,11 @@ pub struct Origin {
 enum Kind {
     Traces,
     Commands(PathBuf),
-    Cargo,
+    /// With the package's folder.
+    Cargo(PathBuf),
 }
 
-/// The compiler has refused the file, which the editor's other server shows.
+/// A reason for the log alone, such as a compiler's error, which the editor's other server shows.
 #[derive(Debug)]
 pub struct Refused(pub String);
 
@@ -48,10 +48,13 @@ impl Origin {
         let mut folders = file.ancestors().skip(1);
         if file.extension().is_some_and(|it| it == "rs") {
             let package = folders.find(|folder| folder.join("Cargo.toml").is_file());
-            return Ok(Self {
-                project: package.context("it is in no cargo package")?.into(),
-                kind: Kind::Cargo,
-            });
+            let package = package.context("it is in no cargo package")?;
+            let is_workspace = |folder: &&Path| {
+                let manifest = std::fs::read_to_string(folder.join("Cargo.toml")).unwrap_or_default();
+                manifest.parse().is_ok_and(|table: toml::Table| table.contains_key("workspace"))
+            };
+            let project = package.ancestors().find(is_workspace).unwrap_or(package);
+            return Ok(Self { project: project.into(), kind: Kind::Cargo(package.into()) });
         }
         let with_commands = |folder: &Path| {
             let path = [folder.join(FILE_NAME), folder.join("build").join(FILE_NAME)]
@@ -71,30 +74,39 @@ impl Origin {
     /// Runs the project's commands, and leaves its own outputs alone.
     pub fn record(&self, file: &Path, job: &Job) -> Result<Runs> {
         let trace = match &self.kind {
-            Kind::Cargo => return self.build_package(job),
+            Kind::Cargo(package) => return build_package(package, job),
             Kind::Traces => retake(&Runs::open_as_recorded(&self.project)?, file, job)?,
             Kind::Commands(path) => {
-                let command = Some(entry_for(file, &Database::read(path)?.entries)?.command()?);
-                let recipe = Recipe { command, locations: true, codegen: true, ..Recipe::default() };
-                record::record(&recipe, Goal { steps: true, ..Goal::default() }, job)
-                    .context("its command has to be clang's")?
+                let command = entry_for(file, &Database::read(path)?.entries)?.command()?;
+                let program = command.arguments[0].clone();
+                let recipe =
+                    Recipe { command: Some(command), locations: true, codegen: true, ..Recipe::default() };
+                record::record(&recipe, Goal { steps: true, ..Goal::default() }, job).map_err(|error| {
+                    match program.contains("clang") {
+                        true => error,
+                        false => anyhow!(
+                            "its command runs {program}, and has to be clang's. Configure the build with CC=clang CXX=clang++"
+                        ),
+                    }
+                })?
             }
         };
         ensure!(trace.status == Status::Complete, Refused(trace.commands[0].messages.clone()));
-        if trace.findings.iter().any(|it| it.code == Code::InputUnoptimisable) {
-            bail!("its command does not optimise. Use the commands of a release build");
-        }
+        ensure!(
+            trace.runs.iter().all(|run| Level::split(&run.pipeline_text).is_none_or(|it| it.1 != Level::O0)),
+            "its command does not optimise. Use a release build's, as from -DCMAKE_BUILD_TYPE=Release"
+        );
         Ok(Runs::Trace(trace.into()))
     }
+}
 
-    fn build_package(&self, job: &Job) -> Result<Runs> {
-        let (arguments, folder) = cargo::prepare_apart("passlens-lsp", &Words::default(), &self.project)?;
-        let command = BuildCommand { directory: self.project.clone(), arguments };
-        match record_into(&folder, &command, Recipe { light: true, ..Recipe::default() }, job) {
-            Ok(None) => Ok(Runs::Folder(folder)),
-            Ok(Some(trouble)) => bail!(Refused(trouble)),
-            Err(error) => bail!(Refused(format!("{error:#}"))),
-        }
+fn build_package(package: &Path, job: &Job) -> Result<Runs> {
+    let (arguments, folder) = cargo::prepare_apart("passlens-lsp", &Words::default(), package)?;
+    let command = BuildCommand { directory: package.into(), arguments };
+    match record_into(&folder, &command, Recipe { light: true, ..Recipe::default() }, job) {
+        Ok(None) => Ok(Runs::Folder(folder)),
+        Ok(Some(trouble)) => bail!(Refused(trouble)),
+        Err(error) => bail!(Refused(format!("{error:#}"))),
     }
 }
 
@@ -110,7 +122,7 @@ fn retake(runs: &Runs, file: &Path, job: &Job) -> Result<Trace> {
     let trace = runs.trace_as_recorded(name.as_deref())?;
     Retaker::new(runs, true, job)
         .retake_as_edited(&trace)
-        .map_err(|error| anyhow::anyhow!(Refused(format!("{error:#}"))))
+        .map_err(|error| anyhow!(Refused(format!("{error:#}"))))
 }
 
 /// A header goes with the nearest file that names it, and first with its namesake.

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::Event;
 use super::facts::Facts;
 use super::lines;
-use super::origin::Origin;
+use super::origin::{Origin, Refused};
 use crate::analysis::source::Scope;
 use crate::base::job::Job;
 use crate::experiment::trials::{self, Options};
@@ -78,8 +78,10 @@ impl Task {
                 Some(known) => known,
                 None => {
                     let runs = self.origin.record(&self.file, &self.job)?;
-                    // A file may have no code, or none that this build uses.
-                    let facts = self.read(&runs)?.unwrap_or(Facts { lines: saved, ..Facts::default() });
+                    let Some(facts) = self.read(&runs)? else {
+                        found(&Facts { lines: saved, ..Facts::default() });
+                        bail!(Refused("the build has no code from this file".into()));
+                    };
                     found(&facts);
                     (runs, facts)
                 }
@@ -107,6 +109,6 @@ impl Task {
         let choose = |trace: &crate::model::trace::Trace| {
             Ok((self.is_trusted || !trace.is_light()).then(|| (0, scope.clone())))
         };
-        Facts::of(&runs.source(Some(&self.file.to_string_lossy()), &self.job, choose)?, &self.file)
+        Facts::of(&runs.source(Some(&self.file.to_string_lossy()), false, &self.job, choose)?, &self.file)
     }
 }

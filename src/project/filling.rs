@@ -23,6 +23,14 @@ use crate::record::folder::listing;
 /// A header is sought among so many files.
 const MOST_SOUGHT: usize = 50_000;
 
+/// Which steps take the light trace's place.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keep {
+    /// A changed header may be put back, and with it the lines.
+    WithLines,
+    Any,
+}
+
 /// Runs the commands of a build's traces again.
 pub struct Retaker<'a> {
     runs: &'a Runs,
@@ -51,16 +59,18 @@ impl<'a> Retaker<'a> {
 
     /// The result is not kept. Another checkout is sought around the current folder, and around `near`.
     pub fn steps_of(&self, light: &Trace, near: &[PathBuf]) -> Result<Trace> {
-        self.job.progress(format!("Replaying {}, once", light.title()), None);
+        self.job.progress(format!("Replaying {} to make its steps", light.title()), None);
         let near = std::env::current_dir().into_iter().chain(near.iter().cloned()).collect_vec();
         Retake { job: &self.job.without_progress(), ..self.settings(light, true)? }.fill(light, &near)
     }
 
     /// Makes the steps of the light trace at `path`. In a folder that cannot be written, they are made each time.
-    pub(super) fn fill(&self, light: &Trace, path: &Path) -> Result<Trace> {
-        let folder = std::path::absolute(path)?.parent().map(Path::to_path_buf).unwrap_or_default();
-        let whole =
-            self.steps_of(light, std::slice::from_ref(&folder)).context("its steps cannot be made")?;
+    pub(super) fn fill(&self, light: &Trace, path: &Path, keep: Keep) -> Result<Trace> {
+        let folder = folder_of(path)?;
+        let whole = self.steps_of(light, std::slice::from_ref(&folder)).context("no steps can be made")?;
+        if keep == Keep::WithLines && !whole.recipe.locations {
+            return Ok(whole);
+        }
         // The note knows a trace by its size.
         let noted = outdated::finding_on(path).map(|_| outdated::read(&folder)).transpose()?;
         if file::save_again(&whole, path).is_ok() {
@@ -91,19 +101,32 @@ pub fn open_with(
 ) -> Result<Trace> {
     let trace =
         file::open_with(path, |trace| if trace.is_light() { trace.decode_all() } else { decode(trace) })?;
-    if !trace.is_light() {
-        return Ok(trace);
+    if trace.is_light() { fill_alone(trace, path, agrees, Keep::WithLines, job) } else { Ok(trace) }
+}
+
+/// Returns whether the trace was light.
+pub fn fill_file(path: &Path, agrees: bool, job: &Job) -> Result<bool> {
+    let is_light = file::open_with(path, |_| Ok(()))?.is_light();
+    if is_light {
+        fill_alone(file::open(path)?, path, agrees, Keep::Any, job)?;
     }
+    Ok(is_light)
+}
+
+fn fill_alone(light: Trace, path: &Path, agrees: bool, keep: Keep, job: &Job) -> Result<Trace> {
     // The compiles of a link are beside it.
-    let beside = Runs::Folder(std::path::absolute(path)?.parent().map(Path::to_path_buf).unwrap_or_default());
-    let runs = if trace.build_step.is_some() && path.extension().is_some_and(|it| it == "passlens") {
-        beside
+    let runs = if light.build_step.is_some() && path.extension().is_some_and(|it| it == "passlens") {
+        Runs::Folder(folder_of(path)?)
     } else {
-        Runs::Trace(trace.clone().into())
+        Runs::Trace(light.clone().into())
     };
     Retaker::new(&runs, agrees, job)
-        .fill(&trace, path)
+        .fill(&light, path, keep)
         .with_context(|| format!("{} is a light trace", path.display()))
+}
+
+fn folder_of(path: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(path)?.parent().map(Path::to_path_buf).unwrap_or_default())
 }
 
 pub fn open(path: &Path, job: &Job) -> Result<Trace> {
@@ -118,6 +141,8 @@ pub(super) enum Holders {
     OfCrates(Vec<String>),
     /// Those with a function that this text names. A header that is not found may be in any.
     OfHeader(Option<String>),
+    /// It is a source file that the build lacks.
+    None,
 }
 
 impl Holders {
@@ -141,7 +166,12 @@ impl Holders {
                 let found = near.flat_map(|it| WalkDir::new(it).into_iter().take(MOST_SOUGHT).flatten());
                 let mut places = [end.into()].into_iter().chain(found.map(DirEntry::into_path).filter(is_it));
                 let text = places.find_map(|place: PathBuf| limits::SOURCE.read(&place).ok());
-                Self::OfHeader(text.map(|bytes| String::from_utf8_lossy(&bytes).into()))
+                let mut inputs = steps.iter().flat_map(|step| &step.inputs);
+                let is_source = inputs.any(|it| it.extension() == Path::new(end).extension());
+                match text {
+                    None if is_source && !end.ends_with(".rs") => Self::None,
+                    text => Self::OfHeader(text.map(|bytes| String::from_utf8_lossy(&bytes).into())),
+                }
             }
         }
     }
@@ -162,6 +192,7 @@ impl Holders {
                 let words = light.commands.iter().flat_map(|it| &it.arguments);
                 words.into_iter().any(|word| word.split('=').next() == Some(name))
             }),
+            Self::None => false,
             Self::OfHeader(None) => true,
             Self::OfHeader(Some(text)) => {
                 let is_part = |c: char| c.is_alphanumeric() || c == '_';

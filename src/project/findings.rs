@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::Summary;
 use crate::base::text::shell_line;
+use crate::model::code::Code;
 use crate::model::finding::Finding;
 
 const NAMED_COMPILES: usize = 4;
@@ -23,7 +24,9 @@ pub(super) fn grouped(traces: &[Summary]) -> Vec<Group> {
     let mut known = HashMap::new();
     for (index, trace) in traces.iter().enumerate() {
         for finding in &trace.findings {
-            let key = (&finding.code, finding.severity.name(), &finding.message, &finding.fix);
+            // Only its messages say why a command failed.
+            let messages = (finding.code == Code::CommandFailed).then_some(&finding.evidence);
+            let key = (&finding.code, finding.severity.name(), &finding.message, &finding.fix, messages);
             let at = *known.entry(key).or_insert_with(|| {
                 groups
                     .push(Group { finding: Finding { place: None, ..finding.clone() }, traces: Vec::new() });

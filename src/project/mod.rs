@@ -25,7 +25,7 @@ use crate::base::text::{self, count, list, number};
 use crate::model::file::{outdated, traces_in};
 #[cfg(feature = "gui")]
 use crate::model::finding::Finding;
-pub use filling::{Retaker, open, open_with};
+pub use filling::{Retaker, fill_file, open, open_with};
 pub use findings::Group;
 pub use plugins::PluginSummary;
 pub use runs::Runs;

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Context, Error, Result};
 use itertools::Itertools;
 
-use super::filling::{self, Holders, Retaker};
+use super::filling::{self, Holders, Keep, Retaker};
 use super::{read_each, required_trace_files};
 use crate::analysis::navigate::{Search, find_functions, function_symbols, nearest_functions};
 use crate::analysis::source::{self, Answer, Parts, Scope};
@@ -71,7 +71,7 @@ impl Runs {
         match (self, self.trace_as_recorded(name)?) {
             (Self::Folder(folder), light) if light.is_light() => {
                 let name = name.unwrap_or_default();
-                let whole = Retaker::new(self, false, job).fill(&light, &folder.join(name));
+                let whole = Retaker::new(self, false, job).fill(&light, &folder.join(name), Keep::WithLines);
                 Ok(whole.with_context(|| format!("{name} is a light trace"))?.into())
             }
             (_, trace) => Ok(trace),
@@ -146,7 +146,7 @@ impl Runs {
         );
         let results = read_each(&files, job, |(name, path)| {
             file::open(path)
-                .and_then(|light| retaker.fill(&light, path))
+                .and_then(|light| retaker.fill(&light, path, Keep::Any))
                 .map(drop)
                 .map_err(|error| (format!("{error:#}"), name.clone()))
         })?;
@@ -186,7 +186,7 @@ impl Runs {
         let retaker = Retaker::new(self, agrees, job);
         let answers = read_each(&files, job, |(name, path)| {
             let trace = file::open(path).and_then(|trace| match trace.is_light() && needs_steps(&trace) {
-                true => retaker.fill(&trace, path),
+                true => retaker.fill(&trace, path, Keep::WithLines),
                 false => Ok(trace),
             });
             trace
@@ -202,6 +202,7 @@ impl Runs {
     pub fn source(
         &self,
         file: Option<&str>,
+        agrees: bool,
         job: &Job,
         choose: impl Fn(&Trace) -> Result<Option<(usize, Scope)>> + Sync,
     ) -> Result<Answer> {
@@ -217,7 +218,7 @@ impl Runs {
         let answers = self.ask_filling(
             |_| true,
             is_chosen,
-            false,
+            agrees,
             job,
             |trace, name| {
                 let Some((run, scope)) = choose(trace)?.filter(|_| !trace.is_light()) else {

@@ -17,7 +17,7 @@ pub fn blocks(request: &Request, job: &Job) -> Result<Vec<Block>> {
     }
     let answer = request
         .runs
-        .source(None, job, |trace| Ok((!trace.recipe.no_source).then(|| (0, Scope::default()))))?;
+        .source(None, false, job, |trace| Ok((!trace.recipe.no_source).then(|| (0, Scope::default()))))?;
     let row = |note: &Note| {
         let share = note.share.map(percent).into_iter();
         [format!("{}:{}", note.file, note.line)]

@@ -129,7 +129,7 @@ fn neovim_from_conda_shows_the_answers_and_applies_a_fix() {
         .env("XDG_STATE_HOME", sandbox.path("state"));
     let seen = Outcome::of(&mut neovim).ok().json();
     assert_eq!(list(&seen["questions"]).len(), 1);
-    assert_eq!(seen["hints"], json!({"4": "vectorised ×4", "6": "inlined"}));
+    assert_eq!(seen["hints"], json!({"4": "vectorised ×4", "6": "inlined twice"}));
     assert_eq!((&seen["line"], &seen["marked"]), (&json!(10), &json!("for")));
     let hover = seen["hover"].as_str().unwrap();
     assert!(
@@ -158,6 +158,9 @@ fn no_command_runs_before_trust_and_nothing_ends_the_server() {
     let question = client.until_idle().remove(0);
     assert_eq!(question["method"], "window/showMessageRequest");
     client.send(json!({"jsonrpc": "2.0", "id": question["id"], "result": {"title": "Not now"}}));
+    // So answers an editor that cannot show the question.
+    client.send(json!({"jsonrpc": "2.0", "id": question["id"], "error": {"code": -32601, "message": ""}}));
+    client.until(|message| message.to_string().contains("with the code action"));
     client.save(&sandbox, "scale.c", SCALE);
     assert!(client.hints().is_empty() && !sandbox.path("ran").exists());
 
@@ -165,7 +168,7 @@ fn no_command_runs_before_trust_and_nothing_ends_the_server() {
     let command = client.about("codeAction", 1, 1)[0]["command"].take();
     client.ask("workspace/executeCommand", command);
     client.until_idle();
-    assert_eq!(client.hints(), ["4 vectorised ×4", "6 inlined"]);
+    assert_eq!(client.hints(), ["4 vectorised ×4", "6 inlined twice"]);
 
     let malformed: [&[u8]; 5] = [
         b"Content-Length: 3\r\n\r\n{{{",
@@ -186,7 +189,7 @@ fn no_command_runs_before_trust_and_nothing_ends_the_server() {
 
     // Notes follow their lines, and one on a loop goes when its body changes.
     client.edit(&format!("\n{SCALE}"));
-    assert_eq!(client.hints(), ["5 vectorised ×4", "7 inlined"]);
+    assert_eq!(client.hints(), ["5 vectorised ×4", "7 inlined twice"]);
     let action = client.about("codeAction", 11, 11);
     assert!(field(list(&action), "title")[0].ends_with("(tested before your latest edits)"), "{action:#}");
     let broken = SCALE.replace("s += v[i]", "s += ");
@@ -195,7 +198,7 @@ fn no_command_runs_before_trust_and_nothing_ends_the_server() {
         told.iter()
             .any(|it| it["method"] == "window/logMessage" && it.to_string().contains("expected expression"))
     );
-    assert_eq!(client.hints(), ["6 inlined"]);
+    assert_eq!(client.hints(), ["6 inlined twice"]);
     assert!(list(&client.about("codeAction", 10, 10)).is_empty());
     client.close();
 
@@ -204,6 +207,13 @@ fn no_command_runs_before_trust_and_nothing_ends_the_server() {
     let mut client = Client::open(&sandbox, &[], "scale.c");
     let told = json!(client.until_idle()).to_string();
     assert!(told.contains("has to be clang's") && !told.contains("showMessageRequest"), "{told}");
+    with_commands(&sandbox, &tool("22", "clang"), "scale.c");
+    sandbox.write(
+        "build/compile_commands.json",
+        sandbox.read("build/compile_commands.json").replace("-O2", "-g"),
+    );
+    let told = json!(client.save(&sandbox, "scale.c", SCALE)).to_string();
+    assert!(told.contains("does not optimise"), "{told}");
     client.close();
 }
 
@@ -214,8 +224,8 @@ fn a_header_and_a_crate_get_their_answers() {
     sandbox.write("scale.c", "#include \"loops.h\"\n");
     with_commands(&sandbox, &tool("22", "clang"), "scale.c");
     let mut client = Client::open(&sandbox, &["--trust"], "loops.h");
-    client.until_idle();
-    assert_eq!(client.hints(), ["4 vectorised ×4", "6 inlined"]);
+    // This client cannot be told to ask again, so its first question waits for the recording.
+    assert_eq!(client.hints(), ["4 vectorised ×4", "6 inlined twice"]);
     client.close();
 
     fs::create_dir(sandbox.path("src")).unwrap();

@@ -69,6 +69,10 @@ fn only_a_loss_of_a_named_kind_in_a_watched_function_fails() {
     let caller = "int caller(int *v, int n) { return sum(v, n); }\n";
     record(&sandbox, &[("a.c", &[TWICE, USER, "static ", SUM, caller].concat())]);
     compare(&sandbox, "all.toml", &[LOSSES]).ok();
+
+    // Or under another name.
+    record(&sandbox, &[("a.c", &[TWICE, USER, &SUM.replace("sum", "total")].concat())]);
+    compare(&sandbox, "all.toml", &[LOSSES]).ok();
 }
 
 #[test]

@@ -11,12 +11,13 @@ const SUM: &str = "#include \"scale.h\"\n\
     int sum(int *v, int n) {\n  int s = 0;\n  for (int i = 0; i < n; i++) s += scaled(v[i]);\n  return s;\n}\n";
 const PICK: &str = "#include <vector>\nextern \"C\" int sum(int *, int);\n\
     int pick(std::vector<int> &v, int at) { return v.at(at) + sum(v.data(), at); }\n";
-const MAIN: &str = "int sum(int *, int);\nint v[999];\nint main(int count) {\n  return sum(v, count);\n}\n";
+const MAIN: &str =
+    "int sum(int *, int);\nint main(int count, char **words) {\n  return sum((int *)words, count);\n}\n";
 
 fn project(sandbox: &Sandbox, folder: &str) {
     fs::create_dir_all(sandbox.path(&format!("{folder}/include"))).unwrap();
     for (name, text) in [("include/scale.h", HEADER), ("sum.c", SUM), ("pick.cpp", PICK), ("main.c", MAIN)] {
-        sandbox.write(&format!("{folder}/{name}"), text.replace("int count)", "int count, char **words)"));
+        sandbox.write(&format!("{folder}/{name}"), text);
     }
 }
 
@@ -90,7 +91,8 @@ fn the_outcome_is_a_full_recordings_and_only_the_asked_file_is_replayed() {
         sandbox.passlens(&["explain", "light"]).ok();
         sandbox.passlens(&["compare", "full", "light"]).ok();
 
-        let answer = sandbox.passlens(&["why", "light", "sum.c:4", "--json"]).ok().json();
+        sandbox.passlens(&["why", "light", "typo.c:4"]).refuses(&["no recorded code"]);
+        let answer = sandbox.passlens(&["why", "light", "../p/sum.c:4", "--json", "--trust"]).ok().json();
         assert!(kinds(&answer).contains(&"vectorized") && answer["machine_instructions"] != 0, "{answer:#}");
         let answer = sandbox.passlens(&["why", "light", "scale.h:3", "--json", "--no-trials"]).ok().json();
         assert!(answer["instructions"] != 0, "{answer:#}");
@@ -131,6 +133,19 @@ fn an_edit_costs_no_answer_and_a_changed_header_only_the_lines() {
     let [light, full] = ["header", "full"].map(|folder| trace_of(&sandbox, folder, "sum"));
     assert_eq!(steps(&sandbox, &light), steps(&sandbox, &full));
     assert!(sandbox.passlens(&["find", &light, "splat (i32 3)"]).ok().stdout.contains("appears"));
+    let answer = sandbox.passlens(&["why", "header", "sum.c:4"]).ok();
+    assert!(
+        answer.stdout.contains("s += scaled") && answer.stdout.contains("Put it back"),
+        "{}",
+        answer.stdout
+    );
+    Outcome::of(sandbox.command("cp").args(["-a", "header", "restored"])).ok();
+    sandbox.passlens(&["fill", &light]).ok();
+    sandbox.write("p/include/scale.h", HEADER);
+    assert!(
+        kinds(&sandbox.passlens(&["why", "restored", "sum.c:4", "--json"]).ok().json())
+            .contains(&"vectorized")
+    );
     let findings = sandbox.passlens(&["explain", &light, "--json"]).ok().json()["findings"].clone();
     assert!(
         findings[0]["code"] == "replay-differs" && findings.to_string().contains("`scaled`"),
@@ -181,8 +196,10 @@ fn a_link_is_replayed_with_its_lines_and_refused_once_its_code_has_changed() {
     for lto in ["-flto=thin", "-flto"] {
         let sandbox = Sandbox::new();
         project(&sandbox, "p");
-        let link = format!("{} -O2 {lto} -fuse-ld=lld sum.c.o main.c.o -o main", tool("22", "clang"));
-        let build = format!("{} && {link}", script("22", "sum.c main.c", lto));
+        let link =
+            format!("{} -O2 {lto} -fuse-ld=lld sum.c.o main.c.o unused.c.o -o main", tool("22", "clang"));
+        sandbox.write("p/unused.c", "int unused(int x) { return x + 1; }\n");
+        let build = format!("{} && {link}", script("22", "sum.c main.c unused.c", lto));
         record(&sandbox, &[], "full/", &build).ok();
         ["light/", "stale/"]
             .iter()
@@ -190,12 +207,14 @@ fn a_link_is_replayed_with_its_lines_and_refused_once_its_code_has_changed() {
         assert_eq!(functions(&sandbox, "light"), functions(&sandbox, "full"));
         let answer = sandbox.passlens(&["why", "light", "sum.c:4", "--json"]).ok().json();
         assert!(kinds(&answer).contains(&"vectorized") && answer["machine_instructions"] != 0, "{answer:#}");
+        // The link has its steps now, and the compile of unused.c has not.
+        assert_eq!(functions(&sandbox, "light"), functions(&sandbox, "full"));
 
         sandbox.write("p/include/scale.h", HEADER.replace('3', "7"));
         Outcome::of(sandbox.command("sh").args(["-c", &build])).ok();
         sandbox
             .passlens(&["steps", &trace_of(&sandbox, "stale", "main-")])
-            .refuses(&["does not end as the recorded", "`sum`"]);
+            .refuses(&["does not end as the recorded", "`main`"]);
     }
 }
 

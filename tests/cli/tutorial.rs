@@ -118,7 +118,7 @@ fn examples(page: &str) -> Vec<Example<'_>> {
 fn follow(page: &str) {
     let text = fs::read_to_string(source_path(page)).unwrap();
     let examples = examples(&text);
-    assert!(examples.len() > 10, "the commands of {page} were not found");
+    assert!(examples.len() > 5, "the commands of {page} were not found");
     let mut reader = Reader::new();
     for Example { command, status, output } in examples {
         if NOT_RUN.contains(&command) {

@@ -37,7 +37,7 @@ pub fn replayed_without_source(cause: &str) -> Finding {
             "The steps are your build's, but the replay added no source locations: {}.",
             cause.trim_end_matches('.')
         ),
-        "A header or an object may have changed or gone. Record the build again to get the locations.",
+        "A header or an object may have changed or gone. Put it back, or record the build again.",
     )
 }
 

@@ -128,7 +128,7 @@ impl Build {
         let unlinked = self.functions.iter().filter(is_unlinked).map(module_of).unique().count();
         self.not_covered.extend((unlinked > 0).then(|| {
             format!(
-                "No recorded link has the code of {}, so its figures are from before the link.",
+                "No recorded link has the code of {}, so those figures are from before the link.",
                 count(unlinked, "LTO compile")
             )
         }));

@@ -114,7 +114,7 @@ fn source_filename(run: &Run) -> Result<Option<String>> {
     if header.lacks_text() || run.lto.is_none() {
         return Ok(None);
     }
-    Ok(header.items(u32::MAX)?.iter().find_map(|item| module::source_filename(item)).map(String::from))
+    Ok(header.items(u32::MAX)?.iter().find_map(|item| module::source_filename(item)))
 }
 
 struct ModuleReader<'a> {

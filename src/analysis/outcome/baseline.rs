@@ -62,7 +62,10 @@ impl Baseline {
             bail!("the trace of {} is a log or is not complete, so its figures are not final", module.unit());
         }
         if let Some(function) = build.functions.iter().find(|it| it.results.is_none()) {
-            bail!("{} was recorded without its IR, which has the figures", function.first().module.unit());
+            bail!(
+                "{} was recorded without its IR, which has the figures. Record with --light or --all-ir",
+                function.first().module.unit()
+            );
         }
         ensure!(!build.functions.is_empty(), "the recording has no functions");
         let (units, mut table) = (Units::new([build; 2]), Table::new());
@@ -140,7 +143,7 @@ impl Baseline {
         outcome
     }
 
-    /// Its vectorised loops are lost with it, unless a caller has inlined it and gained as many.
+    /// Its vectorised loops are lost with it, unless it has a new name, or a caller has inlined it and gained as many.
     fn kinds_of_vanished(&self, change: &Change, now: &Self) -> Vec<Kind> {
         let loops = change.figures[0].loops_vectorized.unwrap_or_default();
         let had = |name: &str| {
@@ -148,7 +151,9 @@ impl Baseline {
             all.filter(|it| it.1 == name).map(|it| u64::from(it.2.vectorised_loops)).sum::<u64>()
         };
         let has_them = entries(&now.functions).any(|(_, name, entry)| {
-            entry.inlines.contains_key(&change.demangled)
+            let is_renamed =
+                had(name) == 0 && u64::from(entry.instructions) == change.figures[0].instructions_after;
+            (is_renamed || entry.inlines.contains_key(&change.demangled))
                 && u64::from(entry.vectorised_loops) >= had(name) + loops
         });
         (loops > 0 && !has_them)

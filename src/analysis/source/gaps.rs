@@ -7,6 +7,7 @@ use super::Scope;
 use crate::analysis::verdicts::{Verdict, remarks_of_roles};
 use crate::base::text::list_some;
 use crate::ir::demangle::brief_name;
+use crate::model::code::Code;
 use crate::model::trace::{Phase, Run, Status, Trace};
 
 /// `runs` are the indices of those that are read.
@@ -38,7 +39,9 @@ pub fn of(trace: &Trace, runs: &[usize]) -> Vec<String> {
             "Machine instructions are counted only in a recording with --codegen.",
         ),
     ];
-    gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, sentence)| sentence.into()).collect()
+    let gaps = gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, sentence)| sentence.into());
+    let of_replay = trace.findings.iter().filter(|it| it.code == Code::ReplayDiffers);
+    gaps.chain(of_replay.map(|it| format!("{} {}", it.message, it.fix))).collect()
 }
 
 /// A function's loops and checks are judged where it was inlined.

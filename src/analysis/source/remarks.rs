@@ -177,9 +177,10 @@ fn add(reader: &mut Reader, step: StepRef, remark: &Remark) -> Result<()> {
     let location = locate(remark, &mut reader.locations)?;
     let Some(at) = location.filter(is_told) else { return Ok(()) };
     let is_done = remark.kind == RemarkKind::Passed;
-    let (mut message, mut details) = (sentence(&remark.message), Vec::new());
+    let (mut message, mut details, mut subject) = (sentence(&remark.message), Vec::new(), String::new());
     let (kind, minor) = match &*remark.pass {
         _ if let Some(Verdict::Inlined(callee)) = remark.verdict() => {
+            subject = callee.into();
             let (is_minor, callee) = (!at.file.is_own || is_of_library(callee), brief_name(callee));
             let said = std::mem::replace(&mut message, format!("`{callee}` was inlined."));
             details.push(format!(
@@ -206,7 +207,7 @@ fn add(reader: &mut Reader, step: StepRef, remark: &Remark) -> Result<()> {
     let inferred = remark.ambiguous && !at.file.is_own;
     let note = Note::new(kind, &at, &remark.function, message);
     reader.add(
-        note.map(|note| Note { minor, inferred, details, in_loop: kind == Kind::Spills, ..note }),
+        note.map(|note| Note { minor, inferred, details, subject, in_loop: kind == Kind::Spills, ..note }),
         Some(step),
     );
     Ok(())

@@ -69,6 +69,7 @@ impl Explainer<'_> {
         };
         let trace = runs.trace_as_recorded(name)?;
         if trace.is_light() {
+            self.gaps.push("A light trace has no lines until it is replayed.".into());
             return Ok(());
         }
         // Locations change the number that ThinLTO adds to a symbol.
@@ -107,8 +108,9 @@ impl Explainer<'_> {
             let trace = self.runs.trace_as_recorded(name)?;
             let retaker = Retaker::new(self.runs, self.options.is_some_and(|it| it.trust), self.job);
             let retaken = match trace.is_light() {
+                _ if self.options.is_none() => None,
                 true => Some(retaker.steps_of(&trace, &[])),
-                false if self.options.is_none() || trace.runs[run].has_locations()? => None,
+                false if trace.runs[run].has_locations()? => None,
                 false => Some(retaker.retake(&trace, trace.runs[run].phase == Phase::Link, &[])),
             };
             ensure!(!self.job.is_cancelled(), Cancelled);

@@ -176,7 +176,7 @@ pub fn advise(runs: &Runs, most: usize, trials: Option<trials::Options>, job: &J
 
 /// It has notes on the functions from the `least` share on.
 fn read(runs: &Runs, least: f64, job: &Job) -> Result<Answer> {
-    let mut answer = runs.source(None, job, |trace| {
+    let mut answer = runs.source(None, false, job, |trace| {
         let Some(samples) = trace.samples.as_ref().filter(|it| it.count.is_some()) else {
             // PGO counts functions before they are inlined, and the link has the last word on them.
             return Ok((trace.samples.is_some() || !trace.links.is_empty()).then(|| (0, Scope::default())));

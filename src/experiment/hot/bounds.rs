@@ -20,6 +20,7 @@ const STRIKING: f64 = 0.35;
 const MANY_ON_STACK: f64 = 0.2;
 /// Code of which nothing is known but its place is listed from this share on.
 const LEAST_UNEXPLAINED: f64 = 0.1;
+const NEARLY_ALL: f64 = 0.9;
 const FOR_DIVISION: &str =
     "Divide less often, or by a constant. A floating-point divisor that stays the same can become a factor.";
 const FOR_CHAIN: &str =
@@ -104,16 +105,10 @@ impl Part<'_> {
         let findings = [bound, waiting, self.on_stack(&running)].into_iter().flatten().collect_vec();
 
         let (depth, head) = self.frame(&all);
-        let line_of = |it: &HotInstruction| {
-            let at = it.location.as_deref()?;
+        let lines = shares_of_lines(&all, |at| {
             let in_frame = head.as_ref().and_then(|_| frames(at).into_iter().take(depth + 1).next_back());
-            in_frame.or(counted_line(at)).cloned()
-        };
-        let by_line =
-            all.iter().filter_map(|it| Some((line_of(it)?, it.share))).into_group_map_by(|it| it.0.key());
-        let lines = by_line.into_iter().sorted_by_key(|it| it.0);
-        let lines = lines.map(|(_, line)| (line[0].0.clone(), line.iter().map(|it| it.1).sum::<f64>()));
-        let lines = lines.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect_vec();
+            in_frame.or(counted_line(at))
+        });
         let Some((hottest, _)) =
             lines.first().filter(|_| !findings.is_empty() || self.share >= LEAST_UNEXPLAINED)
         else {
@@ -126,6 +121,10 @@ impl Part<'_> {
             _ => format!("A loop of {size}."),
         };
         let rest = match findings.is_empty() {
+            // One line that has it all is only the call of inlined code.
+            true if lines[0].1 >= self.share * NEARLY_ALL => {
+                self.overview(&running, &shares_of_lines(&all, counted_line))
+            }
             true => self.overview(&running, &lines),
             false => findings.iter().map(|it| &it.0).join(" "),
         };
@@ -254,6 +253,17 @@ impl Part<'_> {
             if callees.is_empty() { String::new() } else { format!(" It calls {}.", list_some(&callees, 3)) };
         format!("No one instruction stands out. Most time is at {}.{calls}", list_some(&lines, 3))
     }
+}
+
+/// The hottest first.
+fn shares_of_lines(
+    all: &[&HotInstruction],
+    line_of: impl Fn(&Location) -> Option<&Location>,
+) -> Vec<(Location, f64)> {
+    let placed = all.iter().filter_map(|it| Some((line_of(it.location.as_deref()?)?, it.share)));
+    let lines = placed.into_group_map_by(|it| it.0.key()).into_iter().sorted_by_key(|it| it.0);
+    let lines = lines.map(|(_, line)| (line[0].0.clone(), line.iter().map(|it| it.1).sum::<f64>()));
+    lines.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect()
 }
 
 /// `` `divl` at hash.c:12 ``.

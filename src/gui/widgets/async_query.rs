@@ -1,5 +1,6 @@
 //! A question to the store that is answered off the window's thread, and given up when it changes.
 
+use std::sync::Arc;
 use std::task::Poll;
 
 use anyhow::Result;
@@ -13,11 +14,12 @@ pub struct AsyncQuery<K, V> {
     key: Option<K>,
     running: Option<(Task<Result<V>>, Job)>,
     answer: Option<Result<V, String>>,
+    stage: Arc<egui::mutex::Mutex<String>>,
 }
 
 impl<K, V> Default for AsyncQuery<K, V> {
     fn default() -> Self {
-        Self { key: None, running: None, answer: None }
+        Self { key: None, running: None, answer: None, stage: Arc::default() }
     }
 }
 
@@ -31,7 +33,9 @@ impl<K: PartialEq, V: Send + 'static> AsyncQuery<K, V> {
     ) -> Option<&Result<V, String>> {
         if self.key.as_ref() != Some(&key) {
             self.cancel();
-            let job = Job::silent();
+            self.stage = Arc::default();
+            let stage = Arc::clone(&self.stage);
+            let job = Job::new(move |progress| *stage.lock() = progress.stage);
             let given = job.clone();
             (self.key, self.running) = (Some(key), Some((Task::spawn(ctx, move || work(&given)), job)));
         }
@@ -39,6 +43,11 @@ impl<K: PartialEq, V: Send + 'static> AsyncQuery<K, V> {
             (self.running, self.answer) = (None, Some(answer.map_err(|error| format!("{error:#}"))));
         }
         self.answer.as_ref()
+    }
+
+    /// What the work is doing, while it goes on.
+    pub fn stage(&self) -> Option<String> {
+        self.running.as_ref().map(|_| text::printable(&self.stage.lock()).into_owned())
     }
 
     pub fn cancel(&mut self) {

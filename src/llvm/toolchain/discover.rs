@@ -70,9 +70,13 @@ pub fn at(place: &Path) -> Result<Toolchain> {
 /// A start of the program would be a fifth of a wrapped command's fixed cost, so the cache keeps its answer.
 fn version_of(program: &Path) -> Result<String> {
     let file = program.metadata()?;
-    let key = xxh3_64(format!("{program:?} {} {} {}", file.len(), file.ctime(), file.ctime_nsec()).as_bytes());
+    let key =
+        xxh3_64(format!("{program:?} {} {} {}", file.len(), file.ctime(), file.ctime_nsec()).as_bytes());
     // Another program may get its version from a library.
-    let note = cache_folder().ok().filter(|_| program.ends_with("llvm-config")).map(|it| it.join(format!("versions/{key:016x}")));
+    let note = cache_folder()
+        .ok()
+        .filter(|_| program.ends_with("llvm-config"))
+        .map(|it| it.join(format!("versions/{key:016x}")));
     let kept = note.as_ref().and_then(|path| std::fs::read_to_string(path).ok());
     if let Some(version) = kept.as_deref().and_then(|text| version_in(text.strip_suffix('\n')?)) {
         return Ok(version.into());
@@ -81,7 +85,9 @@ fn version_of(program: &Path) -> Result<String> {
     let answer = asked.run(Duration::from_secs(20), &Job::silent())?.into_output()?;
     let version = version_in(&answer).context("it does not tell its version")?;
     // Without the note, the program is asked again.
-    let _ = note.map(|path| path.parent().map(std::fs::create_dir_all).map(|_| std::fs::write(&path, format!("{version}\n"))));
+    let _ = note.map(|path| {
+        path.parent().map(std::fs::create_dir_all).map(|_| std::fs::write(&path, format!("{version}\n")))
+    });
     Ok(version.into())
 }
 

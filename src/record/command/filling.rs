@@ -79,6 +79,7 @@ impl Retake<'_> {
             return self.merged(light, located);
         }
         new.findings.push(recording::replayed_without_source(&cause));
+        new.sources.clone_from(&light.sources);
         self.merged(light, new)
     }
 

@@ -317,6 +317,8 @@ impl RunBuilder {
         if self.run.steps.iter().map(course).eq(second.run.steps.iter().map(course)) {
             // Only the first run's files have what `printf` wrote.
             second.run.notes.output = std::mem::take(&mut self.run.notes.output);
+            // The fork ends before the last digests are sent.
+            second.run.notes.digests = std::mem::take(&mut self.run.notes.digests);
             *self = second;
         } else {
             let (missing, cause) = (
@@ -386,5 +388,22 @@ impl RunBuilder {
         let pipeline = if problem.is_empty() { Ok(shape::pipeline(nodes, &registry)?) } else { Err(problem) };
         self.shapes.push((pipeline_text, pipeline));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_run_keeps_the_digests_that_only_the_first_has_sent() {
+        let mut builder = RunBuilder::new(Run::default(), false, Spool::new().unwrap());
+        let digests = |digest| Event::Digests(vec![("f".into(), digest)]);
+        for event in
+            [digests(1), Event::Checkpoint, digests(2), Event::Again, Event::Repeated { is_whole: true }]
+        {
+            builder.handle(event).unwrap();
+        }
+        assert_eq!(Vec::from_iter(builder.run.notes.digests.iter().map(|it| it["f"])), [1, 2]);
     }
 }

@@ -26,6 +26,7 @@ pub struct SearchPage {
 impl SearchPage {
     pub fn show(&mut self, ui: &mut Ui, runs: &Runs) -> Option<Action> {
         let (shared, text, is_asked) = (runs.clone(), self.sought.clone(), !self.sought.is_empty());
+        let (stage, mut is_given_up) = (self.found.stage(), false);
         let answer = is_asked
             .then(|| self.found.get(ui.ctx(), text.clone(), move |job| search(&shared, &text, None, job)))
             .flatten();
@@ -39,15 +40,25 @@ impl SearchPage {
                 self.sought = self.typed.trim().into();
                 ui.ctx().request_repaint();
             }
-            let found = is_asked.then(|| answered(ui, answer)).flatten()?;
-            let verdict = format!("{}. {}", count(found.all.len(), "result"), found.not_covered.join(" "));
-            ui.add(egui::Label::new(egui::RichText::new(printable(&verdict)).weak()).truncate());
+            let found = is_asked.then(|| answered(ui, answer)).flatten();
+            if let Some(stage) = stage.filter(|_| answer.is_none()) {
+                is_given_up = ui.button("Cancel").clicked();
+                ui.add(egui::Label::new(egui::RichText::new(stage).weak()).truncate());
+            }
+            found.inspect(|found| _ = ui.weak(format!("{}.", count(found.all.len(), "result"))))
+        };
+        let head = |ui: &mut Ui| {
+            let found = ui.horizontal(bar).inner?;
+            found.not_covered.iter().for_each(|sentence| _ = ui.weak(printable(sentence)));
             Some(found)
         };
-        let found = Frame::new()
-            .inner_margin(Margin::symmetric(10, 7))
-            .show(ui, |ui| ui.horizontal(bar).inner)
-            .inner?;
+        let Some(found) = Frame::new().inner_margin(Margin::symmetric(10, 7)).show(ui, head).inner else {
+            if is_given_up {
+                self.sought.clear();
+                self.found.cancel();
+            }
+            return None;
+        };
         let (rows, mut action) = (Rows { count: found.all.len(), height: ROW_HEIGHT, overflow: 0.0 }, None);
         rows.show(ui, ScrollArea::vertical().id_salt("sightings"), |ui, index, place, _| {
             let (sighting, palette) = (&found.all[index], Palette::of(ui));

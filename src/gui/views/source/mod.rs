@@ -218,6 +218,10 @@ impl SourceView {
         let (first_run, is_whole) = (sight.subject.1, self.options.has_directives);
         if !has_back_end(&trace) {
             code::heading(ui, "Assembly", "");
+            if trace.runs.iter().all(|run| run.phase == Phase::PreLink) {
+                widgets::empty_state(ui, "No assembly", "Under LTO, the link makes it.");
+                return None;
+            }
             widgets::empty_state(ui, "No assembly", "The back end was not recorded.");
             let button = ui.vertical_centered(|ui| {
                 ui.add_enabled(!sight.shown.is_log(), egui::Button::new("Record it too"))

@@ -32,7 +32,8 @@ pub struct TextPane {
     text: Computed<FileKey, Result<(Arc<Listing>, usize)>>,
     colours: Computed<(FileKey, usize), Vec<Pieces>>,
     scrolling: Scrolling,
-    revealed: Option<Place>,
+    /// With the trace that it is of.
+    revealed: Option<(u64, Place)>,
     /// The text to search for, while the search field is open.
     search: Option<String>,
 }
@@ -87,7 +88,8 @@ impl TextPane {
             };
         let found = self.search(ui, &text, *selected).map(|line| ((Arc::clone(path), line), None));
         file.absence().inspect(|sentence| _ = notice(ui, sentence));
-        if self.revealed.replace(sight.place.clone()).as_ref() != Some(&sight.place) {
+        let place = (sight.subject.0, sight.place.clone());
+        if self.revealed.replace(place.clone()) != Some(place) {
             self.scrolling.reveal(std::iter::once(selected.saturating_sub(1) as usize));
         }
         let first = (self.scrolling.first_row() / STRETCH).saturating_sub(1) * STRETCH;
