@@ -11,7 +11,7 @@ use crate::light::files_in;
 use crate::measure::{Cost, measure, output, passlens};
 
 pub const NAME: &str = "cargo";
-const RUNS: usize = 2;
+const RUNS: usize = 3;
 const BUILD: [&str; 4] = ["cargo", "build", "--release", "--offline"];
 
 const MANIFEST: &str = "[workspace]\n[package]\nname = 'search'\nedition = '2024'\n[dependencies]\n\
