@@ -11,3 +11,4 @@ pub mod search;
 pub mod signals;
 pub mod table;
 pub mod text;
+pub mod uri;

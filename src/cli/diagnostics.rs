@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::output::{Terminal, note};
 use crate::analysis::functions::lasting_name;
 use crate::analysis::source::Diagnostic;
-use crate::base::place::uri_of;
+use crate::base::uri::uri_of;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {

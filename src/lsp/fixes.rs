@@ -9,8 +9,9 @@ use similar::DiffTag;
 use super::document::Document;
 use super::facts::Entry;
 use super::lines::{self, LineMap, utf16_length};
-use crate::base::place::{destination, uri_of};
+use crate::base::place::destination;
 use crate::base::text::{one_line, shell_line};
+use crate::base::uri::uri_of;
 use crate::experiment::trials::FileChange;
 
 /// `None` unless the note has a tested patch, and the lines of that patch are as they were.

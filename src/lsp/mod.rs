@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 use crate::base::job::Job;
 use crate::base::place::{destination, file_name};
 use crate::base::text::printable;
+use crate::base::uri::path_of;
 use crate::llvm::trust;
 use document::Document;
 use facts::Facts;
@@ -266,5 +267,5 @@ fn notify(method: &str, params: Value) -> io::Result<()> {
 }
 
 fn file_of(params: &Value) -> Option<PathBuf> {
-    wire::path_of(params["textDocument"]["uri"].as_str()?).map(|path| destination(&path))
+    path_of(params["textDocument"]["uri"].as_str()?).map(|path| destination(&path))
 }

@@ -1,12 +1,8 @@
-//! Messages on standard input and output, and the names of files in them.
+//! Messages on standard input and output.
 
-use std::ffi::OsString;
 use std::io::{self, BufRead, Read, Write};
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
 
 use lsp_server::{ErrorCode, Message};
-use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use crate::base::limits;
@@ -49,10 +45,4 @@ pub fn write_refusal(reason: &str) -> io::Result<()> {
         (json!({"jsonrpc": "2.0", "id": null, "error": error}).to_string(), io::stdout().lock());
     write!(out, "Content-Length: {}\r\n\r\n{text}", text.len())?;
     out.flush()
-}
-
-/// `None` for a buffer that is no file of this machine.
-pub fn path_of(uri: &str) -> Option<PathBuf> {
-    let path = uri.strip_prefix("file://")?.trim_start_matches("localhost");
-    path.starts_with('/').then(|| OsString::from_vec(percent_decode_str(path).collect()).into())
 }

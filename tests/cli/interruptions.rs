@@ -119,7 +119,9 @@ fn a_full_disk_is_named_and_costs_no_older_file() {
     let sandbox = sandbox();
     sandbox.passlens(&[&QUICK[..5], &["whole.passlens"]].concat()).ok();
     with_room(&sandbox, 1, &["export", "whole.passlens", "-o", "t.json"]).refuses(&["cannot write t.json"]);
-    with_room(&sandbox, 0, &["toolchains"]).refuses(&["temporary folder"]);
+    // A cache that has the versions would answer.
+    let uncached = ["-c", "ulimit -f 0; XDG_CACHE_HOME=$PWD/empty exec \"$0\" toolchains", PASSLENS];
+    Outcome::of(sandbox.command("bash").args(uncached).env("TMPDIR", "tmp")).refuses(&["temporary folder"]);
     for kib in [0, 100] {
         with_room(&sandbox, kib, &QUICK).refuses(&["temporary folder", "TMPDIR"]);
     }

@@ -111,9 +111,8 @@ fn no_command_lets_a_poisoned_trace_reach_a_terminal_a_picture_or_a_shell() {
     }
     let help = sandbox.passlens(&["--help"]).ok().stdout;
     let listed = help.split("Without a command:").next().unwrap().split_once("Start here:").unwrap().1;
-    // These read no trace, but for `render` above.
-    let others =
-        "cargo toolchains matrix place record import plugin render schema completions install-desktop help";
+    // These read no trace, but for `render` above and `lsp`, which writes only JSON.
+    let others = "cargo toolchains matrix place record import plugin render lsp schema completions install-desktop help";
     for name in listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()) {
         assert!(others.contains(name) || commands.contains(&format!("{name} TRACE")), "{name} is not tried");
     }
