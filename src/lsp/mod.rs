@@ -66,7 +66,7 @@ pub fn serve(traces: Option<PathBuf>, trusts_all: bool) -> io::Result<bool> {
     std::thread::spawn(move || {
         let mut input = io::stdin().lock();
         let messages = std::iter::from_fn(|| wire::read(&mut input)).map(Some).chain([None]);
-        messages.map(Event::Read).try_for_each(|event| events.send(event)).ok();
+        messages.map(Event::Read).try_for_each(|event| events.send(event).ok());
     });
     let (open, trusted, asked, shown, deferred) = Default::default();
     let mut server = Server {
@@ -109,7 +109,9 @@ impl Server {
             Event::Started(file) => self
                 .show_progress(json!({"kind": "begin", "title": "Recording", "message": file_name(&file)})),
             Event::Found(file, facts) => {
-                self.open.get_mut(&file).map(|document| document.set_facts(facts));
+                if let Some(document) = self.open.get_mut(&file) {
+                    document.set_facts(facts);
+                }
                 self.publish(&file)?;
                 self.answer_deferred(&file)?;
                 match self.can_refresh() {
@@ -160,8 +162,9 @@ impl Server {
             }
             ("textDocument/didSave", _) => {
                 // The project may have been set up meanwhile.
-                let origin = Origin::of(&file, self.traces.as_deref()).ok();
-                self.open.get_mut(&file).map(|document| document.origin = origin);
+                if let Some(document) = self.open.get_mut(&file) {
+                    document.origin = Origin::of(&file, self.traces.as_deref()).ok();
+                }
                 self.record(&file)?;
                 // A header, or another file of a crate, bears on the others.
                 let is_shared = !file
@@ -221,7 +224,9 @@ impl Server {
             let id = self.request("window/showMessageRequest", question)?;
             self.asked.insert(origin.project.clone(), id);
         }
-        self.open.get_mut(file).map(|document| std::mem::replace(&mut document.job, job.clone()).cancel());
+        if let Some(document) = self.open.get_mut(file) {
+            std::mem::replace(&mut document.job, job.clone()).cancel();
+        }
         self.deferred.entry(file.into()).or_default();
         self.worker.add(Task { file: file.into(), origin, is_trusted, job });
         Ok(())

@@ -129,6 +129,7 @@ fn folder_of(path: &Path) -> Result<PathBuf> {
     Ok(std::path::absolute(path)?.parent().map(Path::to_path_buf).unwrap_or_default())
 }
 
+#[cfg(feature = "gui")]
 pub fn open(path: &Path, job: &Job) -> Result<Trace> {
     open_with(path, false, job, Trace::decode_all)
 }

@@ -25,7 +25,9 @@ use crate::base::text::{self, count, list, number};
 use crate::model::file::{outdated, traces_in};
 #[cfg(feature = "gui")]
 use crate::model::finding::Finding;
-pub use filling::{Retaker, fill_file, open, open_with};
+#[cfg(feature = "gui")]
+pub use filling::open;
+pub use filling::{Retaker, fill_file, open_with};
 pub use findings::Group;
 pub use plugins::PluginSummary;
 pub use runs::Runs;

@@ -45,9 +45,9 @@ fn functions(sandbox: &Sandbox, runs: &str) -> Vec<Value> {
 }
 
 fn trace_of(sandbox: &Sandbox, folder: &str, start: &str) -> String {
-    let names =
+    let mut names =
         fs::read_dir(sandbox.path(folder)).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
-    format!("{folder}/{}", names.filter(|name| name.starts_with(start)).next().unwrap())
+    format!("{folder}/{}", names.find(|name| name.starts_with(start)).unwrap())
 }
 
 /// Asking for the count makes the steps of all.
