@@ -163,8 +163,8 @@ pub fn read(runs: &Runs, scope: Scope, choice: &Choice) -> Result<Answer> {
         let known =
             if known.is_empty() { real().map(|(_, file)| file.name.clone()).collect() } else { known };
         answer.files.retain(|path, _| ends_with_path(path, end));
-        // A trace without lines cannot tell. Those of a folder that stayed light say nothing at all.
-        let is_unknowable = known.is_empty() && (answer.lacks_locations || !runs.is_folder());
+        // A trace without lines cannot tell whether it has the file.
+        let is_unknowable = known.is_empty() && answer.has_traces;
         let yours = (!known.is_empty()).then(|| format!("; yours are {}", list_some(&known, 8)));
         ensure!(
             is_unknowable || !answer.files.is_empty(),

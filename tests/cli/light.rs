@@ -113,6 +113,10 @@ fn an_edit_costs_no_answer_and_a_changed_header_only_the_lines() {
         .iter()
         .for_each(|folder| drop(record(&sandbox, &["--light"], folder, &build).ok()));
 
+    // A trace that has no lines cannot say that the file is not its own.
+    record(&sandbox, &["--no-ir"], "bare/", &build).ok();
+    assert!(sandbox.passlens(&["why", "bare", "sum.c:4"]).ok().stdout.contains("without IR"));
+
     sandbox.write("p/sum.c", format!("// Slower.\n{}", SUM.replace("s += scaled", "s = s / 2 + scaled")));
     let answer = sandbox.passlens(&["why", "edited", "sum.c:4", "--json"]).ok().json();
     assert!(

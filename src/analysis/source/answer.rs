@@ -61,6 +61,8 @@ pub struct Answer {
     directory: PathBuf,
     /// Whether `not_covered` tells of missing locations.
     pub lacks_locations: bool,
+    /// Whether any trace was read for it.
+    pub has_traces: bool,
     pub not_covered: Vec<String>,
     /// These two are only for one line, unless the scope wants all assembly.
     pub remains: Vec<Remains>,
@@ -130,8 +132,13 @@ impl Parts {
         heat: Heat,
         not_covered: Vec<String>,
     ) -> Self {
-        let mut answer =
-            Answer { not_covered, heat, directory: trace.directory.clone(), ..Answer::default() };
+        let mut answer = Answer {
+            not_covered,
+            heat,
+            has_traces: true,
+            directory: trace.directory.clone(),
+            ..Answer::default()
+        };
         let located = parts.iter().flat_map(|part| part.lines.keys()).map(|(path, _)| &**path).dedup();
         for path in located.chain(trace.sources.iter().map(|source| source.path.as_str())) {
             answer.files.entry(path.into()).or_insert_with(|| FileFacts {
@@ -158,6 +165,7 @@ impl Parts {
     /// Adds another trace's.
     pub fn append(&mut self, other: Self) {
         self.parts.extend(other.parts);
+        self.answer.has_traces |= other.answer.has_traces;
         self.answer.heat.append(other.answer.heat);
         if self.answer.directory.as_os_str().is_empty() {
             self.answer.directory = other.answer.directory;
