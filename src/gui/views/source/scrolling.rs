@@ -35,18 +35,13 @@ impl Scrolling {
         draw: impl FnMut(&mut Ui, usize, Rect, f32),
     ) {
         let area = ScrollArea::both().id_salt("rows");
-        let area = match self.wanted {
+        let area = match self.wanted.take() {
             Some(row) => {
                 area.vertical_scroll_offset((row as f32 * ROW_HEIGHT - ui.available_height() / 3.0).max(0.0))
             }
             None => area,
         };
-        let sight = Rows { count, height: ROW_HEIGHT, overflow: overflow.max(0.0) }.show(ui, area, draw);
-        // An offset does not outlast the first frame, in which the panels around find their sizes.
-        if self.sight.replace(sight).is_some_and(|old| old.height() == sight.height()) {
-            self.wanted = None;
-        } else if self.wanted.is_some() {
-            ui.ctx().request_repaint();
-        }
+        self.sight =
+            Some(Rows { count, height: ROW_HEIGHT, overflow: overflow.max(0.0) }.show(ui, area, draw));
     }
 }

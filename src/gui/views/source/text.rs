@@ -32,8 +32,7 @@ pub struct TextPane {
     text: Computed<FileKey, Result<(Arc<Listing>, usize)>>,
     colours: Computed<(FileKey, usize), Vec<Pieces>>,
     scrolling: Scrolling,
-    /// With the trace that it is of.
-    revealed: Option<(u64, Place)>,
+    revealed: Option<Place>,
     /// The text to search for, while the search field is open.
     search: Option<String>,
 }
@@ -88,8 +87,7 @@ impl TextPane {
             };
         let found = self.search(ui, &text, *selected).map(|line| ((Arc::clone(path), line), None));
         file.absence().inspect(|sentence| _ = notice(ui, sentence));
-        let place = (sight.subject.0, sight.place.clone());
-        if self.revealed.replace(place.clone()) != Some(place) {
+        if self.revealed.replace(sight.place.clone()).as_ref() != Some(&sight.place) {
             self.scrolling.reveal(std::iter::once(selected.saturating_sub(1) as usize));
         }
         let first = (self.scrolling.first_row() / STRETCH).saturating_sub(1) * STRETCH;
