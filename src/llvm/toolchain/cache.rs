@@ -18,6 +18,11 @@ pub const BUILT_PREFIX: &str = "llvm-";
 /// The folders of small notes, each of which is written again when it is found missing.
 const NOTE_FOLDERS: [&str; 5] = ["folders", "plugins", "recorded", "trials", "versions"];
 
+/// A note that cannot be written is made again when it is next needed.
+pub fn write_note(path: &Path, contents: impl AsRef<[u8]>) {
+    let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(path, contents));
+}
+
 /// Where passlens keeps what it can make again.
 pub fn cache_folder() -> Result<PathBuf> {
     if cfg!(test) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::cache::cache_folder;
+use super::cache::{cache_folder, write_note};
 use super::invocation::Invocation;
 use super::{SUPPORTED, Toolchain};
 use crate::base::job::Job;
@@ -84,10 +84,7 @@ fn version_of(program: &Path) -> Result<String> {
     let asked = Invocation::new(program.to_string_lossy()).arg("--version");
     let answer = asked.run(Duration::from_secs(20), &Job::silent())?.into_output()?;
     let version = version_in(&answer).context("it does not tell its version")?;
-    // Without the note, the program is asked again.
-    let _ = note.map(|path| {
-        path.parent().map(std::fs::create_dir_all).map(|_| std::fs::write(&path, format!("{version}\n")))
-    });
+    note.inspect(|path| write_note(path, format!("{version}\n")));
     Ok(version.into())
 }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 #[cfg(feature = "gui")]
 use crate::base::text::one_line;
-use crate::llvm::toolchain::cache::cache_folder;
+use crate::llvm::toolchain::cache::{cache_folder, write_note};
 use crate::llvm::toolchain::{self, Toolchain, is_version};
 use crate::model::pipeline::NodeId;
 use crate::model::recipe::{Level, NAMED_PIPELINES, Recipe, Target};
@@ -164,6 +164,6 @@ pub fn project_risks(project: &Path) -> [Risk; 1] {
 /// A cache that cannot be written only means that passlens asks again.
 pub fn give_consent(risks: &[Risk]) {
     if let Ok((path, contents)) = receipt(risks) {
-        let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, contents));
+        write_note(&path, contents);
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::versions::{hash, modified};
-use crate::llvm::toolchain::cache::cache_folder;
+use crate::llvm::toolchain::cache::{cache_folder, write_note};
 use crate::model::file;
 use crate::model::trace::build_step::{BuildStep, FileVersion};
 
@@ -30,8 +30,7 @@ pub fn list(folder: &Path) -> Listing {
     if let Some((path, Ok(bytes))) =
         cache.filter(|_| current.len() >= WORTH_CACHING).map(|path| (path, postcard::to_stdvec(&current)))
     {
-        // Without the cache, each trace is read again.
-        let _ = path.parent().map(fs::create_dir_all).map(|_| fs::write(&path, bytes));
+        write_note(&path, bytes);
     }
     current.into_iter().map(|(name, (_, step))| (name, step)).collect()
 }
