@@ -16,7 +16,13 @@ impl Run {
     pub fn stage(&self) -> String {
         let lto = self.lto.map(|mode| format!("{} ", mode.name())).unwrap_or_default();
         let driver = self.driver.map(|driver| format!(" by {}", driver.name())).unwrap_or_default();
-        format!("{lto}{}{driver}", self.phase.name())
+        format!("{lto}{}{driver}", if self.is_mlir() { "MLIR" } else { self.phase.name() })
+    }
+
+    /// What its sizes count.
+    #[cfg(feature = "gui")]
+    pub fn size_title(&self) -> &'static str {
+        if self.is_mlir() { "Operations" } else { "Instructions" }
     }
 
     /// What tells it from the other runs of a trace: `a.ll, riscv32, thin pre-link`.
@@ -36,7 +42,9 @@ impl Trace {
             .driver
             .or_else(|| self.runs.iter().filter(|run| is_of_same_build(run)).find_map(|run| run.driver));
         let belongs = |run: &Run| match self.recipe.command {
-            Some(_) => architecture(run) == architecture(own),
+            Some(_) => {
+                architecture(run) == architecture(own) || run.target.is_empty() || own.target.is_empty()
+            }
             None if self.recipe.targets.len() <= 1 && self.recipe.lto.is_empty() => true,
             None => is_of_same_build(run) && (run.driver.is_none() || run.driver == driver),
         };
@@ -72,6 +80,7 @@ impl StepRef<'_> {
         match unit.kind {
             UnitKind::Module => "the module".into(),
             UnitKind::Function | UnitKind::MachineFunction => names,
+            UnitKind::Operation => unit.detail.clone(),
             UnitKind::Cgscc => format!("the SCC of {names}"),
             UnitKind::Loop if unit.detail.is_empty() => format!("a loop of {names}"),
             UnitKind::Loop => format!("a loop of {names} ({})", unit.detail),
@@ -158,6 +167,9 @@ impl StepRef<'_> {
         }
         let functions = match functions {
             [] if self.unit().kind == UnitKind::Module => return self.module_text(side),
+            [] if self.unit().kind == UnitKind::Operation => {
+                return self.run.ir.operation_text(&self.unit().detail, side.moment(&self.versions));
+            }
             [] => &self.unit().functions,
             named => named,
         };

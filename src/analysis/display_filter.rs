@@ -29,7 +29,8 @@ pub struct DisplayFilter {
 impl DisplayFilter {
     /// Each line of `text` as it is shown, or `None` if it is hidden.
     pub fn lines(self, text: &str, locations: &mut Locations) -> Result<Vec<Option<String>>> {
-        let line = |line| match self.hides_line(line) {
+        let line = |line: &str| match self.hides_line(line) {
+            _ if locations.is_mlir => Ok(Some(line.into())),
             true => Ok(None),
             false if self.source_lines => {
                 // The name of a file or a variable may hold a newline.

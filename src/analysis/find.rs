@@ -7,6 +7,7 @@ use super::author::Author;
 use super::step_diff::title;
 use crate::base::job::{Cancelled, Job};
 use crate::base::text::count;
+use crate::ir::mlir::Item;
 use crate::model::store::{Effect, Entity, EntityKind, IrStore, Replay, Version};
 use crate::model::trace::Trace;
 
@@ -66,7 +67,13 @@ pub fn find(trace: &Trace, text: &str, functions: &[String], job: &Job) -> Resul
     );
     let mut sightings = Vec::new();
     for (run, store) in trace.runs.iter().map(|run| &run.ir).enumerate() {
-        for change in count_changes(store, is_wanted, |item| pattern.is_in(item), job)? {
+        let matches = |item: &str| match store.is_mlir() {
+            true => Item(item).held_symbol().is_none() && pattern.is_in(Item(item).text(), ""),
+            false => pattern.is_in(item, "#"),
+        };
+        let is_wanted =
+            |entity: &Entity| is_wanted(entity) && !(store.is_mlir() && entity.kind == EntityKind::Metadata);
+        for change in count_changes(store, is_wanted, matches, job)? {
             let author = Author::of(trace, run, change.number, &change.version);
             let (event, lines) = match (change.before, change.after) {
                 // Another loop, or the tables of another dump, have only come into a log's view.
@@ -134,9 +141,9 @@ impl<'a> Pattern<'a> {
         Self { text, general, longest_piece }
     }
 
-    fn is_in(&self, item: &str) -> bool {
+    fn is_in(&self, item: &str, mark: &str) -> bool {
         item.contains(&self.longest_piece) && {
-            let item = without_numbers(item, "#");
+            let item = without_numbers(item, mark);
             item.contains(&self.general) || item.contains(self.text)
         }
     }
@@ -168,9 +175,9 @@ mod tests {
         for (text, expected) in
             [("%9 = shl i32 %0, 3", true), ("i32 %0, 4", false), ("71", false), ("%x", false)]
         {
-            assert_eq!(Pattern::new(text).is_in(item), expected, "{text}");
+            assert_eq!(Pattern::new(text).is_in(item, "#"), expected, "{text}");
         }
-        assert!(Pattern::new("%5d").is_in("@s = constant c\"%5d\""));
+        assert!(Pattern::new("%5d").is_in("@s = constant c\"%5d\"", "#"));
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::base::job::Job;
 use crate::base::text::{count, signed};
 use crate::ir::demangle::short_name;
 use crate::ir::instruction::Instruction;
+use crate::ir::mlir;
 use crate::model::store::{Effect, Entity, EntityKind};
 use crate::model::trace::{Run, Trace};
 
@@ -161,14 +162,15 @@ fn loop_changes(trace: &Trace, run: usize, function: &str, own: &[Entry]) -> Vec
 }
 
 fn inlinings(trace: &Trace, run: usize, function: &str, own: &[Entry], job: &Job) -> Result<Vec<Entry>> {
-    let found = match trace.runs[run].is_imported() || trace.runs[run].log.is_empty() {
-        true => lost_calls(&trace.runs[run], function, job)?,
-        false => {
-            let remarks = remarks_of_roles(&trace.runs[run])?;
-            let own = remarks.filter(|(_, remark)| remark.verdict() == Some(Verdict::Inlined(function)));
-            own.map(|(step, remark)| (step, remark.function)).counts().into_iter().sorted().collect()
-        }
-    };
+    let found =
+        match trace.runs[run].is_mlir() || trace.runs[run].is_imported() || trace.runs[run].log.is_empty() {
+            true => lost_calls(&trace.runs[run], function, job)?,
+            false => {
+                let remarks = remarks_of_roles(&trace.runs[run])?;
+                let own = remarks.filter(|(_, remark)| remark.verdict() == Some(Verdict::Inlined(function)));
+                own.map(|(step, remark)| (step, remark.function)).counts().into_iter().sorted().collect()
+            }
+        };
     let entries = found.into_iter().map(|((step, caller), calls)| {
         let author = Author::Step(trace.first_step_of(run) + step as u32);
         let earlier = own.iter().take_while(|entry| entry.author.step() < author.step());
@@ -191,7 +193,10 @@ fn lost_calls(run: &Run, function: &str, job: &Job) -> Result<Vec<Inlining>> {
         entity.kind == EntityKind::Function
             && run.ir.history(entity).versions().any(|(_, made)| by_inliner(made.step))
     };
-    let calls = |item: &str| Instruction(item).callee().is_some_and(|callee| callee == function);
+    let calls = |item: &str| match run.is_mlir() {
+        true => mlir::callee(item).is_some_and(|callee| function.rsplit("::").next() == Some(&callee)),
+        false => Instruction(item).callee().is_some_and(|callee| callee == function),
+    };
     let fewer = count_changes(&run.ir, is_caller, calls, job)?.into_iter().filter(|change| {
         change.after < change.before && change.version.instructions > 0 && by_inliner(change.version.step)
     });

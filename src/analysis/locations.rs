@@ -13,9 +13,9 @@ use super::language::Language;
 use super::tables::Tables;
 use crate::base::place::resolve;
 use crate::ir::instruction::Instruction;
-use crate::ir::machine;
 use crate::ir::metadata::Node;
 use crate::ir::module::lists_compile_units;
+use crate::ir::{machine, mlir};
 use crate::model::store::{Entity, EntityKind};
 use crate::model::trace::Run;
 use crate::model::trace::notes::Notes;
@@ -37,7 +37,8 @@ const LIBRARY_ROOTS: [&str; 9] = [
     "/rust/deps/",
     "/cargo/registry/",
 ];
-const LIBRARY_FOLDERS: [&str; 11] = [
+const LIBRARY_FOLDERS: [&str; 12] = [
+    "/site-packages/",
     "/include/c++/",
     "/lib/clang/",
     "/lib/gcc/",
@@ -129,6 +130,7 @@ impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (file, function) = (&self.file.name, &self.function);
         match (self.line, self.column) {
+            (1.., _) if function.is_empty() => out.write_str(&self.spelled()),
             (0, _) => write!(out, "{file} (no line) in {function}"),
             (line, 0) => write!(out, "{file}:{line} in {function}"),
             (line, column) => write!(out, "{file}:{line}:{column} in {function}"),
@@ -151,6 +153,11 @@ impl Serialize for Location {
 
 impl Run {
     pub fn has_locations(&self) -> Result<bool> {
+        let first =
+            self.ir.history(&Entity { kind: EntityKind::Metadata, name: "0".into() }).items(u32::MAX)?;
+        if first.first().is_some_and(|node| node.starts_with("!0 = loc(")) {
+            return Ok(first.iter().any(|node| node.contains('"')));
+        }
         let history = self.ir.history(&Entity { kind: EntityKind::NamedMetadata, name: String::new() });
         Ok(!history.lacks_text() && history.items(u32::MAX)?.iter().any(|line| lists_compile_units(line)))
     }
@@ -192,6 +199,7 @@ type Scope = (Arc<File>, (Arc<str>, Language));
 /// Reads each node once.
 pub struct Locations<'a> {
     pub tables: Tables<'a>,
+    pub is_mlir: bool,
     notes: &'a Notes,
     /// The ends of more paths that count as the user's.
     named: Vec<String>,
@@ -209,7 +217,9 @@ impl<'a> Locations<'a> {
 
     pub fn at(run: &'a Run, moment: u32) -> Self {
         Self {
-            tables: Tables::new(&run.ir, moment),
+            // MLIR's follow its last step.
+            tables: Tables::new(&run.ir, if run.is_mlir() { u32::MAX } else { moment }),
+            is_mlir: run.is_mlir(),
             notes: &run.notes,
             named: Vec::new(),
             known: FxHashMap::default(),
@@ -225,6 +235,9 @@ impl<'a> Locations<'a> {
 
     /// Of an instruction or a debug record, in IR or machine IR.
     pub fn of_item(&mut self, item: &str) -> Result<Option<Arc<Location>>> {
+        if self.is_mlir {
+            return mlir::Item(item).location().map_or(Ok(None), |number| self.numbered(number));
+        }
         match Instruction(item).location().or_else(|| machine::location_number(item)) {
             Some(number) => self.numbered(number),
             // The back end made it, so it has no number.
@@ -250,6 +263,14 @@ impl<'a> Locations<'a> {
         }
         let Some(text) = self.tables.node(number)?.filter(|_| depth < MAX_DEPTH) else { return Ok(None) };
         let location = match Node::new(&text) {
+            _ if text.starts_with("loc(") => {
+                let chain = mlir::location::chain(&text).into_iter().take(MAX_DEPTH).rev();
+                chain.fold(None, |inlined_at, (name, line, column)| {
+                    let path = resolve(Path::new(&self.notes.directory), &name).display().to_string();
+                    let file = self.named_file(name, self.notes.directory.clone(), path);
+                    Some(Arc::new(Location { file, line, column, inlined_at, ..Location::default() }))
+                })
+            }
             node if node.class == "DISubprogram" => {
                 let ((file, (function, language)), line) = (self.scope(number)?, node.integer("scopeLine"));
                 Some(Arc::new(Location { file, line, function, language, ..Location::default() }))
@@ -308,15 +329,19 @@ impl<'a> Locations<'a> {
         }
         let text = self.tables.node(number)?.unwrap_or_default();
         let node = Node::new(&text);
-        let (path, unused): (Arc<str>, _) = (path_of(node).into(), self.ids.len() as u32 + 1);
-        let file = Arc::new(File {
-            id: *self.ids.entry(Arc::clone(&path)).or_insert(unused),
-            name: node.string("filename"),
-            directory: node.string("directory"),
-            is_own: is_own(&path, self.notes) || self.named.iter().any(|end| ends_with_path(&path, end)),
-            path,
-        });
+        let file = self.named_file(node.string("filename"), node.string("directory"), path_of(node));
         self.files.insert(number, Arc::clone(&file));
         Ok(file)
+    }
+
+    fn named_file(&mut self, name: String, directory: String, path: String) -> Arc<File> {
+        let (path, unused): (Arc<str>, _) = (path.into(), self.ids.len() as u32 + 1);
+        Arc::new(File {
+            id: *self.ids.entry(Arc::clone(&path)).or_insert(unused),
+            name,
+            directory,
+            is_own: is_own(&path, self.notes) || self.named.iter().any(|end| ends_with_path(&path, end)),
+            path,
+        })
     }
 }

@@ -8,6 +8,7 @@ pub mod chrome;
 pub mod compare;
 pub mod describe;
 pub mod diagnose;
+pub mod dialects;
 pub mod display_filter;
 pub mod failures;
 pub mod find;

@@ -34,6 +34,7 @@ pub fn text_at(pass: &NamedPass, site: &Node) -> Result<String, String> {
         UnitKind::Cgscc => "a group of functions that call each other",
         UnitKind::Function | UnitKind::MachineFunction => "a whole function",
         UnitKind::Loop => "a loop",
+        UnitKind::Operation => "an operation",
     };
     let adaptors = adaptors(pass, site.unit).ok_or_else(|| {
         format!(

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::base::text;
-use crate::model::trace::log::{Remark, RemarkKind, StepLog};
+use crate::model::trace::log::{AppliedPattern, Remark, RemarkKind, StepLog};
 use crate::model::trace::{StepRef, Trace};
 
 impl RemarkKind {
@@ -92,9 +92,18 @@ pub fn counted(analyses: &[String]) -> Vec<String> {
     counts.into_iter().map(word).collect()
 }
 
+/// `AddOpLowering ×3`, for these functions or for all.
+pub fn pattern_counts(log: &StepLog, functions: &[String]) -> Vec<String> {
+    let applied = log.patterns.iter().filter(|it| functions.is_empty() || functions.contains(&it.function));
+    counted(&applied.map(|it| AppliedPattern::title_of(&it.name)).collect_vec())
+}
+
 pub fn why_none(trace: &Trace) -> &'static str {
     match trace.recipe.no_ir {
         true => "A recording made with --no-ir has no remarks or analyses.",
+        false if trace.is_only_mlir() => {
+            "No remark matches. `passlens show --rewrites` lists the patterns that a step of MLIR applied."
+        }
         false if trace.log.is_some() => {
             "No remark matches. A log has only those that the compiler was asked for, as by -Rpass or -Cremark."
         }

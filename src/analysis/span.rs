@@ -73,6 +73,8 @@ impl<'a> Span<'a> {
         let is_assembly = entity.kind == EntityKind::Assembly;
         let filter = if is_assembly {
             DisplayFilter { hide_debug_info: filter.hide_debug_info, ..DisplayFilter::default() }
+        } else if self.first.run.is_mlir() {
+            DisplayFilter::default()
         } else {
             filter
         };
@@ -90,7 +92,7 @@ impl<'a> Span<'a> {
         };
         let [mut old, mut new] =
             [Locations::at(self.first.run, ends[0].1), Locations::at(self.last.run, ends[1].1)];
-        let renaming = if mode == Mode::Quiet && entity.is_symbol() && fate == Fate::Changed {
+        let renaming = if mode == Mode::Quiet && entity.is_symbol() && fate == Fate::Changed && !old.is_mlir {
             Sides { old: &mut old.tables, new: &mut new.tables, is_one_run: self.is_one_run() }
                 .renaming(&before, &after)?
         } else {

@@ -45,7 +45,7 @@ impl EntityDiff {
     /// As against a table.
     #[cfg(feature = "gui")]
     pub fn is_symbol(&self) -> bool {
-        self.entity.is_symbol() || self.entity.is_code()
+        self.entity.is_symbol() || self.entity.is_code() || self.entity.kind == EntityKind::Operation
     }
 
     /// False if both sides read the same, as when a table was only touched.
@@ -60,7 +60,7 @@ impl EntityDiff {
 
     /// A table's entries have nothing to do with their neighbours.
     pub fn context(&self, for_functions: usize) -> usize {
-        if self.entity.is_code() { for_functions } else { 0 }
+        if self.entity.is_code() || self.entity.kind == EntityKind::Operation { for_functions } else { 0 }
     }
 
     pub fn title(&self) -> String {
@@ -89,7 +89,10 @@ pub fn changed_entities<'a>(step: StepRef<'a>, functions: &[String]) -> Vec<&'a 
 /// `@parse`, `attribute groups`.
 pub fn title(entity: &Entity) -> String {
     match entity.kind {
-        EntityKind::Function | EntityKind::Global => return format!("@{}", entity.name),
+        EntityKind::Operation if entity.name.is_empty() => "module",
+        EntityKind::Function | EntityKind::Global | EntityKind::Operation => {
+            return format!("@{}", entity.name);
+        }
         EntityKind::MachineFunction => return format!("@{}, machine IR", entity.name),
         EntityKind::Assembly if entity.name == "#start" => "the start of the assembly",
         EntityKind::Assembly if entity.name == "#end" => "the end of the assembly",

@@ -14,7 +14,7 @@ use crate::ir::module::definition;
 use crate::model::store::{Entity, EntityKind, IrStore, Items};
 
 /// The metadata nodes in one entity of the store.
-const PAGE: u32 = 512;
+pub const PAGE: u32 = 512;
 
 pub struct Tables<'a> {
     store: &'a IrStore,

@@ -37,6 +37,7 @@ pub fn run(
     out: &mut Terminal,
 ) -> Result<Verdict> {
     let trace = open_at(&trace, &[step], function.as_deref())?;
+    trace.numbered_step(step)?.ensure_llvm_ir("`ask`")?;
     let function = function.map(|name| one_function(&trace, &name)).transpose()?;
     let function =
         function.map_or_else(|| trace.numbered_step(step)?.only_function().map(String::from), Ok)?;

@@ -34,7 +34,7 @@ pub struct Args {
     /// Print only JSON
     #[arg(long)]
     json: bool,
-    /// The command that exits with 0 if all is well. Without --build, {} stands for the module, a .ll file
+    /// The command that exits with 0 if all is well. Without --build, {} stands for the module, a .ll or .mlir file
     #[arg(value_name = "TEST", last = true, required = true)]
     test: Vec<String>,
     #[command(flatten)]

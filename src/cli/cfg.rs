@@ -45,6 +45,7 @@ enum Format {
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     let trace = open_at(&args.trace, &[args.step], args.function.as_deref())?;
     let step = trace.numbered_step(args.step)?;
+    step.ensure_llvm_ir("`cfg`")?;
     let function = function(&trace, step, args.function.as_deref())?;
     let (side, when) = match (args.before, args.after) {
         (true, _) => (Some(Side::Before), "before"),

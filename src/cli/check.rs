@@ -73,12 +73,13 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     );
     args.output.iter().try_for_each(|path| check_trace_output(path, &[&args.first]))?;
     let mut trace = output::open_trace(&args.first)?;
+    trace.ensure_llvm_ir("`check`")?;
     let functions = args.function.as_ref().map(|name| named_functions(&trace, name)).transpose()?;
     let filter = Filter { functions: functions.clone(), passes: None, node: None, changed_only: true };
     let mut steps = Matches::new(&trace, &filter).steps;
     keep_named(&trace, &mut steps, Kind::Origin, args.origin.as_deref())?;
     if let Some(number) = args.step {
-        trace.numbered_step(number)?;
+        trace.numbered_step(number)?.ensure_llvm_ir("`check`")?;
         steps.retain(|&step| step == number);
     }
     let checks = output::with_progress(|job| experiment::check(&trace, &steps, functions.as_ref(), job))?;
@@ -88,7 +89,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         .filter(|&step| !experiment::can_check(step))
         .count();
     let gap = (back_end > 0)
-        .then(|| format!("{} of the back end, whose machine code is not run.", count(back_end, "step")));
+        .then(|| format!("{} of the back end or of MLIR, whose code is not run.", count(back_end, "step")));
     let summary = Summary::of(checks.iter().map(|(&step, check)| (Some(step), check)));
     let is_whole = args.step.is_none() && args.function.is_none() && args.origin.is_none();
     let own = if is_whole { output::with_progress(|job| trace.own_faults(job))? } else { Vec::new() };
@@ -159,7 +160,7 @@ fn print(
         let all = of_step.map(|found| found.rewrites).filter(|all| all.len() > 1).unwrap_or_default();
         if let Some((at, rewrite)) = all.iter().find_position(|it| it.wrong.is_some()) {
             out.line(&format!("  Of the step's {}, the first wrong one is:", count(all.len(), "rewrite")))?;
-            super::rewrites::print(at + 1, &Rewrite { wrong: None, ..rewrite.clone() }, out)?;
+            super::rewrites::print(Some(at + 1), &Rewrite { wrong: None, ..rewrite.clone() }, out)?;
         }
         out.line("")?;
     }

@@ -12,7 +12,7 @@ use crate::model::trace::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What a compiler wrote under -print-after-all, -print-before-all or -print-changed; - is standard input
+    /// What a compiler wrote under -print-after-all, -print-before-all or -print-changed, or MLIR's log or tree folder; - is standard input
     log: PathBuf,
     /// The trace to write: NAME.json, or NAME.passlens for the compact form
     #[arg(short, long, value_name = "TRACE")]

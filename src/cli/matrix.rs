@@ -183,7 +183,7 @@ fn entries(table: &Table, row: &Row) -> Vec<Entry> {
             OriginKind::Llvm | OriginKind::Unknown => Style::new(),
             OriginKind::Target => AnsiColor::Cyan.on_default(),
             OriginKind::Plugin => AnsiColor::Magenta.on_default(),
-            OriginKind::Static => AnsiColor::Green.on_default(),
+            OriginKind::Static | OriginKind::Host => AnsiColor::Green.on_default(),
             OriginKind::Option => AnsiColor::BrightMagenta.on_default(),
         };
         let count =

@@ -13,6 +13,7 @@ mod debug;
 #[cfg(feature = "gui")]
 mod desktop;
 mod diagnostics;
+mod dialects;
 mod elf;
 mod explain;
 mod export;

@@ -39,13 +39,17 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         return output::verdict(&trace);
     }
     if args.describe {
-        let nodes = trace
-            .runs
-            .iter()
-            .flat_map(|run| run.pipeline.subtree(NodeId::ROOT).into_iter().map(|id| run.pipeline.node(id)));
-        for node in nodes.filter(|node| node.kind != NodeKind::Manager).unique_by(|node| &node.name) {
+        let nodes = trace.runs.iter().flat_map(|run| {
+            run.pipeline
+                .subtree(NodeId::ROOT)
+                .into_iter()
+                .map(|id| (run.pipeline.node(id), run.pipeline.description(id)))
+        });
+        for (node, description) in
+            nodes.filter(|(node, _)| node.kind != NodeKind::Manager).unique_by(|(node, _)| &node.name)
+        {
             out.heading(&format!("{}{}", if node.kind == NodeKind::Site { "◇ " } else { "" }, node.name))?;
-            out.line(&format!("    {}", node.description().unwrap_or("passlens has no description of it.")))?;
+            out.line(&format!("    {}", description.unwrap_or("passlens has no description of it.")))?;
         }
         return output::verdict(&trace);
     }

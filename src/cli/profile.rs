@@ -26,12 +26,19 @@ pub struct Args {
     /// Only this run, counted from 1, when the trace has several inputs, targets or phases
     #[arg(long, value_name = "N")]
     run: Option<usize>,
+    /// For MLIR: count the operations of each dialect after each step, instead of time
+    #[arg(long, conflicts_with_all = ["by", "sort"])]
+    dialects: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
+    if args.dialects {
+        return super::dialects::show(&output::open_trace(&args.runs)?, args.run, args.json, out)
+            .map(|()| Verdict::Fine);
+    }
     let runs = output::open_runs(&args.runs)?;
     let (profile, trace) = match &runs {
         Runs::Trace(trace) => (of_trace(trace, &args)?, &**trace),

@@ -16,7 +16,7 @@ pub struct RecipeFlags {
     #[arg(short = 'O', value_name = "LEVEL", value_parser = parse_level)]
     level: Option<Level>,
     /// The pipeline as text: 'thinlto-pre-link<O3>', 'function(sroa,gvn)'
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, alias = "pass-pipeline", value_name = "TEXT")]
     passes: Option<String>,
     /// Load a pass plugin; repeatable
     #[arg(long, value_name = "LIBRARY")]
@@ -24,6 +24,9 @@ pub struct RecipeFlags {
     /// Load a plugin for the legacy pass manager, and use that; repeatable
     #[arg(long, value_name = "LIBRARY")]
     load: Vec<PathBuf>,
+    /// Load a dialect plugin, for an MLIR input; repeatable
+    #[arg(long, value_name = "LIBRARY")]
+    load_dialect_plugin: Vec<PathBuf>,
     /// Ignore PASSLENS_AUTOLOAD and the plugins in the configuration files
     #[arg(long)]
     no_autoload: bool,
@@ -143,6 +146,7 @@ impl RecipeFlags {
             passes: self.passes,
             plugins: self.load_pass_plugin,
             legacy_plugins: self.load,
+            dialect_plugins: self.load_dialect_plugin,
             no_autoload: self.no_autoload,
             site_passes: self.passes_ep,
             strip_optnone: self.strip_optnone,

@@ -23,7 +23,7 @@ use crate::record::Goal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// IR as text or bitcode, or C, C++ or Rust source
+    /// IR as text or bitcode, C, C++ or Rust source, or MLIR
     #[arg(value_name = "FILE", required_unless_present = "command")]
     files: Vec<PathBuf>,
     /// The trace to write: NAME.json, or NAME.passlens for the compact form. With a command, also FOLDER/

@@ -106,7 +106,7 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
     }
     if printed > 0 && trace.log.is_some() {
         output::note(LOGGED_REMARKS);
-    } else if printed > 0 && !args.analyses && !args.json {
+    } else if printed > 0 && !args.analyses && !args.json && !trace.is_only_mlir() {
         output::note(UNASKED_REMARKS);
     }
     Ok(Verdict::Fine)

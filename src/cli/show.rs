@@ -9,6 +9,7 @@ use super::output::{Terminal, Verdict};
 use super::steps::{named_functions, open_at, step_json};
 use crate::analysis::display_filter::DisplayFilter;
 use crate::analysis::patch::Printer;
+use crate::analysis::remarks::pattern_counts;
 use crate::analysis::span::Span;
 use crate::analysis::step_diff::{CONTEXT, EntityDiff, Fate, title};
 use crate::base::cores;
@@ -44,7 +45,7 @@ pub struct Args {
     /// Print the assembly of a trace recorded with --codegen. Of several, --step picks that step's
     #[arg(long, conflicts_with_all = ["to", "side", "ignore_renumbering", "context"])]
     assembly: bool,
-    /// List the single rewrites inside the step, by running its pass again
+    /// List the single rewrites inside the step: MLIR's patterns, or for LLVM what its pass does when it runs again
     #[arg(long, conflicts_with_all = ["to", "side", "assembly"])]
     rewrites: bool,
     /// With --rewrites, run the pass of a trace that you did not record here
@@ -109,6 +110,11 @@ pub fn run(args: Args, out: &mut Terminal) -> Result<Verdict> {
         if args.json { out.json(&json!({"run": run.title(), "text": text})) } else { out.raw(&text) }?;
         return Ok(Verdict::Fine);
     };
+    if step.run.is_mlir() && args.filter() != DisplayFilter::default() {
+        super::output::note(
+            "The display filters are for LLVM IR. `passlens blame` tells the source line of each operation.",
+        );
+    }
     match (args.before, args.after) {
         _ if args.rewrites => super::rewrites::show(&trace, step, &functions, args.trust, args.json, out)?,
         (false, false) if step.outcome == Outcome::Crashed && !args.json && args.to.is_none() => {
@@ -179,6 +185,10 @@ fn show_diff(
         out.heading(&heading)?;
         let printed = span.first.output().filter(|_| span.is_one_step()).unwrap_or_default();
         printed.lines().try_for_each(|line| out.line(&format!("Printed: {line}")))?;
+        if span.is_one_step() && span.first.run.is_mlir() {
+            let patterns = pattern_counts(&span.first.run.log.of(span.first.index)?, functions);
+            patterns.iter().try_for_each(|pattern| out.line(&format!("Applied: {pattern}")))?;
+        }
     }
     let (mut fates, mut changes, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     let entities = span.entities(functions);

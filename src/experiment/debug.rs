@@ -8,7 +8,7 @@ use crate::base::job::Job;
 use crate::base::scratch::Scratch;
 use crate::ir::side::Side;
 use crate::llvm::trial::NeverReached;
-use crate::model::trace::{Outcome, Phase, StepRef, Trace};
+use crate::model::trace::{Outcome, StepRef, Trace};
 use crate::record::command::{Again, Replay, Variant};
 
 const PRINTING: &str = "(void)passlens_print_ir()";
@@ -22,8 +22,9 @@ pub struct Stopped {
 }
 
 pub fn stop_at(trace: &Trace, step: StepRef, trusted: bool, job: &Job) -> Result<Stopped> {
+    step.ensure_llvm_ir("`debug`")?;
     ensure!(
-        step.run.phase != Phase::Codegen && !step.run.is_legacy(),
+        step.run.is_optimiser() && !step.run.is_legacy(),
         "only a step of the optimiser's new pass manager can be debugged"
     );
     ensure!(

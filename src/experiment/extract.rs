@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{lit, machine, reproduce};
+use super::{lit, machine, mlir, reproduce};
 use crate::base::draft::write_atomically;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
@@ -43,6 +43,15 @@ pub fn extract(
 ) -> Result<Extracted> {
     let step = trace.numbered_step(number)?;
     Contents::Ir.check_replaceable(path).and_then(|()| check_not_input(path, trace))?;
+    if step.run.is_mlir() {
+        ensure!(
+            function.is_none() && !as_test,
+            "--function and --lit need LLVM IR, and step {number} is a pass of MLIR"
+        );
+        let text = mlir::module_text(step, Side::Before)?;
+        write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))?;
+        return Ok(mlir::command(trace, step, path, false));
+    }
     let consent = Consent::new(trace, trusted, CUTTING);
     let is_in_back_end = step.run.phase == Phase::Codegen;
     ensure!(
@@ -88,7 +97,7 @@ pub fn extract(
 pub fn unit_before(trace: &Trace, step: StepRef<'_>, job: &Job) -> Result<String> {
     let whole = module_before(trace, step, false, job)?;
     match &step.unit().functions[..] {
-        [only] => one_function(
+        [only] if !step.run.is_mlir() => one_function(
             step,
             &whole,
             only,
@@ -101,7 +110,9 @@ pub fn unit_before(trace: &Trace, step: StepRef<'_>, job: &Job) -> Result<String
 }
 
 pub(super) fn module_before(trace: &Trace, step: StepRef<'_>, trusted: bool, job: &Job) -> Result<String> {
-    if trace.recipe.keeps_all_ir() {
+    if step.run.is_mlir() {
+        mlir::module_text(step, Side::Before)
+    } else if trace.recipe.keeps_all_ir() {
         step.module_text(Side::Before)
     } else {
         replay(trace, step, trusted, job)

@@ -13,6 +13,7 @@ pub mod hot;
 mod lit;
 mod machine;
 mod mca;
+pub mod mlir;
 pub mod reduce;
 mod reproduce;
 pub mod resume;

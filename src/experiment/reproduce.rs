@@ -9,7 +9,7 @@ use crate::llvm::toolchain::invocation::{Invocation, OptRequest, Output};
 use crate::llvm::trust;
 use crate::model::pipeline::{NodeKind, UnitKind};
 use crate::model::recipe::{Level, Recipe, Target};
-use crate::model::trace::{Phase, Run, StepRef, Trace};
+use crate::model::trace::{Run, StepRef, Trace};
 
 /// The recipe's target that the run was for.
 pub fn target(trace: &Trace, run: &Run) -> Option<Target> {
@@ -111,7 +111,7 @@ pub fn opt_arguments(
 /// Without its input and output.
 pub fn llc(trace: &Trace, step: StepRef<'_>, toolchain: &Toolchain) -> Invocation {
     // A flag for clang may have chosen another level than the recipe's.
-    let optimiser = trace.runs[..step.run_index].iter().rfind(|run| run.phase != Phase::Codegen);
+    let optimiser = trace.runs[..step.run_index].iter().rfind(|run| run.is_optimiser());
     let of_clang =
         optimiser.filter(|run| trace.is_by_clang(run)).and_then(|run| Level::split(&run.pipeline_text));
     let level =
@@ -153,7 +153,7 @@ pub fn pass_text(step: StepRef<'_>) -> Option<String> {
         UnitKind::Module => format!("module({text})"),
         UnitKind::Cgscc => format!("cgscc({text})"),
         UnitKind::Function => format!("function({text})"),
-        UnitKind::MachineFunction => return None,
+        UnitKind::MachineFunction | UnitKind::Operation => return None,
         UnitKind::Loop => {
             format!("function({}({text}))", if needs_memory_ssa { "loop-mssa" } else { "loop" })
         }

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::extract::{allow_recording, module_before};
-use super::reproduce;
+use super::{mlir, reproduce};
 use crate::base::job::Job;
 use crate::base::text::{list, one_line};
 use crate::llvm::trust::{self, Consent};
-use crate::model::pipeline::{NodeId, NodeKind};
+use crate::model::pipeline::{NodeId, NodeKind, UnitKind};
 use crate::model::recipe::Recipe;
 use crate::model::trace::{Phase, Run, StepRef, Trace};
 
@@ -18,6 +18,9 @@ use crate::model::trace::{Phase, Run, StepRef, Trace};
 const ADAPTORS: [&str; 5] = ["function", "cgscc", "devirt", "loop", "loop-mssa"];
 const AS_TEXT: &str = "The passes that follow run in opt, once on every function. The recording had done some functions and not begun \
                        others, and its inliner had the level's thresholds. So compare with a try without edits, and not with the recording.";
+
+const ON_EVERY_OPERATION: &str =
+    "The rest of this list runs on every such operation. The recording had done some and not begun others.";
 
 /// The step's pass and all that follow it.
 pub struct Following {
@@ -33,17 +36,26 @@ pub fn following(trace: &Trace, step: StepRef) -> Result<Following> {
     );
     let (pipeline, mut unnamed, plain) = (&step.run.pipeline, Vec::new(), |_, _: &mut _| {});
     let (mut lines, mut inner) = (spelled(step.run, step.node, &plain, &mut unnamed), step.node);
+    ensure!(
+        !pipeline.ancestors(step.node).any(|id| pipeline.node(id).is_run_by_pass()),
+        "step {} runs inside another pass, which cannot go on from there: start with that pass",
+        step.number
+    );
     for outer in pipeline.ancestors(step.node) {
         let later = pipeline.children(outer).into_iter().skip_while(|child| *child != inner).skip(1);
         lines.extend(later.flat_map(|child| spelled(step.run, child, &plain, &mut unnamed)));
         (lines, inner) = (inside(step.run, outer, lines), outer);
     }
+    let caveat = match step.run.is_mlir() {
+        true => (step.unit().kind != UnitKind::Module).then_some(ON_EVERY_OPERATION),
+        false => Some(AS_TEXT),
+    };
     let left_out = (!unnamed.is_empty()).then(|| {
         format!("Pipeline text has no name for {}, which is left out.", list(unnamed.iter().unique()))
     });
     Ok(Following {
         text: lines.iter().map(|line| one_line(line)).join("\n"),
-        not_covered: [AS_TEXT.into()].into_iter().chain(left_out).collect(),
+        not_covered: caveat.map(String::from).into_iter().chain(left_out).collect(),
     })
 }
 
@@ -89,6 +101,9 @@ fn spelled(
     unnamed: &mut Vec<String>,
 ) -> Vec<String> {
     let node = run.pipeline.node(id);
+    if node.is_run_by_pass() {
+        return Vec::new();
+    }
     // Such a manager runs its passes only at a pass's request, and its name brings them along.
     if node.kind != NodeKind::Pass && !node.name.starts_with("extra-") {
         let mut parts =
@@ -96,7 +111,9 @@ fn spelled(
         change(id, &mut parts);
         return inside(run, id, parts.concat());
     }
-    let text = if node.name == node.class {
+    let text = if run.is_mlir() {
+        mlir::pass_text(node)
+    } else if node.name == node.class {
         run.notes.offered_names.get(&node.class).cloned()
     } else {
         Some(node.text())
@@ -107,7 +124,8 @@ fn spelled(
 
 fn inside(run: &Run, id: NodeId, contents: Vec<String>) -> Vec<String> {
     let node = run.pipeline.node(id);
-    if contents.is_empty() || node.kind != NodeKind::Manager || !ADAPTORS.contains(&node.name.as_str()) {
+    let is_spelled = if run.is_mlir() { id != NodeId::ROOT } else { ADAPTORS.contains(&node.name.as_str()) };
+    if contents.is_empty() || node.kind != NodeKind::Manager || !is_spelled {
         return contents;
     }
     let indented = contents.into_iter().map(|line| format!("  {line}"));
@@ -130,6 +148,9 @@ pub fn recipe(
     job: &Job,
 ) -> Result<Recipe> {
     let own = on_one_line(&following(trace, step)?.text);
+    if step.run.is_mlir() {
+        return mlir::recipe(trace, step, module, passes.map(on_one_line), own, trusted, job);
+    }
     let recipe = Recipe {
         inputs: vec![PathBuf::from(module)],
         // Never the trace's own prefix, whose programs could be anything.
@@ -159,7 +180,7 @@ pub fn write_module(
     trusted: bool,
     job: &Job,
 ) -> Result<PathBuf> {
-    let path = folder.join(format!("before-step-{}.ll", step.number));
+    let path = folder.join(format!("before-step-{}.{}", step.number, step.run.extension()));
     std::fs::write(&path, module_before(trace, step, trusted, job)?)?;
     Ok(path)
 }

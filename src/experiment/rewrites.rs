@@ -20,7 +20,8 @@ use crate::llvm::probe::Settings;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::trust::Consent;
 use crate::model::pipeline::UnitKind;
-use crate::model::trace::{Outcome, Phase, StepRef, Trace};
+use crate::model::trace::log::AppliedPattern;
+use crate::model::trace::{Outcome, StepRef, Trace};
 
 /// The first LLVM whose release builds have debug counters.
 pub const FIRST_WITH_COUNTERS: u32 = 22;
@@ -29,7 +30,7 @@ const NUMBERED: &str = "passlens.";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Rewrite {
-    /// `replaced` or `deleted`. A release build of LLVM does not tell the name of a rule.
+    /// The name of a pattern of MLIR; else `replaced` or `deleted`. A release build of LLVM does not tell the name of a rule.
     pub name: Option<String>,
     pub before: String,
     pub after: String,
@@ -51,6 +52,25 @@ struct Observed {
     events: Vec<Rewrite>,
 }
 
+/// The patterns that a step of MLIR applied, in these functions or in all.
+pub fn patterns(step: StepRef, functions: &[String]) -> Result<Rewrites> {
+    ensure!(!step.run.is_imported(), "MLIR's dumps do not tell which patterns a pass applied");
+    step.ensure_reached(Side::After)?;
+    let applied = step.run.log.of(step.index)?.patterns.into_iter();
+    let rewrites =
+        applied.filter(|it| functions.is_empty() || functions.contains(&it.function)).map(|it| Rewrite {
+            name: Some(AppliedPattern::title_of(&it.name)),
+            before: it.before,
+            after: it.after.join("\n"),
+            wrong: None,
+        });
+    let gaps = [
+        "Folding, the removal of dead code and a pass's direct edits are no patterns. They show only in the diff.",
+        "An operation is shown as it is before or after the whole step. One that lived only within the step has just its name.",
+    ];
+    Ok(Rewrites { rewrites: rewrites.collect(), not_covered: gaps.map(String::from).into() })
+}
+
 /// With `checks`, the interpreter looks for the first wrong one.
 pub fn rewrites(
     trace: &Trace,
@@ -60,8 +80,11 @@ pub fn rewrites(
     trusted: bool,
     job: &Job,
 ) -> Result<Rewrites> {
+    if step.run.is_mlir() {
+        return patterns(step, Some(function.into()).filter(|it: &String| !it.is_empty()).as_slice());
+    }
     ensure!(
-        step.run.phase != Phase::Codegen && !step.run.is_legacy() && trace.log.is_none(),
+        step.run.is_optimiser() && !step.run.is_legacy() && trace.log.is_none(),
         "only a recorded step of the optimiser's new pass manager can be run again"
     );
     step.ensure_reached(Side::After)?;

@@ -5,7 +5,7 @@ use crate::analysis::describe::LOGGED_REMARKS;
 use crate::base::text::{count, number};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
-use crate::model::trace::{Outcome, StepRef, Trace};
+use crate::model::trace::{Outcome, Run, StepRef, Trace};
 
 /// LLVM's own pipelines have more different passes than this.
 const FEW_PASSES: usize = 8;
@@ -15,7 +15,8 @@ pub const HOW_TO_LOG: &str = "LLVM writes its dumps to standard error. Make a lo
   llc -print-after-all x.ll 2> x.log
   clang -O2 -mllvm -print-after-all -c x.c 2> x.log
   clang -flto -fuse-ld=lld -Wl,-mllvm,-print-after-all -Wl,--thinlto-jobs=1 x.o 2> x.log
-  rustc -O -Ccodegen-units=1 -Cllvm-args=-print-after-all x.rs 2> x.log";
+  rustc -O -Ccodegen-units=1 -Cllvm-args=-print-after-all x.rs 2> x.log
+  mlir-opt --canonicalize --mlir-print-ir-after-all x.mlir 2> x.log";
 
 pub const DIFF_MODE: &str = "it was made with -print-changed=diff or =cdiff, which leave out globals, attributes \
     and each function's first line. Make it again with plain -print-changed";
@@ -30,8 +31,14 @@ pub fn not_covered(trace: &Trace) -> Vec<String> {
         let (unknown, all) = (number(unknown), count(trace.step_count(), "step"));
         sentences.push(format!("For {unknown} of its {all} it does not show whether the IR changed."));
     }
-    if trace.runs.iter().all(|run| (2..FEW_PASSES).contains(&run.passes.len())) {
+    if trace.runs.iter().all(|run| !run.is_mlir() && (2..FEW_PASSES).contains(&run.passes.len())) {
         sentences.push("It names few passes: if others ran between them, import it with --partial.".into());
+    }
+    if trace.runs.iter().any(Run::is_mlir) {
+        sentences.push(
+            "MLIR's dumps show no patterns. Unless they come both before and after each pass, a pass that runs other \
+             passes, as the inliner does, shares its changes with those.".into(),
+        );
     }
     if trace.runs.iter().any(|run| !run.log.is_empty()) {
         sentences.push(LOGGED_REMARKS.into());
@@ -41,8 +48,12 @@ pub fn not_covered(trace: &Trace) -> Vec<String> {
 
 pub fn limits(trace: &Trace) -> Finding {
     let message = not_covered(trace).join(" ");
-    let fix = "`passlens record` sees all of that. The most exact log comes from -print-before-all, \
-        -print-after-all and -print-module-scope together.";
+    let options = match trace.runs.iter().all(Run::is_mlir) {
+        true => "--mlir-print-ir-before-all and --mlir-print-ir-after-all",
+        false => "-print-before-all, -print-after-all and -print-module-scope",
+    };
+    let fix =
+        format!("`passlens record` sees all of that. The most exact log comes from {options} together.");
     Finding::new(Code::LogImported, Severity::Note, message, fix)
 }
 
@@ -77,4 +88,22 @@ pub fn crashed(report: Report, step: Option<StepRef>) -> Finding {
         }
     };
     finding.with_evidence(report.evidence)
+}
+
+pub fn torn_mlir(dumps: usize) -> Finding {
+    let message = format!(
+        "The log has {} of MLIR without an end. A run stops there, and the next one starts after it.",
+        count(dumps, "dump")
+    );
+    Finding::new(Code::LogCutOff, Severity::Note, message, "Let the compiler finish, with a log of its own.")
+}
+
+pub fn guessed_operation() -> Finding {
+    let message = "Several operations have one name, so some dumps were matched by their text. Those steps are inferred.";
+    Finding::new(
+        Code::LogInterleaved,
+        Severity::Note,
+        message,
+        "Where the compiler's MLIR is not hidden, `passlens record` tells them apart.",
+    )
 }

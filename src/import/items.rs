@@ -108,16 +108,27 @@ fn loose(item: &str) -> u64 {
 
 fn edits(texts: &[String], kept: impl Iterator<Item = Option<usize>>) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (text, old) in texts.iter().zip(kept) {
-        match (old, edits.last_mut()) {
-            (Some(old), Some(Edit::Keep { start, count })) if (*start + *count) as usize == old => {
-                *count += 1
-            }
-            (Some(old), _) => edits.push(Edit::Keep { start: old as u32, count: 1 }),
-            (None, _) => edits.push(Edit::Add(text.clone())),
-        }
+    texts.iter().zip(kept).for_each(|(text, old)| push_edit(&mut edits, text, old));
+    edits
+}
+
+/// They also say which old item each rewritten one is.
+pub fn edits_in_place(old: &[String], new: &[String], partners: &[Option<usize>]) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (text, partner) in new.iter().zip(partners) {
+        let kept = partner.filter(|&at| old[at] == *text);
+        edits.extend(partner.filter(|_| kept.is_none()).map(|at| Edit::Keep { start: at as u32, count: 0 }));
+        push_edit(&mut edits, text, kept);
     }
     edits
+}
+
+fn push_edit(edits: &mut Vec<Edit>, text: &str, kept: Option<usize>) {
+    match (kept, edits.last_mut()) {
+        (Some(old), Some(Edit::Keep { start, count })) if (*start + *count) as usize == old => *count += 1,
+        (Some(old), _) => edits.push(Edit::Keep { start: old as u32, count: 1 }),
+        (None, _) => edits.push(Edit::Add(text.into())),
+    }
 }
 
 fn pair(old: &[u64], new: &[u64]) -> Vec<Option<usize>> {

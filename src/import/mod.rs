@@ -1,5 +1,6 @@
 //! From a log of `-print-after-all` or its like to a trace. It holds one dump and one module at a time.
 
+pub mod assembly;
 mod attribution;
 mod banner;
 mod crash;
@@ -12,6 +13,7 @@ mod items;
 mod line;
 mod lines;
 mod loops;
+pub mod mlir;
 mod outline;
 mod reader;
 mod remarks;
@@ -29,7 +31,7 @@ use crate::base::job::{Cancelled, Job};
 use crate::base::text::count;
 use crate::model::blob::Spool;
 use crate::model::store::EntityKind;
-use crate::model::trace::{Status, Trace};
+use crate::model::trace::{Outcome, Status, Trace};
 use banner::{Banner, BannerKind};
 use crash::Report;
 use diagnostic_filter::{DiagnosticFilter, Entry};
@@ -46,55 +48,53 @@ const LINES_BETWEEN_REPORTS: u64 = 1 << 13;
 /// `-` is standard input. `is_partial` says that passes ran which the log leaves out.
 /// A job that is cancelled gives the steps so far.
 pub fn import(path: &Path, is_partial: bool, job: &Job) -> Result<Trace> {
-    if path == Path::new("-") {
-        let name = "standard input";
-        return read(std::io::stdin().lock(), name, None, is_partial, job)
-            .context("cannot import standard input");
-    }
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let read_file = || {
-        let file = File::open(path)?;
-        let size = Some(file.metadata()?.len()).filter(|&size| size > 0);
-        read(file, &name, size, is_partial, job)
+    let name = if path == Path::new("-") {
+        "standard input".into()
+    } else {
+        path.file_name().unwrap_or_default().to_string_lossy()
     };
-    read_file().with_context(|| format!("cannot import {}", path.display()))
+    let read = || {
+        let mut importer = Importer::new(&name, is_partial)?;
+        if path == Path::new("-") {
+            importer.read(std::io::stdin().lock(), None, job)?;
+        } else if path.is_dir() {
+            for (file, entity) in mlir::files_of_tree(path)? {
+                importer.mlir.path = entity;
+                importer.read(File::open(file)?, None, job)?;
+                importer.mlir.end_dump()?;
+            }
+        } else {
+            let file = File::open(path)?;
+            importer.read(&file, Some(file.metadata()?.len()).filter(|&size| size > 0), job)?;
+        }
+        importer.finish(job)
+    };
+    read().with_context(|| {
+        format!(
+            "cannot import {}",
+            if path == Path::new("-") { name.to_string() } else { path.display().to_string() }
+        )
+    })
 }
 
-pub fn import_from(log: File, name: &str, job: &Job) -> Result<Trace> {
-    read(log, name, None, false, job)
+/// The log of a command that ran in `directory`.
+pub fn import_from(log: File, name: &str, directory: &Path, job: &Job) -> Result<Trace> {
+    let mut importer = Importer::new(name, false)?;
+    importer.mlir.directory = directory.into();
+    importer.read(log, None, job)?;
+    importer.finish(job)
 }
 
 /// Whether the start of a file holds a banner.
 pub fn is_log(start: &[u8]) -> bool {
     let mut lines = Lines::new(start);
-    std::iter::from_fn(|| lines.next().ok()?.map(|line| Banner::parse(line.trim_ascii_end()).is_some()))
-        .any(|is_banner| is_banner)
-}
-
-fn read(source: impl Read, name: &str, size: Option<u64>, is_partial: bool, job: &Job) -> Result<Trace> {
-    let mut log = DiagnosticFilter::new(Lines::new(BufReader::with_capacity(BUFFER_BYTES, source)));
-    let mut importer = Importer::new(name, is_partial)?;
-    let mut reported = 0;
-    while !job.is_cancelled() {
-        let number = log.lines.count + 1;
-        match log.next()? {
-            Some(Entry::Line(line)) => importer.take_line(line, number)?,
-            Some(Entry::Remark(heard)) => importer.heard.push(heard),
-            Some(Entry::Tangle(line)) => importer.take_tangle(line, number),
-            None => break,
-        }
-        if number - reported >= LINES_BETWEEN_REPORTS {
-            reported = number;
-            let stage = format!("Importing {name}: {}", count(importer.step_count(), "step"));
-            job.progress(stage, size.map(|size| log.lines.bytes as f32 / size as f32));
-        }
-    }
-    // Ctrl-C also ends the program that writes into a pipe, so the log may seem to be whole.
-    if job.is_cancelled() {
-        ensure!(importer.step_count() > 0, Cancelled);
-        return Ok(Trace { status: Status::Cancelled, ..importer.finish(true, log.lines.count)? });
-    }
-    importer.finish(log.lines.is_cut, log.lines.count)
+    std::iter::from_fn(|| {
+        lines
+            .next()
+            .ok()?
+            .map(|line| Banner::parse(line.trim_ascii_end()).is_some() || mlir::Banner::parse(line).is_some())
+    })
+    .any(|is_banner| is_banner)
 }
 
 struct Importer {
@@ -113,6 +113,11 @@ struct Importer {
     report: Option<Report>,
     /// How many dumps were interrupted, and the line of the first.
     torn: Option<(usize, u64)>,
+    mlir: mlir::Importer,
+    /// What the compiler said as it died after a dump of MLIR.
+    mlir_report: Option<Report>,
+    /// How many lines were read, and whether the last had no end.
+    end: (u64, bool),
 }
 
 impl Importer {
@@ -122,6 +127,9 @@ impl Importer {
         Ok(Self {
             trace,
             is_partial,
+            mlir: mlir::Importer::new(is_partial, Arc::clone(&spool)),
+            mlir_report: None,
+            end: (0, false),
             spool,
             reader: None,
             modules: None,
@@ -134,12 +142,47 @@ impl Importer {
         })
     }
 
+    fn read(&mut self, source: impl Read, size: Option<u64>, job: &Job) -> Result<()> {
+        let mut log = DiagnosticFilter::new(Lines::new(BufReader::with_capacity(BUFFER_BYTES, source)));
+        let mut reported = 0;
+        while !job.is_cancelled() {
+            let number = log.lines.count + 1;
+            match log.next()? {
+                Some(Entry::Line(line)) => self.take_line(line, number)?,
+                Some(Entry::Remark(heard)) => self.heard.push(heard),
+                Some(Entry::Tangle(line)) => self.take_tangle(line, number),
+                None => break,
+            }
+            if number - reported >= LINES_BETWEEN_REPORTS {
+                reported = number;
+                let name = self.trace.log.as_deref().unwrap_or_default();
+                let stage = format!("Importing {name}: {}", count(self.step_count(), "step"));
+                job.progress(stage, size.map(|size| log.lines.bytes as f32 / size as f32));
+            }
+        }
+        self.end = (log.lines.count, log.lines.is_cut);
+        Ok(())
+    }
+
     fn step_count(&self) -> u32 {
-        self.trace.step_count() + self.reader.as_ref().map_or(0, |reader| reader.run.steps.len() as u32)
+        self.trace.step_count()
+            + self.mlir.step_count() as u32
+            + self.reader.as_ref().map_or(0, |reader| reader.run.steps.len() as u32)
     }
 
     fn take_line(&mut self, mut line: &str, number: u64) -> Result<()> {
+        if self.mlir.take_line(line)? {
+            // LLVM's last dump has ended.
+            return if self.banner.is_some() { self.end_dump() } else { Ok(()) };
+        }
+        if self.banner.is_none()
+            && self.mlir.has_dump()
+            && (self.mlir_report.is_some() || Report::opens(line))
+        {
+            self.mlir_report.get_or_insert_default().take(line);
+        }
         if let Some((banner, rest)) = Banner::parse(line) {
+            self.mlir.end_dump()?;
             ensure!(banner.kind != BannerKind::Diff, findings::DIFF_MODE);
             if (self.dump.is_torn() || self.dump.is_tangled) && self.report.is_none() {
                 self.torn.get_or_insert((0, number)).0 += 1;
@@ -254,8 +297,11 @@ impl Importer {
         }
     }
 
-    fn finish(mut self, ends_within_line: bool, lines: u64) -> Result<Trace> {
-        let has_banner = self.banner.is_some();
+    fn finish(mut self, job: &Job) -> Result<Trace> {
+        // Ctrl-C also ends the program that writes into a pipe, so the log may seem to be whole.
+        ensure!(!job.is_cancelled() || self.step_count() > 0, Cancelled);
+        let (lines, ends_within_line) = (self.end.0, self.end.1 || job.is_cancelled());
+        let has_banner = self.banner.is_some() || self.mlir.has_dump() || self.step_count() > 0;
         let has_crashed = self.report.is_some();
         let is_open_ended = matches!(self.dump.kind(), Some(EntityKind::Header | EntityKind::Loop));
         let is_lost = !has_crashed && (self.is_last_dump_cut() || (ends_within_line && is_open_ended));
@@ -269,7 +315,27 @@ impl Importer {
         }
         let is_cut = is_lost || ends_within_line || self.reader.as_ref().is_some_and(Reader::is_in_step);
         self.end_run()?;
-        let mut trace = self.trace;
+        let runs = self.mlir.finish(self.mlir_report.is_some())?;
+        let name = self.trace.log.clone();
+        let mut trace = Trace { log: name.clone(), status: Status::Complete, runs, ..Trace::default() };
+        trace
+            .runs
+            .iter_mut()
+            .filter(|run| run.module.is_empty())
+            .for_each(|run| run.module = name.clone().unwrap_or_default());
+        trace.findings = crate::analysis::diagnose::pass_error::findings(&trace);
+        if let Some(report) = self.mlir_report {
+            let finding = findings::crashed(
+                report,
+                trace.steps().filter(|step| step.outcome == Outcome::Crashed).last(),
+            );
+            trace.findings.push(finding);
+        }
+        trace.status = if trace.findings.is_empty() { Status::Complete } else { Status::Failed };
+        trace.findings.extend((self.mlir.torn > 0).then(|| findings::torn_mlir(self.mlir.torn)));
+        trace.findings.extend(self.mlir.has_guessed.then(findings::guessed_operation));
+        trace.append(self.trace);
+        trace.status = if job.is_cancelled() { Status::Cancelled } else { trace.status };
         ensure!(has_banner, "it holds no dump of IR. {}", findings::HOW_TO_LOG);
         ensure!(!trace.runs.is_empty(), "it ends before its first step does");
         trace.findings.extend(self.torn.map(|(dumps, line)| findings::torn(dumps, line)));

@@ -36,7 +36,7 @@ impl Outline {
         let is_loop = |at: &usize| self.slots[stage[*at]].kind == UnitKind::Loop;
         let is_wanted = |at: &usize| self.slots[stage[*at]] == wanted;
         let found = match unit.kind {
-            UnitKind::Module => None,
+            UnitKind::Module | UnitKind::Operation => None,
             UnitKind::Loop => {
                 let ahead = (next..stage.len()).take_while(|at| has_gaps || is_loop(at)).find(is_wanted);
                 let first = (0..next).rev().take_while(is_loop).last();

@@ -16,6 +16,7 @@ pub mod lineage;
 mod listing;
 pub mod machine;
 pub mod metadata;
+pub mod mlir;
 pub mod module;
 pub mod nesting;
 pub mod private;

@@ -39,6 +39,7 @@ pub enum Code {
     LtoLinkUnwatched,
     LtoSitePassesIgnored,
     LtoSplitUnit,
+    MlirNotRecorded,
     ModuleFlagConflict,
     ModuleFlagWeakened,
     ObjectUnreadable,

@@ -40,6 +40,8 @@ pub enum UnitKind {
     Loop,
     /// A function in the back end, from instruction selection on.
     MachineFunction,
+    /// In MLIR, one that is neither the root nor a function.
+    Operation,
 }
 
 impl UnitKind {
@@ -50,6 +52,7 @@ impl UnitKind {
             Self::Function => "function",
             Self::Loop => "loop",
             Self::MachineFunction => "machine-function",
+            Self::Operation => "operation",
         }
     }
 }
@@ -84,6 +87,8 @@ pub enum OriginKind {
     Plugin,
     Static,
     Option,
+    /// The compiler that is built on MLIR, such as flang.
+    Host,
     /// A log does not tell.
     Unknown,
 }
@@ -96,6 +101,7 @@ impl OriginKind {
             Self::Plugin => "plugin",
             Self::Static => "static",
             Self::Option => "option",
+            Self::Host => "host",
             Self::Unknown => "unknown",
         }
     }
@@ -144,6 +150,13 @@ pub struct Node {
 }
 
 impl Node {
+    /// The class of a list of MLIR's passes that the pass before it runs, as the inliner does.
+    pub const RUN_BY_PASS: &str = "dynamic pipeline";
+
+    pub fn is_run_by_pass(&self) -> bool {
+        self.class == Self::RUN_BY_PASS
+    }
+
     /// As pipeline text spells it: `sroa<modify-cfg>`.
     pub fn text(&self) -> String {
         if self.parameters.is_empty() {
@@ -185,6 +198,10 @@ impl Pipeline {
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.graph[NodeIndex::from(id.0)]
+    }
+
+    pub fn node_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.graph[NodeIndex::from(id.0)]
     }
 
     pub fn parent(&self, id: NodeId) -> Option<NodeId> {

@@ -18,6 +18,8 @@ pub enum FileKind {
     /// C or C++.
     Source,
     Rust,
+    /// As text or bytecode.
+    Mlir,
     /// A native object, an executable, an archive or a linker script.
     Object,
     /// A shared library: a pass plugin, or just another object to `passlens elf`.
@@ -55,6 +57,8 @@ impl FileKind {
             if is_shared_library(&start) || extension == "dylib" { Self::Plugin } else { Self::Object }
         } else if starts_with(&[b"\xFF\xFE", b"\xFE\xFF"]) {
             bail!("it is UTF-16 text, which LLVM does not read; save it as UTF-8")
+        } else if start.starts_with(b"ML\xEFR") || extension == "mlir" && !has_dump(path)? {
+            Self::Mlir
         } else if SOURCE_EXTENSIONS.contains(&extension.as_str()) {
             Self::Source
         } else if extension == "rs" {
@@ -69,11 +73,15 @@ impl FileKind {
             Self::Object
         } else if extension == "log" || (extension != "ll" && has_dump(path)?) {
             Self::Log
+        } else if extension != "ll" && looks_like_mlir(&start) {
+            Self::Mlir
         } else {
             Self::Ir
         };
         match kind {
-            Self::Ir | Self::Bitcode | Self::Source | Self::Rust => limits::MODULE.check(metadata.len())?,
+            Self::Ir | Self::Bitcode | Self::Source | Self::Rust | Self::Mlir => {
+                limits::MODULE.check(metadata.len())?
+            }
             Self::Object | Self::Plugin => limits::OBJECT.check(metadata.len())?,
             // A trace is checked as it is opened, and a log of any size streams.
             Self::Trace | Self::Log => {}
@@ -109,4 +117,13 @@ fn looks_like_ir(start: &[u8]) -> bool {
     [&b";"[..], b"source_filename", b"target ", b"define ", b"declare "]
         .iter()
         .any(|word| text.starts_with(word))
+}
+
+fn looks_like_mlir(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text::without_bom(start));
+    text.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| {
+        line.starts_with("//")
+            || line.starts_with('#') && line.contains(" = ")
+            || crate::ir::mlir::is_mlir(line)
+    })
 }

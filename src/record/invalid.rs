@@ -10,7 +10,7 @@ use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::invocation::Invocation;
 use crate::llvm::toolchain::process::Ending;
 use crate::model::trace::notes::Broken;
-use crate::model::trace::{Outcome, Phase, Status, StepRef, Trace};
+use crate::model::trace::{Outcome, Status, StepRef, Trace};
 
 /// For each run that died without such a note.
 pub fn note_culprits(trace: &mut Trace, toolchain: &Toolchain) {
@@ -19,7 +19,7 @@ pub fn note_culprits(trace: &mut Trace, toolchain: &Toolchain) {
         .collect_vec()
     {
         let run = &trace.runs[index];
-        if run.has_crashed() && run.notes.broken.is_empty() && run.phase != Phase::Codegen {
+        if run.has_crashed() && run.notes.broken.is_empty() && run.is_optimiser() {
             // The crash has its finding in any case.
             let broken = culprit(trace, index, toolchain).unwrap_or_default();
             trace.runs[index].notes.broken.extend(broken);

@@ -15,6 +15,7 @@ mod input;
 mod invalid;
 mod legacy;
 mod lto;
+pub mod mlir;
 mod no_source;
 mod optimise;
 mod plan;
@@ -93,9 +94,16 @@ pub fn record(recipe: &Recipe, goal: Goal, job: &Job) -> Result<Trace> {
     if let Some(build) = &recipe.command {
         return command::record(recipe, build, goal.snapshots, job);
     }
-    if let Some(source) =
-        recipe.inputs.iter().find(|path| FileKind::of(path).is_ok_and(|kind| kind == FileKind::Rust))
-    {
+    let of_kind =
+        |wanted| recipe.inputs.iter().find(|path| FileKind::of(path).is_ok_and(|kind| kind == wanted));
+    if let Some(source) = of_kind(FileKind::Mlir) {
+        return mlir::input::record(recipe, source, goal, job);
+    }
+    ensure!(
+        recipe.dialect_plugins.is_empty(),
+        "--load-dialect-plugin is for a file of MLIR, and no input is one"
+    );
+    if let Some(source) = of_kind(FileKind::Rust) {
         ensure!(
             goal.emit_ir.is_none(),
             "--emit-ir does not apply to a Rust file; `passlens show --after` prints its IR"
@@ -142,6 +150,7 @@ fn record_then(
                 "{} is Rust, whose pipeline only rustc builds; `passlens record` takes it",
                 path.display()
             ),
+            FileKind::Mlir => bail!("{} is MLIR; `passlens record` takes it", path.display()),
             FileKind::Log => bail!("{} is a log, not IR; `passlens import` reads it", path.display()),
             FileKind::Trace => {
                 bail!("{} is a trace, not IR; `passlens steps` lists its steps", path.display())

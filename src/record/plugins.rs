@@ -207,5 +207,6 @@ pub(super) fn left_out(path: &Path, linkage: Linkage) -> Plugin {
         extension_points: Vec::new(),
         options: Vec::new(),
         loaded: false,
+        mlir_entry_points: Vec::new(),
     }
 }

@@ -135,6 +135,7 @@ pub fn registered(registry: &Registry) -> impl Iterator<Item = Plugin> {
             extension_points: registrant.extension_points.clone(),
             options,
             loaded: true,
+            mlir_entry_points: Vec::new(),
         })
     })
 }

@@ -167,6 +167,15 @@ fn reproducer(
         trace.recipe.keeps_all_ir() && !step.run.is_imported(),
         "the trace lacks some of the module's IR"
     );
+    if step.run.is_mlir() {
+        let command = experiment::mlir::command(trace, step, Path::new("before.mlir"), chosen.is_none());
+        let advice = format!(
+            "MLIR runs only on the whole module, which this report leaves out. `passlens extract TRACE --step {} -o before.mlir` writes it. {}",
+            step.number,
+            command.note.unwrap_or_default()
+        );
+        return Ok(vec![Block::Paragraph(advice), Block::code("sh", command.command)]);
+    }
     ensure!(step.run.phase != Phase::Codegen, "opt cannot run a step of the back end");
     let stage =
         function.stages.iter().find(|stage| stage.module.run == step.run_index).unwrap_or(function.first());

@@ -114,9 +114,14 @@ impl Overview {
                 svg: export(runs, Format::Svg, false),
                 text: export(runs, Format::Tree, false),
             };
-            let title = list(
-                runs.iter().map(|run| format!("{} on {}: {}", run.pipeline_text, run.module, summary(run))),
-            );
+            let title = list(runs.iter().map(|run| {
+                format!(
+                    "{} on {}: {}",
+                    if run.is_mlir() { "MLIR" } else { &run.pipeline_text },
+                    run.module,
+                    summary(run)
+                )
+            }));
             blocks.extend([Block::Heading("Pipeline".into()), Block::Fold(title, vec![figure])]);
         }
         blocks.extend(self.functions(chosen));

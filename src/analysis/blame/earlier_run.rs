@@ -23,7 +23,12 @@ pub fn inherit(
     let own = &trace.runs[run];
     let names = [function, before_promotion(function)];
     let mut earlier = trace.runs_beside(run);
-    earlier.retain(|&index| index < run && own.phase >= Phase::Link && trace.runs[index].phase < own.phase);
+    earlier.retain(|&index| {
+        index < run
+            && own.phase >= Phase::Link
+            && !trace.runs[index].is_mlir()
+            && trace.runs[index].phase < own.phase
+    });
     earlier.sort_by_key(|&index| (trace.runs[index].phase, trace.runs[index].module == own.module, index));
     for index in earlier.into_iter().rev() {
         let is_defined = |entity: &Entity| {

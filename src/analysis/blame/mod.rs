@@ -1,6 +1,7 @@
 //! Who wrote each line of a function: the store's edits, replayed with each item's authors.
 
 mod earlier_run;
+mod mlir;
 mod replay;
 
 use std::collections::HashMap;
@@ -104,7 +105,8 @@ pub fn blame(
     let origins = if is_machine { by_location(trace, step, function, moment, job)? } else { HashMap::new() };
     let (mut lines, mut described) = ((1..).zip(text.lines()), Vec::new());
     for (index, (item, authors)) in items.iter().zip(&authors).enumerate() {
-        let own = lines.by_ref().take(if is_machine { 1 } else { line_count(index, item) });
+        let own =
+            lines.by_ref().take(if is_machine || step.run.is_mlir() { 1 } else { line_count(index, item) });
         let wanted: Vec<_> =
             own.filter(|&(line, text)| only.map_or(!text.is_empty(), |only| only == line)).collect();
         if wanted.is_empty() {
@@ -154,7 +156,12 @@ fn by_location(
 /// What `lines` of this function cannot tell, or tell only by inference.
 pub fn not_covered(trace: &Trace, step: StepRef, function: &str, lines: &[Line]) -> Vec<String> {
     let mut gaps = Vec::new();
-    if !step.run.notes.exact_identity {
+    if step.run.is_mlir() && !step.run.is_imported() {
+        gaps.push(
+            "An operation is known by its address, name and location, so one that gets another location counts as new. \
+             Only a move into or out of a region counts as one.".into(),
+        );
+    } else if !step.run.notes.exact_identity {
         gaps.push(
             "This trace does not say which instruction is which, so a changed line is matched by its name, form and \
              neighbours. Its authors are inferred."

@@ -34,7 +34,14 @@ pub fn replay(
             (change.old_items().map(|it| &**it).collect_vec(), replay.items().map(|it| &**it).collect_vec());
         let mut parents = change.parents();
         // Bookkeeping reads the same on both sides.
-        if version.effect != Effect::Bookkeeping || next.len() != items.len() {
+        if store.is_mlir() {
+            authors = super::mlir::after(
+                [&items, &next],
+                &parents,
+                &authors,
+                Author::of(trace, run, number, version),
+            );
+        } else if version.effect != Effect::Bookkeeping || next.len() != items.len() {
             if is_machine {
                 lineage::complete_machine_ir(&items, &next, &mut parents);
             } else {

@@ -64,6 +64,7 @@ pub fn final_code(sides: [Option<(&Trace, &Stage)>; 2], display: Display) -> Res
             return Ok(EntityDiff::not_recorded(entity));
         };
         *text = match run.ir.history(&entity).text(u32::MAX)? {
+            Some(own) if run.is_mlir() => Some(own),
             Some(own) if display.assembly => Some(plain_assembly(&display.filter(false).assembly(&own))),
             Some(own) => {
                 Some(display.text(&own, run, u32::MAX, true)?.lines().map(without_numbers).collect())

@@ -25,7 +25,8 @@ pub fn run_name(trace: &Trace, run: usize) -> String {
 pub fn entity_name(entity: &Entity) -> String {
     match entity.kind {
         EntityKind::Function | EntityKind::Loop => short_name(&entity.name).into(),
-        EntityKind::Global => format!("@{}", entity.name),
+        EntityKind::Operation if entity.name.is_empty() => "the module".into(),
+        EntityKind::Global | EntityKind::Operation => format!("@{}", entity.name),
         EntityKind::MachineFunction => format!("the machine IR of {}", short_name(&entity.name)),
         EntityKind::Assembly => format!("the assembly of {}", short_name(&entity.name)),
         EntityKind::Header => "the module's header".into(),

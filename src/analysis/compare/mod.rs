@@ -210,6 +210,9 @@ impl Comparison {
             }
             *text = history.text(moment)?.map(|own| display.text(&own, run, moment, false)).transpose()?;
         }
+        if traces[0].runs[self.runs[0]].is_mlir() {
+            return Ok(EntityDiff::of_sides(entity, texts));
+        }
         let shown = texts.each_ref().map(|text| text.as_deref().unwrap_or_default());
         let mut renumbered = content::renumber(shown, self.contents.each_ref(), display.debug_info).map(Some);
         Ok(EntityDiff::of_sides(entity, [0, 1].map(|side| texts[side].as_ref().and(renumbered[side].take()))))

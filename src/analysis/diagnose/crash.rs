@@ -5,6 +5,7 @@ use super::stack::Stack;
 use crate::llvm::toolchain::process::{Ending, Finished};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Place, Severity};
+use crate::model::trace::log::AppliedPattern;
 use crate::model::trace::{Outcome, Trace};
 
 const EVIDENCE_LINES: usize = 12;
@@ -31,7 +32,11 @@ pub fn finding(trace: &Trace, finished: &Finished) -> Finding {
         [] => format!("the module {}", step.run.module),
         functions => functions.join(", "),
     };
-    let message = format!("{program} {ending} in {} on {unit}.", pass_title(&step));
+    let pattern = Some(&step.run.notes.crashed_pattern).filter(|name| !name.is_empty());
+    let pattern = pattern
+        .map(|name| format!(", in the pattern {}", AppliedPattern::title_of(name)))
+        .unwrap_or_default();
+    let message = format!("{program} {ending} in {} on {unit}{pattern}.", pass_title(&step));
     let fix = match ending {
         _ if stack.is_overflow => {
             "The stack overflowed: look for a recursion without an end, as through a cycle of phis."

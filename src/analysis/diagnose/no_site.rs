@@ -151,7 +151,7 @@ fn other_points(presence: &Presence, matrix: Option<&Matrix>) -> Option<String> 
     let runs = &presence.trace.runs;
     let target = &runs.first()?.target;
     let runs = runs.iter().filter(|run| is_loaded_in(run, presence.plugin));
-    let sites = runs.filter(|run| run.target == *target && run.phase != Phase::Codegen).flat_map(|run| {
+    let sites = runs.filter(|run| run.target == *target && run.is_optimiser()).flat_map(|run| {
         run.pipeline.find(NodeId::ROOT, NodeKind::Site).into_iter().map(|site| run.pipeline.node(site))
     });
     let sites = sites.filter(can_take).map(|site| &site.name);

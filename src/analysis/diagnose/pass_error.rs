@@ -8,7 +8,7 @@ use crate::model::pipeline::OriginKind;
 use crate::model::recipe::LtoMode;
 use crate::model::trace::{Phase, StepRef, Trace};
 
-const EVIDENCE_LINES: usize = 12;
+const EVIDENCE_LINES: usize = 24;
 
 /// One for each pass, at the first step in which it failed.
 pub fn findings(trace: &Trace) -> Vec<Finding> {
@@ -41,7 +41,7 @@ fn finding(trace: &Trace, step: &StepRef, lines: &[&str]) -> Finding {
         "{} reported an error{} in the {} run of {}, on {} in step {}: {}",
         pass_title(step),
         site.unwrap_or_default(),
-        step.run.phase.name(),
+        if step.run.is_mlir() { "MLIR" } else { step.run.phase.name() },
         step.run.module,
         step.unit_name(),
         step.number,

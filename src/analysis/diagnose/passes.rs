@@ -106,6 +106,9 @@ pub fn unreported_changes(presence: &Presence) -> Vec<Finding> {
             count(steps.len(), "step")
         );
         let fix = match first.run.is_legacy() {
+            _ if first.run.is_mlir() => {
+                "Call markAllAnalysesPreserved only where the pass has changed nothing."
+            }
             true => "After a change, return true.",
             false => {
                 "After a change, return PreservedAnalyses::none(), or a set of only the analyses that still hold."

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::presence::Presence;
-use super::{crash, input, legacy, no_site, pass_error, passes, phases, recording};
+use super::{crash, input, legacy, mlir, no_site, pass_error, passes, phases, recording};
 use crate::analysis::matrix::Matrix;
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Place};
@@ -54,6 +54,10 @@ fn of_plugins(trace: &Trace, survey: impl FnOnce(&str) -> Option<Matrix>) -> Vec
             continue;
         }
         let mut own = passes::skipped(&presence);
+        if !plugin.mlir_entry_points.is_empty() {
+            findings.extend(mlir::unused_plugin(&presence).map(|finding| finding.at(Place::Plugin(index))));
+            continue;
+        }
         // After a failure, a later phase with a site for it may be missing.
         let is_whole = has_all_pipelines(trace) && trace.status != Status::Failed;
         if let Some(finding) = legacy::missed_link(&presence).filter(|_| is_whole) {

@@ -39,7 +39,11 @@ impl Build {
         if build.has_samples() {
             build.functions.iter_mut().for_each(|function| _ = function.share.get_or_insert_default());
         }
-        let unread = build.functions.iter().filter(|function| function.results.is_none()).count();
+        let unread = build
+            .functions
+            .iter()
+            .filter(|it| it.results.is_none() && it.first().module.phase != Phase::Mlir)
+            .count();
         build.not_covered.extend((unread > 0).then(|| {
             format!(
                 "No IR was recorded for {}, so inlining, loops and checks are unknown there.",
@@ -67,7 +71,8 @@ impl Build {
             "The compile time is that of recorded passes. It leaves out {others}, and {} in passes on whole modules.",
             duration(self.shared_nanoseconds)
         );
-        let bytes = self.functions.iter().all(|function| function.bytes.is_none()).then(|| {
+        let is_mlir = self.modules.iter().any(|it| it.phase == Phase::Mlir);
+        let bytes = (!is_mlir && self.functions.iter().all(|function| function.bytes.is_none())).then(|| {
             "No ELF object has these functions, so bytes are unknown. Record with --codegen, or record a command.".into()
         });
         self.not_covered.iter().cloned().chain([time]).chain(bytes).collect()

@@ -49,6 +49,12 @@ pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, detail: Detail, jo
         trace.log.as_ref().map(|_| LOG_LIMITS.into()),
         (trace.status != Status::Complete)
             .then(|| format!("{subject} is not complete, so its figures may not be final.")),
+        trace.runs.iter().any(Run::is_mlir).then(|| match trace.is_only_mlir() {
+            true => {
+                "For MLIR, sizes count operations, and inlining, loops and checks are not counted.".into()
+            }
+            false => "The passes of MLIR are left out.".into(),
+        }),
         (runs.len() < trace.runs.len())
             .then(|| format!("{subject} has other targets or kinds of LTO, which are left out.")),
     ];
@@ -81,7 +87,8 @@ pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, detail: Detail, jo
 
 fn modules(trace: &Trace, runs: &[usize], name: Option<&str>) -> Result<Vec<Module>> {
     let mut modules: Vec<Module> = Vec::new();
-    for &index in runs {
+    // Where LLVM takes over, its figures are the final ones.
+    for &index in runs.iter().filter(|&&index| !trace.runs[index].is_mlir() || trace.is_only_mlir()) {
         let run = &trace.runs[index];
         let is_before = |module: &&mut Module| {
             run.phase == Phase::Codegen && module.name == run.module && module.back_end.is_none()
@@ -141,7 +148,8 @@ impl<'a> ModuleReader<'a> {
                     share: None,
                     spills: None,
                     frame_bytes: None,
-                    results: (!history.lacks_text() && !run.is_imported()).then(Results::default),
+                    results: (!history.lacks_text() && !run.is_imported() && !run.is_mlir())
+                        .then(Results::default),
                     inlined_into: BTreeSet::new(),
                     imported_into: BTreeSet::new(),
                 });

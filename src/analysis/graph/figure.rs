@@ -154,7 +154,7 @@ pub fn mark(mark: Mark, centre: Point, paint: Paint) -> Shape<'static> {
         Mark::Manager { folded: true } => (3, 3.6, 0.0),
         Mark::Manager { folded: false } => (3, 3.6, 0.25),
         Mark::Origin(OriginKind::Target) => (3, 4.4, 0.75),
-        Mark::Origin(OriginKind::Static) => (4, 4.4, 0.125),
+        Mark::Origin(OriginKind::Static | OriginKind::Host) => (4, 4.4, 0.125),
         Mark::Origin(OriginKind::Plugin | OriginKind::Llvm | OriginKind::Unknown | OriginKind::Option) => {
             (16, 3.4, 0.0)
         }

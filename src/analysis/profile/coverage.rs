@@ -35,7 +35,13 @@ pub fn not_covered(trace: &Trace, runs: Range<usize>) -> Vec<String> {
          are of the listed steps' time alone."
             .into()
     })];
-    if !has_back_end && (does(|work| work.back_end) || !is_build || !is_known) {
+    if trace.runs[runs.clone()].iter().any(Run::is_mlir) {
+        sentences.push(
+            "A step of MLIR includes the verifier's run after it. Among threads, its time is processor time."
+                .into(),
+        );
+    }
+    if !has_back_end && !trace.is_only_mlir() && (does(|work| work.back_end) || !is_build || !is_known) {
         sentences.push(
             "The back end (instruction selection, register allocation and emission) was not recorded. Add \
              --codegen to record it."

@@ -187,13 +187,20 @@ impl Parts {
         let of_links =
             parts.iter().filter(|part| part.phase == Phase::Link).flat_map(|part| part.lines.keys());
         let linked: BTreeSet<Arc<str>> = of_links.map(|(path, _)| Arc::clone(path)).collect();
+        let is_lowered = parts
+            .iter()
+            .any(|part| !matches!(part.phase, Phase::Mlir | Phase::Codegen) && part.has_locations);
         let missing = missing_locations(&parts);
         answer.lacks_locations = missing.is_some();
         answer.not_covered.splice(..0, missing);
         let (mut notes, mut disappearances) = (Notes::default(), Vec::new());
         for part in parts {
             // A link has the last word on the files that it has locations for.
-            let is_final = |path: &Arc<str>| part.phase != Phase::PreLink || !linked.contains(path);
+            let is_final = |path: &Arc<str>| match part.phase {
+                Phase::Mlir => !is_lowered,
+                Phase::PreLink => !linked.contains(path),
+                _ => true,
+            };
             for ((path, line), facts) in part.lines {
                 let is_final = is_final(&path);
                 answer.files.entry(path).or_default().lines.entry(line).or_default().add(facts, is_final);
@@ -222,6 +229,9 @@ fn missing_locations(parts: &[Part]) -> Option<String> {
              or compile and link in one command with --locations."
                 .into(),
         );
+    }
+    if has_some(Phase::Mlir) && has_bare(Phase::Compile) {
+        return Some("Only MLIR has source locations here, so each line ends there. Record with --locations, or compile with -g.".into());
     }
     (!parts.is_empty() && parts.iter().all(|part| !part.has_locations)).then(|| NO_LOCATIONS.into())
 }

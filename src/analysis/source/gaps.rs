@@ -23,9 +23,16 @@ pub fn of(trace: &Trace, runs: &[usize]) -> Vec<String> {
             "A recording without IR, such as one with --no-ir or of a dependency, tells of no line. --all-ir records dependencies.",
         ),
         (!trace.recipe.only_functions.is_empty(), "Only the functions of --only-function are read."),
-        (any(Run::is_imported), "Runs that come from a log are not read. Record them with --locations."),
         (
-            any(|run| !run.is_imported() && !run.notes.exact_identity),
+            any(Run::is_imported),
+            "A log tells no missed optimisations, and has lines only where it shows the whole module with debug info.",
+        ),
+        (
+            trace.is_only_mlir(),
+            "For MLIR, a line's story tells what replaced its operations. Missed optimisations are not sought.",
+        ),
+        (
+            any(|run| !run.is_imported() && !run.is_mlir() && !run.notes.exact_identity),
             "This older trace does not say which instruction is which, so it tells of no step that moved or removed one.",
         ),
         (runs.len() < trace.runs.len(), &others),
@@ -34,7 +41,9 @@ pub fn of(trace: &Trace, runs: &[usize]) -> Vec<String> {
             "The recording did not finish, so what is left is not the final code.",
         ),
         (
-            !trace.recipe.no_ir && !any(|run| matches!(run.phase, Phase::Codegen | Phase::PreLink))
+            !trace.recipe.no_ir
+                && !trace.is_only_mlir()
+                && !any(|run| matches!(run.phase, Phase::Codegen | Phase::PreLink))
                 || any(|run| run.phase == Phase::Link) && !any(|run| run.phase == Phase::Codegen),
             "Machine instructions are counted only in a recording with --codegen.",
         ),

@@ -14,6 +14,8 @@ use crate::ir::assembly::essentials;
 use crate::ir::debug_info::is_debug_instruction;
 use crate::ir::hiding::without_comment;
 use crate::ir::instruction::Instruction;
+use crate::ir::mlir::Item;
+use crate::ir::mlir::names::shape;
 use crate::model::store::{Entity, EntityKind, line_count};
 use crate::model::trace::{Run, Trace};
 
@@ -51,14 +53,35 @@ pub fn ir(run: &Run, step: std::ops::Range<u32>, functions: &[Arc<str>], has_rec
         !history.lacks_text() && history.instructions(step.end).is_some_and(|count| count > 0)
     };
     let Some(entity) = functions.iter().flat_map(forms).find(has_body) else { return Ok(Code::default()) };
-    let (history, is_machine_ir, mut locations) =
-        (run.ir.history(&entity), entity.is_of_back_end(), Locations::of(run));
+    let (history, is_machine_ir, mut locations) = (
+        run.ir.history(&entity),
+        entity.is_of_back_end(),
+        Locations::at(run, if run.is_imported() { step.end } else { u32::MAX }),
+    );
     let (before, items) = (history.items(step.start)?, history.items(step.end)?);
     let before: HashSet<&str> = if Arc::ptr_eq(&before, &items) {
         HashSet::new()
     } else {
         before.iter().map(|item| &**item).collect()
     };
+    if run.is_mlir() {
+        let key = |item: &str| (Item(item).location(), shape(Item(item).text()).join(" "));
+        let before: HashSet<_> = before.into_iter().map(key).collect();
+        let row = |item: &Arc<str>| {
+            let is_new = !before.is_empty() && !before.contains(&key(item));
+            Ok(Row {
+                text: Item(item).text().into(),
+                location: locations.of_item(item)?,
+                is_new,
+                share: None,
+            })
+        };
+        return Ok(Code {
+            function: entity.name,
+            is_machine_ir,
+            rows: items.iter().map(row).collect::<Result<_>>()?,
+        });
+    }
     let filter = DisplayFilter { hide_metadata: true, source_lines: true, ..DisplayFilter::default() };
     let mut lines = filter.lines(&history.text(step.end)?.unwrap_or_default(), &mut locations)?.into_iter();
     let mut rows = Vec::new();

@@ -3,6 +3,7 @@
 pub mod annotated;
 mod answer;
 pub mod assembly;
+mod by_name;
 mod calls;
 mod causes;
 mod changes;
@@ -31,7 +32,7 @@ use anyhow::Result;
 
 use crate::base::cores;
 use crate::base::job::Job;
-use crate::model::trace::{Phase, Trace};
+use crate::model::trace::Trace;
 pub use answer::{Answer, FileFacts, Parts, Remains};
 pub use causes::inlining::COLD_THRESHOLD;
 pub use diagnostic::Diagnostic;
@@ -47,13 +48,13 @@ const LEAST_FOR_ONE_LINE: f64 = 0.001;
 /// What a trace tells. Of several targets or kinds of LTO, it takes those of the run `chosen`.
 /// `name` is that of the trace in a folder.
 pub fn read(trace: &Trace, chosen: usize, name: Option<&str>, scope: &Scope, job: &Job) -> Result<Parts> {
-    let mut runs = trace.runs_beside(chosen);
+    let runs = trace.runs_beside(chosen);
     let mut gaps = gaps::of(trace, &runs);
     gaps.extend(gaps::of_inlined_copies(trace, &runs, scope)?);
-    runs.retain(|&run| !trace.runs[run].is_imported());
-    let has_optimiser = runs.iter().any(|&run| trace.runs[run].phase != Phase::Codegen);
-    let read = |_, &run: &usize| {
-        run::read(trace, run, !has_optimiser || trace.runs[run].phase != Phase::Codegen, scope, job)
+    let has_optimiser = runs.iter().any(|&run| trace.runs[run].is_optimiser());
+    let read = |_, &index: &usize| match &trace.runs[index] {
+        run if run.is_mlir() || run.is_imported() => by_name::read(trace, index, scope, job),
+        run => run::read(trace, index, !has_optimiser || run.is_optimiser(), scope, job),
     };
     let parts = cores::map(&runs, Result::is_err, read).into_iter().collect::<Result<_>>()?;
     let heat = Heat::of(trace, name, if scope.line.is_some() { LEAST_FOR_ONE_LINE } else { 0.0 })?;

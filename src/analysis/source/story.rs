@@ -79,7 +79,7 @@ fn titles(items: &[&Item]) -> String {
     counted(items.iter().map(|item| title(item)))
 }
 
-fn counted(phrases: impl Iterator<Item = String>) -> String {
+pub fn counted(phrases: impl Iterator<Item = String>) -> String {
     let phrases = phrases.collect_vec();
     let counts = phrases.iter().counts();
     let word = |phrase: &String| match counts[phrase] {

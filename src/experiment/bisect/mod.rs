@@ -129,18 +129,28 @@ pub fn bisect(
         "bisecting needs all of the IR: record without --no-ir and --only-function"
     );
     // The test takes IR, which a back end's steps do not give.
-    let runs = (0..trace.runs.len()).filter(|&run| trace.runs[run].phase != Phase::Codegen);
+    let runs = (0..trace.runs.len()).filter(|&run| trace.runs[run].is_optimiser() || trace.is_only_mlir());
     ensure!(
         trace.runs.is_empty() || runs.clone().next().is_some(),
         "there are only a back end's steps, and the test takes IR"
     );
     let mut tester = Tester::new(test, timeout, job)?;
     for run in runs {
-        let (Some(first), Some(last)) = (trace.steps_of(run).next(), trace.steps_of(run).next_back()) else {
+        let (Some(first), Some(last)) =
+            (trace.steps_of(run).next(), trace.steps_of(run).max_by_key(|step| step.versions.end))
+        else {
             continue;
         };
         if tester.failure(last, Side::After, 0.0)?.is_some() {
             let onset = search(&mut tester, trace, first)?;
+            if first.run.is_mlir() {
+                return Ok(of_onset(
+                    &tester,
+                    onset,
+                    None,
+                    "Whether the pass or its input is at fault is not tried for MLIR.".into(),
+                ));
+            }
             return judge(&mut tester, trace, onset, [first, last], trusted);
         }
         if let Some(crashed) = crashed_step(trace, run) {
@@ -155,7 +165,7 @@ pub fn bisect(
         If that code is wrong, make the test compile the module with the same back end and options.";
     Ok(Bisection {
         summary: "The test passes on the optimised module, so there is no step to blame.".into(),
-        not_covered: vec![gap.into()],
+        not_covered: Vec::from_iter((!trace.is_only_mlir()).then(|| gap.into())),
         ..Bisection::default()
     })
 }
@@ -222,13 +232,21 @@ fn search<'a>(tester: &mut Tester<'_>, trace: &'a Trace, first: StepRef<'a>) -> 
     if let Some(failure) = tester.failure(first, Side::Before, 0.0)? {
         return Ok(Onset::Input(first, failure));
     }
-    let suspects: Vec<StepRef<'_>> =
+    let mut suspects: Vec<StepRef<'_>> =
         trace.steps_of(first.run_index).filter(|step| step.outcome == Outcome::Changed).collect();
+    // A pass ends after those that it runs.
+    suspects.sort_by_key(|step| step.versions.end);
     ensure!(!suspects.is_empty(), "the test gave two answers for the same module, so it cannot be used");
     let fails = |at: usize, done| Ok(tester.failure(suspects[at], Side::After, done)?.is_some());
     let at = first_where(suspects.len(), fails)?;
     // A manager may erase dead functions between two steps.
+    let outer = trace
+        .steps_of(first.run_index)
+        .take(suspects[at].index)
+        .filter(|it| it.versions.end >= suspects[at].versions.end)
+        .last();
     Ok(match tester.failure(suspects[at], Side::Before, 1.0)? {
+        Some(_) if let Some(outer) = outer.filter(|it| it.outcome == Outcome::Changed) => Onset::Step(outer),
         Some(_) => Onset::Between(at.checked_sub(1).map_or(first, |before| suspects[before]), suspects[at]),
         None => Onset::Step(suspects[at]),
     })
@@ -265,10 +283,14 @@ fn weigh(tester: &mut Tester<'_>, trace: &Trace, onset: Onset<'_>, last: StepRef
             ),
         ),
     };
+    Ok(of_onset(tester, onset, stage, gap))
+}
+
+fn of_onset(tester: &Tester<'_>, onset: Onset<'_>, stage: Option<Stage>, gap: String) -> Bisection {
     let summary = match onset {
         Onset::Step(step) => {
             let found = blame(tester, step, "The test first fails after", Stage::MiddleEnd);
-            return Ok(Bisection { stage, not_covered: vec![gap], ..found });
+            return Bisection { stage, not_covered: vec![gap], ..found };
         }
         Onset::Input(first, failure) => format!(
             "The test fails on {} before any pass has run, so no step is to blame: {failure}",
@@ -285,7 +307,7 @@ fn weigh(tester: &mut Tester<'_>, trace: &Trace, onset: Onset<'_>, last: StepRef
         }
         None => gap,
     };
-    Ok(Bisection { summary, not_covered: vec![gap], ..Bisection::default() })
+    Bisection { summary, not_covered: vec![gap], ..Bisection::default() }
 }
 
 fn blame_back_end(

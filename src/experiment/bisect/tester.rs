@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::base::job::{Cancelled, Job};
 use crate::base::scratch::Scratch;
+use crate::experiment::mlir;
 use crate::ir::side::Side;
 use crate::llvm::toolchain::invocation::{CLANG_EDITS, Invocation};
 use crate::llvm::toolchain::process::{Ending, Finished};
@@ -20,6 +21,7 @@ pub struct Tester<'a> {
     timeout: Duration,
     pub job: &'a Job,
     scratch: Scratch,
+    extension: &'static str,
     pub trials: usize,
     pub environment: Vec<(String, String)>,
     /// Whether the latest failure was one of time.
@@ -33,6 +35,7 @@ impl<'a> Tester<'a> {
             timeout,
             job,
             scratch: Scratch::new()?,
+            extension: "ll",
             trials: 0,
             environment: Vec::new(),
             has_hung: false,
@@ -42,7 +45,9 @@ impl<'a> Tester<'a> {
     /// How the test failed on the module on this side of the step, if it did.
     pub fn failure(&mut self, step: StepRef<'_>, side: Side, done: f32) -> Result<Option<String>> {
         self.job.progress(format!("Testing the module at step {}", step.number), Some(done));
-        let finished = self.run(&step.module_text(side)?, None)?;
+        self.extension = step.run.extension();
+        let text = if step.run.is_mlir() { mlir::module_text(step, side) } else { step.module_text(side) };
+        let finished = self.run(&text?, None)?;
         Ok((!finished.ending.is_success()).then(|| finished.failure()))
     }
 
@@ -53,7 +58,7 @@ impl<'a> Tester<'a> {
     /// `llvm_option` reaches the test itself if that is lli or llc, and else any clang that it starts.
     pub fn run(&mut self, module: &str, llvm_option: Option<&str>) -> Result<Finished> {
         self.trials += 1;
-        let file = self.scratch.file("module.ll");
+        let file = self.scratch.file(&format!("module.{}", self.extension));
         std::fs::write(&file, module)?;
         let arguments = self.test.iter().map(|word| word.replace(PLACEHOLDER, &file.to_string_lossy()));
         let mut command = Invocation {

@@ -16,7 +16,7 @@ use crate::base::text::number;
 use crate::llvm::interpreter::{Answer, Interpreter, Tried};
 use crate::llvm::trust;
 use crate::model::trace::check::{Check, Conclusion};
-use crate::model::trace::{Outcome, Phase, StepRef, Trace};
+use crate::model::trace::{Outcome, StepRef, Trace};
 pub use modules::check_modules;
 use plan::Task;
 pub(super) use plan::{THOROUGH_BUDGET, is_about_one_function};
@@ -25,7 +25,7 @@ pub(super) use plan::{THOROUGH_BUDGET, is_about_one_function};
 const BATCH: usize = 48;
 
 pub fn can_check(step: StepRef) -> bool {
-    step.outcome == Outcome::Changed && step.run.phase != Phase::Codegen
+    step.outcome == Outcome::Changed && step.run.is_optimiser()
 }
 
 /// Those of `steps` that changed IR, by their numbers. With `functions`, only the changes of those count.

@@ -7,7 +7,7 @@ use super::{Draft, Origin, Refusal, check_length};
 use crate::base::job::{Cancelled, Job};
 use crate::ir::assembly::essentials;
 use crate::llvm::trial::Request;
-use crate::model::trace::{Phase, Trace};
+use crate::model::trace::Trace;
 use crate::record::command::{Again, Variant};
 
 const SECONDS: u64 = 600;
@@ -17,7 +17,7 @@ impl Draft {
     /// `run` is any run of the build that is on screen.
     pub fn of_source(trace: &Trace, run: usize, path: &str, function: &str, job: &Job) -> Result<Self> {
         let has_it = |index: &usize| {
-            trace.runs[*index].phase != Phase::Codegen
+            trace.runs[*index].is_optimiser()
                 && trace.runs[*index].ir.function_symbols().any(|it| it == function)
         };
         let run = trace.runs_beside(run).into_iter().rfind(has_it).context("no run has that function")?;

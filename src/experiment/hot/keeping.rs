@@ -51,7 +51,7 @@ impl<'a> Keeper<'a> {
             && trace
                 .runs
                 .iter()
-                .rfind(|run| run.phase != Phase::Codegen)
+                .rfind(|run| run.is_optimiser())
                 .is_none_or(|run| run.has_locations().unwrap_or(false))
         {
             return Ok(None);

@@ -62,6 +62,12 @@ pub struct Reduction {
 pub fn reduce(trace: &Trace, request: &Request, path: &Path, job: &Job) -> Result<Reduction> {
     ensure!(trace.log.is_none(), "a log does not tell how to run its passes again: record the compile");
     ensure!(trace.step_count() > 0, "this trace has no steps");
+    trace.ensure_llvm_ir("`reduce`")?;
+    request
+        .step
+        .or(known_fault(trace, None).map(|step| step.number))
+        .map(|number| trace.numbered_step(number)?.ensure_llvm_ir("`reduce`"))
+        .transpose()?;
     let consent = Consent::new(trace, request.trusted, "reducing runs this trace's passes again");
     let toolchain = consent.toolchain()?;
     let program = toolchain.tool("llvm-reduce")?;

@@ -94,12 +94,16 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
             "Steps",
             format!("{}, {} changed IR", text::number(totals.steps), text::number(totals.changed)),
         );
-        fact(ui, "Instructions", format!("{} at the end", text::number(totals.instructions)));
+        fact(
+            ui,
+            shown.run().map_or("Instructions", Run::size_title),
+            format!("{} at the end", text::number(totals.instructions)),
+        );
         if !shown.is_log() {
             fact(ui, "Pass time", text::duration(totals.nanoseconds));
         }
     }
-    shown.run().inspect(|run| run_facts(ui, shown, run));
+    shown.run().inspect(|run| run_facts(ui, run));
     if shown.is_log() {
         ui.weak(describe::LOG_LIMITS);
     }
@@ -122,19 +126,21 @@ fn summary(ui: &mut Ui, shown: &Shown, tally: Option<&Tally>, actions: &mut Vec<
     });
 }
 
-fn run_facts(ui: &mut Ui, shown: &Shown, run: &Run) {
-    fact(ui, "Target", &run.target);
+fn run_facts(ui: &mut Ui, run: &Run) {
+    if !run.target.is_empty() {
+        fact(ui, "Target", &run.target);
+    }
     if run.lto.is_some() {
         fact(ui, "Phase", run.stage());
     }
-    if !run.pipeline_text.is_empty() {
+    if !run.pipeline_name().is_empty() {
         fact(ui, "Pipeline", &run.pipeline_text);
     }
     let pipeline = &run.pipeline;
     let sites = pipeline.find(NodeId::ROOT, NodeKind::Site);
     let used = sites.iter().filter(|&&site| !pipeline.children(site).is_empty()).count();
     fact(ui, "Passes", text::number(pipeline.find(NodeId::ROOT, NodeKind::Pass).len()));
-    if !shown.is_log() {
+    if !run.is_imported() && !run.is_mlir() {
         fact(ui, "Sites", format!("{}, {used} in use", sites.len()));
     }
 }

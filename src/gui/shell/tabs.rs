@@ -197,6 +197,7 @@ impl Tab {
     fn applies_to(self, shown: &Shown) -> bool {
         let Shown { trace, recipe, .. } = shown;
         match self {
+            Self::Cfg | Self::Elf | Self::Hot | Self::Matrix if trace.is_only_mlir() => false,
             Self::Phases => {
                 !recipe.lto.is_empty()
                     || trace.runs.iter().any(|run| run.lto.is_some())
@@ -343,6 +344,7 @@ fn tab_button(ui: &mut Ui, entry: &TabEntry, shown: &Shown) -> bool {
 /// The end may be cut off, so what differs most between runs comes first.
 fn run_title(run: &Run) -> String {
     match run.phase {
+        _ if run.target.is_empty() => format!("{}: {}", run.stage(), run.module),
         Phase::Compile => format!("{} for {}", run.module, run.target),
         _ => format!("{}: {} for {}", run.stage(), run.module, run.target),
     }

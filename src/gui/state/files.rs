@@ -121,7 +121,8 @@ fn sort(paths: Vec<PathBuf>, replace: bool, job: &Job) -> Result<Handled> {
             FileKind::Plugin if replace => files = files.with_plugin(path),
             // As an input, a trace or a library only adds columns to the ELF tab.
             FileKind::Object | FileKind::Plugin | FileKind::Trace => files.inputs.push(path),
-            kind @ (FileKind::Ir | FileKind::Bitcode | FileKind::Source | FileKind::Rust) => {
+            kind
+            @ (FileKind::Ir | FileKind::Bitcode | FileKind::Source | FileKind::Rust | FileKind::Mlir) => {
                 files.has_source |= matches!(kind, FileKind::Source | FileKind::Rust);
                 files.has_ir = true;
                 files.inputs.push(path);

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use crate::model::pipeline::NodeId;
 use crate::model::recipe::Recipe;
 use crate::model::trace::check::Check;
-use crate::model::trace::{Phase, Run, Status, StepRef, Trace};
+use crate::model::trace::{Run, Status, StepRef, Trace};
 use theme::Palette;
 use toolchains::Installed;
 
@@ -105,7 +105,7 @@ impl<'a> Shown<'a> {
     }
 
     pub fn can_check(&self) -> bool {
-        !self.is_busy && !self.is_log() && self.trace.recipe.keeps_all_ir()
+        !self.is_busy && !self.is_log() && !self.trace.is_only_mlir() && self.trace.recipe.keeps_all_ir()
     }
 
     pub fn is_wrong(&self, step: u32) -> bool {
@@ -119,7 +119,7 @@ impl<'a> Shown<'a> {
 
     /// Whether passes can be added to this run and switched off, which takes the new pass manager.
     pub fn can_edit(&self, run: &Run) -> bool {
-        self.has_choices() && !edits::is_rust(self.recipe) && run.phase != Phase::Codegen && !run.is_legacy()
+        self.has_choices() && !edits::is_rust(self.recipe) && run.is_optimiser() && !run.is_legacy()
     }
 }
 

@@ -162,7 +162,7 @@ impl Palette {
             OriginKind::Llvm | OriginKind::Unknown => self.weak,
             OriginKind::Target => self.target,
             OriginKind::Plugin => self.plugin,
-            OriginKind::Static => self.static_plugin,
+            OriginKind::Static | OriginKind::Host => self.static_plugin,
             OriginKind::Option => self.option,
         }
     }

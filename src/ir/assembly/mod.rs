@@ -1,6 +1,7 @@
 //! Reads lines of assembly, for any target.
 
 mod blocks;
+pub mod directives;
 pub mod linked;
 
 pub use blocks::Blocks;

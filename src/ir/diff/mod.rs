@@ -7,6 +7,7 @@
 
 mod align;
 mod filtered;
+mod mlir;
 mod rows;
 mod shape;
 #[cfg(test)]
@@ -67,6 +68,9 @@ pub struct Diff {
 impl Diff {
     pub fn new(before: String, after: String, mode: Mode) -> Self {
         let (before, after) = (Listing::new(before), Listing::new(after));
+        if [&before, &after].iter().any(|side| side.get(0).is_some_and(super::mlir::is_mlir)) {
+            return Self::of_mlir(before, after, mode);
+        }
         let shapes = LazyCell::new(|| [Shapes::new(&before), Shapes::new(&after)]);
         let matches =
             align::in_place(&before, &after).unwrap_or_else(|| align::matches(&shapes[0], &shapes[1]));
@@ -75,13 +79,7 @@ impl Diff {
             Some(values) => values.is_same_line(&shapes[0].lines[left], &shapes[1].lines[right]),
             None => before.line(left) == after.line(right),
         };
-        let pair = |(before, after): (Option<usize>, Option<usize>)| Pair {
-            before,
-            after,
-            changed: !before.zip(after).is_some_and(|(left, right)| is_same(left, right)),
-        };
-        let rows = align::side_by_side(&matches, before.line_count(), after.line_count());
-        let pairs = rows.into_iter().map(pair).collect();
+        let pairs = pairs([&before, &after], &matches, is_same);
         Self { before, after, pairs, values, filtered: None, notes: Vec::new() }
     }
 
@@ -119,6 +117,19 @@ impl Diff {
             _ => pair.line(side).map(|line| highlight(self.shown(side).line(line))).unwrap_or_default(),
         }
     }
+}
+
+fn pairs(
+    sides: [&Listing; 2],
+    matches: &[align::Match],
+    is_same: impl Fn(usize, usize) -> bool,
+) -> Vec<Pair> {
+    let pair = |(before, after): (Option<usize>, Option<usize>)| Pair {
+        before,
+        after,
+        changed: !before.zip(after).is_some_and(|(left, right)| is_same(left, right)),
+    };
+    align::side_by_side(matches, sides[0].line_count(), sides[1].line_count()).into_iter().map(pair).collect()
 }
 
 /// From the tokens before to what they are compared as.

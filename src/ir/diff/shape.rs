@@ -32,21 +32,26 @@ pub fn mix(hash: u64, value: u64) -> u64 {
 
 impl Shapes {
     pub fn new(listing: &Listing) -> Self {
-        let lines: Vec<Line> = listing.lines().map(Line::new).collect();
+        let shapes = Self::of_lines(listing.lines().map(Line::new).collect());
+        let entry =
+            listing.lines().position(is_header).map(|header| shapes.lines[header].defines.len() as u32);
+        Self { entry: entry.filter(|slot| !shapes.definitions.contains_key(slot)), ..shapes }
+    }
+
+    pub fn of_lines(lines: Vec<Line>) -> Self {
         let defined = lines.iter().enumerate();
-        let definitions: HashMap<u32, usize> =
+        let definitions =
             defined.flat_map(|(index, line)| line.defines.iter().map(move |&slot| (slot, index))).collect();
-        let header = listing.lines().position(is_header);
-        let entry = header.map(|header| lines[header].defines.len() as u32);
-        let entry = entry.filter(|slot| !definitions.contains_key(slot));
-        Self { lines, definitions, entry }
+        Self { lines, definitions, entry: None }
     }
 
     /// Mixes into each line's key the keys of the lines that define its operands.
     pub fn with_operands(&self, keys: &[u64]) -> Vec<u64> {
         let operand = |slot: &u32| match self.definitions.get(slot) {
             // An argument's number is its position.
-            Some(&line) if self.lines[line].defines.len() > 1 => u64::from(*slot),
+            Some(&line) if let [first, _, ..] = self.lines[line].defines[..] => {
+                u64::from(slot.wrapping_sub(first))
+            }
             Some(&line) => keys[line],
             None => 0,
         };

@@ -1,11 +1,13 @@
-//! Where the tokens of machine IR and of assembly differ from IR's.
+//! Where the tokens of machine IR, assembly and MLIR differ from IR's.
 
 use super::{Class, name_length};
+use crate::ir::mlir;
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
     MachineIr,
     Assembly,
+    Mlir,
 }
 
 /// What starts a comment in the assembly of one target or another.
@@ -20,6 +22,9 @@ pub fn dialect(line: &str) -> Option<Dialect> {
     let is_comment = COMMENTS[..3].iter().any(|start| after_label.starts_with(start));
     if line.starts_with('\t') || is_comment {
         return Some(Dialect::Assembly);
+    }
+    if mlir::is_mlir(line) {
+        return Some(Dialect::Mlir);
     }
     let is_instruction = || {
         let mut words = text.split(' ');
@@ -49,6 +54,7 @@ impl Dialect {
         match self {
             Self::MachineIr => scan_machine_ir(before, rest),
             Self::Assembly => scan_assembly(before, rest),
+            Self::Mlir => scan_mlir(before, rest),
         }
     }
 }
@@ -75,6 +81,31 @@ fn scan_machine_ir(before: &str, rest: &str) -> Option<(Class, usize)> {
         },
         _ => return None,
     })
+}
+
+fn scan_mlir(before: &str, rest: &str) -> Option<(Class, usize)> {
+    let (length, with_sigil) = (name_length(rest), || 1 + name_length(&rest[1..]));
+    // Only results stand before an operation's name.
+    let is_first = || mlir::operation_word(before).is_none() && !before.trim_start().starts_with('^');
+    Some(match rest.as_bytes()[0] {
+        b'/' if rest.starts_with("//") => (Class::Comment, rest.len()),
+        b'%' => (Class::Local, with_sigil()),
+        b'^' => (Class::Label, with_sigil()),
+        b'!' => (Class::Type, with_sigil()),
+        b';' | b'$' => (Class::Plain, 1),
+        b'-' if rest.starts_with("->") => (Class::Plain, 2),
+        b'"' | b'a'..=b'z' | b'A'..=b'Z' if is_first() => (Class::Opcode, length),
+        b'a'..=b'z' if is_mlir_type(&rest[..length]) => (Class::Type, length),
+        _ => return None,
+    })
+}
+
+fn is_mlir_type(word: &str) -> bool {
+    let has_bits = |start: &&str| {
+        word.strip_prefix(start).is_some_and(|bits| bits.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    ["index", "memref", "tensor", "vector", "complex", "tuple"].contains(&word)
+        || ["f", "bf", "si", "ui"].iter().any(has_bits)
 }
 
 fn scan_assembly(before: &str, rest: &str) -> Option<(Class, usize)> {

@@ -1,5 +1,5 @@
 //! Splits a line of printed IR into tokens. It goes by LLVM's layout and knows no grammar, so it
-//! takes any text, and the IR of any version. A line tells by itself if it is machine IR or assembly.
+//! takes any text, and the IR of any version. A line tells by itself if it is machine IR, assembly or MLIR.
 
 mod machine;
 

@@ -1,5 +1,5 @@
 //! Gets into every process of a command that uses a shared libLLVM, and leaves its command line alone.
-//! `cpp/Preload.cpp` states the protocol.
+//! `cpp/Connection.h` states the protocol.
 
 mod process;
 
@@ -30,7 +30,7 @@ const LINK_NAME: &str = "preload-before-libclang_rt.asan.so";
 
 const SOURCE: PluginSource<'_> = PluginSource {
     name: "preload",
-    files: embed!["Preload.cpp", "Libc.h", "Programs.h"],
+    files: embed!["Preload.cpp", "Connection.h", "Libc.h", "Programs.h"],
     flags: &[
         "-O2",
         "-fno-exceptions",
@@ -48,6 +48,13 @@ pub const SAMPLER: PluginSource<'_> = PluginSource {
     name: "sampler",
     files: embed!["Sampler.cpp"],
     flags: &["-O2", "-fno-exceptions", "-Wl,--as-needed"],
+    parts: &[],
+};
+
+pub const DUMPS: PluginSource<'_> = PluginSource {
+    name: "dumps",
+    files: embed!["Dumps.cpp"],
+    flags: &["-O1", "-fvisibility=hidden"],
     parts: &[],
 };
 
@@ -78,6 +85,14 @@ impl Server {
             .with_context(|| cannot_write(folder.path()))?;
         listener.set_nonblocking(true)?;
         Ok(Self { listener, library, folder })
+    }
+
+    /// Makes the processes also tell of MLIR, and of the libraries and programs with these names.
+    pub fn with_hosts<'a>(self, names: impl Iterator<Item = &'a str>) -> Result<Self> {
+        for name in names.chain(["mlir"]) {
+            File::create(self.folder.file(&format!("host-{name}")))?;
+        }
+        Ok(self)
     }
 
     pub fn attach(&self, command: Invocation) -> Invocation {

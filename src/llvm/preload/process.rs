@@ -17,6 +17,9 @@ use crate::model::recipe::BuildCommand;
 /// The process sends its first messages at once.
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
 
+/// Longer than the limit of a self-test.
+const START_LIMIT: Duration = Duration::from_secs(60);
+
 /// What made it ask for the probe.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Call {
@@ -24,6 +27,12 @@ pub enum Call {
     Link,
     /// It generates code, and has built no pipeline before that.
     BackEnd,
+    /// It runs passes of MLIR, or loads a plugin for it.
+    Mlir,
+    /// It has opened a library that hides its LLVM.
+    Hidden,
+    /// It is about to start a compiler that takes no preloaded library. The facts are that compiler's.
+    Program,
 }
 
 /// What the system tells of a running process.
@@ -121,6 +130,9 @@ impl HostProcess {
         let call = match name.as_str() {
             "link" | "link-end" => Call::Link,
             "back-end" => Call::BackEnd,
+            "mlir" => Call::Mlir,
+            "hidden" => Call::Hidden,
+            "program" => Call::Program,
             _ => Call::Optimise,
         };
         let is_ending = name == "link-end";
@@ -134,6 +146,9 @@ impl HostProcess {
         };
         if !is_ending {
             facts.job = (0..next()?.parse::<usize>()?).map(|_| next()).collect::<Result<_>>()?;
+        }
+        if call == Call::Program {
+            (facts.program, facts.command.arguments) = (library.clone(), std::mem::take(&mut facts.job));
         }
         Ok(Self {
             facts,
@@ -159,8 +174,17 @@ impl HostProcess {
 
     /// Lets it go on with the probe.
     pub fn admit(&mut self, probe: &Path, settings: &[(String, String)]) {
-        let settings = settings.iter().map(|(name, value)| format!("{name}={value}\0"));
-        self.answer(&format!("{}\0{}\0", probe.display(), settings.collect::<String>()));
+        self.answer(&answer_text(probe, settings));
+    }
+
+    /// As [`Self::admit`], for a library that says whether it has started. After an error the process still waits.
+    pub fn try_with(&mut self, library: &Path, settings: &[(String, String)]) -> Result<()> {
+        self.socket.get_mut().write_all(answer_text(library, settings).as_bytes())?;
+        self.socket.get_ref().set_read_timeout(Some(START_LIMIT))?;
+        let reply = (&mut self.socket).split(0).next().context("the process has ended")??;
+        let reply = String::from_utf8_lossy(&reply);
+        ensure!(reply == "ready", "{}", reply.trim_start_matches("error "));
+        Ok(self.socket.get_ref().set_nonblocking(true)?)
     }
 
     /// Lets it go on without. It still tells how it ends.
@@ -195,6 +219,11 @@ impl HostProcess {
             _ => {}
         }
     }
+}
+
+fn answer_text(library: &Path, settings: &[(String, String)]) -> String {
+    let settings = settings.iter().map(|(name, value)| format!("{name}={value}\0"));
+    format!("{}\0{}\0", library.display(), settings.collect::<String>())
 }
 
 impl Drop for HostProcess {

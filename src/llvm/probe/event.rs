@@ -109,6 +109,7 @@ pub enum Event {
         steps: u32,
         nanoseconds: u64,
     },
+    Mlir(super::mlir::Event),
 }
 
 #[derive(Debug, Deserialize)]

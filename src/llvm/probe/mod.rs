@@ -2,6 +2,7 @@
 //! `cpp/support/Stream.h` states the protocol.
 
 pub mod event;
+pub mod mlir;
 mod ring;
 mod source;
 mod wire;
@@ -18,7 +19,7 @@ use event::Event;
 use ring::Ring;
 #[cfg(test)]
 pub use ring::decode;
-pub use source::{GATE, INSPECTOR, Needs, TRIALS, WATCH};
+pub use source::{GATE, INSPECTOR, MLIR, Needs, TRIALS, WATCH};
 
 /// Something that the probe could not record.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -164,6 +164,31 @@ pub const TRIALS: PluginSource<'_> = PluginSource {
     parts: &[],
 };
 
+pub const MLIR: PluginSource<'_> = PluginSource {
+    name: "mlir",
+    files: embed![
+        "Mlir.cpp",
+        "mlir/Events.h",
+        "mlir/Patterns.h",
+        "mlir/Pieces.h",
+        "mlir/Run.h",
+        "mlir/SelfTest.h",
+        "support/Compat.h",
+        "support/Losses.h",
+        "support/Settings.h",
+        "support/Stream.h"
+    ],
+    flags: &[
+        "-O2",
+        "-fno-rtti",
+        "-fno-access-control",
+        "-fno-semantic-interposition",
+        "-fvisibility-inlines-hidden",
+        "-pipe",
+    ],
+    parts: &[],
+};
+
 pub const INSPECTOR: PluginSource<'_> = PluginSource {
     name: "inspector",
     files: embed![

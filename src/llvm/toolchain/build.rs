@@ -71,6 +71,19 @@ pub fn plain_library(source: &PluginSource<'_>, job: &Job) -> Result<PathBuf> {
     Ok(entry.file)
 }
 
+/// A library that only loads `probe` and `host`. So the probe finds the host's symbols, and no other library does.
+pub fn bound_to(probe: &Path, host: &Path, toolchain: &Toolchain, job: &Job) -> Result<PathBuf> {
+    let (mut hasher, file) = (Xxh3::new(), host.metadata()?);
+    (probe, host, file.len(), file.modified().ok()).hash(&mut hasher);
+    let entry =
+        Entry::new(cache_folder()?.join(format!("{BUILT_PREFIX}bound-{:016x}", hasher.finish())), "bound.so");
+    if !entry.is_sound() {
+        let link = system_compiler(toolchain)?.args(["-shared", "-Wl,--no-as-needed"]).path(probe).path(host);
+        entry.fill(job, |draft| run_compiler(link, draft, &Scratch::new()?, job))?;
+    }
+    Ok(entry.file)
+}
+
 pub(super) fn library_in(
     cache: &Path,
     compiler: fn(&Toolchain) -> Result<Invocation>,

@@ -134,6 +134,10 @@ impl Toolchain {
         self.prefix.join("include/llvm/Passes/PassBuilder.h").is_file() && self.tool("llvm-config").is_ok()
     }
 
+    pub fn has_mlir_headers(&self) -> bool {
+        self.has_headers() && self.prefix.join("include/mlir/Pass/PassManager.h").is_file()
+    }
+
     pub fn lacks(&self) -> Vec<Lack> {
         let lack = |what: &str, package: String, essential| Lack { what: what.into(), package, essential };
         let mut lacks = Vec::new();
@@ -158,6 +162,8 @@ impl Toolchain {
             "headers" => {
                 [format!("llvm-{major}-dev"), format!("llvm{major}-devel"), format!("llvmdev={major}")]
             }
+            "mlir-opt" => [format!("mlir-{major}-tools"), "mlir".into(), format!("mlir={major}")],
+            "mlir headers" => [format!("libmlir-{major}-dev"), "mlir-devel".into(), format!("mlir={major}")],
             "c++" => ["g++", "gcc-c++", "cxx-compiler"].map(String::from),
             "clang" | "clang++" => {
                 [format!("clang-{major}"), format!("clang{major}"), format!("clang={major}")]

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{EncodedRun, FORMAT_VERSION, check_version, v1};
+use super::{EncodedRun, check_version, v1, version_of};
 use crate::base::limits::{self, Budget, Limit};
 use crate::model::blob::Blob;
 use crate::model::trace::{Totals, Trace};
@@ -86,7 +86,7 @@ impl Sizes {
 
 pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
     out.write_all(MAGIC)?;
-    out.write_all(&FORMAT_VERSION.to_le_bytes())?;
+    out.write_all(&version_of(trace).to_le_bytes())?;
     let (mut offset, mut sizes) = (HEADER_BYTES, Sizes::new());
     let mut put = |part: Part, blob: &Blob| -> Result<Frame> {
         sizes.add(part, blob)?;

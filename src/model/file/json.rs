@@ -11,7 +11,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::de::IoRead;
 
-use super::{FORMAT_VERSION, check_version};
+use super::{check_version, version_of};
 use crate::model::trace::Trace;
 
 const FORMAT_NAME: &str = "passlens-trace";
@@ -40,7 +40,7 @@ pub fn schema() -> serde_json::Value {
 
 pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> Result<()> {
     ensure!(trace.runs.iter().all(|run| run.encoded.is_none()), "a run has not been decoded");
-    let label = Label { format: FORMAT_NAME.into(), version: FORMAT_VERSION };
+    let label = Label { format: FORMAT_NAME.into(), version: version_of(trace) };
     serde_json::to_writer(&mut *out, &Document { label, trace: Cow::Borrowed(trace) })?;
     Ok(out.write_all(b"\n")?)
 }

@@ -25,7 +25,12 @@ pub use naming::{Contents, REPORT_TITLE, check_not_input, is_baseline, is_stream
 pub use on_demand::EncodedRun;
 
 /// Raised only for a change that older releases cannot read past. New fields need no new version.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
+
+/// Only MLIR needs version 2, so older releases go on reading all other traces.
+fn version_of(trace: &Trace) -> u32 {
+    if trace.runs.iter().any(Run::is_mlir) { FORMAT_VERSION } else { 1 }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {

@@ -57,7 +57,10 @@ impl Contents {
             }
             Self::ChromeTimes => ("file of Chrome's trace events", has_key("traceEvents")),
             Self::Baseline => ("baseline", is_baseline(path)),
-            Self::Ir => ("IR", is_ir(&text) || is_mir(&text)),
+            Self::Ir => (
+                "IR",
+                is_ir(&text) || is_mir(&text) || text.lines().next().is_some_and(crate::ir::mlir::is_mlir),
+            ),
             Self::Picture => ("PNG picture", start.starts_with(b"\x89PNG")),
             Self::Report => {
                 ("report", ["<title>", "# "].iter().any(|tag| text.contains(&format!("{tag}{REPORT_TITLE}"))))

@@ -1,6 +1,6 @@
 //! The parts of format version 1 that are in postcard's encoding, which has no field names.
 //!
-//! The order of fields and variants here is the format, so this file never changes. A new fact goes
+//! The order of fields and variants here is the format, so an enum only grows at its end. A new fact goes
 //! into a named, optional frame of the directory.
 
 use std::ops::Range;
@@ -46,7 +46,8 @@ frozen!(store::EntityKind {
     Order,
     MachineFunction,
     Assembly,
-    Loop
+    Loop,
+    Operation
 });
 
 /// A run's `index` frame.

@@ -15,6 +15,8 @@ pub use command::BuildCommand;
 pub use lto::{Driver, LtoMode};
 pub use target::Target;
 
+/// MLIR has no default pipeline, and these suit every dialect.
+pub const MLIR_PASSES: &str = "canonicalize,cse";
 /// The time limit of each child process, unless the recipe sets another.
 pub const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
@@ -35,6 +37,9 @@ pub struct Recipe {
     /// Those named with `--load`. Once they have been checked, any here choose the legacy pass manager.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub legacy_plugins: Vec<PathBuf>,
+    /// Libraries with dialects of MLIR.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dialect_plugins: Vec<PathBuf>,
     pub no_autoload: bool,
     /// What `--passes-ep-*` options insert.
     pub site_passes: Vec<SitePasses>,
@@ -99,7 +104,17 @@ pub struct Recipe {
 impl Recipe {
     /// The text that opt gets as `-passes`.
     pub fn pipeline_text(&self) -> String {
-        self.passes.clone().unwrap_or_else(|| format!("default<{}>", self.level.name()))
+        let default = || {
+            if self.has_mlir_input() { MLIR_PASSES.into() } else { format!("default<{}>", self.level.name()) }
+        };
+        self.passes.clone().unwrap_or_else(default)
+    }
+
+    /// As far as its name tells.
+    pub fn has_mlir_input(&self) -> bool {
+        self.inputs.iter().any(|input| {
+            input.extension().is_some_and(|extension| extension == "mlir" || extension == "mlirbc")
+        })
     }
 
     /// The level of the pipeline: the one that its text names, else the `-O` flag's.
@@ -130,9 +145,9 @@ impl Recipe {
         self.avoids_clang || !self.site_passes.is_empty()
     }
 
-    /// The plugins of both kinds.
+    /// The plugins of every kind.
     pub fn libraries(&self) -> impl Iterator<Item = &PathBuf> {
-        self.plugins.iter().chain(&self.legacy_plugins)
+        self.plugins.iter().chain(&self.legacy_plugins).chain(&self.dialect_plugins)
     }
 
     pub fn plugins_mut(&mut self, is_legacy: bool) -> &mut Vec<PathBuf> {

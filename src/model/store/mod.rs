@@ -9,6 +9,7 @@ mod back_end;
 mod body;
 mod history;
 mod json;
+mod mlir;
 mod module_text;
 mod numbering;
 mod rebuild;
@@ -56,6 +57,8 @@ pub enum EntityKind {
     Assembly,
     /// The blocks that a log shows of a loop. It is named after its function.
     Loop,
+    /// In MLIR, the root, whose name is empty, or another operation that holds symbols. Each symbol is one line.
+    Operation,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -14,6 +14,9 @@ use crate::ir::side::Side;
 
 impl IrStore {
     pub(crate) fn module_text(&self, versions: &Range<u32>, side: Side) -> Result<String> {
+        if self.is_mlir() {
+            return self.operation_text("", side.moment(versions));
+        }
         let recorded = self.find(EntityKind::Header, "").is_some_and(|header| self.is_recorded(header));
         ensure!(recorded, "this trace holds no IR: it was recorded with --no-ir");
         let moment = side.moment(versions);

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::{EntityKind, IrStore};
 use crate::base::limits;
 use crate::ir::escapes::plain_name;
+use crate::ir::mlir::Item;
 use crate::ir::references::{Reference, Sigil, references};
 
 /// The column at which LLVM lists a block's predecessors.
@@ -143,6 +144,11 @@ impl IrStore {
         let Some(version) = self.latest(entity, moment) else {
             return Ok(None);
         };
+        if self.is_mlir() {
+            return Ok(Some(
+                self.items(version)?.iter().flat_map(|item| [Item(item).text(), "\n"]).collect(),
+            ));
+        }
         let mut text = String::new();
         Numbering::new(self, moment).write(self.entity(entity).kind, &self.items(version)?, &mut text)?;
         Ok(Some(text))

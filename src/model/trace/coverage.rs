@@ -102,6 +102,12 @@ impl StepRef<'_> {
 
     fn ensure_sight(&self, side: Side, needed: Sight) -> Result<()> {
         let when = side.name();
+        ensure!(
+            self.sight(side) >= needed || !self.run.is_mlir(),
+            "the log lacks the {} {when} step {}; make it with --mlir-print-ir-{when}-all, --mlir-print-ir-module-scope and --mlir-disable-threading",
+            if needed > Sight::Unit { "whole module" } else { "IR" },
+            self.number
+        );
         let (what, option) = match needed {
             Sight::Module(_) => ("the whole module", " and -print-module-scope"),
             Sight::Unit if self.unit().kind == UnitKind::Loop => {

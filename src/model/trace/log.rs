@@ -31,6 +31,55 @@ pub struct StepLog {
     /// For a step that wrote a function's assembly.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub assembly_locations: Vec<AssemblyLocation>,
+    /// For a step of MLIR, in the order in which they were applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<AppliedPattern>,
+}
+
+/// An operation is its line on that side of the step. One that lived only within the step is its bare name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AppliedPattern {
+    /// Its C++ class, as a rule. It may be empty.
+    pub name: String,
+    /// The symbol that it changed, if any operation tells.
+    pub function: String,
+    /// The number of the node with the operation's location.
+    pub location_node: u32,
+    pub before: String,
+    /// What it made, or else what it modified.
+    pub after: Vec<String>,
+}
+
+impl AppliedPattern {
+    /// A pattern's name without the namespaces that all have.
+    pub fn title_of(name: &str) -> String {
+        let bare = ["(anonymous namespace)::", "{anonymous}::", "mlir::"]
+            .iter()
+            .fold(name.to_owned(), |name, it| name.replace(it, ""));
+        if bare.is_empty() { "a pattern without a name".into() } else { bare }
+    }
+}
+
+impl Remark {
+    pub fn of_kind(kind: RemarkKind) -> Self {
+        let [pass, name, function, location, message, block] = Default::default();
+        let (location_node, arguments, hotness) = Default::default();
+        Self {
+            kind,
+            pass,
+            name,
+            function,
+            location,
+            message,
+            location_node,
+            ambiguous: false,
+            block,
+            arguments,
+            hotness,
+            step_inferred: false,
+        }
+    }
 }
 
 /// The index of a line of assembly, and the numbers of two metadata nodes that hold from there on: the one
@@ -106,6 +155,7 @@ impl Log {
                 all.computed.extend(entry.computed);
                 all.invalidated.extend(entry.invalidated);
                 all.assembly_locations.extend(entry.assembly_locations);
+                all.patterns.extend(entry.patterns);
             }
         }
         Ok(all)

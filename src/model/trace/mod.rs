@@ -135,6 +135,9 @@ pub struct Plugin {
     /// False for one that was left out. It is then named after its file, and a finding at it says why.
     #[serde(default = "yes")]
     pub loaded: bool,
+    /// For a plugin of MLIR: the functions that it was loaded by, for passes or for dialects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mlir_entry_points: Vec<String>,
 }
 
 fn yes() -> bool {
@@ -186,6 +189,16 @@ impl Trace {
     /// Whether the plugins that it loaded are legacy ones.
     pub fn is_legacy(&self) -> bool {
         self.runs.iter().any(Run::is_legacy)
+    }
+
+    /// For work that only LLVM's IR allows.
+    pub fn ensure_llvm_ir(&self, work: &str) -> anyhow::Result<()> {
+        anyhow::ensure!(!self.is_only_mlir(), "this trace has only passes of MLIR, and {work} needs LLVM IR");
+        Ok(())
+    }
+
+    pub fn is_only_mlir(&self) -> bool {
+        !self.runs.is_empty() && self.runs.iter().all(Run::is_mlir)
     }
 
     /// Whether the recording compiled source code, and did not start from IR.

@@ -52,6 +52,12 @@ pub struct Notes {
     /// The folders of the files that were compiled. They are the user's, whatever they are called.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_folders: Vec<String>,
+    /// The pattern of MLIR in which the host died.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub crashed_pattern: String,
+    /// The folder that the relative paths in MLIR's locations start from.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub directory: String,
     /// When it began, in microseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started: Option<u64>,

@@ -18,6 +18,8 @@ use crate::model::store::{Entity, IrStore};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
+    /// Passes of MLIR.
+    Mlir,
     #[default]
     Compile,
     PreLink,
@@ -28,6 +30,7 @@ pub enum Phase {
 impl Phase {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Mlir => "mlir",
             Self::Compile => "compile",
             Self::PreLink => "pre-link",
             Self::Link => "link",
@@ -86,7 +89,7 @@ pub struct Unit {
     pub kind: UnitKind,
     /// The function, the loop's function, or the members of the SCC. Empty for a module.
     pub functions: Vec<String>,
-    /// A loop's header block, if it has a name, and its depth: `for.cond, depth 1`.
+    /// A loop's header block, if it has a name, and its depth: `for.cond, depth 1`. Or an operation's entity.
     pub detail: String,
 }
 
@@ -148,8 +151,27 @@ impl Run {
         self.notes.combined_module
     }
 
+    pub fn is_mlir(&self) -> bool {
+        self.phase == Phase::Mlir
+    }
+
+    /// Whether it is of LLVM's optimiser, and neither of MLIR nor of a back end.
+    pub fn is_optimiser(&self) -> bool {
+        !matches!(self.phase, Phase::Mlir | Phase::Codegen)
+    }
+
     pub fn is_legacy(&self) -> bool {
         self.notes.legacy_passes.is_some()
+    }
+
+    /// That of a file with its IR.
+    pub fn extension(&self) -> &'static str {
+        if self.is_mlir() { "mlir" } else { "ll" }
+    }
+
+    /// Empty for MLIR, whose text has every pass and option.
+    pub fn pipeline_name(&self) -> &str {
+        if self.is_mlir() { "" } else { &self.pipeline_text }
     }
 
     /// The pipeline text as `--passes` takes it.
@@ -226,6 +248,12 @@ impl<'a> StepRef<'a> {
 
     pub fn origin(&self) -> &'a Origin {
         &self.run.pipeline.node(self.node).origin
+    }
+
+    /// For work that only LLVM's IR allows.
+    pub fn ensure_llvm_ir(&self, work: &str) -> Result<()> {
+        ensure!(!self.run.is_mlir(), "step {} is a pass of MLIR, and {work} needs LLVM IR", self.number);
+        Ok(())
     }
 
     /// What the step printed to standard output and error.

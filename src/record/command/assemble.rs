@@ -11,6 +11,7 @@ use super::host::HostCommand;
 use super::label::label;
 use super::link::LinkReport;
 use super::link_inputs::{self, WarmCache, without_offset};
+use super::mlir::MlirHost;
 use super::plan::Plan;
 use super::probing::Probed;
 use super::rustc;
@@ -27,6 +28,7 @@ use crate::model::trace::build_step::BuildStep;
 use crate::model::trace::source::Source;
 use crate::model::trace::work::{Way, Work};
 use crate::model::trace::{Command, Llvm, Module, Phase, Run, Status, Trace};
+use crate::record::embed::note_logged_files;
 use crate::record::file_kind::FileKind;
 use crate::record::finish::finish;
 use crate::record::lto::BitcodeKind;
@@ -41,6 +43,7 @@ pub struct TraceBuilder<'a> {
     /// The compiles come first.
     pub probed: &'a mut [Probed],
     pub dumped: &'a [Dumped],
+    pub mlir: &'a mut [MlirHost],
     /// Each with the added plugin that it is about, if any.
     pub findings: &'a [(Option<PathBuf>, Finding)],
     /// Why the linker was not watched.
@@ -54,12 +57,12 @@ pub struct TraceBuilder<'a> {
 
 impl TraceBuilder<'_> {
     pub fn so_far(&mut self) -> Result<Trace> {
-        self.trace(RunBuilder::snapshot)
+        self.trace(RunBuilder::snapshot, false)
     }
 
     pub fn finish(mut self, finished: &Finished) -> Result<Trace> {
         let knows_culprit = self.probed().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
-        let mut trace = self.trace(|run| run.finish_among_threads(knows_culprit))?;
+        let mut trace = self.trace(|run| run.finish_among_threads(knows_culprit), true)?;
         trace.commands[0].messages.clone_from(&finished.messages);
         trace.commands[0].work = Some(self.work(&trace, finished));
         let has_crashed = trace.runs.iter().any(Run::has_crashed);
@@ -85,6 +88,7 @@ impl TraceBuilder<'_> {
             });
         }
         self.review_plugins(&mut trace)?;
+        self.mlir.iter().for_each(|host| host.listener.review(&mut trace));
         for (plugin, finding) in self.findings {
             match plugin {
                 Some(path) => self.note(&mut trace, &path.to_string_lossy(), Some(finding.clone())),
@@ -99,6 +103,7 @@ impl TraceBuilder<'_> {
             trace.sources.extend(self.plan.own_sources().into_iter().map(named));
         }
         let losses = self.probed().flat_map(|probed| probed.listener.losses());
+        let losses = losses.chain(self.mlir.iter().flat_map(|host| host.listener.streams.losses()));
         let started = SystemTime::now() - finished.span.start.elapsed();
         finish(&mut trace, started, losses, self.probed().map(|probed| &probed.toolchain), |target| {
             self.matrix(target)
@@ -120,23 +125,29 @@ impl TraceBuilder<'_> {
     }
 
     fn add_dumps(&self, trace: &mut Trace) {
-        for Dumped { trace: imported, toolchain, reason } in self.dumped {
+        for Dumped { trace: imported, toolchain, reason, fix, is_second_run } in self.dumped {
             let (mut part, missing) = (imported.clone(), import::not_covered(imported));
             part.findings.retain(|finding| finding.code != Code::LogImported);
-            part.findings.push(diagnose::command::from_dumps(reason, toolchain, &missing));
+            part.findings.push(diagnose::command::from_dumps(reason, fix, *is_second_run, &missing));
             part.status = Status::Complete;
+            part.runs.iter_mut().filter(|run| !run.is_mlir()).for_each(note_logged_files);
             trace.append(part);
-            trace.llvm.get_or_insert_with(|| Llvm {
-                version: toolchain.version.clone(),
-                prefix: toolchain.prefix.clone(),
-            });
+            let llvm = toolchain
+                .clone()
+                .filter(|it| it.major > 0)
+                .map(|it| Llvm { version: it.version, prefix: it.prefix });
+            trace.llvm = trace.llvm.take().or(llvm);
         }
         if !self.dumped.is_empty() && trace.runs.iter().all(Run::is_imported) {
             trace.log = Some(dumps::LOG_NAME.into());
         }
     }
 
-    fn trace(&mut self, mut take: impl FnMut(&mut RunBuilder) -> Result<Run>) -> Result<Trace> {
+    fn trace(
+        &mut self,
+        mut take: impl FnMut(&mut RunBuilder) -> Result<Run>,
+        has_ended: bool,
+    ) -> Result<Trace> {
         let (plan, mut runs, mut modules) = (self.plan, Vec::new(), Vec::new());
         let all_plugins =
             self.probed().flat_map(Probed::plugins).map(|plugin| plugin.name).unique().collect_vec();
@@ -170,10 +181,22 @@ impl TraceBuilder<'_> {
             None => run.passes.iter().any(|pass| pass.class != "VerifierPass"),
         };
         runs.retain(|run| !plan.has_driver || has_passes(run));
+        for (index, run) in
+            self.mlir.iter_mut().map(|host| host.listener.runs(has_ended)).flatten_ok().enumerate()
+        {
+            let (run, target) = (run?, runs.last().map(|run: &Run| run.target.clone()).unwrap_or_default());
+            let module = if run.module.is_empty() {
+                plan.compiles.first().map(HostCommand::name).unwrap_or_default().into()
+            } else {
+                run.module.clone()
+            };
+            runs.insert(index, Run { command: Some(0), module, target, ..run });
+        }
         if runs.iter().filter_map(|run| run.lto).unique().count() > 1 {
             runs.iter_mut().for_each(|run| run.lto = run.lto.and(Some(LtoMode::Mixed)));
         }
         let toolchain = self.probed().next().map(|probed| probed.toolchain.clone());
+        let toolchain = toolchain.or_else(|| self.mlir.iter().find_map(|host| host.toolchain.clone()));
         let level = match plan.hosts().next() {
             Some(host) if !matches!(host.tool.role, Role::Rustc | Role::Other) => host.level(),
             _ => runs.iter().find_map(|run| Some(Level::split(&run.pipeline_text)?.1)).unwrap_or_default(),
@@ -208,6 +231,7 @@ impl TraceBuilder<'_> {
             way: self
                 .probed()
                 .find_map(|probed| probed.way)
+                .or((!self.mlir.is_empty()).then_some(Way::Preload))
                 .or((!self.dumped.is_empty()).then_some(Way::Dumps)),
             front_end: compiles.iter().any(|host| host.is_compiler() || host.tool.role == Role::Rustc),
             back_end: compiles.iter().any(|host| host.generates_code() || host.tool.role == Role::Rustc)
@@ -215,10 +239,11 @@ impl TraceBuilder<'_> {
                 // Under -save-temps, a job without passes generates the code.
                 || !trace.runs.is_empty() && self.plan.has_driver && self.plan.words.has("save-temps"),
             linker: link.is_some(),
-            outside_runs: Some(outside_runs(
-                finished,
-                self.probed().flat_map(|probed| &probed.listener.runs),
-            )),
+            // MLIR's passes overlap, so the wall clock tells nothing of them.
+            outside_runs: self
+                .mlir
+                .is_empty()
+                .then(|| outside_runs(finished, self.probed().flat_map(|probed| &probed.listener.runs))),
         }
     }
 

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, anyhow};
 use super::plan::{Plan, compiles_through_sccache, is_clang_driver, is_rustc, without_launcher};
 use super::probes::Probes;
 use super::recording::Recording;
-use super::rustc;
 use super::wrapped::Wrapped;
+use super::{hidden, rustc, tool};
 use crate::base::job::Job;
 use crate::llvm::preload::{Call, HostProcess, ProcessFacts, Server};
 use crate::llvm::toolchain::invocation::Invocation;
@@ -48,7 +48,7 @@ impl<'a> Build<'a> {
     pub fn prepare(recipe: &'a Recipe, job: &'a Job) -> Result<Self> {
         Ok(Self {
             recipe,
-            server: Server::start(job)?,
+            server: Server::start(job)?.with_hosts(hidden::files())?,
             probes: Probes::default(),
             has_ended: false.into(),
             job,
@@ -124,6 +124,9 @@ impl<'a> Build<'a> {
     ) -> Result<Option<(String, Trace)>> {
         let (started, is_driver) = (Instant::now(), leader.id != first.facts.id);
         let plan = Plan::of_process(&leader, first.call, self.job)?;
+        if first.call == Call::Program && plan.hosts().all(|host| *host.tool != tool::ZIG) {
+            return hidden::check_zig(&plan.words).map(|()| None);
+        }
         if plan.is_test_of_compiler() {
             drop(first);
             self.leave_alone(&leader, &later);

@@ -8,8 +8,8 @@ use crate::base::job::{Cancelled, Job};
 use crate::base::scratch::Scratch;
 use crate::import;
 use crate::llvm::preload;
-use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::process::Ending;
+use crate::llvm::toolchain::{Toolchain, install_advice};
 use crate::model::recipe::Recipe;
 use crate::model::trace::Trace;
 
@@ -17,9 +17,21 @@ pub const LOG_NAME: &str = "LLVM's dumps";
 
 pub struct Dumped {
     pub trace: Trace,
-    pub toolchain: Toolchain,
-    /// Why the probe could not watch.
+    pub toolchain: Option<Toolchain>,
+    /// Why the probe could not watch, and what would let it.
     pub reason: String,
+    pub fix: String,
+    pub is_second_run: bool,
+}
+
+pub const NO_WAY_IN: &str = "For sites, origins and times, record its IR with `passlens record FILE.ll`.";
+
+pub fn way_in(toolchain: &Toolchain) -> String {
+    match toolchain.has_headers() {
+        true => format!("The probe may work with another build of LLVM. {}", install_advice()),
+        false if toolchain.major == 0 => NO_WAY_IN.into(),
+        false => format!("For sites, origins and times, run: {}", toolchain.headers_command()),
+    }
 }
 
 /// `environment` is that of the process that the rehearsal stands for.
@@ -34,6 +46,8 @@ pub fn record(plan: &Plan, environment: &[(String, String)], recipe: &Recipe, jo
             options.iter().fold(command, |command, option| plan.handing(command, host, option.to_string()));
     }
     command.environment.extend_from_slice(environment);
+    // zig's cache would answer a second recording.
+    let command = command.env("ZIG_LOCAL_CACHE_DIR", scratch.file("cache").to_string_lossy());
     // With no tokens to take, rustc works on one unit at a time, so that their dumps do not interleave.
     let tokens = scratch.file("tokens");
     mkfifoat(CWD, &tokens, Mode::RUSR | Mode::WUSR)?;
@@ -41,6 +55,6 @@ pub fn record(plan: &Plan, environment: &[(String, String)], recipe: &Recipe, jo
     job.progress(format!("{}, for LLVM's dumps", plan.purpose()), None);
     let finished = command.env(preload::FOLDER_VARIABLE, "").run_guarded(recipe.timeout(), job)?;
     ensure!(finished.ending != Ending::Cancelled, Cancelled);
-    import::import_from(finished.messages_file()?, LOG_NAME, job)
+    import::import_from(finished.messages_file()?, LOG_NAME, &plan.command.directory, job)
         .map_err(|_| anyhow::anyhow!("the command printed none, and {}", finished.ending))
 }

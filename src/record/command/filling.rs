@@ -153,7 +153,7 @@ impl Retake<'_> {
     fn merged(self, light: &Trace, mut new: Trace) -> Result<Trace> {
         // rustc makes a module for its allocator, which only the back end sees.
         let optimised: BTreeSet<String> =
-            new.runs.iter().filter(|it| it.phase != Phase::Codegen).map(|it| it.module.clone()).collect();
+            new.runs.iter().filter(|it| it.is_optimiser()).map(|it| it.module.clone()).collect();
         if new.findings.iter().all(|it| it.place.is_none()) {
             new.runs.retain(|run| optimised.contains(&run.module));
         }

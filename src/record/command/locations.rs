@@ -4,7 +4,7 @@
 use super::host::HostCommand;
 use super::plan::{Plan, insert_option};
 use super::rustc::codegen_option;
-use super::tool::Role;
+use super::tool::{FLANG, Role};
 use crate::llvm::toolchain::invocation::{CLANG_LOCATIONS, Invocation, RUSTC_LOCATIONS};
 use crate::model::recipe::Recipe;
 
@@ -15,6 +15,11 @@ impl Plan {
         match host.tool.role {
             Role::Compiler if reads_source(host) && !clang_has_locations(host) => Some(CLANG_LOCATIONS),
             Role::Rustc if !rustc_has_locations(host) => Some(RUSTC_LOCATIONS),
+            _ if *host.tool == FLANG && !flang_has_locations(host) => Some(if host.words.has("fc1") {
+                "-debug-info-kind=line-tables-only"
+            } else {
+                CLANG_LOCATIONS
+            }),
             _ => None,
         }
     }
@@ -54,4 +59,9 @@ fn clang_has_locations(clang: &HostCommand) -> bool {
 fn rustc_has_locations(rustc: &HostCommand) -> bool {
     let level = codegen_option(&rustc.words, "debuginfo");
     rustc.words.has("g") || level.is_some_and(|level| !["0", "none"].contains(&level))
+}
+
+fn flang_has_locations(flang: &HostCommand) -> bool {
+    flang.words.has("debug-info-kind")
+        || flang.words.iter().any(|word| word.starts_with("-g") && word != "-g0")
 }

@@ -10,6 +10,7 @@ pub mod cargo;
 mod compiler;
 mod dumps;
 mod filling;
+mod hidden;
 mod host;
 mod join;
 mod label;
@@ -17,6 +18,7 @@ mod link;
 mod link_inputs;
 mod locations;
 mod mirror;
+mod mlir;
 mod objects;
 mod options;
 mod plan;
@@ -51,6 +53,7 @@ pub(super) use compiler::Compiler;
 pub(super) use host::TUNED_PREFIX;
 pub use join::join;
 use plan::Plan;
+pub use plan::family;
 pub use probes::llvm_of;
 pub use recording::Passless;
 pub use retake::{Retake, feeding_commands};
@@ -101,18 +104,18 @@ pub fn record(
             wrapped.rehearse()
         }
         Prepared::Passless => bail!("this command runs none of LLVM's passes"),
-        Prepared::Other(build) => rehearse_rustc(&build, recipe, command, job),
+        Prepared::Other(build) => rehearse_other(&build, recipe, command, job),
     }
 }
 
-fn rehearse_rustc(build: &Build<'_>, recipe: &Recipe, command: &BuildCommand, job: &Job) -> Result<Trace> {
-    let plan = Plan::of_other_compiler(command)?.filter(Plan::is_of_rustc).with_context(|| {
+fn rehearse_other(build: &Build<'_>, recipe: &Recipe, command: &BuildCommand, job: &Job) -> Result<Trace> {
+    let plan = Plan::of_other_compiler(command)?.with_context(|| {
         format!(
             "passlens cannot run {} again without changing its files; record it with `passlens record -o FOLDER/ -- COMMAND`",
             command.arguments[0]
         )
     })?;
-    job.progress("Compiling with rustc", None);
+    job.progress(plan.purpose(), None);
     let (scratch, parts) = (Scratch::new()?, Mutex::new(Vec::new()));
     let keep =
         |recorded: Recorded| parts.lock().unwrap_or_else(PoisonError::into_inner).push(recorded.outcome);
@@ -128,7 +131,7 @@ fn rehearse_rustc(build: &Build<'_>, recipe: &Recipe, command: &BuildCommand, jo
         crate::llvm::trust::remember(part);
     }
     join(command, parts, &finished).with_context(|| match finished.ending.is_success() {
-        true => "rustc ran none of LLVM's passes, or its LLVM is not a shared library".into(),
+        true => format!("{} ran no pass, or its LLVM is not a shared library", plan.compiles[0].name()),
         false => finished.failure(),
     })
 }

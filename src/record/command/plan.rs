@@ -92,6 +92,7 @@ impl Plan {
             _ if is_rustc(program) => &tool::RUSTC,
             (_, "llc") => &tool::LLC,
             (_, "flang") => &tool::FLANG,
+            (_, "mlir-opt") => &tool::MLIR_OPT,
             _ => &tool::OTHER,
         };
         let mut plan = Self::new(&command)?;
@@ -99,16 +100,16 @@ impl Plan {
         plan.of_crate = Crate::of(&host, process);
         match call {
             Call::Link => plan.link = Some(host),
-            Call::Optimise | Call::BackEnd => plan.compiles.push(host),
+            _ => plan.compiles.push(host),
         }
         Ok(plan)
     }
 
-    /// `None` unless it is flang or rustc. It may be rustup's, which stands for rustc.
+    /// `None` unless it is flang, mlir-opt or rustc. It may be rustup's, which stands for rustc.
     pub fn of_other_compiler(command: &BuildCommand) -> Result<Option<Self>> {
         let (mut plan, program) = (Self::new(command)?, PathBuf::from(&command.arguments[0]));
-        let flang = (family(&program) == tool::FLANG.name).then_some(&tool::FLANG);
-        let tool = flang.or(is_rustc(&program).then_some(&tool::RUSTC));
+        let named = [&tool::FLANG, &tool::MLIR_OPT].into_iter().find(|tool| family(&program) == tool.name);
+        let tool = named.or(is_rustc(&program).then_some(&tool::RUSTC));
         plan.compiles.extend(tool.map(|tool| HostCommand { tool, program, words: plan.words.clone() }));
         Ok(tool.map(|_| plan))
     }
@@ -139,7 +140,7 @@ impl Plan {
     ) -> Result<Option<Self>> {
         let program = &command.arguments[0];
         // Another program's `@FILE` need not be a response file.
-        if !["clang", "clang++", "opt", "llvm-lto2", "lld", "ld.lld"].contains(&family(&path))
+        if !["clang", "clang++", "opt", "llvm-lto2", "lld", "ld.lld", "zig"].contains(&family(&path))
             || family(Path::new(program)) == "clang-cl"
         {
             return Ok(None);
@@ -157,6 +158,12 @@ impl Plan {
             ("opt", _) => plan.compiles.push(host(&tool::OPT)),
             ("llvm-lto2", Some("run")) => plan.link = Some(host(&tool::LLVM_LTO2)),
             ("llvm-lto2", _) => {}
+            ("zig", Some("cc" | "c++"))
+                if plan.words.iter().any(is_named_as_source) && !plan.words.has("E") =>
+            {
+                plan.compiles.push(host(&tool::ZIG))
+            }
+            ("zig", _) => super::hidden::check_zig(&plan.words)?,
             _ if is_lld(program, &path, &plan.words) => plan.link = Some(host(&tool::LLD)),
             _ => return Ok(None),
         }

@@ -7,8 +7,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::assemble::TraceBuilder;
 use super::dumps::{self, Dumped};
+use super::hidden::{HiddenHost, Logs};
 use super::link::{self, LinkReport};
 use super::link_inputs::WarmCache;
+use super::mlir::MlirHost;
 use super::plan::Plan;
 use super::probes::{HostLlvm, Probes};
 use super::probing::Probed;
@@ -44,6 +46,8 @@ pub struct Recording<'a> {
     pub build_step: BuildStep,
     pub probed: Vec<Probed>,
     pub dumped: Vec<Dumped>,
+    pub mlir: Vec<MlirHost>,
+    pub logs: Vec<Logs>,
     /// Why the linker was not watched.
     pub unwatched: Option<String>,
     pub cache: Option<WarmCache>,
@@ -67,6 +71,8 @@ impl<'a> Recording<'a> {
             plan,
             probed: Vec::new(),
             dumped: Vec::new(),
+            mlir: Vec::new(),
+            logs: Vec::new(),
             unwatched: None,
             link_report: None,
             findings: Vec::new(),
@@ -82,9 +88,36 @@ impl<'a> Recording<'a> {
         if process.is_ending {
             return self.review_link(process);
         }
+        let hidden = HiddenHost::of(&process).filter(|_| process.call != Call::Program);
+        match (process.call, hidden) {
+            (Call::Mlir, _) => self.admit_mlir(&mut process)?,
+            (_, Some(host))
+                if self.logs.iter().any(|logs| logs.is_of(host)) && process.call != Call::Hidden =>
+            {
+                process.leave_alone()
+            }
+            (Call::Hidden, Some(host)) => {
+                let why = (
+                    format!("{} has an LLVM of its own that the probe cannot enter", host.name),
+                    dumps::NO_WAY_IN.into(),
+                );
+                self.logs.push(Logs::start(&mut process, hidden, why, &self.recipe, self.job)?);
+            }
+            _ => self.admit_llvm(&mut process, hidden, probes)?,
+        }
+        self.processes.push(process);
+        Ok(())
+    }
+
+    fn admit_llvm(
+        &mut self,
+        process: &mut HostProcess,
+        hidden: Option<&'static HiddenHost>,
+        probes: &Probes,
+    ) -> Result<()> {
         // clang's driver compiles a single file in its own process.
         let is_own = process.facts.command.arguments[1..] == self.plan.command.arguments[1..];
-        self.settle_plan(Some(&process).filter(|_| is_own))?;
+        self.settle_plan(Some(&*process).filter(|_| is_own))?;
         let plan = if is_own {
             self.plan.clone()
         } else {
@@ -93,14 +126,13 @@ impl<'a> Recording<'a> {
         let host = if process.call == Call::Link { plan.link.as_ref() } else { plan.compiles.first() };
         let Some(host) = host.cloned() else {
             process.leave_alone();
-            self.processes.push(process);
             return Ok(());
         };
         let light = process.call != Call::BackEnd && self.plan.is_light(&host, &self.recipe);
         let legacy_passes = self.recipe.codegen && !light || process.call == Call::BackEnd;
         let job = &process.while_waiting(self.job)?;
         let HostLlvm { toolchain, probe } =
-            probes.of(&process, Needs { legacy_passes, light, self_test: false }, job)?;
+            probes.of(process, Needs { legacy_passes, light, self_test: false }, job)?;
         let of_crate = Crate::of(&host, &process.facts);
         let is_dependency = of_crate.as_ref().is_some_and(|it| it.is_dependency) && !self.recipe.all_ir;
         let lacks_ir = self.recipe.no_ir || is_dependency && !light;
@@ -113,10 +145,19 @@ impl<'a> Recording<'a> {
                 let recipe =
                     Recipe { plugins, light, codegen: self.recipe.codegen && !light, ..self.recipe.clone() };
                 let mut probed = Probed::new(host, toolchain, &recipe, &self.spool)?;
-                probed.admit(&mut process, &recipe, &probe, light || !is_dependency);
+                probed.admit(process, &recipe, &probe, light || !is_dependency);
                 self.probed.push(probed);
             }
             Err(reason) if is_dependency => bail!("{reason}, and dumps are not taken of dependencies"),
+            Err(reason) if hidden.is_some() => {
+                self.logs.push(Logs::start(
+                    process,
+                    hidden,
+                    (reason, dumps::way_in(&toolchain)),
+                    &self.recipe,
+                    job,
+                )?);
+            }
             // The process waits, so that its temporary inputs stay.
             Err(reason) => {
                 let dumped = dumps::record(&plan, &process.facts.environment, &self.recipe, job);
@@ -124,7 +165,6 @@ impl<'a> Recording<'a> {
                 self.add_dumps(dumped, toolchain, reason)?;
             }
         }
-        self.processes.push(process);
         Ok(())
     }
 
@@ -170,7 +210,13 @@ impl<'a> Recording<'a> {
     /// `reason` says why the probe cannot watch the host.
     pub fn add_dumps(&mut self, dumped: Result<Trace>, toolchain: Toolchain, reason: String) -> Result<()> {
         match dumped {
-            Ok(trace) => self.dumped.push(Dumped { trace, toolchain, reason }),
+            Ok(trace) => self.dumped.push(Dumped {
+                trace,
+                fix: dumps::way_in(&toolchain),
+                toolchain: Some(toolchain),
+                reason,
+                is_second_run: true,
+            }),
             Err(error) => bail!("{reason}, and LLVM's own dumps did not serve: {error:#}"),
         }
         Ok(())
@@ -195,7 +241,11 @@ impl<'a> Recording<'a> {
 
     /// Returns whether so much had arrived that the caller should not pause.
     pub fn poll(&mut self) -> Result<bool> {
-        self.probed.iter_mut().try_fold(false, |is_busy, probed| Ok(probed.listener.poll()? || is_busy))
+        let is_busy = self
+            .mlir
+            .iter_mut()
+            .try_fold(false, |is_busy, host| anyhow::Ok(host.listener.poll()? || is_busy))?;
+        self.probed.iter_mut().try_fold(is_busy, |is_busy, probed| Ok(probed.listener.poll()? || is_busy))
     }
 
     pub fn so_far(&mut self) -> Result<Trace> {
@@ -207,6 +257,18 @@ impl<'a> Recording<'a> {
         self.settle_plan(None)?;
         ensure!(self.plan.hosts().next().is_some() || !self.processes.is_empty(), Passless);
         self.probed.iter().try_for_each(|probed| probed.listener.streams.check_none_lost(finished))?;
+        self.mlir.iter().try_for_each(|host| host.listener.streams.check_none_lost(finished))?;
+        for logs in &self.logs {
+            self.dumped.extend(logs.read(self.job)?);
+        }
+        if let Some(name) = self
+            .logs
+            .iter()
+            .find_map(Logs::host_name)
+            .filter(|_| self.dumped.is_empty() && self.mlir.is_empty())
+        {
+            bail!("{name} was loaded, but compiled nothing. If its own cache has answered, clear that");
+        }
         for process in &mut self.processes {
             process.ending();
             let program = process.facts.program.file_name().unwrap_or_default().to_string_lossy();
@@ -220,7 +282,8 @@ impl<'a> Recording<'a> {
     pub fn ending_of_processes(&mut self) -> Option<Ending> {
         let endings: Vec<Ending> =
             self.processes.iter_mut().map(HostProcess::ending).collect::<Option<_>>()?;
-        let has_died = self.probed.iter().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died);
+        let has_died = self.probed.iter().flat_map(|probed| &probed.listener.runs).any(|run| run.has_died)
+            || self.mlir.iter().any(|host| host.listener.has_died());
         Some(match endings.into_iter().find(|ending| !ending.is_success()) {
             Some(Ending::Unknown) if has_died => Ending::Signalled(0),
             Some(Ending::Unknown) if self.plan.hosts().all(|host| host.tool.tells_status) => {
@@ -253,6 +316,7 @@ impl<'a> Recording<'a> {
             environment: self.processes.first().map_or(&[], |process| &process.facts.environment),
             probed: &mut self.probed,
             dumped: &self.dumped,
+            mlir: &mut self.mlir,
             findings: &self.findings,
             unwatched: self.unwatched.as_deref(),
             cache: self.cache.as_ref(),

@@ -129,6 +129,12 @@ pub const LLC: Tool =
 pub const FLANG: Tool =
     Tool { name: "flang", plugin_option: CLANG.plugin_option, dump_options: CLANG.dump_options, ..OTHER };
 
+pub const MLIR_OPT: Tool =
+    Tool { name: "mlir-opt", pipeline_options: &["--pass-pipeline"], tells_status: true, ..OTHER };
+
+/// `zig cc`.
+pub const ZIG: Tool = Tool { name: "zig", dump_options: CLANG.dump_options, ..OTHER };
+
 /// Any other program that builds a pipeline.
 pub const OTHER: Tool = Tool {
     name: "",

@@ -76,7 +76,8 @@ impl<'a> Wrapped<'a> {
         // The jobserver's descriptors are open only in the real process.
         let is_inherited = |(name, _): &&(String, String)| !name.ends_with("MAKEFLAGS");
         let environment = process.environment.iter().filter(is_inherited).cloned().collect();
-        let (recording, server) = (Recording::new(recipe, plan, job)?, Some(Server::start(job)?));
+        let (recording, server) =
+            (Recording::new(recipe, plan, job)?, Some(Server::start(job)?.with_hosts(std::iter::empty())?));
         Ok(Self { recording, server, flags: Vec::new(), snapshots: None, environment, inputs: None })
     }
 

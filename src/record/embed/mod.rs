@@ -18,7 +18,7 @@ use crate::model::trace::notes::Notes;
 use crate::model::trace::source::{NamedFile, Source, SourceState};
 use crate::model::trace::{Phase, Trace};
 use names::Flags;
-pub use names::{is_named_as_source, note_files};
+pub use names::{is_named_as_source, note_files, note_logged_files};
 use preprocessed::Preprocessed;
 
 /// Files that are copied or checked out together get about the same time.

@@ -8,15 +8,15 @@ use itertools::Itertools;
 use crate::analysis::locations::{RUST_UNIT, path_of};
 use crate::base::place::resolve;
 use crate::ir::metadata::{Node, leading_number, node_definition};
-use crate::model::store::Edit;
-use crate::model::trace::Trace;
+use crate::model::store::{Edit, EntityKind};
 use crate::model::trace::notes::Notes;
 use crate::model::trace::source::NamedFile;
+use crate::model::trace::{Run, Trace};
 use crate::record::command::Words;
 
-const SOURCE_EXTENSIONS: [&str; 27] = [
+const SOURCE_EXTENSIONS: [&str; 30] = [
     "c", "h", "cc", "cp", "cpp", "cxx", "c++", "cppm", "hh", "hpp", "hxx", "h++", "inc", "inl", "ipp", "tcc",
-    "def", "m", "mm", "cu", "cuh", "hip", "cl", "rs", "f", "f90", "zig",
+    "def", "m", "mm", "cu", "cuh", "hip", "cl", "rs", "f", "f90", "zig", "mlir", "py", "jl",
 ];
 /// What an earlier command has made of source code.
 const DERIVED_EXTENSIONS: [&str; 6] = ["i", "ii", "ll", "bc", "o", "a"];
@@ -54,6 +54,16 @@ pub fn note_files(edits: &[Edit], notes: &mut Notes) {
             notes.unit_files.extend(node.link("file"));
         }
     }
+}
+
+/// Those that the last dump of the whole module describes.
+pub fn note_logged_files(run: &mut Run) {
+    let pages = run.ir.entities().iter().filter(|entity| entity.kind == EntityKind::Metadata);
+    let pages = pages.filter_map(|page| run.ir.history(page).items(u32::MAX).ok()).collect_vec();
+    note_files(
+        &pages.iter().flat_map(|page| page.iter()).map(|node| Edit::Add(node.to_string())).collect_vec(),
+        &mut run.notes,
+    );
 }
 
 /// The folders of the compiled files. Rust's LTO also has the units of other people's crates.

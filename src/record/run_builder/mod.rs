@@ -140,6 +140,7 @@ impl RunBuilder {
             Event::Shape(shape) => self.add_shape(shape)?,
             Event::Begin(facts) => self.begin(facts),
             Event::Died => self.has_died = true,
+            Event::Mlir(_) => anyhow::bail!("a stream of LLVM's has an event of MLIR's"),
             Event::Class { name, is_manager } => self.classes.push((name, is_manager)),
             Event::Entity(entity) => self.entities.push((self.store.entity(entity.clone()), entity)),
             Event::Version { entity, effect, instructions, mut edits } => {

@@ -9,7 +9,6 @@ use super::presence::{Presence, passes_in};
 use crate::analysis::matrix::Matrix;
 use crate::base::text::{count, list_some};
 use crate::llvm::toolchain::process::Finished;
-use crate::llvm::toolchain::{Toolchain, install_advice};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Severity};
 use crate::model::trace::Phase;
@@ -107,17 +106,18 @@ pub fn incremental(name: &str) -> Finding {
 }
 
 /// `missing` are sentences on what the dumps lack.
-pub fn from_dumps(reason: &str, toolchain: &Toolchain, missing: &[String]) -> Finding {
+pub fn from_dumps(reason: &str, fix: &str, is_second_run: bool, missing: &[String]) -> Finding {
     let mut lines = reason.lines();
     let message = format!(
-        "The passes come from LLVM's own dumps, in a second run of the command, because {}. {}",
+        "{} because {}. {}",
+        if is_second_run {
+            "The passes come from LLVM's own dumps, in a second run of the command,"
+        } else {
+            "Passes come from the compiler's own dumps,"
+        },
         lines.next().unwrap_or_default().trim_end_matches(['.', ':']),
         missing.join(" ")
     );
-    let fix = match toolchain.has_headers() {
-        true => format!("The probe may work with another build of LLVM. {}", install_advice()),
-        false => format!("For sites, origins and times, run: {}", toolchain.headers_command()),
-    };
     Finding::new(Code::RecordedFromDumps, Severity::Note, message, fix)
         .with_evidence(lines.take(EVIDENCE_LINES).map(String::from))
 }

@@ -18,6 +18,17 @@ impl LadderBuilder<'_> {
             return self.failed_loading();
         }
         let mut rungs = self.loading();
+        if !self.presence.plugin.mlir_entry_points.is_empty()
+            && self.presence.offers().is_none()
+            && !self.presence.trace.runs.is_empty()
+        {
+            rungs.push(Rung::new(
+                Stage::CallbacksRegistered,
+                State::Idle,
+                "It brings dialects, and no pass.",
+            ));
+            return rungs;
+        }
         for next in [Self::callbacks, Self::site, Self::inserted, Self::ran, Self::changed] {
             rungs.push(next(self));
             if rungs.last().is_some_and(|rung| rung.state != State::Passed) {

@@ -27,7 +27,10 @@ impl LadderBuilder<'_> {
                 (None, Some(skips)) => {
                     Rung::new(stage, State::Idle, format!("It was skipped {skips}.")).at(place)
                 }
-                (None, None) => self.never_reached(),
+                (None, None) => {
+                    let unused = self.finding(Code::PluginNoSite);
+                    unused.map_or_else(|| self.never_reached(), |finding| Rung::of_finding(stage, finding))
+                }
             };
         };
         let totals = &presence.totals;

@@ -34,6 +34,9 @@ pub fn export(runs: &[Run], format: Format, colour: bool) -> String {
 /// `115 passes, 14 sites (1 used)`.
 pub fn summary(run: &Run) -> String {
     let passes = run.pipeline.find(NodeId::ROOT, NodeKind::Pass).len();
+    if run.is_mlir() {
+        return text::count(passes, "pass");
+    }
     let sites = run.pipeline.find(NodeId::ROOT, NodeKind::Site);
     let used = sites.iter().filter(|&&site| !run.pipeline.children(site).is_empty()).count();
     let used = if sites.is_empty() { String::new() } else { format!(" ({used} used)") };
@@ -51,7 +54,7 @@ pub fn origin_text(origin: &Origin) -> String {
 }
 
 fn title(run: &Run) -> String {
-    let parts = [&run.pipeline_text, &run.target, &run.module, &run.stage()].map(String::clone);
+    let parts = [run.pipeline_name(), &run.target, &run.module, &run.stage()].map(String::from);
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     one_line(&format!("{}: {}", parts.join(", "), summary(run)))
 }
@@ -70,7 +73,7 @@ fn hex(Paint(ink, amount): Paint) -> String {
         Ink::Site => 0xa85a00,
         Ink::Origin(OriginKind::Target) => 0x08787a,
         Ink::Origin(OriginKind::Plugin) => 0x8a35d1,
-        Ink::Origin(OriginKind::Static) => 0x5a6f12,
+        Ink::Origin(OriginKind::Static | OriginKind::Host) => 0x5a6f12,
         Ink::Origin(OriginKind::Option) => 0xbf2a78,
     };
     let [_, red, green, blue] =

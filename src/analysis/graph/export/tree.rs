@@ -61,7 +61,7 @@ fn origin_style(origin: OriginKind) -> &'static str {
         OriginKind::Llvm | OriginKind::Unknown => "",
         OriginKind::Target => "36",
         OriginKind::Plugin => "35",
-        OriginKind::Static => "32",
+        OriginKind::Static | OriginKind::Host => "32",
         OriginKind::Option => "95",
     }
 }

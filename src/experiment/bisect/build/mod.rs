@@ -23,7 +23,7 @@ use crate::base::text::{count, list_some};
 use crate::ir::demangle::short_name;
 use crate::llvm::gate::{Gate, OptionalStep};
 use crate::llvm::toolchain::process::Ending;
-use crate::model::trace::{Phase, StepRef, Trace};
+use crate::model::trace::{StepRef, Trace};
 use rebuilder::{Rebuilder, Setup};
 use subject::BuildSubject;
 
@@ -326,7 +326,7 @@ const FLAKY: &str = "the test gave two answers for the same build, so it is flak
 
 fn recorded_step<'a>(trace: &'a Trace, onset: &Onset) -> Option<StepRef<'a>> {
     let OptionalStep(index, class, function, is_in_back_end) = &onset.step;
-    let mut runs = (0..trace.runs.len()).rev().filter(|&run| trace.runs[run].phase != Phase::Codegen);
+    let mut runs = (0..trace.runs.len()).rev().filter(|&run| trace.runs[run].is_optimiser());
     if *is_in_back_end {
         let fault = Fault::at(function, class, onset.earlier);
         return runs.find_map(|run| fault.step(trace, run));

@@ -19,7 +19,7 @@ use crate::experiment::check;
 use crate::llvm::gate::{Sighting, Site, Watcher};
 use crate::model::rule::{Rule, SourcePlace};
 use crate::model::trace::check::Check;
-use crate::model::trace::{Phase, StepRef, Trace};
+use crate::model::trace::{StepRef, Trace};
 use suspects::Suspect;
 
 const FLOATING_POINT: &str = "floating-point";
@@ -164,7 +164,7 @@ pub fn judge(subject: &dyn Subject, suspicion: &Suspicion<'_>, job: &Job) -> Res
 fn wrong_step(subject: &dyn Subject, suspicion: &Suspicion<'_>, job: &Job) -> Result<Option<Judgement>> {
     let Some((trace, step)) = suspicion.trace.zip(suspicion.step) else { return Ok(None) };
     let may_promise = |it: &StepRef| {
-        it.run.phase != Phase::Codegen
+        it.run.is_optimiser()
             && (it.origin().kind.is_added() || it.pass().class.contains("Attr"))
             && crate::experiment::can_check(*it)
     };

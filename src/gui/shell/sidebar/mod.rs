@@ -74,10 +74,15 @@ impl Sidebar {
             list.show(ui, recipe, &recipe.cflags, &mut self.cflag, actions);
         }
         plugins::show(ui, session, tally, actions);
-        autoload::show(ui, session, actions);
+        if !recipe.has_mlir_input() {
+            autoload::show(ui, session, actions);
+        }
         sidebar_rows::heading(ui, "Options", |ui| plugins::option_menu(ui, &session.trace, &mut self.option));
         let list = WordList { name: OPTION_FIELD, hint: "Add -option=value", of: |recipe| &mut recipe.mllvm };
         list.show(ui, recipe, &recipe.mllvm, &mut self.option, actions);
+        if recipe.has_mlir_input() {
+            return findings::show(ui, session, actions);
+        }
         self.targets.show(ui, session, actions);
         back_end::show(ui, session, actions);
         if !recipe.lto.is_empty() {

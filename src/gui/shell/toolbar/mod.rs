@@ -49,6 +49,9 @@ impl Toolbar {
             return command_facts(ui, session);
         }
         llvm_chooser(ui, session, found.map_or(&[], |found| &found.installed), actions);
+        if recipe.has_mlir_input() {
+            return actions.extend(self.pipeline_field(ui, recipe));
+        }
         let current = recipe.effective_level();
         chooser(ui, "Level", format!("-{}", current.name()), 58.0, |ui| {
             for level in Level::ALL {
@@ -69,6 +72,11 @@ impl Toolbar {
 
     fn pipeline_field(&mut self, ui: &mut Ui, recipe: &Recipe) -> Option<Action> {
         let (current, hint, help) = match recipe.lto.is_empty() {
+            _ if recipe.has_mlir_input() => (
+                recipe.pipeline_text(),
+                "func.func(cse),inline",
+                "Pipeline text, as for mlir-opt --pass-pipeline. Enter runs it.",
+            ),
             true => (
                 recipe.pipeline_text(),
                 "function(sroa,gvn)",
@@ -84,7 +92,10 @@ impl Toolbar {
             self.drafted_from = Some(current.clone());
             self.draft.clone_from(&current);
         }
-        let width = (ui.available_width() - 570.0).clamp(110.0, 380.0);
+        let width = match recipe.has_mlir_input() {
+            true => (ui.available_width() - 320.0).max(110.0),
+            false => (ui.available_width() - 570.0).clamp(110.0, 380.0),
+        };
         let field =
             widgets::text_field(ui, &mut self.draft, "Pipeline text", hint, width).on_hover_text(help);
         if !field.lost_focus() {
@@ -113,8 +124,14 @@ fn command_facts(ui: &mut Ui, session: &Session) {
         .on_hover_text(COMMAND_DECIDES);
     let llvm = session.trace.llvm.iter().map(|llvm| format!("LLVM {}", llvm.version));
     let run = session.trace.runs.get(session.selection.run);
-    let facts: Vec<_> =
-        llvm.chain(run.into_iter().flat_map(|run| [&run.pipeline_text, &run.target]).cloned()).collect();
+    let facts: Vec<_> = llvm
+        .chain(
+            run.into_iter()
+                .flat_map(|run| [run.pipeline_name(), &run.target])
+                .filter(|it| !it.is_empty())
+                .map(String::from),
+        )
+        .collect();
     let label = Label::new(RichText::new(text::printable(&facts.join("  ·  "))).weak());
     // Run or Cancel must stay in sight.
     let width = (ui.available_width() - 320.0).max(60.0);

@@ -46,6 +46,14 @@ impl CfgView {
             let first = steps().find(|step| step.outcome == Outcome::Changed).or_else(|| steps().next());
             return first.filter(|_| !shown.awaits_step()).map(|step| Action::SelectStep(step.number));
         };
+        if step.run.is_mlir() {
+            widgets::empty_state(
+                ui,
+                "No graph to show",
+                "The graph needs LLVM IR, and this step is a pass of MLIR.",
+            );
+            return None;
+        }
         let picture = self.load(ui, shown, step)?;
         let bar = Frame::new().fill(shown.palette.canvas).inner_margin(Margin::symmetric(10, 4));
         let top = Panel::top("cfg tools").frame(bar).resizable(false);

@@ -12,7 +12,7 @@ use crate::gui::state::Shown;
 use crate::gui::state::action::{Action, Dialog, Saved};
 use crate::gui::widgets;
 use crate::model::pipeline::NodeKind;
-use crate::model::trace::{Outcome, Phase, StepRef};
+use crate::model::trace::{Outcome, StepRef};
 pub use bisect::{BisectDialog, answer as bisection};
 pub use check::{check_button, check_section};
 pub use editing::EditingPage;
@@ -24,19 +24,18 @@ pub fn reduce_button(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action
     let has_fault = step.outcome == Outcome::Crashed && !shown.is_growing()
         || shown.is_wrong(step.number)
         || step.run.notes.broken.iter().any(|it| it.step == step.index);
-    (has_fault && !shown.is_log() && widgets::primary_button(ui, "Reduce…").clicked())
+    (has_fault && !step.run.is_mlir() && !shown.is_log() && widgets::primary_button(ui, "Reduce…").clicked())
         .then_some(Action::Dialog(Dialog::Save(Saved::Reduction, step.number)))
 }
 
 pub fn step_section(ui: &mut Ui, shown: &Shown, step: StepRef) -> Option<Action> {
     widgets::section(ui, "Experiments");
-    let can_debug =
-        step.run.phase != Phase::Codegen && !step.run.is_legacy() && step.outcome != Outcome::Skipped;
+    let can_debug = step.run.is_optimiser() && !step.run.is_legacy() && step.outcome != Outcome::Skipped;
     let buttons = ui.horizontal_wrapped(|ui| {
         let switched = shown.can_edit(step.run).then(|| switches(ui, shown, step)).flatten();
         let all = [
             ("Extract the module…", Saved::Module, true),
-            ("Save as a test…", Saved::Test, !shown.is_log()),
+            ("Save as a test…", Saved::Test, !shown.is_log() && !step.run.is_mlir()),
             ("Debug…", Saved::ForDebugger, can_debug && !shown.is_log()),
         ];
         let clicked = all

@@ -51,7 +51,8 @@ impl SaveDialog {
         let is_machine_ir = trace
             .step(step)
             .is_some_and(|it| it.run.phase == Phase::Codegen && (it.index > 0 || saved == Saved::Test));
-        let extension = if is_machine_ir { "mir" } else { "ll" };
+        let extension =
+            if is_machine_ir { "mir" } else { trace.step(step).map_or("ll", |step| step.run.extension()) };
         let path = match saved {
             Saved::Module => format!("before-step-{step}.{extension}"),
             Saved::Test => format!("step-{step}.{extension}"),

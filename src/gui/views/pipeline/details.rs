@@ -34,7 +34,7 @@ pub fn show(
     let (pipeline, node) = (&run.pipeline, run.pipeline.node(id));
     widgets::title(ui, &text::printable(&node.name));
     badges(ui, pipeline, id);
-    node.description().inspect(|sentence| _ = ui.label(*sentence));
+    pipeline.description(id).inspect(|sentence| _ = ui.label(*sentence));
     ui.add_space(4.0);
     let mut action = facts(ui, pipeline, id);
     if !node.parameters.is_empty() {
@@ -60,7 +60,7 @@ pub fn tooltip(ui: &mut Ui, pipeline: &Pipeline, id: NodeId, stats: Option<&Node
     let node = pipeline.node(id);
     ui.label(RichText::new(text::printable(&node.name)).font(theme::bold(theme::BODY_SIZE)));
     badges(ui, pipeline, id);
-    node.description().inspect(|sentence| _ = ui.label(*sentence));
+    pipeline.description(id).inspect(|sentence| _ = ui.label(*sentence));
     if !node.class.is_empty() {
         ui.weak(text::printable(&node.class));
     }
@@ -107,6 +107,7 @@ fn facts(ui: &mut Ui, pipeline: &Pipeline, id: NodeId) -> Option<Action> {
         UnitKind::Cgscc => "each call-graph SCC",
         UnitKind::Function => "each function",
         UnitKind::Loop => "each loop",
+        UnitKind::Operation => "each such operation",
         UnitKind::MachineFunction => "each machine function",
     };
     widgets::fact(ui, "Runs on", unit);

@@ -21,12 +21,16 @@ const ORIGINS: [(OriginKind, &str); 4] = [
     (OriginKind::Option, "added by option"),
 ];
 
+const MLIR_ORIGINS: [(OriginKind, &str); 2] =
+    [(OriginKind::Plugin, "plugin"), (OriginKind::Host, "the compiler's own")];
+
 pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
     ui.spacing_mut().interact_size.y = 14.0;
     ui.spacing_mut().item_spacing = vec2(4.0, 2.0);
     ui.horizontal_wrapped(|ui| {
-        for (used, text) in
-            [(false, "empty site"), (true, "used site")].into_iter().filter(|_| !run.is_imported())
+        for (used, text) in [(false, "empty site"), (true, "used site")]
+            .into_iter()
+            .filter(|_| !run.is_imported() && !run.is_mlir())
         {
             entry(ui, shown, text, SAMPLE.width, |brush| brush.shape(&figure::site_pill(SAMPLE, used)));
         }
@@ -51,7 +55,8 @@ pub fn show(ui: &mut Ui, shown: &Shown, run: &Run, heat: Option<HeatScale>) {
         if run.is_imported() {
             ui.label(RichText::new(describe::LOG_LIMITS).small().weak());
         }
-        for (origin, text) in ORIGINS.into_iter().filter(|_| !run.is_imported()) {
+        let origins: &[_] = if run.is_mlir() { &MLIR_ORIGINS } else { &ORIGINS };
+        for &(origin, text) in origins.iter().filter(|_| !run.is_imported()) {
             let mark: Shape =
                 figure::mark(Mark::Origin(origin), point(4.0, 6.0), Paint(Ink::Origin(origin), 1.0));
             entry(ui, shown, text, 8.0, |brush| brush.shape(&mark));

@@ -1,14 +1,17 @@
 //! The Profile tab: what each pass cost and did, and LLVM's remarks.
 
+mod dialects;
 mod passes;
 mod remarks;
 mod step_log;
 
 use egui::{Frame, Margin, Panel, Ui};
 
+use crate::analysis::dialects::AS_PRINTED;
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
 use crate::gui::widgets;
+use crate::model::trace::Run;
 use passes::PassTable;
 use remarks::RemarkTable;
 pub use step_log::StepLogView;
@@ -18,6 +21,7 @@ enum Page {
     #[default]
     Passes,
     Remarks,
+    Dialects,
 }
 
 #[derive(Default)]
@@ -26,6 +30,7 @@ pub struct ProfileView {
     has_all_runs: bool,
     passes: PassTable,
     remarks: RemarkTable,
+    dialects: dialects::DialectChart,
 }
 
 impl ProfileView {
@@ -39,6 +44,9 @@ impl ProfileView {
             );
             return None;
         }
+        if self.page == Page::Dialects && !shown.run().is_some_and(Run::is_mlir) {
+            self.page = Page::Passes;
+        }
         let bar = Frame::new().fill(shown.palette.panel).inner_margin(Margin::symmetric(8, 5));
         Panel::top("profile tools").frame(bar).resizable(false).show(ui, |ui| self.tools(ui, shown));
         let run = shown.selection.run;
@@ -46,6 +54,7 @@ impl ProfileView {
         match self.page {
             Page::Passes => self.passes.show(ui, shown, runs),
             Page::Remarks => self.remarks.show(ui, shown, runs),
+            Page::Dialects => self.dialects.show(ui, shown),
         }
     }
 
@@ -58,14 +67,20 @@ impl ProfileView {
         ui.horizontal(|ui| {
             ui.selectable_value(&mut self.page, Page::Passes, "Passes");
             ui.selectable_value(&mut self.page, Page::Remarks, "Remarks");
+            if shown.run().is_some_and(Run::is_mlir) {
+                ui.selectable_value(&mut self.page, Page::Dialects, "Dialects");
+            }
             ui.separator();
-            if shown.trace.runs.len() > 1 {
+            if shown.trace.runs.len() > 1 && self.page != Page::Dialects {
                 ui.checkbox(&mut self.has_all_runs, "All runs");
                 ui.separator();
             }
             match self.page {
                 Page::Passes => self.passes.tools(ui, shown),
                 Page::Remarks => self.remarks.tools(ui),
+                Page::Dialects => drop(
+                    ui.weak("Operations after each step. Click to select one.").on_hover_text(AS_PRINTED),
+                ),
             }
         });
         if self.page == Page::Remarks {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use egui::{CollapsingHeader, Color32, Label, RichText, Ui};
+use egui::{CollapsingHeader, Color32, Label, RichText, Sides, Ui};
+use itertools::Itertools;
 
-use crate::analysis::remarks::counted;
+use crate::analysis::remarks::{counted, pattern_counts};
 use crate::base::text::{number, printable};
 use crate::gui::state::Shown;
 use crate::gui::state::action::Action;
@@ -17,11 +18,13 @@ use crate::model::trace::StepRef;
 use crate::model::trace::log::{Remark, RemarkKind};
 
 const LISTED_REMARKS: usize = 5;
+const LISTED_PATTERNS: usize = 10;
 
 /// As much of a step's log as the panel shows.
 pub struct LogExcerpt {
     first_remarks: Vec<Remark>,
     remark_count: usize,
+    patterns: Vec<String>,
     /// A title, and the lines below it.
     analyses: Vec<(String, Vec<String>)>,
 }
@@ -38,14 +41,14 @@ impl StepLogView {
         let (trace, run, index) = (shown.trace.clone(), step.run_index, step.index);
         let read = move || {
             let mut log = trace.runs[run].log.of(index)?;
-            let remark_count = log.remarks.len();
+            let (remark_count, patterns) = (log.remarks.len(), pattern_counts(&log, &[]));
             log.remarks.truncate(LISTED_REMARKS);
             let lists = [("Computed", log.computed), ("Invalidated", log.invalidated)].into_iter();
             let analyses = lists
                 .filter(|(_, names)| !names.is_empty())
                 .map(|(verb, names)| (format!("{verb} {}", number(names.len())), counted(&names)))
                 .collect();
-            Ok(Arc::new(LogExcerpt { first_remarks: log.remarks, remark_count, analyses }))
+            Ok(Arc::new(LogExcerpt { first_remarks: log.remarks, remark_count, patterns, analyses }))
         };
         let latest = self.digest.get(ui.ctx(), (shown.generation, step.number, shown.revision), read);
         let (_, digest) = latest.filter(|(key, _)| (key.0, key.1) == (shown.generation, step.number))?;
@@ -57,6 +60,20 @@ impl StepLogView {
 
 impl LogExcerpt {
     pub fn remarks(&self, ui: &mut Ui, step: StepRef) -> Option<Action> {
+        if !self.patterns.is_empty() {
+            widgets::section(ui, "Patterns");
+        }
+        for pattern in self.patterns.iter().take(LISTED_PATTERNS) {
+            let (name, times) = pattern.rsplit_once(" ×").unwrap_or((pattern, "1"));
+            let name = |ui: &mut Ui| ui.add(Label::new(RichText::new(printable(name)).small()).truncate());
+            Sides::new()
+                .height(14.0)
+                .shrink_left()
+                .show(ui, name, |ui| ui.label(RichText::new(times).small().weak()));
+        }
+        if self.patterns.len() > LISTED_PATTERNS {
+            ui.weak(format!("and {} more, under Rewrites", number(self.patterns.len() - LISTED_PATTERNS)));
+        }
         if self.remark_count > 0 {
             widgets::section(ui, "Remarks");
         }
@@ -100,7 +117,14 @@ fn show_remark(ui: &mut Ui, step: StepRef, remark: &Remark) {
         if remark.step_inferred {
             widgets::badge(ui, "step inferred", Palette::of(ui).weak);
         }
-        ui.add(Label::new(RichText::new(printable(&about.join(" in "))).small().weak()).truncate());
+        ui.add(
+            Label::new(
+                RichText::new(printable(&about.iter().filter(|part| !part.is_empty()).join(" in ")))
+                    .small()
+                    .weak(),
+            )
+            .truncate(),
+        );
     });
     ui.add(Label::new(printable(&with_brief_names(remark.message.trim_end()))).wrap());
     if !remark.location.is_empty() {

@@ -54,7 +54,7 @@ pub fn show(ui: &mut Ui, shown: &Shown, step: StepRef, view: &mut StepsView) -> 
         finding(ui, found);
     }
     action = experiments::check_section(ui, shown, step).or(action);
-    if shown.tab == Tab::Steps && !pages.hides_diff(shown, step) {
+    if shown.tab == Tab::Steps && !step.run.is_mlir() && !pages.hides_diff(shown, step) {
         pane.answers.show(ui, shown);
     }
     if let Some(output) = step.output() {
@@ -65,7 +65,7 @@ pub fn show(ui: &mut Ui, shown: &Shown, step: StepRef, view: &mut StepsView) -> 
     }
     let digest = log.digest(ui, shown, step);
     action = digest.as_ref().and_then(|digest| digest.remarks(ui, step)).or(action);
-    facts(ui, shown, step);
+    facts(ui, step);
     action = place(ui, shown, step, filter).or(action);
     action = functions(ui, step, filter).or(action);
     action = experiments::step_section(ui, shown, step).or(action);
@@ -74,15 +74,19 @@ pub fn show(ui: &mut Ui, shown: &Shown, step: StepRef, view: &mut StepsView) -> 
     action
 }
 
-fn facts(ui: &mut Ui, shown: &Shown, step: StepRef) {
+fn facts(ui: &mut Ui, step: StepRef) {
     widgets::section(ui, &format!("Step {}", number(step.number)));
     fact(ui, "Ran on", printable(&fit(&step.unit_name(), NAME_COLUMNS)));
-    if !shown.is_log() {
+    if !step.run.is_imported() {
         fact(ui, "Time", step.run.time_text(step.nanoseconds));
     }
     let (before, after) = (number(step.instructions_before), number(step.instructions_after));
     let delta = step.delta_text();
-    fact(ui, "Instructions", if delta.is_empty() { after } else { format!("{before} → {after} ({delta})") });
+    fact(
+        ui,
+        step.run.size_title(),
+        if delta.is_empty() { after } else { format!("{before} → {after} ({delta})") },
+    );
     if step.unit().kind != UnitKind::Module {
         fact(ui, "In module", number(step.module_instructions));
     }
@@ -93,7 +97,8 @@ fn place(ui: &mut Ui, shown: &Shown, step: StepRef, filter: &mut FilterBar) -> O
     let node = pipeline.node(step.node);
     let is_listed = node.kind == NodeKind::Pass;
     widgets::section(ui, "Pass");
-    let description = if is_listed { node.description() } else { sentence_on(&step.pass().name) };
+    let description =
+        if is_listed { pipeline.description(step.node) } else { sentence_on(&step.pass().name) };
     description.inspect(|sentence| _ = ui.label(*sentence));
     if step.pass().class != step.pass().name {
         fact(ui, "Class", printable(&step.pass().class));

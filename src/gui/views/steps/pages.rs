@@ -6,7 +6,7 @@ use egui::{Frame, Key, Label, Margin, Modifiers, Panel, RichText, ScrollArea, Si
 
 use crate::base::text::{count, printable};
 use crate::experiment::draft::Draft;
-use crate::experiment::rewrites::{Rewrites, rewrites};
+use crate::experiment::rewrites::{Rewrite, Rewrites, rewrites};
 use crate::gui::state::action::Action;
 use crate::gui::state::{Shown, Tab, theme};
 use crate::gui::views::experiments::EditingPage;
@@ -17,7 +17,7 @@ use crate::gui::widgets::rows::name_label;
 use crate::gui::widgets::scroll::Rows;
 use crate::ir::highlight::highlight;
 use crate::ir::side::Side;
-use crate::model::trace::{Outcome, Phase, StepRef};
+use crate::model::trace::{Outcome, StepRef};
 
 const ROW_HEIGHT: f32 = 18.0;
 
@@ -40,6 +40,8 @@ struct Subject {
 pub struct Pages {
     open: Option<Page>,
     rewrites: AsyncQuery<Subject, Rewrites>,
+    /// The row at which each rewrite ends, and the longest row.
+    rewrite_rows: Option<(Subject, Vec<usize>, usize)>,
     retry: EditingPage<Subject>,
     search: String,
 }
@@ -54,11 +56,12 @@ impl Page {
     }
 
     fn suits(self, shown: &Shown, step: StepRef) -> bool {
-        let can_run = step.run.phase != Phase::Codegen
-            && !step.run.is_legacy()
-            && !shown.is_log()
-            && !shown.is_growing();
+        let can_run =
+            step.run.is_optimiser() && !step.run.is_legacy() && !shown.is_log() && !shown.is_growing();
         match self {
+            Self::Rewrites if step.run.is_mlir() => {
+                !step.run.is_imported() && step.outcome == Outcome::Changed
+            }
             Self::Rewrites => can_run && step.outcome == Outcome::Changed,
             Self::Printed => step.output().is_some(),
             Self::Retry => can_run,
@@ -119,6 +122,9 @@ impl Pages {
             .frame(widgets::panel_frame(ui, 8, 4))
             .show(ui, |ui| Sides::new().shrink_left().truncate().show(ui, title, controls));
         let function = step.only_function().ok().or(functions.first().map(String::as_str));
+        // MLIR's patterns are recorded, so they need no choice of a function.
+        let function =
+            if step.run.is_mlir() { Some(functions.first().map_or("", String::as_str)) } else { function };
         let subject =
             function.map(|it| Subject { revision: shown.revision, step: step.number, function: it.into() });
         match (page, subject) {
@@ -129,7 +135,10 @@ impl Pages {
                     .lines()
                     .enumerate()
                     .filter(|(_, line)| line.contains(&self.search));
-                list(ui, shown, &Vec::from_iter(lines.map(|(index, line)| (Some(index), None, line))));
+                let lines = Vec::from_iter(lines.map(|(index, line)| (Some(index), None, line)));
+                list(ui, shown, lines.len(), lines.iter().map(|row| row.2.len()).max().unwrap_or(0), |row| {
+                    lines[row]
+                });
             }
             (_, None) => widgets::empty_state(
                 ui,
@@ -149,6 +158,7 @@ impl Pages {
     fn rewrites(&mut self, ui: &mut Ui, shown: &Shown, subject: Subject) {
         let (trace, checks, Subject { step, function, .. }) =
             (Arc::clone(shown.trace), shown.is_wrong(subject.step), subject.clone());
+        let key = subject.clone();
         let answer = self.rewrites.get(ui.ctx(), subject, move |job| {
             rewrites(&trace, trace.numbered_step(step)?, &function, checks, false, job)
         });
@@ -170,34 +180,61 @@ impl Pages {
             ui.add(Label::new(RichText::new(sentence).weak()).wrap());
             Some(found)
         });
-        let rows = summary.inner.iter().flat_map(|found| found.rewrites.iter().enumerate()).flat_map(
-            |(index, it)| {
-                let lines = [(Side::Before, &it.before), (Side::After, &it.after)]
-                    .into_iter()
-                    .flat_map(|(side, text)| text.lines().map(move |line| (Some(side), line)));
-                lines
-                    .enumerate()
-                    .map(move |(at, (side, line))| ((at == 0).then_some(index), side, line))
-                    .chain([(None, None, "")])
-            },
-        );
-        list(ui, shown, &Vec::from_iter(rows));
+        let Some(found) = summary.inner else { return };
+        let has_names = shown.step().is_some_and(|step| step.run.is_mlir());
+        // A conversion of a whole module has tens of thousands, so only those in sight become rows.
+        let height =
+            |it: &Rewrite| usize::from(has_names) + it.before.lines().count() + it.after.lines().count() + 1;
+        if self.rewrite_rows.as_ref().is_none_or(|(of, ..)| *of != key) {
+            let ends = found.rewrites.iter().scan(0, |end, it| {
+                *end += height(it);
+                Some(*end)
+            });
+            let texts = found
+                .rewrites
+                .iter()
+                .flat_map(|it| it.before.lines().chain(it.after.lines()).chain(it.name.as_deref()));
+            self.rewrite_rows = Some((key, ends.collect(), texts.map(str::len).max().unwrap_or(0)));
+        }
+        let Some((_, ends, columns)) = &self.rewrite_rows else { return };
+        list(ui, shown, ends.last().copied().unwrap_or(0), *columns, |row| {
+            let index = ends.partition_point(|&end| end <= row);
+            let (it, at) =
+                (&found.rewrites[index], row - index.checked_sub(1).map_or(0, |earlier| ends[earlier]));
+            let sides = [(Side::Before, &it.before), (Side::After, &it.after)];
+            let lines =
+                sides.into_iter().flat_map(|(side, text)| text.lines().map(move |line| (Some(side), line)));
+            let name = it.name.as_deref().filter(|_| has_names).map(|name| (None, name));
+            let (side, line) = name.into_iter().chain(lines).nth(at).unwrap_or((None, ""));
+            ((at == 0).then_some(index), side, line)
+        });
     }
 }
 
 /// Each row has an index to show, the side of a diff that it is on, and its text.
-fn list(ui: &mut Ui, shown: &Shown, rows: &[(Option<usize>, Option<Side>, &str)]) {
+fn list<'a>(
+    ui: &mut Ui,
+    shown: &Shown,
+    count: usize,
+    columns: usize,
+    row: impl Fn(usize) -> (Option<usize>, Option<Side>, &'a str),
+) {
     let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&ir_line::font(), '0'));
-    let pen =
-        Pen { palette: shown.palette, demangle: false, advance, digits: 4, location_columns: 0, part: None };
-    let columns = rows.iter().map(|row| row.2.len()).max().unwrap_or(0);
+    let pen = Pen {
+        palette: shown.palette,
+        demangle: false,
+        advance,
+        digits: count.to_string().len().max(4),
+        location_columns: 0,
+        part: None,
+    };
     let overflow = ((columns + 2) as f32 * advance + pen.gutter(1) - ui.available_width()).max(0.0);
     ui.spacing_mut().item_spacing.y = 0.0;
-    Rows { count: rows.len(), height: ROW_HEIGHT, overflow }.show(
+    Rows { count, height: ROW_HEIGHT, overflow }.show(
         ui,
         ScrollArea::both().id_salt("page"),
         |ui, index, place, offset| {
-            let (number, change, text) = rows[index];
+            let (number, change, text) = row(index);
             pen.paint(
                 ui,
                 place,

@@ -17,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-asm(".weak __errno_location, __tls_get_addr, close, connect, dlclose, dlerror, dlopen, dprintf, environ, fcntl, getenv, getpid\n"
+asm(".weak __errno_location, __tls_get_addr, close, connect, dlclose, dlerror, dprintf, environ, fcntl, getenv, getpid\n"
     ".weak memcpy, memset, open, openat, pthread_mutex_lock, pthread_mutex_unlock, read, realloc\n"
     ".weak send, snprintf, socket, strlen, syscall");
 // The code asks whether these are there.

@@ -1,103 +1,19 @@
 // The library that passlens preloads into every process of a command. It stands in for a few functions of
-// libLLVM. At the first call it asks passlens what to do, and loads the probe.
-//
-// Each message is a text that ends with a zero byte. The process sends the call's name, the path of its
-// libLLVM, that library's version, and the number and the words of the job that a clang runs. passlens answers
-// with the probe's path and with NAME=VALUE for each setting, and ends with an empty text. Later the process
-// may send `error CAUSE` and `exit STATUS`.
+// libLLVM and libMLIR. At the first call it asks passlens what to do, and loads the probe.
 //
 // A linker that fails, or that has run LTO, connects once more as it ends. It sends `link-end` and its status, and waits
 // for an answer. Until then its driver keeps the temporary inputs.
 
-#include "Libc.h"
+#include "Connection.h"
 #include "Programs.h"
-#include <sys/socket.h>
-#include <sys/un.h>
 
 namespace {
-// An argument that fits a register. None of these functions has another kind.
-using Word = void *;
-using Intercept = void (*)(const char *Call, void *Real, Word *Arguments);
-
 // Stands for any class that is returned through a hidden pointer, which is then passed on untouched.
 struct Object {
   ~Object() {}
 };
 
 pthread_mutex_t Lock = PTHREAD_MUTEX_INITIALIZER;
-bool HasAsked;
-int Socket = -1;
-pid_t Owner;
-char *Settings;
-const void *WatchedLibrary;
-Intercept Probe;
-// A message for each word.
-char *Job;
-size_t JobBytes, JobWords;
-
-// The definition that this file or one of its libraries has, unless that is this library's.
-void *definitionFrom(const char *File, const char *Symbol) {
-  void *Handle = File && *File ? dlopen(File, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  void *Found = Handle ? dlsym(Handle, Symbol) : nullptr;
-  if (Handle)
-    dlclose(Handle);
-  return Found && fileAt(Found).Identity != fileAt(&Socket).Identity ? Found : nullptr;
-}
-
-// A linker opens LLVMgold so that RTLD_NEXT does not reach its libLLVM, and a process may have several.
-void *realFunction(const char *Symbol, const void *Caller) {
-  void *Found = definitionFrom(fileAt(Caller).Name, Symbol);
-  Found = Found ? Found : dlsym(RTLD_NEXT, Symbol);
-  // After a tail call, the caller is not known.
-  for (const link_map *File = &_r_debug ? _r_debug.r_map : nullptr; File && !Found; File = File->l_next)
-    Found = definitionFrom(File->l_name, Symbol);
-  dlerror();
-  if (!Found) {
-    dprintf(STDERR_FILENO, "undefined symbol: %s\n", Symbol);
-    _exit(127);
-  }
-  return Found;
-}
-
-void say(const char *Start, const char *Rest = "") {
-  if (Socket < 0 || getpid() != Owner)
-    return;
-  send(Socket, Start, strlen(Start), MSG_NOSIGNAL);
-  send(Socket, Rest, strlen(Rest) + 1, MSG_NOSIGNAL);
-}
-
-// The folder's own path may be too long for a socket's address.
-bool connectToPasslens() {
-  const char *Path = getenv("PASSLENS_PRELOAD");
-  if (!Path || !*Path)
-    return false;
-  Socket = -1, Owner = getpid();
-  int Folder = open(Path, O_PATH | O_CLOEXEC), Low = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), Result;
-  sockaddr_un Address = {AF_UNIX, {}};
-  snprintf(Address.sun_path, sizeof Address.sun_path, "/proc/self/fd/%d/socket", Folder);
-  while ((Result = connect(Low, reinterpret_cast<sockaddr *>(&Address), sizeof Address)) != 0 && errno == EINTR)
-    continue;
-  // The host's own files keep the numbers that they would have had, as far as `ulimit -n` allows.
-  for (int Least = 200; Result == 0 && Socket < 0 && Least > 0; Least /= 2)
-    Socket = fcntl(Low, F_DUPFD_CLOEXEC, Least);
-  close(Low);
-  close(Folder);
-  return Socket >= 0;
-}
-
-// Null if passlens has gone, or leaves this process alone.
-char *readAnswer() {
-  char *Answer = nullptr;
-  for (size_t Size = 0; Size < 2 || Answer[Size - 1] || Answer[Size - 2];) {
-    constexpr size_t Piece = 4096;
-    Answer = static_cast<char *>(realloc(Answer, Size + Piece));
-    ssize_t Count = Answer ? read(Socket, Answer + Size, Piece) : 0;
-    if (Count == 0 || (Count < 0 && errno != EINTR))
-      return nullptr;
-    Size += Count > 0 ? Count : 0;
-  }
-  return Answer;
-}
 
 // `ld`, `ld.gold`, `rust-lld` or `mold`, perhaps with a target before it and a version after it.
 bool isLinker(const char *Name) {
@@ -113,15 +29,16 @@ decltype(&_exit) RealExit;
 
 // This may run after vfork, where it must change nothing.
 void atEnd(int Status, void * = nullptr) {
-  if (HasAsked ? getpid() != Owner : !IsLinker || Status == 0)
+  const Connection &Asker = Llvm.HasAsked ? Llvm : Mlir.HasAsked ? Mlir : Hidden;
+  if (Asker.HasAsked ? getpid() != Asker.Owner : !IsLinker || Status == 0)
     return;
   if (__atomic_exchange_n(&HasEnded, true, __ATOMIC_ACQ_REL))
     return;
   char Text[16];
   snprintf(Text, sizeof Text, "%d", Status & 0xff);
-  say("exit ", Text);
-  if (IsLinker && connectToPasslens())
-    say("link-end"), say(Text), readAnswer();
+  say(Llvm, "exit ", Text), say(Mlir, "exit ", Text), say(Hidden, "exit ", Text);
+  if (IsLinker && connectToPasslens(Llvm))
+    say(Llvm, "link-end"), say(Llvm, Text), readAnswer(Llvm);
 }
 
 [[gnu::constructor]] void awaitEnd() {
@@ -133,32 +50,14 @@ void atEnd(int Status, void * = nullptr) {
     on_exit(atEnd, nullptr);
 }
 
-void ask(const char *Call, void *Real) {
-  if (!connectToPasslens())
-    return;
-  LoadedFile Library = fileAt(Real);
-  unsigned Parts[3] = {};
-  if (void *Tell = definitionFrom(Library.Name, "LLVMGetVersion"))
-    reinterpret_cast<void (*)(unsigned *, unsigned *, unsigned *)>(Tell)(Parts, Parts + 1, Parts + 2);
-  char Version[48], Count[24];
-  snprintf(Count, sizeof Count, "%zu", Job ? JobWords : 0);
-  snprintf(Version, sizeof Version, "%u.%u.%u", Parts[0], Parts[1], Parts[2]);
-  say(Call), say(Library.Name), say(Version), say(Count);
-  for (size_t At = 0; Job && At < JobBytes; At += strlen(Job + At) + 1)
-    say(Job + At);
-  if (on_exit)
+bool hasAsked(const Connection &Own) { return __atomic_load_n(&Own.HasAsked, __ATOMIC_ACQUIRE); }
+
+void askOnce(Connection &Own, const char *Call, const void *Address) {
+  pthread_mutex_lock(&Lock);
+  if (!Own.HasAsked && (&Own != &Mlir || isWanted("mlir")) && ask(Own, Call, fileAt(Address)) && on_exit)
     on_exit(atEnd, nullptr);
-  char *Answer = readAnswer();
-  if (!Answer || !*Answer)
-    return;
-  Settings = Answer + strlen(Answer) + 1;
-  // The probe names no library, so libLLVM has to be in the global scope.
-  dlopen(Library.Name, RTLD_LAZY | RTLD_GLOBAL | RTLD_NOLOAD | RTLD_NODELETE);
-  void *Loaded = dlopen(Answer, RTLD_NOW);
-  Probe = Loaded ? reinterpret_cast<Intercept>(dlsym(Loaded, "passlensIntercept")) : nullptr;
-  if (!Probe)
-    say("error ", dlerror());
-  WatchedLibrary = Library.Identity;
+  __atomic_store_n(&Own.HasAsked, true, __ATOMIC_RELEASE);
+  pthread_mutex_unlock(&Lock);
 }
 
 // What one stand-in found for its latest caller.
@@ -168,34 +67,32 @@ struct Resolved {
   const void *Library;
 };
 
-// Returns the real function. Only a call that Starts LLVM's work is a reason to ask passlens.
-void *enter(Resolved &Last, const char *Symbol, const void *Caller, const char *Call, bool Starts, Word *Arguments) {
+// Finds the real function, and returns what the probe makes of the call. Only a call that Starts a library's work is
+// a reason to ask passlens.
+int enter(Connection &Own, Resolved &Last, const char *Symbol, const void *Caller, const char *Call, bool Starts, Word *Arguments) {
   if (Last.Caller != Caller) {
     void *Real = realFunction(Symbol, Caller);
     Last = {Caller, Real, fileAt(Real).Identity};
   }
-  void *Real = Last.Real;
-  if (Starts && !__atomic_load_n(&HasAsked, __ATOMIC_ACQUIRE)) {
-    pthread_mutex_lock(&Lock);
-    if (!HasAsked)
-      ask(Call, Real);
-    __atomic_store_n(&HasAsked, true, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&Lock);
-  }
-  if (__atomic_load_n(&HasAsked, __ATOMIC_ACQUIRE) && Probe && Last.Library == WatchedLibrary)
-    Probe(Call, Real, Arguments);
-  return Real;
+  // The probe may come here again.
+  Resolved Found = Last;
+  if (Starts && !hasAsked(Own))
+    askOnce(Own, &Own == &Mlir ? "mlir" : Call, Found.Real);
+  int Result = hasAsked(Own) && Own.Probe && Found.Library == Own.Library ? Own.Probe(Call, Found.Real, Arguments) : -1;
+  Last = Found;
+  return Result;
 }
 } // namespace
 
-#define STAND_IN(Name, Result, Call, Starts, Symbol)                                                                   \
+#define STAND_IN_FOR(Own, Name, Result, Call, Starts, Symbol)                                                          \
   EXPORTED Result Name(Word, Word, Word, Word) asm(Symbol);                                                            \
   Result Name(Word A, Word B, Word C, Word D) {                                                                        \
     static thread_local Resolved Last;                                                                                 \
     Word Arguments[] = {A, B, C, D};                                                                                   \
-    void *Real = enter(Last, Symbol, __builtin_return_address(0), Call, Starts, Arguments);                            \
-    return reinterpret_cast<Result (*)(Word, Word, Word, Word)>(Real)(A, B, C, D);                                     \
+    enter(Own, Last, Symbol, __builtin_return_address(0), Call, Starts, Arguments);                                    \
+    return reinterpret_cast<Result (*)(Word, Word, Word, Word)>(Last.Real)(A, B, C, D);                                \
   }
+#define STAND_IN(...) STAND_IN_FOR(Llvm, __VA_ARGS__)
 
 // Calls inside libLLVM are bound when it is linked, so each of these is one that hosts make themselves.
 STAND_IN(builder, Word, "builder", true, "_ZN4llvm11PassBuilder22registerModuleAnalysesERNS_15AnalysisManagerINS_6ModuleEJEEE")
@@ -218,6 +115,56 @@ BUILDS(thinLink, "thinlto", "27buildThinLTODefaultPipelineENS_17OptimizationLeve
 BUILDS(fullLink, "lto", "23buildLTODefaultPipelineENS_17OptimizationLevelEPNS_18ModuleSummaryIndexE")
 BUILDS(fromText, "text", "17parsePassPipelineERNS_11PassManagerINS_6ModuleENS_15AnalysisManagerIS2_JEEEJEEENS_9StringRefE")
 
+#define LOADS "4loadERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+STAND_IN_FOR(Mlir, passPlugin, Object, "pass-plugin", true, "_ZN4mlir10PassPlugin" LOADS)
+STAND_IN_FOR(Mlir, dialectPlugin, Object, "dialect-plugin", true, "_ZN4mlir13DialectPlugin" LOADS)
+STAND_IN_FOR(Mlir, offer, Word, "register", false, "_ZN4mlir12registerPassERKSt8functionIFSt10unique_ptrINS_4PassESt14default_deleteIS2_EEvEE")
+STAND_IN_FOR(Mlir, diagnose, Word, "report", false, "_ZN4mlir18InFlightDiagnostic6reportEv")
+
+// The probe for MLIR makes these two calls itself.
+#define RUNS_MLIR "_ZN4mlir11PassManager3runEPNS_9OperationE"
+EXPORTED bool runMlir(Word, Word) asm(RUNS_MLIR);
+bool runMlir(Word Manager, Word Op) {
+  static thread_local Resolved Last;
+  Word Arguments[] = {Manager, Op};
+  int Result = enter(Mlir, Last, RUNS_MLIR, __builtin_return_address(0), "run", true, Arguments);
+  return Result >= 0 ? Result : reinterpret_cast<decltype(&runMlir)>(Last.Real)(Manager, Op);
+}
+
+struct Callback {
+  Word Function, State;
+};
+
+#define MATCHES                                                                                                        \
+  "_ZN4mlir17PatternApplicator15matchAndRewriteEPNS_9OperationERNS_15PatternRewriterEN4llvm12function_refIFbRKNS_7Pat" \
+  "ternEEEENS6_IFvS9_EEENS6_IFNS5_13LogicalResultES9_EEE"
+EXPORTED bool match(Word, Word, Word, Callback, Callback, Callback) asm(MATCHES);
+bool match(Word Applicator, Word Op, Word Rewriter, Callback Can, Callback Failed, Callback Succeeded) {
+  static thread_local Resolved Last;
+  Word Arguments[] = {Applicator, Op, Rewriter, &Can, &Failed, &Succeeded};
+  int Result = enter(Mlir, Last, MATCHES, __builtin_return_address(0), "match", false, Arguments);
+  return Result >= 0 ? Result : reinterpret_cast<decltype(&match)>(Last.Real)(Applicator, Op, Rewriter, Can, Failed, Succeeded);
+}
+
+[[gnu::noinline]] static void *openHidden(decltype(&dlopen) Real, const char *File, int Mode) {
+  void *Handle = Real(File, Mode);
+  link_map *Loaded = static_cast<link_map *>(Handle);
+  if (Loaded)
+    askOnce(Hidden, "hidden", Loaded->l_ld);
+  return Handle;
+}
+
+// A library that hides its LLVM shows only as it is opened. Any other call has to be a jump, since the loader seeks
+// the file where its caller says.
+EXPORTED void *dlopen(const char *File, int Mode) noexcept {
+  static decltype(&dlopen) Real;
+  if (!Real)
+    findNext(Real, "dlopen");
+  if (File && *File == '/' && !(Mode & RTLD_NOLOAD) && !hasAsked(Hidden) && isWanted(baseName(File)))
+    return openHidden(Real, File, Mode);
+  return Real(File, Mode);
+}
+
 // This spares passlens a second start of clang, to ask its driver what the command comes to.
 #define READS_JOB "_ZN5clang18CompilerInvocation14CreateFromArgsERS0_N4llvm8ArrayRefIPKcEERNS_17DiagnosticsEngineES5_"
 EXPORTED bool readJob(Word, const char *const *, size_t, Word, Word) asm(READS_JOB);
@@ -239,7 +186,7 @@ EXPORTED bool runLegacy(Word, Word) asm("_ZN4llvm6legacy11PassManager3runERNS_6M
 bool runLegacy(Word Manager, Word Module) {
   static bool HasTold;
   const char *Folder = getenv("PASSLENS_PRELOAD");
-  if (Folder && *Folder && !__atomic_load_n(&HasAsked, __ATOMIC_ACQUIRE) && !__atomic_exchange_n(&HasTold, true, __ATOMIC_RELAXED)) {
+  if (Folder && *Folder && !hasAsked(Llvm) && !__atomic_exchange_n(&HasTold, true, __ATOMIC_RELAXED)) {
     int Opened = open(Folder, O_PATH | O_CLOEXEC), File = openat(Opened, "legacy", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     dprintf(File, "%s\n", program_invocation_short_name);
     close(File), close(Opened);
@@ -268,4 +215,5 @@ ENDS(_exit)
 ENDS(_Exit, noexcept)
 
 // NAME=VALUE after NAME=VALUE, up to an empty text. Null unless this library has loaded the probe.
-EXPORTED const char *passlensSettings() { return Settings; }
+EXPORTED const char *passlensSettings() { return Llvm.Settings; }
+EXPORTED const char *passlensMlirSettings() { return Mlir.Settings; }

@@ -5,7 +5,7 @@
 // sanitizer does not see what this code has initialised.
 #pragma once
 
-#include "Libc.h"
+#include "Connection.h"
 #include <spawn.h>
 #include <stdarg.h>
 
@@ -121,6 +121,21 @@ bool copyWithoutOwnPath(const char *Variable, char *Copy) {
   return End[-1] != '=';
 }
 
+// A static compiler takes no preloaded library. So its caller waits here, while passlens runs a copy of the command.
+void announce(const char *Program, Words Arguments) {
+  Connection Own = {nullptr};
+  char Count[24], Answer;
+  if (!connectToPasslens(Own))
+    return;
+  snprintf(Count, sizeof Count, "%zu", lengthOf(Arguments));
+  say(Own, "program"), say(Own, Program), say(Own, "0.0.0"), say(Own, Count);
+  while (*Arguments)
+    say(Own, *Arguments++);
+  while (read(Own.Socket, &Answer, 1) < 0 && errno == EINTR)
+    continue;
+  close(Own.Socket);
+}
+
 // Calls Run(File, Searches, Arguments, Environment), which is the real function.
 template <typename Runner> int start(const char *File, bool Searches, Words Arguments, Words Environment, Runner Run) {
   findLibc();
@@ -153,6 +168,8 @@ template <typename Runner> int start(const char *File, bool Searches, Words Argu
       Said[At] = At ? Arguments[At] : Found;
     Arguments = Said;
   }
+  if (IsWatched && Count > 1 && isWanted(baseName(Program)) && mayUse(Program, X_OK))
+    announce(Program, Arguments);
   if (wouldBeDisturbed(Program, Environment)) {
     for (; *Environment; ++Environment)
       if (after(*Environment, "LD_PRELOAD=") != Preloaded)

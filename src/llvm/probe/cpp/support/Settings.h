@@ -7,10 +7,15 @@
 #include <string>
 #include <vector>
 
+// A process may have a probe for MLIR too, with settings of its own.
+#ifndef PASSLENS_SETTINGS
+#define PASSLENS_SETTINGS "passlensSettings"
+#endif
+
 namespace PASSLENS_NAMESPACE {
 // Null unless the preloaded library has loaded the probe.
 inline const char *preloadedSettings() {
-  static void *const Tell = dlsym(RTLD_DEFAULT, "passlensSettings");
+  static void *const Tell = dlsym(RTLD_DEFAULT, PASSLENS_SETTINGS);
   return Tell ? reinterpret_cast<const char *(*)()>(Tell)() : nullptr;
 }
 

@@ -37,7 +37,7 @@
 namespace PASSLENS_NAMESPACE {
 enum class EventKind { Registry, PassNames, Shape, Begin, Class, Entity, Version, Enter, Skip, Leave, End, Offers, Restraints, Broken, Died,
                        Remark, Computed, Invalidated, Codegen, Structure, At, Emitted, Failed, Audit, Checkpoint, Again, Repeated,
-                       AssemblyLocations, Printed, Stale, Digests, Input, Outcome, Totals };
+                       AssemblyLocations, Printed, Stale, Digests, Input, Outcome, Totals, Mlir };
 enum class UnitKind { Module, CGSCC, Function, Loop, MachineFunction };
 
 // A sequence of fields.
@@ -76,6 +76,11 @@ public:
 
   Fields &list(const Fields &List) {
     number(List.Items).Bytes.append(List.Bytes);
+    return *this;
+  }
+
+  Fields &append(const Fields &More) {
+    Bytes.append(More.Bytes);
     return *this;
   }
 
