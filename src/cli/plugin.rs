@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::output::{self, Terminal, Verdict};
 use crate::llvm::plugin::library::{ENTRY_POINT, EntryPoint, Library};
@@ -42,6 +42,11 @@ pub fn run(
 ) -> Result<Verdict> {
     let is_legacy = library.as_deref().is_none_or(is_legacy_only);
     let path = library.or(load).unwrap_or_default();
+    ensure!(
+        !Library::read(&path).is_ok_and(|library| library.is_for_mlir),
+        "{} is a plugin for MLIR. Record a .mlir file with it, and `passlens explain` tells what it offers and how far it got",
+        path.display()
+    );
     let mut recipe = Recipe { llvm, mllvm, timeout_seconds: timeout, no_autoload: true, ..Recipe::default() };
     recipe.plugins_mut(is_legacy).push(path.clone());
     let report = output::with_progress(|job| plugin_report::inspect(&recipe, job))?;

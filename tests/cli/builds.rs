@@ -3,7 +3,9 @@
 mod fallbacks;
 mod folders;
 mod hosts;
+mod large_hosts;
 mod left_alone;
+mod mlir_hosts;
 mod other_programs;
 mod rust;
 mod threads;

@@ -29,6 +29,7 @@ mod links;
 mod long_work;
 mod lto;
 mod matrix;
+mod mlir;
 mod narrow_checks;
 mod odd_files;
 mod outputs;

@@ -34,6 +34,13 @@ struct Operation {
 }
 
 type Line = (Arc<str>, u32);
+/// What a line lost, and what it gained.
+type Sides = [Vec<Operation>; 2];
+/// By a step's index and a line, what happened in each entity.
+type Events<'a> = BTreeMap<(u32, Line), Vec<(&'a str, Sides)>>;
+
+/// Attributes may spell out pages of metadata.
+const LONGEST_DETAIL: usize = 160;
 
 impl Operation {
     fn lines<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Line> + 'a {
@@ -62,19 +69,51 @@ pub fn read(trace: &Trace, run_index: usize, scope: &Scope, job: &Job) -> Result
         let remarks = Remarks::read(&mut reader, &chosen, job)?;
         return assembly::count(&mut reader, &chosen, &remarks).map(|()| reader.part);
     }
+    let mut events = Events::new();
     for (_, entity) in wanted
         .into_iter()
         .filter(|(_, it)| it.kind == EntityKind::Function || run.is_mlir() && it.kind != EntityKind::Metadata)
     {
         ensure!(!job.is_cancelled(), Cancelled);
-        let operations = follow(&mut reader, entity)?;
+        let operations = follow(&mut reader, entity, &mut events)?;
         // A later run of the same kind has the last word on the function.
         let mut later = trace.runs[run_index + 1..].iter().filter(|it| it.phase == run.phase);
         if !later.any(|it| it.module == run.module && it.ir.history(entity).versions().next().is_some()) {
             count_final(&mut reader, &entity.name, &operations);
         }
     }
+    for ((step, line), changes) in events {
+        let Some(step) = reader.step(Some(step)) else { continue };
+        match &changes[..] {
+            [(one, first), (other, second)] if is_moved(first, second) || is_moved(second, first) => {
+                let (from, to) = if first[1].is_empty() { (one, other) } else { (other, one) };
+                let message = format!("Its operations went unchanged from {from} to {to}.");
+                let note = first.iter().flatten().find_map(|it| it.location.as_ref());
+                let note = note.and_then(|location| Note::new(Kind::Remark, location, to, message));
+                add_to_story(&mut reader, note, line, step);
+            }
+            _ => changes
+                .into_iter()
+                .try_for_each(|(name, it)| tell(&mut reader, step, name, line.clone(), it))?,
+        }
+    }
     Ok(reader.part)
+}
+
+/// As when a function gets another name.
+fn is_moved([lost, gained_here]: &Sides, [lost_there, gained]: &Sides) -> bool {
+    gained_here.is_empty()
+        && lost_there.is_empty()
+        && lost.iter().map(|it| &it.name).eq(gained.iter().map(|it| &it.name))
+}
+
+fn add_to_story(reader: &mut Reader, note: Option<Note>, (path, line): Line, step: StepRef) {
+    let inferred = reader.run.is_imported();
+    reader.part.changing_steps.insert(step.number);
+    reader.add(
+        note.map(|note| Note { path, line, inferred, is_of_story: true, minor: true, ..note }),
+        Some(step),
+    );
 }
 
 /// Each dump of LLVM's numbers its metadata anew, and only one of the whole module has the nodes.
@@ -95,7 +134,7 @@ fn locations_of_dump<'a>(
 }
 
 /// Returns what is left.
-fn follow(reader: &mut Reader, entity: &Entity) -> Result<Replay<Operation>> {
+fn follow<'a>(reader: &mut Reader, entity: &'a Entity, events: &mut Events<'a>) -> Result<Replay<Operation>> {
     let (run, scope, mut replay) = (reader.run, reader.scope, Replay::<Operation>::default());
     let history = run.ir.history(entity);
     // Bookkeeping only renumbers each line in its place.
@@ -128,9 +167,11 @@ fn follow(reader: &mut Reader, entity: &Entity) -> Result<Replay<Operation>> {
                 location,
             })
         })?;
-        let (change, mut by_line) = (replay.change(), BTreeMap::<Line, [Vec<&Operation>; 2]>::new());
+        let (change, mut by_line) = (replay.change(), BTreeMap::<Line, Sides>::new());
         for (side, operation) in change.lost().map(|it| (0, it)).chain(change.gained().map(|it| (1, it))) {
-            operation.lines(scope).for_each(|line| by_line.entry(line).or_default()[side].push(operation));
+            operation
+                .lines(scope)
+                .for_each(|line| by_line.entry(line).or_default()[side].push(operation.clone()));
         }
         for (line, sides) in by_line {
             reader
@@ -142,7 +183,7 @@ fn follow(reader: &mut Reader, entity: &Entity) -> Result<Replay<Operation>> {
                 .entry(entity.name.as_str().into())
                 .or_default();
             if let Some(step) = step.filter(|_| scope.line.is_some()) {
-                tell(reader, step, &entity.name, line, sides)?;
+                events.entry((step.index as u32, line)).or_default().push((&entity.name, sides));
             }
         }
     }
@@ -154,7 +195,7 @@ fn tell(
     step: StepRef,
     function: &str,
     (path, line): Line,
-    [mut lost, mut gained]: [Vec<&Operation>; 2],
+    [mut lost, mut gained]: Sides,
 ) -> Result<()> {
     // What only has other names or numbers now is no news.
     let is_same =
@@ -180,18 +221,14 @@ fn tell(
     } else {
         format!("{message} Patterns: {}.", list_some(&counted(&patterns), 3))
     };
-    let details = lost
-        .iter()
-        .map(|it| format!("- {}", it.text))
-        .chain(gained.iter().map(|it| format!("+ {}", it.text)))
-        .collect();
-    let inferred = reader.run.is_imported();
-    let note = Note::new(kind, &location, function, message);
-    reader.part.changing_steps.insert(step.number);
-    reader.add(
-        note.map(|note| Note { path, line, details, inferred, is_of_story: true, minor: true, ..note }),
-        Some(step),
-    );
+    let detail = |sign: char, it: &Operation| match it.text.char_indices().nth(LONGEST_DETAIL) {
+        Some((end, _)) => format!("{sign} {}…", &it.text[..end]),
+        None => format!("{sign} {}", it.text),
+    };
+    let details =
+        lost.iter().map(|it| detail('-', it)).chain(gained.iter().map(|it| detail('+', it))).collect();
+    let note = Note::new(kind, &location, function, message).map(|note| Note { details, ..note });
+    add_to_story(reader, note, (path, line), step);
     Ok(())
 }
 

@@ -169,6 +169,8 @@ impl Module {
                 let item = Item::of_held_symbol(symbols.next().map_or("", String::as_str));
                 let identity = xxhash_rust::xxh3::xxh3_64(item.as_bytes());
                 (item, identity)
+            } else if identity == 0 && location != 0 {
+                (line.replace('\t', " "), mix(location.into(), 0))
             } else if identity == 0 {
                 let around = open.iter_mut().rfind(|(own, _)| *own <= indent);
                 let identity =

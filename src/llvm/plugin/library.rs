@@ -37,6 +37,9 @@ pub struct Library {
     header_folders: BTreeSet<(u32, String)>,
     #[serde(skip)]
     pub pass_model: Option<PassModel>,
+    /// Whether it has an entry point for MLIR, and none for LLVM.
+    #[serde(skip)]
+    pub is_for_mlir: bool,
     #[serde(skip)]
     pub architecture: Option<Architecture>,
 }
@@ -100,6 +103,9 @@ impl Library {
             () if library.imports_part("15PluginASTAction") => EntryPoint::Clang,
             () => EntryPoint::Absent,
         };
+        library.is_for_mlir = library.entry_point == EntryPoint::Absent
+            && exports(file)
+                .any(|name| ["mlirGetPassPluginInfo", "mlirGetDialectPluginInfo"].contains(&name));
         let texts = [".rodata", ".debug_line_str"].into_iter().filter_map(|name| file.section_by_name(name));
         let strings =
             texts.filter_map(|section| section.data().ok()).flat_map(|data| data.split(|&b| b == 0));

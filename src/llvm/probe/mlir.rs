@@ -57,7 +57,8 @@ pub struct Piece {
 pub struct Text {
     /// A line that is only a tab stands for the next of the children.
     pub lines: String,
-    /// For each line, the identity and the location of the operation that it starts. The identity is 0 if it starts none.
+    /// For each line, the identity and the location of the operation that it starts. One that starts none has 0,
+    /// and then a number for its block if it is a label.
     pub operations: Vec<(u64, u32)>,
 }
 

@@ -1,6 +1,7 @@
 //! Records a host that the probe cannot enter, from LLVM's own dumps in a rehearsal.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use rustix::fs::{CWD, Mode, mkfifoat};
 
 use super::plan::Plan;
@@ -38,12 +39,19 @@ pub fn way_in(toolchain: &Toolchain) -> String {
 pub fn record(plan: &Plan, environment: &[(String, String)], recipe: &Recipe, job: &Job) -> Result<Trace> {
     plan.check_repeatable()?;
     let scratch = Scratch::new()?;
-    let mut command = plan.rehearsal(scratch.path())?;
+    let mut command = plan.with_locations(plan.rehearsal(scratch.path())?, recipe);
     for host in plan.compiles.first().into_iter().chain(&plan.link) {
         let options =
             host.tool.dump_options.context("passlens does not know how to ask this program for them")?;
-        command =
-            options.iter().fold(command, |command, option| plan.handing(command, host, option.to_string()));
+        // Only a dump of the whole module has the locations' nodes. It makes a log many times larger.
+        let first =
+            options.iter().take_while_inclusive(|it| !it.contains("-print-")).filter(|_| recipe.locations);
+        let scope = first.map(|it| {
+            it.split_once("-print-")
+                .map_or(it.to_string(), |(start, _)| format!("{start}-print-module-scope"))
+        });
+        let options = options.iter().map(|it| it.to_string()).chain(scope);
+        command = options.fold(command, |command, option| plan.handing(command, host, option));
     }
     command.environment.extend_from_slice(environment);
     // zig's cache would answer a second recording.

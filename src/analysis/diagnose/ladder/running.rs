@@ -115,6 +115,9 @@ impl LadderBuilder<'_> {
             return Rung::of_finding(stage, broken);
         }
         let Some(first) = self.presence.first_change else {
+            if let Some(failed) = self.finding(Code::PassFailed) {
+                return Rung::of_finding(stage, failed);
+            }
             return Rung::new(
                 stage,
                 State::Idle,

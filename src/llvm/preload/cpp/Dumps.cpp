@@ -54,7 +54,8 @@ struct Errors {
   void endLine() {
     if (Line.empty())
       return;
-    IsInDump = string_view(Line).substr(0, 10).find("*** IR ") != string_view::npos || (IsInDump && !startsMessage(Line));
+    bool Starts = string_view(Line).substr(0, 10).find("*** IR ") != string_view::npos || startsWith(Line, "Running pass: ");
+    IsInDump = Starts || (IsInDump && !startsMessage(Line));
     if (IsInDump && Owner != getpid())
       Log = openLog("llvm"), Owner = getpid();
     for (int File : {Owner == getpid() ? Log : -1, IsInDump && !ShowsDumps ? -1 : STDERR_FILENO})

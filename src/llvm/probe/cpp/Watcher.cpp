@@ -17,6 +17,19 @@
 #include <chrono>
 
 namespace PASSLENS_NAMESPACE {
+// A host such as Julia has a copy of this type's id, to which libLLVM does not bind. The copies' symbols have one name.
+inline const Function *functionByTwinId(const Any &IR) {
+  static std::atomic<const void *> Twin;
+  auto NameOf = [](const void *Id) {
+    Dl_info Found = {};
+    return StringRef(dladdr(Id, &Found) && Found.dli_sname ? Found.dli_sname : "");
+  };
+  const void *Id = IR.Storage->id();
+  if (Id != Twin && !NameOf(Id).empty() && NameOf(Id) == NameOf(&Any::TypeId<const Function *>::Id))
+    Twin = Id;
+  return Id == Twin ? static_cast<Any::StorageImpl<const Function *> &>(*IR.Storage).Value : nullptr;
+}
+
 inline Subject subjectOf(const Any &IR) {
   if (const auto *F = unitIn<Function>(IR))
     return Subject(*F);
@@ -31,6 +44,8 @@ inline Subject subjectOf(const Any &IR) {
   if (const auto *Component = unitIn<LazyCallGraph::SCC>(IR))
     for (const LazyCallGraph::Node &Member : *Component)
       Members.Functions.push_back(&Member.getFunction());
+  else if (const auto *F = functionByTwinId(IR))
+    return Subject(*F);
   return Members;
 }
 

@@ -29,6 +29,11 @@ inline bool isBorrowed() {
   return Once;
 }
 
+// How many bytes later than the headers say a block has its operations and arguments. The self-test finds it.
+inline size_t BlockShift = 0;
+
+inline mlir::Block &contentsOf(mlir::Block &Block) { return *reinterpret_cast<mlir::Block *>(reinterpret_cast<char *>(&Block) + BlockShift); }
+
 inline StringRef nameOf(Operation &Op) { return Op.getName().getStringRef(); }
 
 inline uint64_t mix(uint64_t Hash, const void *Part) {

@@ -19,7 +19,7 @@ inline bool isPiece(Operation &Op) {
 inline mlir::Block *blockOfPieces(Operation &Op) {
   if (Op.getNumRegions() != 1 || !Op.getRegion(0).hasOneBlock())
     return nullptr;
-  mlir::Block &Body = Op.getRegion(0).front();
+  mlir::Block &Body = contentsOf(Op.getRegion(0).front());
   return Body.getNumArguments() == 0 && any_of(Body, isPiece) ? &Body : nullptr;
 }
 
@@ -49,9 +49,9 @@ inline uint64_t hashWhole(uint64_t Hash, Operation &Op) {
   for (mlir::Region &Region : Op.getRegions()) {
     for (mlir::Block &Block : Region) {
       Hash = mix(Hash, &Block);
-      for (mlir::BlockArgument Argument : Block.getArguments())
+      for (mlir::BlockArgument Argument : contentsOf(Block).getArguments())
         Hash = mix(mix(Hash, Argument.getAsOpaquePointer()), Argument.getType().getAsOpaquePointer());
-      for (Operation &Inner : Block)
+      for (Operation &Inner : contentsOf(Block))
         Hash = hashWhole(Hash, Inner);
     }
     Hash = mix(Hash, &Region);
@@ -94,14 +94,23 @@ public:
     New.Indent = Indent;
     for (mlir::Region &Region : Op.getRegions())
       for (mlir::Block &Block : Region)
-        for (Operation &Inner : Block)
-          New.Children.push_back(&Inner);
+        for (Operation &Inner : contentsOf(Block))
+          New.Children.push_back(&Inner), New.Blocks.push_back(&Block);
+  }
+
+  // For a label, a number that lasts as long as its block. Else 0.
+  uint32_t blockOf(StringRef Line) const {
+    size_t Indent = Line.find_first_not_of(' ');
+    auto Around = find_if(reverse(Open), [&](const Parent &One) { return One.Indent <= Indent; });
+    bool IsLabel = startsWith(Line.substr(Indent), "^") && Around != Open.rend() && Around->Next < Around->Blocks.size();
+    return IsLabel ? mix(0, Around->Blocks[Around->Next]) | 1 : 0;
   }
 
 private:
   struct Parent {
     size_t Indent, Next = 0;
     std::vector<Operation *> Children;
+    std::vector<mlir::Block *> Blocks;
   };
   SmallVector<Parent, 8> Open;
 };
@@ -147,7 +156,7 @@ private:
 
   struct Text {
     std::string Lines;
-    // The identity and the location for each line, or zeros.
+    // For each line, the identity and the location of its operation, or 0 and the number of its label.
     Fields Operations;
   };
 
@@ -171,9 +180,9 @@ private:
     return Printed;
   }
 
-  void addLine(StringRef Line, size_t Indent, Operation *Op, Text &To) {
+  void addLine(StringRef Line, size_t Indent, Operation *Op, Text &To, uint32_t Label = 0) {
     To.Lines.append(Indent, ' ').append(Line.data(), Line.size()).push_back('\n');
-    To.Operations.item().number(Op ? identityOf(*Op) : 0).number(Op ? numberOf(Op->getLoc()) : 0);
+    To.Operations.item().number(Op ? identityOf(*Op) : 0).number(Op ? numberOf(Op->getLoc()) : Label);
   }
 
   void print(Operation &Op, mlir::AsmState &State, size_t Indent, Text &To) {
@@ -183,7 +192,7 @@ private:
     Matcher.open(Op, 0);
     for (addLine(Line, Indent, &Op, To); !Rest.empty();) {
       std::tie(Line, Rest) = Rest.split('\n');
-      addLine(Line, Indent, Matcher.match(Line), To);
+      addLine(Line, Indent, Matcher.match(Line), To, Matcher.blockOf(Line));
     }
   }
 

@@ -25,7 +25,7 @@ struct Examiner : mlir::PassInstrumentation {
     const Step &Seen = *CurrentStep;
     const Rewrite &Applied = Seen.Applied.Rewrites.at(0);
     StringRef Place = "\x06test.c\x07\x09";
-    Operation &Inner = Op->getRegion(0).front().front();
+    Operation &Inner = contentsOf(Op->getRegion(0).front()).front();
     LineMatcher Matcher;
     Matcher.open(Inner, 0);
     HasPassed = Applied.Pattern.contains("AddIAddConstant") && Applied.Root.Name == "arith.addi" && Applied.Made.back().Name == "arith.addi" &&
@@ -44,7 +44,8 @@ inline bool examine() {
     makeArith(Made, Context);
     return std::unique_ptr<mlir::Dialect>(static_cast<mlir::Dialect *>(Made));
   });
-  auto *Top = new (room()) mlir::Block;
+  auto *Top = static_cast<mlir::Block *>(room());
+  mlir::Block &Parsed = *new (&contentsOf(*Top)) mlir::Block;
   StringRef Text = R"(module { module @inner {
     %a = "x.in"() : () -> i32   %one = arith.constant 1 : i32   %two = arith.constant 2 : i32
     %b = arith.addi %a, %one : i32 loc("test.c":7:9)   %c = arith.addi %b, %two : i32 loc("name"("test.c":7:9))
@@ -56,18 +57,14 @@ inline bool examine() {
   // Instrumentations hear of a pass's end in reverse order.
   Watcher::of(*Manager);
   auto *Judge = new Examiner;
-  Judge->Before = hashWhole(0, Top->front());
+  Judge->Before = hashWhole(0, Parsed.front());
   Manager->addInstrumentation(std::unique_ptr<Examiner>(Judge));
-  return succeeded(Manager->run(&Top->front())) && Judge->HasPassed;
+  return succeeded(Manager->run(&Parsed.front())) && Judge->HasPassed;
 }
-} // namespace
 
-// The preloaded library calls this before it lets the probe in. The fork takes the probe at once, by Admit.
-extern "C" __attribute__((visibility("default"))) bool passlensStart(const char *, const char *, void (*Admit)()) {
-  using namespace passlens;
+// The fork takes the probe at once, by Admit.
+inline bool passesInFork(void (*Admit)()) {
   int Ends[2];
-  if (!isBorrowed())
-    return true;
   if (pipe2(Ends, O_CLOEXEC) != 0)
     return false;
   pid_t Child = fork();
@@ -75,7 +72,7 @@ extern "C" __attribute__((visibility("default"))) bool passlensStart(const char 
     IsInFork = true;
     for (int Signal : {SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM})
       signal(Signal, [](int) { _exit(1); });
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO), alarm(20), Admit();
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO), alarm(5), Admit();
     _exit(!(examine() && write(Ends[1], "", 1) == 1));
   }
   close(Ends[1]);
@@ -86,4 +83,12 @@ extern "C" __attribute__((visibility("default"))) bool passlensStart(const char 
   if (Child > 0)
     TEMP_FAILURE_RETRY(waitpid(Child, nullptr, 0));
   return HasPassed;
+}
+} // namespace
+
+// The preloaded library calls this before it lets the probe in.
+extern "C" __attribute__((visibility("default"))) bool passlensStart(const char *, const char *, void (*Admit)()) {
+  using namespace passlens;
+  // A block of MLIR 24 has one more field than one of 22.
+  return !isBorrowed() || any_of(ArrayRef<size_t>({0, 8}), [&](size_t Shift) { return BlockShift = Shift, passesInFork(Admit); });
 }
