@@ -11,6 +11,7 @@ mod hot;
 mod light;
 mod links;
 mod measure;
+mod mlir;
 mod source;
 mod trials;
 
@@ -31,7 +32,7 @@ const SHOWN_STEPS: usize = 20;
 
 type Report = fn(&Path) -> Result<()>;
 
-const OTHERS: [(&str, Report); 18] = [
+const OTHERS: [(&str, Report); 19] = [
     (growth::NAME, growth::report),
     (commands::LUA, commands::report_lua),
     (commands::FIRST_USE, commands::report_first_use),
@@ -47,6 +48,7 @@ const OTHERS: [(&str, Report); 18] = [
     (links::NAME, links::report),
     (bisect::NAME, bisect::report),
     (hot::NAME, hot::report),
+    (mlir::NAME, mlir::report),
     (check::CHECK, check::report_check),
     (check::FAULTS, check::report_faults),
     (check::REDUCE, check::report_reduce),

@@ -179,5 +179,5 @@ fn why_nothing(command: &BuildCommand, ending: Ending) -> (&'static str, String)
     }
     let advice = "If the build is up to date, clean it first. If its compiler has LLVM linked in, put `passlens record -o FOLDER/ --` \
         directly before that compiler.";
-    ("no process of the command ran passes of a shared libLLVM", format!("{advice} {LOG_ADVICE}"))
+    ("no process of the command ran passes of a shared libLLVM or libMLIR", format!("{advice} {LOG_ADVICE}"))
 }

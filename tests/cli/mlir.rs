@@ -255,7 +255,7 @@ fn a_step_can_be_extracted_tried_bisected_and_compared() {
     let count = project.outline("rest.json").len();
     assert_eq!(project.text_after("rest.json", count), project.text_after("t.json", 11));
 
-    let test = ["bisect", "t.json", "--json", "--", "sh", "-c", "! grep -q cf.br {}"];
+    let test = ["bisect", "t.json", "--json", "--", "sh", "-c", "! grep -q '[.]br ' {}"];
     assert!(project.0.passlens(&test).stdout.contains("convert-scf-to-cf"));
 
     project.run(&format!("record sum.mlir --passes {} -o other.json", LOWERING.replace("inline,", ""))).ok();

@@ -121,10 +121,14 @@ pub fn unoptimisable(trace: &Trace) -> Vec<Finding> {
     // A flag for clang may have chosen another level than the recipe's.
     let optimises =
         |run: &Run| Level::split(&run.pipeline_text).map_or(optimises, |(_, level)| level != Level::O0);
-    let inputs = trace
-        .runs
-        .iter()
-        .filter(|run| optimises(run) && matches!(run.phase, Phase::Compile | Phase::PreLink));
+    // Julia marks its own wrappers so, and has no such flags.
+    let is_julia = |run: &Run| {
+        let program = run.command.and_then(|index| trace.commands.get(index)?.arguments.first());
+        program.is_some_and(|name| name.ends_with("julia"))
+    };
+    let inputs = trace.runs.iter().filter(|run| {
+        optimises(run) && !is_julia(run) && matches!(run.phase, Phase::Compile | Phase::PreLink)
+    });
     let (fix, remedy) = match trace.recipe.command {
         Some(_) => ("Compile its source with -O1 or more, and without -fno-inline.", None),
         None => (

@@ -64,7 +64,7 @@ pub use wrapped::Wrapped;
 
 /// What makes any LLVM compiler write a log for `import`.
 pub const LOG_ADVICE: &str = "For a log of its passes, give it LLVM's option -print-changed or -print-after-all \
-    (clang and lld: -mllvm -print-changed; rustc: -Cllvm-args=-print-changed), save its standard error, \
+    (clang and lld: -mllvm -print-changed; rustc: -Cllvm-args=-print-changed; for MLIR: --mlir-print-ir-after-all), save its standard error, \
     and run `passlens import LOG -o TRACE`.";
 
 pub enum Prepared<'a> {

@@ -13,7 +13,7 @@ use super::link_inputs::WarmCache;
 use super::mlir::MlirHost;
 use super::plan::Plan;
 use super::probes::{HostLlvm, Probes};
-use super::probing::Probed;
+use super::probing::{Probed, uses_shared_llvm};
 use super::rustc::Crate;
 use crate::analysis::diagnose::command::{added_plugin, unseen};
 use crate::base::job::Job;
@@ -22,8 +22,8 @@ use crate::llvm::plugin::check::Checker;
 use crate::llvm::plugin::findings;
 use crate::llvm::preload::{Call, HostProcess};
 use crate::llvm::probe::Needs;
-use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::process::{Ending, Finished};
+use crate::llvm::toolchain::{self, Toolchain};
 use crate::model::blob::Spool;
 use crate::model::finding::Finding;
 use crate::model::recipe::Recipe;
@@ -209,10 +209,16 @@ impl<'a> Recording<'a> {
 
     /// `reason` says why the probe cannot watch the host.
     pub fn add_dumps(&mut self, dumped: Result<Trace>, toolchain: Toolchain, reason: String) -> Result<()> {
+        // No package puts headers beside a program that stands alone.
+        let can_have_headers = !self
+            .plan
+            .compiles
+            .iter()
+            .any(|host| !uses_shared_llvm(&host.program) && toolchain::holding(&host.program).is_err());
         match dumped {
             Ok(trace) => self.dumped.push(Dumped {
                 trace,
-                fix: dumps::way_in(&toolchain),
+                fix: if can_have_headers { dumps::way_in(&toolchain) } else { dumps::NO_WAY_IN.into() },
                 toolchain: Some(toolchain),
                 reason,
                 is_second_run: true,

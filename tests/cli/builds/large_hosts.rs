@@ -1,6 +1,7 @@
 //! The hosts that `./dev test-hosts` installs.
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::{Build, codes, has_sites, phases, ways};
 use crate::support::{field, list, prefix, source_path, target_folder};
@@ -35,15 +36,25 @@ fn triton_goes_from_the_python_line_to_ptx_though_its_cache_is_full() {
 
     build.shell("TRITON_ALWAYS_COMPILE=1 MLIR_ENABLE_DUMP=1 ./python kernel.py 2>log").ok();
     build.passlens("import log -o l.json").ok();
-    let steps = |trace: &str| {
+    // The log lacks the two passes that gluon-inline runs with a manager of its own.
+    let inputs = |trace: &str| {
         let all = build.passlens(&format!("steps {trace} --json")).ok().json_lines();
-        field(all.iter().filter(|step| step["phase"] == "mlir"), "class")
-            .into_iter()
-            .map(String::from)
+        let inner = field(&all, "name").iter().position(|name| *name == "gluon-inline").unwrap() + 1;
+        let is_logged = |(at, step): &(usize, &Value)| {
+            step["phase"] == "mlir" && (trace == "l.json" || !(inner..inner + 2).contains(at))
+        };
+        let before = |step: &Value| {
+            build.passlens(&format!("show {trace} --step {} --before", step["step"])).ok().stdout
+        };
+        all.iter()
+            .enumerate()
+            .filter(is_logged)
+            .map(|(_, step)| (step["class"].to_string(), before(step).replace(" \n", "\n")))
             .collect_vec()
     };
-    assert!(steps("l.json").len() > 50);
-    assert_eq!(steps("t.json"), steps("l.json"));
+    let (recorded, logged) = (inputs("t.json"), inputs("l.json"));
+    assert!(logged.len() > 50);
+    recorded.iter().zip_eq(&logged).for_each(|(recorded, logged)| assert_eq!(recorded, logged));
 }
 
 #[test]
@@ -92,14 +103,15 @@ fn the_logs_of_iree_and_jax_are_read() {
 #[ignore = "./dev test-hosts"]
 fn a_clang_with_llvm_linked_in_gets_the_probe_by_a_flag_or_else_is_asked_for_dumps() {
     let build = with_hosts();
+    // One is part of an installation with headers, and exports LLVM's symbols. The other is not, and does not.
+    let parts = "for part in include lib bin/opt bin/llvm-config; do ln -s $(llvm-config --prefix)/$part open/$part; done";
+    build.shell(&format!("mkdir -p open/bin closed && {parts}")).ok();
     let link = "clang++ -Wall -Wextra -Werror -fuse-ld=lld $(llvm-config --cxxflags | sed 's/-I/-isystem /') linked-clang.cpp \
                 $(llvm-config --libdir)/libclang[A-Z]*.a $(llvm-config --link-static --ldflags --libs --system-libs)";
-    build
-        .shell(&format!("mkdir open closed && {link} -rdynamic -o open/clang && {link} -o closed/clang"))
-        .ok();
-    assert!(!build.shell("ldd open/clang").ok().stdout.contains("LLVM"));
+    build.shell(&format!("{link} -rdynamic -o open/bin/clang && {link} -o closed/clang")).ok();
+    assert!(!build.shell("ldd open/bin/clang").ok().stdout.contains("LLVM"));
 
-    let trace = build.trace("", "open/clang -O2 -c b.c -o out/b.o");
+    let trace = build.trace("", "open/bin/clang -O2 -c b.c -o out/b.o");
     assert_eq!((ways(&trace), codes(&trace)), (["flag"].into(), vec![]));
     assert!(has_sites(&list(&trace["runs"])[0]) && changing_steps(&build, "instcombine") > 0);
 

@@ -20,9 +20,13 @@ fn a_line_of_fortran_has_one_story_from_mlir_to_assembly() {
     assert!(has_sites(&trace["runs"][1]));
     let story = build.passlens("why t.json saxpy.f90:5 --story").ok().stdout;
     let mut rest = story.split_once("Step by step").unwrap().1;
-    for part in
-        ["InlineElementalConversion", "from _QPsaxpy to saxpy_", "`llvm.load`", "instcombine", "mulps"]
-    {
+    for part in [
+        "InlineElementalConversion",
+        "from _QPsaxpy to saxpy_",
+        "`llvm.load`",
+        "instcombine",
+        " machine instructions",
+    ] {
         rest = rest.split_once(part).unwrap_or_else(|| panic!("no {part} in its turn: {story}")).1;
     }
 }

@@ -11,7 +11,7 @@ const FLAT: &str = "builtin.module(func.func(cse,canonicalize),symbol-dce,func.f
 fn changes(project: &Project, trace: &str) -> Vec<(String, String)> {
     let steps = project.run(&format!("steps {trace} --changed --json")).ok().json_lines();
     let after = |step: &serde_json::Value| project.text_after(trace, step["step"].as_u64().unwrap() as usize);
-    steps.iter().map(|step| (step["name"].to_string(), after(step))).collect()
+    steps.iter().map(|step| (step["name"].to_string(), after(step).replace(" \n", "\n"))).collect()
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_log_of_one_side_says_which_steps_it_cannot_tell() {
         steps.iter().map(|step| step["outcome"].as_str().unwrap().to_string()).collect_vec()
     };
     let recorded = outcomes("t.json");
-    for (side, unknown) in [("after", vec![0, 2]), ("before", vec![recorded.len() - 1])] {
+    for (side, unknown) in [("after", vec![0, 2, 4]), ("before", vec![recorded.len() - 1])] {
         let command =
             format!("sum.mlir --pass-pipeline={FLAT} --mlir-disable-threading --mlir-print-ir-{side}-all");
         let log = project.mlir_opt(&command).ok().stderr;

@@ -105,7 +105,7 @@ bool divertWrites(const link_map &Library) {
 template <typename Function> Function *find(void *Library, const char *Symbol) { return reinterpret_cast<Function *>(dlsym(Library, Symbol)); }
 
 // Larger than the class that it stands for, in any version.
-struct alignas(16) Opaque {
+struct alignas(8) Opaque {
   char Bytes[512];
 };
 

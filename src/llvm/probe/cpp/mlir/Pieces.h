@@ -17,7 +17,8 @@ inline bool isPiece(Operation &Op) {
 
 // Null unless the operation holds pieces.
 inline mlir::Block *blockOfPieces(Operation &Op) {
-  if (Op.getNumRegions() != 1 || !Op.getRegion(0).hasOneBlock())
+  // A library with assertions marks the links that lead back, so a list may only be read forwards, and not by `empty`.
+  if (Op.getNumRegions() != 1 || !hasSingleElement(Op.getRegion(0)))
     return nullptr;
   mlir::Block &Body = contentsOf(Op.getRegion(0).front());
   return Body.getNumArguments() == 0 && any_of(Body, isPiece) ? &Body : nullptr;
