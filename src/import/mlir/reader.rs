@@ -48,6 +48,8 @@ pub struct Reader {
     /// By entity, the step that may still change it.
     open: HashMap<String, usize>,
     has_dumps_after: bool,
+    /// The names of the first dump's operation and of its symbols' operations.
+    first_operations: HashSet<String>,
 }
 
 fn covers(outer: &str, inner: &str) -> bool {
@@ -129,9 +131,11 @@ impl Reader {
     pub fn is_of_next_run(&mut self, banner: &Banner, piece: &Piece) -> bool {
         let is_root = banner.unit.is_some() || self.name_of(piece).is_empty();
         let Some(root) = self.module.known.get("").filter(|_| is_root) else { return false };
-        let is_other = |child: &Piece| {
+        // Lowering does not lead back to the kind of function that it started with.
+        let is_raised = |child: &Piece| {
             let old = self.module.known.get(&child.symbol).and_then(|known| known.lines.items.first());
-            old.is_none_or(|old| Item(old).operation("").as_deref() != Some(&child.operation))
+            self.first_operations.contains(&child.operation)
+                && old.is_none_or(|old| Item(old).operation("").as_deref() != Some(&child.operation))
         };
         let is_again = self.steps.first().is_some_and(|first| first.banner.text == banner.text);
         let has_symbols =
@@ -140,7 +144,7 @@ impl Reader {
         has_symbols
             && !piece.children.is_empty()
             && (is_stranger && (is_again || !self.has_dumps_after)
-                || is_again && piece.children.iter().all(is_other))
+                || is_again && piece.children.iter().all(is_raised))
     }
 
     /// The latest step that is open on the entity or around it.
@@ -151,6 +155,10 @@ impl Reader {
 
     /// `path` is the entity's name, if a folder tells it.
     pub fn take(&mut self, banner: Banner, piece: Piece, path: Option<&str>) {
+        if self.steps.is_empty() {
+            self.first_operations =
+                piece.children.iter().chain([&piece]).map(|it| it.operation.clone()).collect();
+        }
         let shown = match path {
             _ if banner.unit.is_some() => String::new(),
             Some(path) => path.into(),

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-use super::dumps::{Dumped, LOG_NAME};
+use super::dumps::{self, Dumped, LOG_NAME};
+use super::probes::llvm_of;
 use super::words::Words;
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
@@ -18,7 +19,7 @@ use crate::model::trace::{Status, Trace};
 
 pub struct HiddenHost {
     pub name: &'static str,
-    /// How the name of the file that has its LLVM starts.
+    /// The name, up to its first dot, of the file that has or loads its LLVM.
     file: &'static str,
     /// Whether the probe can enter it, given the headers.
     has_shared_llvm: bool,
@@ -32,7 +33,7 @@ pub struct HiddenHost {
 
 const NUMBA: HiddenHost = HiddenHost {
     name: "numba",
-    file: "libllvmlite.so",
+    file: "libllvmlite",
     has_shared_llvm: false,
     switch: None,
     cache: None,
@@ -43,29 +44,38 @@ const HOSTS: [HiddenHost; 4] = [
     NUMBA,
     HiddenHost {
         name: "Triton",
-        file: "libtriton.so",
+        file: "libtriton",
         switch: Some("LLVM_IR_ENABLE_DUMP"),
         cache: Some(("TRITON_CACHE_DIR", "TRITON_ALWAYS_COMPILE")),
         has_locations: true,
         ..NUMBA
     },
-    HiddenHost { name: "Julia", file: "libLLVM", has_shared_llvm: true, ..NUMBA },
+    HiddenHost { name: "Julia", file: "libjulia-codegen", has_shared_llvm: true, ..NUMBA },
     // It is a static program, so its command runs a second time, as `tool::ZIG` says.
     HiddenHost { name: "zig", file: "zig", ..NUMBA },
 ];
 
 /// What the preloaded library is to tell of.
 pub fn files() -> impl Iterator<Item = &'static str> {
-    HOSTS.iter().filter(|host| !host.has_shared_llvm).map(|host| host.file)
+    HOSTS.iter().map(|host| host.file)
 }
 
 impl HiddenHost {
     pub fn of(process: &HostProcess) -> Option<&'static Self> {
-        let [file, program] = [&process.library, &process.facts.program]
-            .map(|path| path.file_name().unwrap_or_default().to_string_lossy());
-        HOSTS.iter().find(|host| {
-            file.starts_with(host.file) && (!host.has_shared_llvm || program.eq_ignore_ascii_case(host.name))
-        })
+        let file = process.library.file_name()?.to_str()?;
+        HOSTS.iter().find(|host| file.split('.').next() == Some(host.file))
+    }
+
+    /// Why the probe cannot watch the process, and what would let it. `None` if it can.
+    pub fn obstacle(&self, process: &HostProcess) -> Option<(String, String)> {
+        if !self.has_shared_llvm {
+            return Some((
+                format!("{} has an LLVM of its own that the probe cannot enter", self.name),
+                dumps::NO_WAY_IN.into(),
+            ));
+        }
+        let (own, headers, _) = llvm_of(process);
+        headers.is_none().then(|| (format!("{} has no headers here", own.name()), dumps::way_in(&own)))
     }
 }
 
@@ -127,8 +137,11 @@ impl Logs {
         Ok(Self { folder, host, why, directory: process.facts.command.directory.clone() })
     }
 
-    pub fn is_of(&self, host: &HiddenHost) -> bool {
-        self.host.is_some_and(|own| own.name == host.name)
+    /// Whether they have the passes that the process is about to run.
+    pub fn covers(&self, process: &HostProcess) -> bool {
+        self.host.is_some_and(|own| {
+            own.has_shared_llvm || HiddenHost::of(process).is_some_and(|it| it.name == own.name)
+        })
     }
 
     pub fn host_name(&self) -> Option<&'static str> {

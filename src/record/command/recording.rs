@@ -88,33 +88,21 @@ impl<'a> Recording<'a> {
         if process.is_ending {
             return self.review_link(process);
         }
-        let hidden = HiddenHost::of(&process).filter(|_| process.call != Call::Program);
-        match (process.call, hidden) {
-            (Call::Mlir, _) => self.admit_mlir(&mut process)?,
-            (_, Some(host))
-                if self.logs.iter().any(|logs| logs.is_of(host)) && process.call != Call::Hidden =>
-            {
-                process.leave_alone()
-            }
-            (Call::Hidden, Some(host)) => {
-                let why = (
-                    format!("{} has an LLVM of its own that the probe cannot enter", host.name),
-                    dumps::NO_WAY_IN.into(),
-                );
-                self.logs.push(Logs::start(&mut process, hidden, why, &self.recipe, self.job)?);
-            }
-            _ => self.admit_llvm(&mut process, hidden, probes)?,
+        let hidden = HiddenHost::of(&process);
+        match process.call {
+            Call::Mlir => self.admit_mlir(&mut process)?,
+            Call::Hidden => match hidden.and_then(|host| host.obstacle(&process)) {
+                Some(why) => self.logs.push(Logs::start(&mut process, hidden, why, &self.recipe, self.job)?),
+                None => process.leave_alone(),
+            },
+            _ if self.logs.iter().any(|logs| logs.covers(&process)) => process.leave_alone(),
+            _ => self.admit_llvm(&mut process, probes)?,
         }
         self.processes.push(process);
         Ok(())
     }
 
-    fn admit_llvm(
-        &mut self,
-        process: &mut HostProcess,
-        hidden: Option<&'static HiddenHost>,
-        probes: &Probes,
-    ) -> Result<()> {
+    fn admit_llvm(&mut self, process: &mut HostProcess, probes: &Probes) -> Result<()> {
         // clang's driver compiles a single file in its own process.
         let is_own = process.facts.command.arguments[1..] == self.plan.command.arguments[1..];
         self.settle_plan(Some(&*process).filter(|_| is_own))?;
@@ -149,15 +137,6 @@ impl<'a> Recording<'a> {
                 self.probed.push(probed);
             }
             Err(reason) if is_dependency => bail!("{reason}, and dumps are not taken of dependencies"),
-            Err(reason) if hidden.is_some() => {
-                self.logs.push(Logs::start(
-                    process,
-                    hidden,
-                    (reason, dumps::way_in(&toolchain)),
-                    &self.recipe,
-                    job,
-                )?);
-            }
             // The process waits, so that its temporary inputs stay.
             Err(reason) => {
                 let dumped = dumps::record(&plan, &process.facts.environment, &self.recipe, job);

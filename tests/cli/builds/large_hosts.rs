@@ -37,6 +37,11 @@ fn triton_goes_from_the_python_line_to_ptx_though_its_cache_is_full() {
     build.shell("TRITON_ALWAYS_COMPILE=1 MLIR_ENABLE_DUMP=1 ./python kernel.py 2>log").ok();
     build.passlens("import log -o l.json").ok();
     // The log lacks the two passes that gluon-inline runs with a manager of its own.
+    // And it names values after the variables of Python.
+    let unnamed = |text: String| {
+        let is_name = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
+        text.replace(" \n", "\n").split('%').map(|part| part.trim_start_matches(is_name)).join("%")
+    };
     let inputs = |trace: &str| {
         let all = build.passlens(&format!("steps {trace} --json")).ok().json_lines();
         let inner = field(&all, "name").iter().position(|name| *name == "gluon-inline").unwrap() + 1;
@@ -49,7 +54,7 @@ fn triton_goes_from_the_python_line_to_ptx_though_its_cache_is_full() {
         all.iter()
             .enumerate()
             .filter(is_logged)
-            .map(|(_, step)| (step["class"].to_string(), before(step).replace(" \n", "\n")))
+            .map(|(_, step)| (step["class"].to_string(), unnamed(before(step))))
             .collect_vec()
     };
     let (recorded, logged) = (inputs("t.json"), inputs("l.json"));
@@ -75,12 +80,16 @@ fn julia_is_recorded_in_full_where_its_headers_are() {
     let build = with_hosts();
     let log = build.shell("JULIA_LLVM_ARGS=-print-changed julia total.jl").ok().stderr;
     assert_eq!(codes(&build.trace("", "julia total.jl")), ["recorded-from-dumps"]);
-    assert!(changing_steps(&build, "InstCombinePass") > 0);
+    let runs = |build: &Build| {
+        let steps = build.passlens("steps t.json --json").ok().json_lines();
+        steps.iter().filter(|step| step["class"] == "InstCombinePass").count()
+    };
+    let expected = log.matches("IR Dump After InstCombinePass").count();
+    assert!(expected > 0 && runs(&build) == expected, "{} of {expected}", runs(&build));
 
     let build = build.with("PASSLENS_LLVM_PATH", &prefix("18"));
     assert_eq!(codes(&build.trace("", "julia total.jl")), [""; 0]);
-    let steps = build.passlens("steps t.json --pass instcombine --json").ok().json_lines();
-    assert_eq!(steps.len(), log.matches("IR Dump After InstCombinePass").count());
+    assert_eq!(runs(&build), expected);
 }
 
 #[test]

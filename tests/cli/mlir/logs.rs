@@ -7,11 +7,11 @@ use super::{NESTED_PASSES, Project};
 /// A log cannot tell which passes the inliner ran.
 const FLAT: &str = "builtin.module(func.func(cse,canonicalize),symbol-dce,func.func(lower-affine),convert-scf-to-cf,convert-to-llvm,cse)";
 
-/// Each step that changed something, with what it left.
+/// Each step that changed something, with what it left. A tree of dumps does not tell the order of its functions.
 fn changes(project: &Project, trace: &str) -> Vec<(String, String)> {
     let steps = project.run(&format!("steps {trace} --changed --json")).ok().json_lines();
     let after = |step: &serde_json::Value| project.text_after(trace, step["step"].as_u64().unwrap() as usize);
-    steps.iter().map(|step| (step["name"].to_string(), after(step).replace(" \n", "\n"))).collect()
+    steps.iter().map(|step| (step["name"].to_string(), after(step).replace(" \n", "\n"))).sorted().collect()
 }
 
 #[test]

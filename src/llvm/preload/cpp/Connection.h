@@ -95,12 +95,14 @@ char *readAnswer(const Connection &From) {
   return Answer;
 }
 
-// Whether passlens wants to hear of a library or a program of this name. It has a file for each.
+// Whether passlens wants to hear of a library or a program of this name. It has a file for each, named up to the first dot.
 bool isWanted(const char *Name) {
   const char *Folder = getenv("PASSLENS_PRELOAD");
   char Path[4096];
-  int Error = errno;
-  bool IsThere = Folder && *Folder && snprintf(Path, sizeof Path, "%s/host-%s", Folder, Name) > 0 && syscall(SYS_faccessat, AT_FDCWD, Path, F_OK) == 0;
+  int Error = errno, Length = 0;
+  while (Name[Length] && Name[Length] != '.')
+    ++Length;
+  bool IsThere = Folder && *Folder && snprintf(Path, sizeof Path, "%s/host-%.*s", Folder, Length, Name) > 0 && syscall(SYS_faccessat, AT_FDCWD, Path, F_OK) == 0;
   errno = Error;
   return IsThere;
 }

@@ -169,7 +169,10 @@ EXPORTED bool passlensStart(const char *Path, const char *Settings, void (*)()) 
     return (Mlir = Library) && findMlirPrinter();
   auto *Parse = find<void(int, const char *const *, const char *)>(Library, "LLVMParseCommandLineOptions");
   auto *ParseOne = find<void(const char *, const char *)>(Library, "LLVMPY_SetCommandLine");
-  if (!Library || !(Parse || ParseOne) || !divertWrites(*static_cast<link_map *>(Library)))
+  // LLVM may be in a library that this one needs.
+  Dl_info Found;
+  void *Owner, *Either = Parse ? reinterpret_cast<void *>(Parse) : reinterpret_cast<void *>(ParseOne);
+  if (!Library || !Either || !dladdr1(Either, &Found, &Owner, RTLD_DL_LINKMAP) || !divertWrites(*static_cast<link_map *>(Owner)))
     return false;
   for (size_t At = 1; At < Options.size() && !Parse; ++At)
     ParseOne("", Options[At]);
