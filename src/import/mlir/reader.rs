@@ -50,6 +50,7 @@ pub struct Reader {
     has_dumps_after: bool,
     /// The names of the first dump's operation and of its symbols' operations.
     first_operations: HashSet<String>,
+    root_symbol: String,
 }
 
 fn covers(outer: &str, inner: &str) -> bool {
@@ -129,7 +130,18 @@ impl Reader {
 
     /// Whether the dump is of another module, or of this one from its start.
     pub fn is_of_next_run(&mut self, banner: &Banner, piece: &Piece) -> bool {
-        let is_root = banner.unit.is_some() || self.name_of(piece).is_empty();
+        let name = self.name_of(piece);
+        let is_root = banner.unit.is_some() || name.is_empty();
+        // Until the outermost module is dumped, one inside it passes for that, and so do its functions for another's.
+        let has_changed_unseen = banner.is_before
+            && self.has_dumps_after
+            && self.module.known.contains_key(&name)
+            && self.likeness(piece, &name) == 0;
+        if is_root && !self.root_symbol.is_empty() && self.root_symbol != piece.symbol
+            || has_changed_unseen && !is_root
+        {
+            return true;
+        }
         let Some(root) = self.module.known.get("").filter(|_| is_root) else { return false };
         // Lowering does not lead back to the kind of function that it started with.
         let is_raised = |child: &Piece| {
@@ -167,6 +179,9 @@ impl Reader {
         let (was_whole, was_known) =
             (self.module.known.contains_key(""), self.module.known.contains_key(&shown));
         let operation = banner.unit.as_ref().map_or(&piece.operation, |(operation, _)| operation).clone();
+        if shown.is_empty() {
+            self.root_symbol.clone_from(&piece.symbol);
+        }
         let changes = self.module.take(piece, &shown);
         let name = match &banner.unit {
             Some((operation, symbol)) => {

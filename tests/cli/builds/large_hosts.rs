@@ -82,7 +82,7 @@ fn julia_is_recorded_in_full_where_its_headers_are() {
     assert_eq!(codes(&build.trace("", "julia total.jl")), ["recorded-from-dumps"]);
     let runs = |build: &Build| {
         let steps = build.passlens("steps t.json --json").ok().json_lines();
-        steps.iter().filter(|step| step["class"] == "InstCombinePass").count()
+        steps.iter().filter(|step| step["class"] == "InstCombinePass" && step["outcome"] != "skipped").count()
     };
     let expected = log.matches("IR Dump After InstCombinePass").count();
     assert!(expected > 0 && runs(&build) == expected, "{} of {expected}", runs(&build));

@@ -4,6 +4,7 @@
 
 #include "Events.h"
 #include "mlir/IR/AsmState.h"
+#include <thread>
 
 namespace PASSLENS_NAMESPACE {
 inline StringRef symbolOf(Operation &Op) {
@@ -123,26 +124,7 @@ public:
   bool has(Operation &Op) const { return Hashes.count(&Op); }
 
   // A custom printer may crash on invalid IR, so MLIR verifies first unless IsValid.
-  Fields describe(Operation &Op, bool IsValid) {
-    mlir::Block *Body = blockOfPieces(Op);
-    uint64_t Hash = Body ? hashAlone(0, Op) : hashWhole(0, Op);
-    Fields Children, Piece;
-    if (Body) {
-      for (Operation &Inner : *Body)
-        if (isPiece(Inner))
-          Children.item().append(describe(Inner, IsValid)), Hash = mix(mix(Hash, &Inner), symbolOf(Inner).data());
-        else
-          Hash = hashWhole(Hash, Inner);
-    }
-    bool IsNew = std::exchange(Hashes[&Op], Hash) != Hash;
-    Piece.number(reinterpret_cast<uintptr_t>(&Op)).text(nameOf(Op)).text(symbolOf(Op)).number(IsNew);
-    if (IsNew) {
-      Text Printed;
-      Body ? printAround(Op, *Body, IsValid, Printed) : print(Op, *stateOf(Op, IsValid), 0, Printed);
-      Piece.text(Printed.Lines).list(Printed.Operations);
-    }
-    return Piece.list(Children);
-  }
+  Fields describe(Operation &Op, bool IsValid) { return describe(Op, IsValid, read(Op, IsValid)); }
 
   unsigned numberOf(Location Loc) {
     auto [Entry, IsNew] = Numbers.try_emplace(Loc.getAsOpaquePointer(), Numbers.size());
@@ -156,10 +138,64 @@ private:
   static constexpr int64_t LargestConstant = 1 << 16;
 
   struct Text {
+    uint64_t Hash = 0;
+    // Empty if the hash is the known one.
     std::string Lines;
-    // For each line, the identity and the location of its operation, or 0 and the number of its label.
-    Fields Operations;
+    // For each line, the operation that it starts, or else the number of its label.
+    std::vector<std::pair<Operation *, uint32_t>> Starts;
   };
+
+  // It changes nothing, so threads may call it side by side.
+  Text read(Operation &Op, bool IsValid) const {
+    mlir::Block *Body = blockOfPieces(Op);
+    Text Own;
+    Own.Hash = Body ? hashAlone(0, Op) : hashWhole(0, Op);
+    if (Body)
+      for (Operation &Inner : *Body)
+        Own.Hash = isPiece(Inner) ? mix(mix(Own.Hash, &Inner), symbolOf(Inner).data()) : hashWhole(Own.Hash, Inner);
+    if (Hashes.lookup(&Op) != Own.Hash)
+      Body ? printAround(Op, *Body, IsValid, Own) : print(Op, *stateOf(Op, IsValid), 0, Own);
+    return Own;
+  }
+
+  // After a pass on the whole module, the host's other cores are idle.
+  std::vector<Text> readAll(ArrayRef<Operation *> All, bool IsValid) const {
+    constexpr size_t PiecesPerThread = 16;
+    std::vector<Text> Texts(All.size());
+    std::atomic<size_t> Next = 0;
+    auto Work = [&] {
+      for (size_t At; (At = Next++) < All.size();)
+        Texts[At] = read(*All[At], IsValid);
+    };
+    std::vector<pthread_t> Helpers;
+    bool MayShare = IsValid && All.size() >= 2 * PiecesPerThread && All[0]->getContext()->isMultithreadingEnabled();
+    size_t Threads = MayShare ? std::min<size_t>(All.size() / PiecesPerThread, std::thread::hardware_concurrency()) : 1;
+    auto Start = [](void *Shared) -> void * { return (*static_cast<decltype(Work) *>(Shared))(), nullptr; };
+    for (pthread_t Made; Helpers.size() + 1 < Threads && pthread_create(&Made, nullptr, Start, &Work) == 0;)
+      Helpers.push_back(Made);
+    Work();
+    for (pthread_t Helper : Helpers)
+      pthread_join(Helper, nullptr);
+    return Texts;
+  }
+
+  Fields describe(Operation &Op, bool IsValid, const Text &Own) {
+    Fields Piece, Starts, Children;
+    Hashes[&Op] = Own.Hash;
+    Piece.number(reinterpret_cast<uintptr_t>(&Op)).text(nameOf(Op)).text(symbolOf(Op)).number(!Own.Lines.empty());
+    for (auto [Started, Label] : Own.Starts)
+      Starts.item().number(Started ? identityOf(*Started) : 0).number(Started ? numberOf(Started->getLoc()) : Label);
+    if (!Own.Lines.empty())
+      Piece.text(Own.Lines).list(Starts);
+    std::vector<Operation *> Held;
+    if (mlir::Block *Body = blockOfPieces(Op))
+      for (Operation &Inner : make_filter_range(*Body, isPiece))
+        Held.push_back(&Inner);
+    std::vector<Text> Texts = readAll(Held, IsValid);
+    for (size_t At = 0; At < Held.size(); ++At)
+      Children.item().append(describe(*Held[At], IsValid, std::exchange(Texts[At], {})));
+    return Piece.list(Children);
+  }
 
   // A later version's flags may be larger.
   struct Flags : mlir::OpPrintingFlags {
@@ -181,12 +217,12 @@ private:
     return Printed;
   }
 
-  void addLine(StringRef Line, size_t Indent, Operation *Op, Text &To, uint32_t Label = 0) {
+  static void addLine(StringRef Line, size_t Indent, Operation *Op, Text &To, uint32_t Label = 0) {
     To.Lines.append(Indent, ' ').append(Line.data(), Line.size()).push_back('\n');
-    To.Operations.item().number(Op ? identityOf(*Op) : 0).number(Op ? numberOf(Op->getLoc()) : Label);
+    To.Starts.emplace_back(Op, Label);
   }
 
-  void print(Operation &Op, mlir::AsmState &State, size_t Indent, Text &To) {
+  static void print(Operation &Op, mlir::AsmState &State, size_t Indent, Text &To) {
     std::string Printed = textOf(Op, State);
     auto [Line, Rest] = StringRef(Printed).split('\n');
     LineMatcher Matcher;
@@ -198,7 +234,7 @@ private:
   }
 
   // A line that is only a tab stands for the next piece.
-  void printAround(Operation &Op, mlir::Block &Body, bool IsValid, Text &To) {
+  static void printAround(Operation &Op, mlir::Block &Body, bool IsValid, Text &To) {
     mlir::AsmState Bare(Op.getContext(), Flags(true).skipRegions());
     std::string Shell = textOf(Op, Bare);
     auto [Start, End] = StringRef(Shell).rsplit("{...}");
