@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::Extracted;
 use crate::base::job::Job;
+use crate::base::place::file_name;
 use crate::base::text::shell_line;
 use crate::ir::mlir::lacks_data;
 use crate::ir::side::Side;
@@ -94,7 +95,8 @@ pub fn recipe(
     trusted: bool,
     job: &Job,
 ) -> Result<Recipe> {
-    let is_mlir_opt = host(trace, step).is_some_and(|name| family(Path::new(name)) == "mlir-opt");
+    let is_mlir_opt =
+        host(trace, step).is_some_and(|name| file_name(Path::new(name)).starts_with("mlir-opt"));
     ensure!(
         is_mlir_opt,
         "only mlir-opt's steps can be run again; `passlens extract` writes the module for the compiler's own tool"

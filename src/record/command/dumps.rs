@@ -5,6 +5,7 @@ use itertools::Itertools;
 use rustix::fs::{CWD, Mode, mkfifoat};
 
 use super::plan::Plan;
+use super::tool::MLIR_OPT;
 use crate::base::job::{Cancelled, Job};
 use crate::base::scratch::Scratch;
 use crate::import;
@@ -27,6 +28,9 @@ pub struct Dumped {
 
 pub const NO_WAY_IN: &str = "For sites, origins and times, record its IR with `passlens record FILE.ll`.";
 
+pub const MLIR_WAY_IN: &str =
+    "For patterns, origins and times, link it to a shared libMLIR: -DMLIR_LINK_MLIR_DYLIB=ON.";
+
 pub fn way_in(toolchain: &Toolchain) -> String {
     match toolchain.has_headers() {
         true => format!("The probe may work with another build of LLVM. {}", install_advice()),
@@ -44,8 +48,10 @@ pub fn record(plan: &Plan, environment: &[(String, String)], recipe: &Recipe, jo
         let options =
             host.tool.dump_options.context("passlens does not know how to ask this program for them")?;
         // Only a dump of the whole module has the locations' nodes. It makes a log many times larger.
-        let first =
-            options.iter().take_while_inclusive(|it| !it.contains("-print-")).filter(|_| recipe.locations);
+        let first = options
+            .iter()
+            .take_while_inclusive(|it| !it.contains("-print-"))
+            .filter(|_| recipe.locations && *host.tool != MLIR_OPT);
         let scope = first.map(|it| {
             it.split_once("-print-")
                 .map_or(it.to_string(), |(start, _)| format!("{start}-print-module-scope"))

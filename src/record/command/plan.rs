@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::host::HostCommand;
+use super::probing::needs_library;
 use super::rustc::Crate;
 use super::words::{self, Words};
 use super::{link_inputs, tool};
@@ -140,7 +141,9 @@ impl Plan {
     ) -> Result<Option<Self>> {
         let program = &command.arguments[0];
         // Another program's `@FILE` need not be a response file.
-        if !["clang", "clang++", "opt", "llvm-lto2", "lld", "ld.lld", "zig"].contains(&family(&path))
+        let hides_mlir = family(&path) == tool::MLIR_OPT.name && !needs_library(&path, "libMLIR");
+        if !hides_mlir
+            && !["clang", "clang++", "opt", "llvm-lto2", "lld", "ld.lld", "zig"].contains(&family(&path))
             || family(Path::new(program)) == "clang-cl"
         {
             return Ok(None);
@@ -156,6 +159,7 @@ impl Plan {
             }
             ("clang" | "clang++", _) => plan.ask_driver(job)?,
             ("opt", _) => plan.compiles.push(host(&tool::OPT)),
+            ("mlir-opt", _) => plan.compiles.push(host(&tool::MLIR_OPT)),
             ("llvm-lto2", Some("run")) => plan.link = Some(host(&tool::LLVM_LTO2)),
             ("llvm-lto2", _) => {}
             ("zig", Some("cc" | "c++"))
@@ -354,9 +358,12 @@ pub fn family(program: &Path) -> &str {
         .rsplit_once('-')
         .filter(|(_, end)| end.starts_with(|c: char| c.is_ascii_digit()))
         .map_or(name, |(start, _)| start);
-    let is_whole = ["clang-cl", "llvm-lto2", "wasm-ld", "mlir-opt", "clippy-driver"]
-        .into_iter()
-        .find(|whole| name.ends_with(whole));
+    // Each compiler that is built on MLIR has such a tool.
+    if name.ends_with("-opt") && !name.ends_with("llvm-opt") {
+        return tool::MLIR_OPT.name;
+    }
+    let is_whole =
+        ["clang-cl", "llvm-lto2", "wasm-ld", "clippy-driver"].into_iter().find(|whole| name.ends_with(whole));
     is_whole.unwrap_or_else(|| name.rsplit('-').next().unwrap_or(name))
 }
 

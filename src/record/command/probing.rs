@@ -125,7 +125,11 @@ impl Probed {
 
 /// Whether the preloaded library can stand in for its calls of LLVM.
 pub fn uses_shared_llvm(program: &Path) -> bool {
-    Provider::read(program).is_ok_and(|it| it.needed.iter().any(|library| library.starts_with("libLLVM")))
+    needs_library(program, "libLLVM")
+}
+
+pub fn needs_library(program: &Path, start: &str) -> bool {
+    Provider::read(program).is_ok_and(|it| it.needed.iter().any(|library| library.starts_with(start)))
 }
 
 /// A program with LLVM linked in may lack what the probe calls, and the user's command must not fail of that.

@@ -15,6 +15,7 @@ use super::plan::Plan;
 use super::probes::{HostLlvm, Probes};
 use super::probing::{Probed, uses_shared_llvm};
 use super::rustc::Crate;
+use super::tool::MLIR_OPT;
 use crate::analysis::diagnose::command::{added_plugin, unseen};
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
@@ -189,15 +190,17 @@ impl<'a> Recording<'a> {
     /// `reason` says why the probe cannot watch the host.
     pub fn add_dumps(&mut self, dumped: Result<Trace>, toolchain: Toolchain, reason: String) -> Result<()> {
         // No package puts headers beside a program that stands alone.
-        let can_have_headers = !self
-            .plan
-            .compiles
-            .iter()
-            .any(|host| !uses_shared_llvm(&host.program) && toolchain::holding(&host.program).is_err());
+        let stands_alone =
+            |program: &Path| !uses_shared_llvm(program) && toolchain::holding(program).is_err();
+        let fix = match self.plan.compiles.first() {
+            Some(host) if *host.tool == MLIR_OPT => dumps::MLIR_WAY_IN.into(),
+            Some(host) if stands_alone(&host.program) => dumps::NO_WAY_IN.into(),
+            _ => dumps::way_in(&toolchain),
+        };
         match dumped {
             Ok(trace) => self.dumped.push(Dumped {
                 trace,
-                fix: if can_have_headers { dumps::way_in(&toolchain) } else { dumps::NO_WAY_IN.into() },
+                fix,
                 toolchain: Some(toolchain),
                 reason,
                 is_second_run: true,

@@ -129,8 +129,19 @@ pub const LLC: Tool =
 pub const FLANG: Tool =
     Tool { name: "flang", plugin_option: CLANG.plugin_option, dump_options: CLANG.dump_options, ..OTHER };
 
-pub const MLIR_OPT: Tool =
-    Tool { name: "mlir-opt", pipeline_options: &["--pass-pipeline"], tells_status: true, ..OTHER };
+/// Or a compiler's own, such as triton-opt.
+pub const MLIR_OPT: Tool = Tool {
+    name: "mlir-opt",
+    pipeline_options: &["--pass-pipeline"],
+    dump_options: Some(&[
+        "--mlir-print-ir-before-all",
+        "--mlir-print-ir-after-all",
+        "--mlir-print-debuginfo",
+        "--mlir-disable-threading",
+    ]),
+    tells_status: true,
+    ..OTHER
+};
 
 /// `zig cc`.
 pub const ZIG: Tool = Tool { name: "zig", dump_options: CLANG.dump_options, ..OTHER };

@@ -12,6 +12,7 @@ use super::plan::Plan;
 use super::probes::Probes;
 use super::probing::{Probed, uses_shared_llvm};
 use super::recording::Recording;
+use super::tool;
 use crate::base::job::Job;
 use crate::llvm::preload::{ProcessFacts, Server};
 use crate::llvm::toolchain::invocation::Invocation;
@@ -88,6 +89,17 @@ impl<'a> Wrapped<'a> {
             return Ok(());
         }
         let found = toolchain::holding(&host.program);
+        if *host.tool == tool::MLIR_OPT {
+            let (dumped, toolchain) = (
+                dumps::record(plan, &[], recipe, job),
+                found.unwrap_or_else(|_| Toolchain::around(&host.program, job)),
+            );
+            return self.recording.add_dumps(
+                dumped,
+                toolchain,
+                format!("{} has no shared libMLIR", host.program.display()),
+            );
+        }
         if self.server.is_some() && uses_shared_llvm(&host.program) {
             // If the host fails before it asks for the probe, this still tells why.
             let waiting =

@@ -110,6 +110,17 @@ fn the_logs_of_iree_and_jax_are_read() {
 
 #[test]
 #[ignore = "./dev test-hosts"]
+fn an_opt_with_mlir_linked_in_is_asked_for_its_dumps() {
+    let build = with_hosts();
+    for tool in ["iree-opt", "mlir-opt-19"] {
+        let trace = build.trace("", &format!("{tool} model.mlir --convert-elementwise-to-linalg -o out/model.mlir"));
+        assert_eq!((phases(&trace), codes(&trace)), (vec!["mlir"], vec!["recorded-from-dumps"]));
+        assert!(build.passlens("why t.json model.mlir:2 --story").ok().stdout.contains("`linalg.generic`"));
+    }
+}
+
+#[test]
+#[ignore = "./dev test-hosts"]
 fn a_clang_with_llvm_linked_in_gets_the_probe_by_a_flag_or_else_is_asked_for_dumps() {
     let build = with_hosts();
     // One is part of an installation with headers, and exports LLVM's symbols. The other is not, and does not.

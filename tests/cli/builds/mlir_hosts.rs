@@ -53,6 +53,15 @@ fn each_step_of_flang_leaves_what_flang_dumps() {
     assert_eq!(got.sorted().collect_vec(), expected);
 }
 
+#[test]
+fn a_compilers_own_opt_is_recorded_as_mlir_opt_is() {
+    let build = with_examples();
+    let trace = build.trace("", "fir-opt sum.mlir --canonicalize -o out/sum.mlir");
+    assert_eq!((phases(&trace), codes(&trace)), (vec!["mlir"], vec![]));
+    assert!(build.passlens("extract t.json --step 1 -o m.mlir").ok().stdout.starts_with("fir-opt "));
+    build.passlens("try t.json --step 1 -o u.json").refuses(&["only mlir-opt's steps"]);
+}
+
 /// A copy of the library belongs to no installation, so the headers are borrowed.
 #[test]
 fn borrowed_headers_pass_a_self_test_or_else_dumps_are_read() {

@@ -12,6 +12,13 @@
 #include <sys/un.h>
 
 namespace {
+// What follows Start in Text, or null.
+const char *after(const char *Text, const char *Start) {
+  while (*Start && *Text == *Start)
+    ++Text, ++Start;
+  return *Start ? nullptr : Text;
+}
+
 // An argument that fits a register.
 using Word = void *;
 
@@ -107,6 +114,16 @@ bool isWanted(const char *Name) {
   return IsThere;
 }
 
+// With BUILD_SHARED_LIBS, these libraries are the parts of one MLIR.
+const void *wholeOf(LoadedFile Library) {
+  const char *Parts[] = {"/libMLIRIR.so", "/libMLIRPass.so", "/libMLIRPluginsLib.so", "/libMLIRRewrite.so"};
+  for (const char *Rest = Library.Name; *Rest; ++Rest)
+    for (const char *Part : Parts)
+      if (after(Rest, Part))
+        return &Mlir;
+  return Library.Identity;
+}
+
 // Returns whether passlens has heard of the process.
 bool ask(Connection &Own, const char *Call, LoadedFile Library) {
   if (!connectToPasslens(Own))
@@ -120,7 +137,7 @@ bool ask(Connection &Own, const char *Call, LoadedFile Library) {
   say(Own, Call), say(Own, Library.Name), say(Own, Version), say(Own, Count);
   for (size_t At = 0; Job && At < JobBytes; At += strlen(Job + At) + 1)
     say(Own, Job + At);
-  Own.Library = Library.Identity;
+  Own.Library = wholeOf(Library);
   static Connection *Starting;
   for (char *Answer; (Answer = readAnswer(Own)) && *Answer; Own.Probe = nullptr) {
     Own.Settings = Answer + strlen(Answer) + 1;

@@ -72,7 +72,7 @@ struct Resolved {
 int enter(Connection &Own, Resolved &Last, const char *Symbol, const void *Caller, const char *Call, bool Starts, Word *Arguments) {
   if (Last.Caller != Caller) {
     void *Real = realFunction(Symbol, Caller);
-    Last = {Caller, Real, fileAt(Real).Identity};
+    Last = {Caller, Real, wholeOf(fileAt(Real))};
   }
   // The probe may come here again.
   Resolved Found = Last;

@@ -38,13 +38,6 @@ template <typename Item> size_t lengthOf(const Item *List) {
   return Length;
 }
 
-// What follows Start in Text, or null.
-const char *after(const char *Text, const char *Start) {
-  while (*Start && *Text == *Start)
-    ++Text, ++Start;
-  return *Start ? nullptr : Text;
-}
-
 const char *valueIn(Words Environment, const char *NameAndSign) {
   for (; Environment && *Environment; ++Environment)
     if (const char *Value = after(*Environment, NameAndSign))
