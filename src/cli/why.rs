@@ -96,9 +96,8 @@ pub fn run(
     out.line(format!("  {}", text.unwrap_or_default().trim()).trim_end())?;
     let (verdicts, events): (Vec<_>, Vec<_>) = answer.notes.iter().partition(|note| note.is_verdict());
     let has_miss = verdicts.iter().any(|note| note.kind.is_miss());
-    // The story is then all that there is to tell.
-    let story = story || verdicts.is_empty() && answer.remains.is_empty();
-    if verdicts.is_empty() && !answer.remains.is_empty() {
+    let story = story || answer.is_only_story;
+    if verdicts.is_empty() && !answer.remains.is_empty() && !answer.is_only_story {
         out.line("  No missed optimisation of a kind that passlens knows is on this line.")?;
     }
     let mut fixes = HashSet::new();

@@ -12,11 +12,12 @@ use crate::support::{Outcome, Sandbox, prefix, source_path};
 
 /// These install packages or build passlens, so they are not run. `.ci/run` runs the two tasks that test, and
 /// `./dev install-check` runs `cargo install`. Of a `./dev` task, only its existence is checked here.
-const NOT_RUN: [&str; 5] = [
+const NOT_RUN: [&str; 6] = [
     "./dev run",
     "./dev run toolchains",
     "./dev test",
     "./dev test-llvms",
+    "./dev test-hosts",
     "cargo install --locked --path .",
 ];
 
@@ -36,6 +37,11 @@ fn the_recipe_for_ci_runs_as_shown() {
 #[test]
 fn the_page_on_light_recordings_runs_as_shown() {
     follow("docs/light.md");
+}
+
+#[test]
+fn the_page_on_mlir_runs_as_shown() {
+    follow("docs/mlir.md");
 }
 
 #[test]

@@ -61,6 +61,7 @@ pub struct Answer {
     directory: PathBuf,
     /// Whether `not_covered` tells of missing locations.
     pub lacks_locations: bool,
+    pub is_only_story: bool,
     /// Whether any trace was read for it.
     pub has_traces: bool,
     pub not_covered: Vec<String>,
@@ -87,6 +88,8 @@ pub struct Part {
     pub remains: Vec<Remains>,
     pub changing_steps: BTreeSet<u32>,
     pub has_locations: bool,
+    /// As for MLIR and logs, where nothing is known of misses.
+    pub is_only_story: bool,
     pub has_machine_code: bool,
 }
 
@@ -191,6 +194,7 @@ impl Parts {
             .iter()
             .any(|part| !matches!(part.phase, Phase::Mlir | Phase::Codegen) && part.has_locations);
         let missing = missing_locations(&parts);
+        answer.is_only_story = parts.iter().all(|part| part.is_only_story);
         answer.lacks_locations = missing.is_some();
         answer.not_covered.splice(..0, missing);
         let (mut notes, mut disappearances) = (Notes::default(), Vec::new());

@@ -52,7 +52,7 @@ impl Operation {
 pub fn read(trace: &Trace, run_index: usize, scope: &Scope, job: &Job) -> Result<Part> {
     let mut reader = Reader::new(trace, run_index, scope)?;
     let (run, store) = (reader.run, &reader.run.ir);
-    reader.part.has_locations = run.has_locations()?;
+    (reader.part.has_locations, reader.part.is_only_story) = (run.has_locations()?, true);
     let is_wanted = |entity: &Entity| {
         [&scope.functions, &scope.holders]
             .iter()

@@ -16,7 +16,7 @@ use crate::ir::mlir::location;
 use crate::ir::mlir::pipeline::elements;
 use crate::llvm::probe::mlir::{Enter, Event, Leave, Piece};
 use crate::model::blob::Spool;
-use crate::model::pipeline::NodeId;
+use crate::model::pipeline::{NodeId, NodeKind, Origin, OriginKind};
 use crate::model::recipe::Recipe;
 use crate::model::trace::log::{AppliedPattern, Remark};
 use crate::model::trace::notes::{Broken, PassError};
@@ -206,7 +206,7 @@ impl Builder {
             self.close_open_calls(has_culprit, plugins)?;
         }
         let last = (!self.module.known.is_empty()).then(|| self.writer.run_of(&self.module, &self.directory));
-        Ok(self.finished.iter().cloned().chain(last.transpose()?).collect())
+        Ok(self.finished.iter().cloned().chain(last.transpose()?.map(with_idle_origins)).collect())
     }
 
     /// `outer` is the index of the step around it. Returns the time that it took on its thread.
@@ -295,4 +295,19 @@ fn in_order(calls: Vec<Call>, is_one_round: bool) -> Vec<Vec<Call>> {
         ((round, !has_ended, task[0].on.as_ref().map_or(usize::MAX, |(_, position)| *position)), task)
     };
     tasks.map(place).sorted_by_key(|(place, _)| *place).map(|(_, task)| task).collect()
+}
+
+/// Only a pass that runs tells its library. In a compiler with passes of its own, the others' origins are in doubt.
+fn with_idle_origins(mut run: Run) -> Run {
+    let ran = run.steps.iter().map(|step| step.node).unique().map(|id| run.pipeline.node(id));
+    let origins: HashMap<String, Origin> = ran.map(|node| (node.name.clone(), node.origin.clone())).collect();
+    if origins.values().any(|origin| origin.kind == OriginKind::Host) {
+        for id in run.pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().collect_vec() {
+            let node = run.pipeline.node_mut(id);
+            if node.origin.kind == OriginKind::Llvm {
+                node.origin = origins.get(&node.name).cloned().unwrap_or_else(Origin::unknown);
+            }
+        }
+    }
+    run
 }

@@ -108,6 +108,8 @@ pub fn said(
             });
             continue;
         }
+        // A partial conversion leaves other operations as they are, and the verifier may complain of those.
+        let refusals = if message.contains("legaliz") { refusals } else { Vec::new() };
         errors.push(if place.is_empty() { message } else { format!("{place}: {message}") });
         // The outermost comes last.
         for (operation, tried) in refusals.into_iter().rev() {

@@ -113,7 +113,8 @@ fn the_logs_of_iree_and_jax_are_read() {
 fn an_opt_with_mlir_linked_in_is_asked_for_its_dumps() {
     let build = with_hosts();
     for tool in ["iree-opt", "mlir-opt-19"] {
-        let trace = build.trace("", &format!("{tool} model.mlir --convert-elementwise-to-linalg -o out/model.mlir"));
+        let trace =
+            build.trace("", &format!("{tool} model.mlir --convert-elementwise-to-linalg -o out/model.mlir"));
         assert_eq!((phases(&trace), codes(&trace)), (vec!["mlir"], vec!["recorded-from-dumps"]));
         assert!(build.passlens("why t.json model.mlir:2 --story").ok().stdout.contains("`linalg.generic`"));
     }

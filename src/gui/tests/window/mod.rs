@@ -10,6 +10,7 @@ mod files;
 mod functions;
 mod hot;
 mod importing;
+mod mlir;
 mod pictures;
 mod project;
 mod running;
