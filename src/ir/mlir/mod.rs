@@ -25,7 +25,7 @@ impl<'a> Item<'a> {
 
     /// `None` unless it starts an operation.
     pub fn location(self) -> Option<u32> {
-        self.0.rsplit_once("\t!")?.1.parse().ok()
+        self.0.rsplit_once('\t')?.1.strip_prefix('!')?.parse().ok()
     }
 
     pub fn held_symbol(self) -> Option<&'a str> {

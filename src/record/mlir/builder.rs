@@ -302,7 +302,7 @@ fn with_idle_origins(mut run: Run) -> Run {
     let ran = run.steps.iter().map(|step| step.node).unique().map(|id| run.pipeline.node(id));
     let origins: HashMap<String, Origin> = ran.map(|node| (node.name.clone(), node.origin.clone())).collect();
     if origins.values().any(|origin| origin.kind == OriginKind::Host) {
-        for id in run.pipeline.find(NodeId::ROOT, NodeKind::Pass).into_iter().collect_vec() {
+        for id in run.pipeline.find(NodeId::ROOT, NodeKind::Pass) {
             let node = run.pipeline.node_mut(id);
             if node.origin.kind == OriginKind::Llvm {
                 node.origin = origins.get(&node.name).cloned().unwrap_or_else(Origin::unknown);
