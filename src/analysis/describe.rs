@@ -6,6 +6,7 @@ use crate::base::text::{number, signed};
 use crate::ir::demangle::short_name;
 use crate::ir::side::Side;
 use crate::model::pipeline::UnitKind;
+use crate::model::store::EntityKind;
 use crate::model::trace::{Outcome, Phase, Run, StepRef, Trace};
 
 /// An SCC with more functions is named by its first ones.
@@ -54,8 +55,12 @@ impl Trace {
     /// The back end's run that holds or follows `step`; without a step, the only one.
     pub fn back_end_run(&self, step: Option<StepRef<'_>>) -> Result<&Run> {
         let from = step.map_or(0, |step| step.run_index);
-        let mut found =
-            self.runs.iter().enumerate().skip(from).filter(|(_, run)| run.phase == Phase::Codegen);
+        // Dumps have no assembly, but a host's own files may.
+        let has_assembly = |run: &Run| run.ir.entities().iter().any(|it| it.kind == EntityKind::Assembly);
+        let wants_any = !self.runs.iter().any(has_assembly);
+        let suits =
+            |run: &Run| run.phase == Phase::Codegen && (wants_any || !run.is_imported() || has_assembly(run));
+        let mut found = self.runs.iter().enumerate().skip(from).filter(|(_, run)| suits(run));
         let first = found.next().context("this trace has no back end there: record it with --codegen")?;
         if step.is_none() && found.clone().next().is_some() {
             let choice = |(index, run): (usize, &Run)| {

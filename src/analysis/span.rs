@@ -108,7 +108,7 @@ impl<'a> Span<'a> {
             Diff::filtered((before, old_lines), (after, new_lines), &renaming, mode)
         };
         if filter.spell_attributes && entity.is_symbol() {
-            diff.notes = attribute_changes(&diff, &mut old.tables, &mut new.tables)?;
+            diff.notes.extend(attribute_changes(&diff, &mut old.tables, &mut new.tables)?);
         }
         Ok(EntityDiff { entity: entity.clone(), fate, diff })
     }

@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     step: u32,
     /// The module to start from, such as an edited one of `extract` [default: the one before the step]
-    #[arg(long, value_name = "FILE.ll")]
+    #[arg(long, value_name = "FILE")]
     module: Option<PathBuf>,
     /// The pipeline text to run [default: the step's pass and all that follow it]
     #[arg(long, value_name = "TEXT")]

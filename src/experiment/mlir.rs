@@ -40,6 +40,12 @@ pub fn module_text(step: StepRef, side: Side) -> Result<String> {
     Ok(text)
 }
 
+/// The same with each operation's location, so that another recording knows the user's lines.
+pub fn located_module_before(step: StepRef) -> Result<String> {
+    module_text(step, Side::Before)?;
+    step.run.ir.located_module_text(Side::Before.moment(&step.versions))
+}
+
 /// The program that ran the step.
 fn host<'a>(trace: &'a Trace, step: StepRef) -> Option<&'a String> {
     trace.commands.get(step.run.command?)?.arguments.first()

@@ -181,6 +181,11 @@ pub fn write_module(
     job: &Job,
 ) -> Result<PathBuf> {
     let path = folder.join(format!("before-step-{}.{}", step.number, step.run.extension()));
-    std::fs::write(&path, module_before(trace, step, trusted, job)?)?;
+    let text = if step.run.is_mlir() {
+        mlir::located_module_before(step)
+    } else {
+        module_before(trace, step, trusted, job)
+    };
+    std::fs::write(&path, text?)?;
     Ok(path)
 }

@@ -37,8 +37,13 @@ pub fn run_of(path: &Path) -> Result<Run> {
         let chain = std::iter::successors(Some(*place), |place| *calls.get(place)?).take(calls.len() + 1);
         let chain =
             chain.filter_map(|(file, line, column)| Some((files.get(&file)?.to_string(), line, column)));
-        let number = module.add_location(&chain.collect_vec());
-        starts.push((line, Some(module.node_of(number)), None));
+        let chain = chain.collect_vec();
+        let mut node = |places: &[_]| {
+            let number = module.add_location(places);
+            module.node_of(number)
+        };
+        let own = node(&chain);
+        starts.push((line, Some(own), chain.get(1..).filter(|calls| !calls.is_empty()).map(node)));
     }
     let mut writer = Writer::for_assembly(&Spool::new()?);
     let pass = Element { name: "assembly", options: "", contents: None };

@@ -255,6 +255,8 @@ fn a_step_can_be_extracted_tried_bisected_and_compared() {
     let count = project.outline("rest.json").len();
     assert_eq!(project.text_after("rest.json", count), project.text_after("t.json", 11));
 
+    assert!(project.run("why rest.json sum.mlir:14").ok().stdout.contains("Replaced `affine.for`"));
+
     let test = ["bisect", "t.json", "--json", "--", "sh", "-c", "! grep -q '[.]br ' {}"];
     assert!(project.0.passlens(&test).stdout.contains("convert-scf-to-cf"));
 
@@ -271,6 +273,9 @@ fn a_file_as_people_save_it_gives_the_same_steps_or_a_reason() {
     project.0.write("-a \"b\".MLIR", text.replace('\n', "\r\n"));
     project.0.passlens(&["record", "./-a \"b\".MLIR", "--passes", LOWERING, "-o", "odd.json"]).ok();
     assert_eq!(project.outline("odd.json"), project.outline("t.json"));
+    project.0.write("split.mlir", format!("{text}// -----\n{}", text.replace("@twice", "@double")));
+    project.run("record split.mlir -o u.json").ok();
+    assert!(project.run("steps u.json").ok().stdout.contains("@double of split.mlir, MLIR"));
     project.0.write("marked.mlir", format!("\u{feff}{text}"));
     project.run("record marked.mlir -o u.json").refuses(&["byte-order mark"]);
     project.run("record sum.mlir --passes absent -o u.json").refuses(&["'absent' does not refer"]);

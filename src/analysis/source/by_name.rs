@@ -157,7 +157,7 @@ fn follow<'a>(reader: &mut Reader, entity: &'a Entity, events: &mut Events<'a>) 
             };
             let location = locations
                 .as_mut()
-                .filter(|_| name.is_some())
+                .filter(|_| name.is_some_and(|name| name != "module"))
                 .map(|it| it.of_item(&item))
                 .transpose()?
                 .flatten();

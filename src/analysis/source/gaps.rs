@@ -25,7 +25,7 @@ pub fn of(trace: &Trace, runs: &[usize]) -> Vec<String> {
         (!trace.recipe.only_functions.is_empty(), "Only the functions of --only-function are read."),
         (
             any(|run| run.is_imported() && !run.is_mlir()),
-            "A log tells no missed optimisations, and has lines only where it shows the whole module with debug info. `record --locations` asks for that.",
+            "A log tells no missed optimisations, and has lines only where it shows the whole module with debug info.",
         ),
         (
             trace.is_only_mlir(),

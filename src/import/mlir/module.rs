@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::base::text::one_line;
 use crate::import::items::edits_in_place;
 use crate::ir::diff::{Diff, Mode, mix};
-use crate::ir::mlir::location::{Place, spelled};
+use crate::ir::mlir::location::{Place, outside_split, spelled};
 use crate::ir::mlir::{Item, indent_of, is_function, nested_name, operation_word};
 use crate::llvm::probe::mlir::{Piece, Text};
 use crate::model::pipeline::UnitKind;
@@ -58,8 +58,8 @@ pub struct Module {
 impl Module {
     /// Returns the number by which a piece can refer to it.
     pub fn add_location(&mut self, chain: &[Place]) -> u32 {
-        let next = self.locations.len() as u32;
-        self.numbered.push(*self.locations.entry(spelled(chain)).or_insert(next));
+        let (next, chain) = (self.locations.len() as u32, chain.iter().map(outside_split));
+        self.numbered.push(*self.locations.entry(spelled(&chain.collect::<Vec<_>>())).or_insert(next));
         self.numbered.len() as u32 - 1
     }
 
@@ -94,6 +94,10 @@ impl Module {
         self.flatten(piece, name.into(), &mut all);
         let mut gone = FxHashMap::<String, EntityKind>::default();
         self.visit(name, &mut |name, known| gone.extend([(name.into(), known.kind)]));
+        // A log may have dumped by itself an operation that the root has among its own lines.
+        if name.is_empty() {
+            gone.extend(self.known.iter().map(|(name, known)| (name.clone(), known.kind)));
+        }
         for (name, new) in all {
             let old = self.known.get(&name).filter(|old| old.kind == new.kind);
             if old.is_some() {

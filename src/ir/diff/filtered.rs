@@ -20,6 +20,9 @@ pub(super) struct Filtered {
 
 impl Diff {
     pub fn filtered(before: Seen, after: Seen, renaming: &Renaming, mode: Mode) -> Self {
+        if before.0.lines().chain(after.0.lines()).next().is_some_and(crate::ir::mlir::is_mlir) {
+            return Self::new(before.0, after.0, mode);
+        }
         let rename = |line: &String| -> String {
             if renaming.is_empty() {
                 return line.clone();

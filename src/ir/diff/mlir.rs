@@ -8,6 +8,7 @@ use super::filtered::Filtered;
 use super::shape::{Line, Shapes, mix};
 use super::values::Pairing;
 use super::{Diff, Mode, align, pairs};
+use crate::ir::mlir::aliases::Aliases;
 use crate::ir::mlir::names::{Mention, is_name, mentions, shape};
 use crate::ir::mlir::operation_word;
 use crate::ir::{Listing, tokens};
@@ -47,6 +48,9 @@ impl Diff {
             Some(values) => values.is_same_line(&old.lines[left], &new.lines[right]),
             None => before.line(left) == after.line(right),
         });
+        let aliases =
+            Aliases::of([&before, &after].map(|side| if values.is_some() { side.text() } else { "" }));
+        let (short, notes) = (|text: &str| Listing::new(aliases.apply(text)), aliases.definitions());
         let filtered = values.map(|values| {
             let later: HashMap<u32, &str> =
                 after.lines().zip(&new_mentions).flat_map(|(line, it)| names(line, it)).collect();
@@ -63,8 +67,8 @@ impl Diff {
                 }
                 renamed.push('\n');
             }
-            Filtered { before: before.clone(), after: after.clone(), renamed: Listing::new(renamed) }
+            Filtered { before: short(before.text()), after: short(after.text()), renamed: short(&renamed) }
         });
-        Self { before, after, pairs, values: None, filtered, notes: Vec::new() }
+        Self { before, after, pairs, values: None, filtered, notes }
     }
 }

@@ -15,6 +15,17 @@ pub fn spelled(chain: &[Place]) -> String {
     format!("loc({})", nested.as_deref().unwrap_or("unknown"))
 }
 
+/// With `--split-input-file`, MLIR 19 counts lines from the start of each part.
+pub fn outside_split((file, line, column): &Place) -> Place {
+    let part = file
+        .strip_prefix("within split at ")
+        .and_then(|rest| rest.strip_suffix(" offset ")?.rsplit_once(':'));
+    match part.and_then(|(file, first)| Some((file, first.parse::<u32>().ok()?))) {
+        Some((file, first)) => (file.into(), first.saturating_add(*line).saturating_sub(1), *column),
+        None => (file.clone(), *line, *column),
+    }
+}
+
 /// Of a fused location, it takes the first part that has a file.
 pub fn chain(location: &str) -> Vec<Place> {
     let (mut chain, mut is_wanted) = (Vec::new(), true);

@@ -1,5 +1,6 @@
 //! Reads printed MLIR. It goes by the printer's layout, and knows no dialect.
 
+pub mod aliases;
 pub mod location;
 pub mod names;
 pub mod pipeline;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::{Entity, EntityKind, IrStore};
 use crate::base::limits;
-use crate::ir::mlir::{Item, nested_name};
+use crate::ir::mlir::{Item, indent_of, nested_name};
 
 impl Entity {
     pub fn mlir_root() -> Self {
@@ -20,10 +20,44 @@ impl IrStore {
     /// The entity of this name with all that it holds. The root's name is empty.
     pub fn operation_text(&self, name: &str, moment: u32) -> Result<String> {
         let mut text = String::new();
-        self.write_operation(name, moment, 0, &mut text).map(|()| text)
+        self.write_operation(name, moment, 0, &mut |depth, item| {
+            text.extend(std::iter::repeat_n("  ", depth).chain([item.text(), "\n"]));
+            Ok(limits::MODULE.check(text.len())?)
+        })?;
+        Ok(text)
     }
 
-    fn write_operation(&self, name: &str, moment: u32, depth: usize, out: &mut String) -> Result<()> {
+    /// As with `--mlir-print-debuginfo`, but for the arguments of blocks.
+    pub fn located_module_text(&self, moment: u32) -> Result<String> {
+        let (mut text, mut open) = (String::new(), Vec::<(usize, u32)>::new());
+        self.write_operation("", moment, 0, &mut |depth, item| {
+            // A location follows its operation's last line.
+            let indent = 2 * depth + indent_of(item.text());
+            while let Some((_, node)) =
+                open.pop_if(|(own, _)| *own > indent || *own == indent && item.location().is_some())
+            {
+                text += &format!(" loc(#at{node})");
+            }
+            open.extend(item.location().map(|node| (indent, node)));
+            text.extend(["\n", item.text()]);
+            Ok(limits::MODULE.check(text.len())?)
+        })?;
+        text.extend(open.last().map(|(_, node)| format!(" loc(#at{node})")));
+        for page in self.entities().iter().filter(|entity| entity.kind == EntityKind::Metadata) {
+            text.extend(
+                self.history(page).items(u32::MAX)?.iter().map(|node| node.replacen('!', "\n#at", 1)),
+            );
+        }
+        Ok(text)
+    }
+
+    fn write_operation(
+        &self,
+        name: &str,
+        moment: u32,
+        depth: usize,
+        out: &mut impl FnMut(usize, Item) -> Result<()>,
+    ) -> Result<()> {
         limits::PIPELINE_DEPTH.check(depth)?;
         let kinds = [EntityKind::Operation, EntityKind::Function, EntityKind::Global];
         let living = kinds.into_iter().find_map(|kind| self.latest(self.find(kind, name)?, moment));
@@ -35,9 +69,9 @@ impl IrStore {
         for item in self.items(version)?.iter().map(|item| Item(item)) {
             match item.held_symbol() {
                 Some(symbol) => self.write_operation(&nested_name(name, symbol), moment, depth + 1, out)?,
-                None => out.extend(std::iter::repeat_n("  ", depth).chain([item.text(), "\n"])),
+                None => out(depth, item)?,
             }
         }
-        Ok(limits::MODULE.check(out.len())?)
+        Ok(())
     }
 }

@@ -151,6 +151,10 @@ impl Run {
         self.notes.combined_module
     }
 
+    pub fn first_function(&self) -> Option<&str> {
+        self.ir.function_symbols().next()
+    }
+
     pub fn is_mlir(&self) -> bool {
         self.phase == Phase::Mlir
     }

@@ -153,8 +153,13 @@ impl Logs {
         let files = |folder: &Path| {
             walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten().map(|it| it.into_path())
         };
+        // The logs are in the order of their names. A cache's files follow, in the order of their kernels.
+        let place = |path: &PathBuf| {
+            (path.parent() != Some(self.folder.path()))
+                .then(|| path.metadata().and_then(|it| it.modified()).ok())
+        };
         let mut trace = Trace { log: Some(LOG_NAME.into()), status: Status::Complete, ..Trace::default() };
-        for path in files(self.folder.path()).sorted_by_key(|path| path.components().count()) {
+        for path in files(self.folder.path()).sorted_by_cached_key(place) {
             match path.extension().and_then(|it| it.to_str()) {
                 Some("llvm" | "mlir")
                     if path.parent() == Some(self.folder.path()) && path.metadata()?.len() > 0 =>
@@ -164,6 +169,10 @@ impl Logs {
                 Some("ptx" | "amdgcn") => trace.runs.push(import::assembly::run_of(&path)?),
                 _ => {}
             }
+        }
+        // Every module that comes from MLIR has this name.
+        for run in trace.runs.iter_mut().filter(|run| run.module == "LLVMDialectModule") {
+            run.module = run.first_function().unwrap_or(&run.module).into();
         }
         let (reason, fix) = self.why.clone();
         Ok((!trace.runs.is_empty()).then_some(Dumped {

@@ -41,7 +41,10 @@ pub fn record(recipe: &Recipe, source: &Path, goal: Goal, job: &Job) -> Result<T
         );
     }
     let passes = recipe.passes.as_deref().unwrap_or(MLIR_PASSES);
-    let arguments = mlir_opt(toolchain.tool("mlir-opt")?, recipe, passes, source).arguments;
+    // As in MLIR's own tests, such a line stands between modules.
+    let is_split = text.split(|&byte| byte == b'\n').any(|line| line.trim_ascii_end() == b"// -----");
+    let command = mlir_opt(toolchain.tool("mlir-opt")?, recipe, passes, source);
+    let arguments = command.args(is_split.then_some("--split-input-file")).arguments;
     let mut trace = command::record(
         &plain,
         &BuildCommand { directory: current_folder()?, arguments },

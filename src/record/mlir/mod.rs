@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use crate::llvm::probe::Streams;
 use crate::llvm::probe::event::Event;
@@ -52,6 +53,14 @@ impl Listener {
         let has_culprit = self.has_died();
         for builder in &mut self.builders {
             runs.extend(builder.runs(has_ended, has_culprit, &self.plugins)?);
+        }
+        // A script may compile several kernels, and a file may have several parts.
+        if !runs.iter().map(Run::first_function).all_equal() {
+            for run in &mut runs {
+                run.module = run
+                    .first_function()
+                    .map_or(run.module.clone(), |name| format!("@{name} of {}", run.module));
+            }
         }
         Ok(runs)
     }

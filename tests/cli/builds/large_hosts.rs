@@ -34,6 +34,9 @@ fn triton_goes_from_the_python_line_to_ptx_though_its_cache_is_full() {
         assert!(story.contains(part), "no {part} in {story}");
     }
 
+    assert!(build.passlens("why t.json kernel.py:11").ok().stdout.contains("shfl.sync"));
+    assert_eq!(build.passlens("show t.json --assembly").ok().stdout, build.sandbox.read("out/add.ptx"));
+
     build.shell("TRITON_ALWAYS_COMPILE=1 MLIR_ENABLE_DUMP=1 ./python kernel.py 2>log").ok();
     build.passlens("import log -o l.json").ok();
     // The log lacks the two passes that gluon-inline runs with a manager of its own.
@@ -112,11 +115,19 @@ fn the_logs_of_iree_and_jax_are_read() {
 #[ignore = "./dev test-hosts"]
 fn an_opt_with_mlir_linked_in_is_asked_for_its_dumps() {
     let build = with_hosts();
+    build.sandbox.write(
+        "model.mlir",
+        format!("// The first part is empty.\n// -----\n{}", build.sandbox.read("model.mlir")),
+    );
     for tool in ["iree-opt", "mlir-opt-19"] {
-        let trace =
-            build.trace("", &format!("{tool} model.mlir --convert-elementwise-to-linalg -o out/model.mlir"));
+        let trace = build.trace(
+            "",
+            &format!(
+                "{tool} model.mlir --split-input-file --convert-elementwise-to-linalg -o out/model.mlir"
+            ),
+        );
         assert_eq!((phases(&trace), codes(&trace)), (vec!["mlir"], vec!["recorded-from-dumps"]));
-        assert!(build.passlens("why t.json model.mlir:2 --story").ok().stdout.contains("`linalg.generic`"));
+        assert!(build.passlens("why t.json model.mlir:4").ok().stdout.contains("`linalg.generic`"));
     }
 }
 

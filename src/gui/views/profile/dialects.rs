@@ -23,10 +23,45 @@ pub struct DialectChart {
     census: AsyncQuery<(u64, usize), (Census, u32)>,
 }
 
-/// Neighbours lie far apart on the colour wheel.
+/// Neighbours lie far apart on the colour wheel, and those that come close again differ in depth.
 fn colour(dialect: usize, ui: &Ui) -> Color32 {
-    let value = if ui.visuals().dark_mode { 0.52 } else { 0.68 };
-    Hsva::new((0.58 + dialect as f32 * 0.382).fract(), 0.72, value, 1.0).into()
+    let (saturation, value) = [(0.72, 0.62), (0.9, 0.26), (0.42, 0.8)][dialect / 5 % 3];
+    let value = if ui.visuals().dark_mode { value * 0.85 } else { value };
+    Hsva::new((0.58 + dialect as f32 * 0.382).fract(), saturation, value, 1.0).into()
+}
+
+/// Without `most`, each bar is as high as the area.
+fn bars(ui: &Ui, shown: &Shown, census: &Census, area: Rect, most: Option<u32>) {
+    for (share, percent) in [(0.0, "0"), (0.5, "50%"), (1.0, "100%")] {
+        let label = most.map_or(percent.into(), |most| number((most as f32 * share) as u32));
+        let at = pos2(area.left() - 8.0, area.bottom() - area.height() * share);
+        ui.painter().hline(area.x_range(), at.y, (1.0, shown.palette.border));
+        ui.painter().text(
+            at,
+            Align2::RIGHT_CENTER,
+            label,
+            FontId::proportional(theme::SMALL_SIZE),
+            shown.palette.weak,
+        );
+    }
+    let (rows, mut mesh) = (census.counts.len(), Mesh::default());
+    let bars = rows.min(area.width().max(1.0) as usize);
+    let width = area.width() / bars as f32;
+    let gap = if width > 6.0 { 1.0 } else { 0.0 };
+    for bar in 0..bars {
+        let (left, mut bottom) = (area.left() + bar as f32 * width, area.bottom());
+        let counts = &census.counts[(bar + 1) * rows / bars - 1];
+        let whole = most.unwrap_or_else(|| counts.iter().sum());
+        for (dialect, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+            let top = bottom - area.height() * count as f32 / whole as f32;
+            mesh.add_colored_rect(
+                Rect::from_x_y_ranges(left + gap..=left + width - gap, top..=bottom),
+                colour(dialect, ui),
+            );
+            bottom = top;
+        }
+    }
+    ui.painter().add(mesh);
 }
 
 impl DialectChart {
@@ -82,34 +117,11 @@ fn chart(ui: &mut Ui, shown: &Shown, census: &Census, most: u32) -> Option<Actio
     let (whole, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Operations by dialect"));
     let area = Rect::from_min_max(whole.min + vec2(AXIS_WIDTH, 6.0), whole.max - vec2(0.0, AXIS_HEIGHT));
-    let (bars, font) = (rows.min(area.width().max(1.0) as usize), FontId::proportional(theme::SMALL_SIZE));
-    let (width, height_of) =
-        (area.width() / bars as f32, |count: u32| area.height() * count as f32 / most as f32);
-    for count in [0, most / 2, most] {
-        let y = area.bottom() - height_of(count);
-        ui.painter().hline(area.x_range(), y, (1.0, shown.palette.border));
-        ui.painter().text(
-            pos2(area.left() - 8.0, y),
-            Align2::RIGHT_CENTER,
-            number(count),
-            font.clone(),
-            shown.palette.weak,
-        );
-    }
-    let (mut mesh, gap) = (Mesh::default(), if width > 6.0 { 1.0 } else { 0.0 });
-    for bar in 0..bars {
-        let (left, mut bottom) = (area.left() + bar as f32 * width, area.bottom());
-        for (dialect, &count) in
-            census.counts[(bar + 1) * rows / bars - 1].iter().enumerate().filter(|(_, count)| **count > 0)
-        {
-            mesh.add_colored_rect(
-                Rect::from_x_y_ranges(left + gap..=left + width - gap, bottom - height_of(count)..=bottom),
-                colour(dialect, ui),
-            );
-            bottom -= height_of(count);
-        }
-    }
-    ui.painter().add(mesh);
+    // Lowering multiplies the operations, so the early steps show only as shares.
+    let (counts, shares) = area.split_top_bottom_at_fraction(0.45);
+    bars(ui, shown, census, counts.with_max_y(counts.bottom() - AXIS_HEIGHT), Some(most));
+    bars(ui, shown, census, shares, None);
+    let font = FontId::proportional(theme::SMALL_SIZE);
     let x_of = |row: usize| area.left() + area.width() * (row as f32 + 0.5) / rows as f32;
     let spacing = (70.0 * rows as f32 / area.width().max(1.0)).ceil().max(1.0) as usize;
     for row in (0..rows).step_by(spacing).filter(|&row| x_of(row) < area.right() - 16.0) {

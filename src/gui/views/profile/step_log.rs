@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use egui::{CollapsingHeader, Color32, Label, RichText, Sides, Ui};
+use egui::{CollapsingHeader, Color32, Label, RichText, Ui};
 use itertools::Itertools;
 
 use crate::analysis::remarks::{counted, pattern_counts};
@@ -64,12 +64,8 @@ impl LogExcerpt {
             widgets::section(ui, "Patterns");
         }
         for pattern in self.patterns.iter().take(LISTED_PATTERNS) {
-            let (name, times) = pattern.rsplit_once(" ×").unwrap_or((pattern, "1"));
-            let name = |ui: &mut Ui| ui.add(Label::new(RichText::new(printable(name)).small()).truncate());
-            Sides::new()
-                .height(14.0)
-                .shrink_left()
-                .show(ui, name, |ui| ui.label(RichText::new(times).small().weak()));
+            // Names often differ only in their last template argument.
+            ui.add(Label::new(RichText::new(printable(pattern)).small()).wrap());
         }
         if self.patterns.len() > LISTED_PATTERNS {
             ui.weak(format!("and {} more, under Rewrites", number(self.patterns.len() - LISTED_PATTERNS)));

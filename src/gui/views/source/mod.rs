@@ -163,7 +163,7 @@ impl SourceView {
         let (whole, shown) = (ui.available_rect_before_wrap(), sight.shown);
         let mut weights = self.options.weights();
         if !has_back_end(shown.trace) {
-            weights[2] *= 0.65;
+            weights[2] *= if shown.trace.is_only_mlir() { 0.0 } else { 0.65 };
         }
         let (mut left, mut action, mut chosen) = (whole.left(), None, None);
         for (pane, weight) in weights.into_iter().enumerate().filter(|(_, weight)| *weight > 0.0) {

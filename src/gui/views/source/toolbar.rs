@@ -31,16 +31,17 @@ impl Options {
     }
 
     /// Drawn from right to left.
-    fn show(&mut self, ui: &mut Ui) {
+    fn show(&mut self, ui: &mut Ui, can_have_assembly: bool) {
+        let panes = &PANES[..PANES.len() - usize::from(!can_have_assembly)];
         ui.menu_button("Show ▾", |ui| {
             widgets::outline_checkboxes(ui);
             ui.checkbox(&mut self.has_records, "Debug records in the IR");
             ui.checkbox(&mut self.has_directives, "Directives in the assembly");
         });
-        for (pane, (title, _)) in PANES.iter().enumerate().rev() {
+        for (pane, (title, _)) in panes.iter().enumerate().rev() {
             let button = ui.selectable_label(!self.is_hidden[pane], *title);
             widgets::name(ui, &button, &format!("{title} pane"));
-            let is_last = (0..PANES.len()).all(|other| other == pane || self.is_hidden[other]);
+            let is_last = (0..panes.len()).all(|other| other == pane || self.is_hidden[other]);
             self.is_hidden[pane] ^= button.on_hover_text("Show or hide this pane").clicked() && !is_last;
         }
     }
@@ -76,7 +77,7 @@ impl SourceView {
         };
         ui.horizontal(|ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                self.options.show(ui);
+                self.options.show(ui, !sight.shown.trace.is_only_mlir());
                 let edit =
                     ui.add_enabled(!sight.shown.is_log(), Button::new("Edit").selected(self.is_editing));
                 self.is_editing ^= edit
