@@ -155,7 +155,7 @@ impl Run {
     pub fn has_locations(&self) -> Result<bool> {
         let first =
             self.ir.history(&Entity { kind: EntityKind::Metadata, name: "0".into() }).items(u32::MAX)?;
-        if first.first().is_some_and(|node| node.starts_with("!0 = loc(")) {
+        if first.first().is_some_and(|node| mlir::location::is_node(node)) {
             return Ok(first.iter().any(|node| node.contains('"')));
         }
         let history = self.ir.history(&Entity { kind: EntityKind::NamedMetadata, name: String::new() });

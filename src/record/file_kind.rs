@@ -121,9 +121,5 @@ fn looks_like_ir(start: &[u8]) -> bool {
 
 fn looks_like_mlir(start: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text::without_bom(start));
-    text.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| {
-        line.starts_with("//")
-            || line.starts_with('#') && line.contains(" = ")
-            || crate::ir::mlir::is_mlir(line)
-    })
+    text.lines().find(|line| !line.trim().is_empty()).is_some_and(crate::ir::mlir::may_start_file)
 }

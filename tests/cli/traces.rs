@@ -125,7 +125,7 @@ fn damaged_and_newer_traces_get_a_reason() {
         (&compact[..compact.len() - 20], "damaged"),
         (&json.replacen("\"pass\":0", "\"pass\":99", 1).into_bytes(), "missing"),
         (b"{\"format\": \"passlens-trace\", \"version\": 99, \"runs\": 7}", "newer passlens"),
-        (b"{\"version\": 2, \"format\": \"passlens-trace\"}\n\xff not JSON", "newer passlens"),
+        (b"{\"version\": 3, \"format\": \"passlens-trace\"}\n\xff not JSON", "newer passlens"),
         (b"PASSLENS\x63\0\0\0", "newer passlens"),
     ];
     for (bytes, reason) in cases {

@@ -67,3 +67,8 @@ pub fn is_in_one_file(one: &str, other: &str) -> bool {
         && other.starts_with("loc(\"")
         && one.split('"').nth(1) == other.split('"').nth(1)
 }
+
+/// Whether an item of a page of metadata is such a location, and not a node of LLVM's.
+pub fn is_node(item: &str) -> bool {
+    item.split_once(" = ").is_some_and(|(_, node)| node.starts_with("loc("))
+}

@@ -100,6 +100,11 @@ pub fn is_mlir(line: &str) -> bool {
     }
 }
 
+/// A comment, an alias or an operation.
+pub fn may_start_file(line: &str) -> bool {
+    line.starts_with("//") || line.starts_with('#') && line.contains(" = ") || is_mlir(line)
+}
+
 /// Whether the text stands for data that it does not have.
 pub fn lacks_data(module: &str) -> bool {
     module.contains("dense_resource<")

@@ -13,9 +13,8 @@ use super::link_inputs::WarmCache;
 use super::mlir::MlirHost;
 use super::plan::Plan;
 use super::probes::{HostLlvm, Probes};
-use super::probing::{Probed, uses_shared_llvm};
+use super::probing::Probed;
 use super::rustc::Crate;
-use super::tool::MLIR_OPT;
 use crate::analysis::diagnose::command::{added_plugin, unseen};
 use crate::base::job::Job;
 use crate::base::scratch::Scratch;
@@ -23,8 +22,8 @@ use crate::llvm::plugin::check::Checker;
 use crate::llvm::plugin::findings;
 use crate::llvm::preload::{Call, HostProcess};
 use crate::llvm::probe::Needs;
+use crate::llvm::toolchain::Toolchain;
 use crate::llvm::toolchain::process::{Ending, Finished};
-use crate::llvm::toolchain::{self, Toolchain};
 use crate::model::blob::Spool;
 use crate::model::finding::Finding;
 use crate::model::recipe::Recipe;
@@ -142,7 +141,8 @@ impl<'a> Recording<'a> {
             Err(reason) => {
                 let dumped = dumps::record(&plan, &process.facts.environment, &self.recipe, job);
                 process.leave_alone();
-                self.add_dumps(dumped, toolchain, reason)?;
+                let fix = dumps::way_in(&toolchain);
+                self.add_dumps(dumped, toolchain, reason, fix)?;
             }
         }
         Ok(())
@@ -188,15 +188,13 @@ impl<'a> Recording<'a> {
     }
 
     /// `reason` says why the probe cannot watch the host.
-    pub fn add_dumps(&mut self, dumped: Result<Trace>, toolchain: Toolchain, reason: String) -> Result<()> {
-        // No package puts headers beside a program that stands alone.
-        let stands_alone =
-            |program: &Path| !uses_shared_llvm(program) && toolchain::holding(program).is_err();
-        let fix = match self.plan.compiles.first() {
-            Some(host) if *host.tool == MLIR_OPT => dumps::MLIR_WAY_IN.into(),
-            Some(host) if stands_alone(&host.program) => dumps::NO_WAY_IN.into(),
-            _ => dumps::way_in(&toolchain),
-        };
+    pub fn add_dumps(
+        &mut self,
+        dumped: Result<Trace>,
+        toolchain: Toolchain,
+        reason: String,
+        fix: String,
+    ) -> Result<()> {
         match dumped {
             Ok(trace) => self.dumped.push(Dumped {
                 trace,

@@ -98,6 +98,7 @@ impl<'a> Wrapped<'a> {
                 dumped,
                 toolchain,
                 format!("{} has no shared libMLIR", host.program.display()),
+                dumps::MLIR_WAY_IN.into(),
             );
         }
         if self.server.is_some() && uses_shared_llvm(&host.program) {
@@ -128,8 +129,11 @@ impl<'a> Wrapped<'a> {
             }
             Err(reason) => {
                 let dumped = dumps::record(plan, &[], recipe, job);
+                // No package puts headers beside a program that stands alone.
+                let stands_alone = toolchain.is_none() && !uses_shared_llvm(&program);
                 let toolchain = toolchain.unwrap_or_else(|| Toolchain::around(&program, job));
-                self.recording.add_dumps(dumped, toolchain, format!("{reason:#}"))
+                let fix = if stands_alone { dumps::NO_WAY_IN.into() } else { dumps::way_in(&toolchain) };
+                self.recording.add_dumps(dumped, toolchain, format!("{reason:#}"), fix)
             }
         }
     }

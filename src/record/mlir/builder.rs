@@ -288,7 +288,8 @@ fn in_order(calls: Vec<Call>, is_one_round: bool) -> Vec<Vec<Call>> {
     // A pass such as the inliner starts one round after another.
     let place = |(_, task): (u32, Vec<Call>)| {
         let Enter { is_beside, key, .. } = task[0].entered;
-        if !is_one_round && !(is_beside && !keys.is_empty() && keys.insert(key)) {
+        let joins_round = is_one_round || is_beside && !keys.is_empty() && keys.insert(key);
+        if !joins_round {
             (round, keys) = (round + 1, HashSet::from_iter(is_beside.then_some(key)));
         }
         let has_ended = task.iter().all(|call| call.ended.is_some());

@@ -41,7 +41,7 @@ fn flang_is_a_host() {
         .sandbox
         .write("f.f90", "integer function twice(x)\n  integer :: x\n  twice = x + x\nend function\n");
     let trace = build.trace("", "flang -O2 -c f.f90 -o out/f.o");
-    assert!(has_sites(&trace["runs"][0]) && codes(&trace).is_empty(), "{}", trace["findings"]);
+    assert!(has_sites(&trace["runs"][1]) && codes(&trace).is_empty(), "{}", trace["findings"]);
     assert!(
         !build.passlens("steps t.json --pass instcombine --function twice_ --changed").ok().stdout.is_empty()
     );
