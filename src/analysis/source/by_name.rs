@@ -75,6 +75,10 @@ pub fn read(trace: &Trace, run_index: usize, scope: &Scope, job: &Job) -> Result
         .filter(|(_, it)| it.kind == EntityKind::Function || run.is_mlir() && it.kind != EntityKind::Metadata)
     {
         ensure!(!job.is_cancelled(), Cancelled);
+        // A declaration or a global has a location in MLIR, but no code.
+        if store.history(entity).versions().all(|(_, version)| version.instructions == 0) {
+            continue;
+        }
         let operations = follow(&mut reader, entity, &mut events)?;
         // A later run of the same kind has the last word on the function.
         let mut later = trace.runs[run_index + 1..].iter().filter(|it| it.phase == run.phase);
@@ -157,7 +161,7 @@ fn follow<'a>(reader: &mut Reader, entity: &'a Entity, events: &mut Events<'a>) 
             };
             let location = locations
                 .as_mut()
-                .filter(|_| name.is_some_and(|name| name != "module"))
+                .filter(|_| name.is_some())
                 .map(|it| it.of_item(&item))
                 .transpose()?
                 .flatten();
