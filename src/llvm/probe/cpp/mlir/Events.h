@@ -9,6 +9,7 @@
 #include "../support/Stream.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Operation.h"
+#include <link.h>
 
 // A library with assertions has this under another name.
 mlir::Operation *llvm::ilist_detail::SpecificNodeAccess<llvm::ilist_detail::compute_node_options<mlir::Operation>::type>::getValuePtr(node_type *Node) {
@@ -46,19 +47,22 @@ inline uint64_t identityOf(Operation &Op) {
   return mix(mix(mix(0, &Op), Op.getName().getAsOpaquePointer()), Op.getLoc().getAsOpaquePointer()) >> 16 | 1;
 }
 
+// dladdr would also search all of the library's symbols, which takes a millisecond.
 inline std::string libraryOf(const void *Address) {
-  Dl_info Found = {};
-  return dladdr(Address, &Found) && Found.dli_fname ? Found.dli_fname : "";
+  std::pair<uintptr_t, const char *> Sought(reinterpret_cast<uintptr_t>(Address), "");
+  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
+    auto &Own = *static_cast<decltype(Sought) *>(Data);
+    auto Holds = [&](const auto &Part) { return Part.p_type == PT_LOAD && Own.first - File->dlpi_addr - Part.p_vaddr < Part.p_memsz; };
+    if (std::none_of(File->dlpi_phdr, File->dlpi_phdr + File->dlpi_phnum, Holds))
+      return false;
+    return Own.second = *File->dlpi_name ? File->dlpi_name : program_invocation_name, true;
+  };
+  dl_iterate_phdr(Visit, &Sought);
+  return Sought.second;
 }
 
 // The file that defines the object's class.
-template <typename Class> std::string libraryOfClass(const Class &Object) {
-  // dladdr searches all of a library's symbols.
-  static thread_local DenseMap<const void *, std::string> Known;
-  const void *Table = *reinterpret_cast<const void *const *>(&Object);
-  auto [Entry, IsNew] = Known.try_emplace(Table);
-  return IsNew ? Entry->second = libraryOf(Table) : Entry->second;
-}
+template <typename Class> std::string libraryOfClass(const Class &Object) { return libraryOf(*reinterpret_cast<const void *const *>(&Object)); }
 
 // Turns a location into a file, a line and a column, followed by those of each call at which it was inlined.
 class LocationReader {
