@@ -174,6 +174,7 @@ pub const MLIR: PluginSource<'_> = PluginSource {
         "mlir/Run.h",
         "mlir/SelfTest.h",
         "support/Compat.h",
+        "support/Libraries.h",
         "support/Losses.h",
         "support/Settings.h",
         "support/Stream.h"

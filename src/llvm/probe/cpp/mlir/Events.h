@@ -5,11 +5,11 @@
 // introduces the next number before its first use, and Begin starts the numbers again.
 #pragma once
 
+#include "../support/Libraries.h"
 #include "../support/Losses.h"
 #include "../support/Stream.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Operation.h"
-#include <link.h>
 
 // A library with assertions has this under another name.
 mlir::Operation *llvm::ilist_detail::SpecificNodeAccess<llvm::ilist_detail::compute_node_options<mlir::Operation>::type>::getValuePtr(node_type *Node) {
@@ -47,18 +47,9 @@ inline uint64_t identityOf(Operation &Op) {
   return mix(mix(mix(0, &Op), Op.getName().getAsOpaquePointer()), Op.getLoc().getAsOpaquePointer()) >> 16 | 1;
 }
 
-// dladdr would also search all of the library's symbols, which takes a millisecond.
 inline std::string libraryOf(const void *Address) {
-  std::pair<uintptr_t, const char *> Sought(reinterpret_cast<uintptr_t>(Address), "");
-  auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
-    auto &Own = *static_cast<decltype(Sought) *>(Data);
-    auto Holds = [&](const auto &Part) { return Part.p_type == PT_LOAD && Own.first - File->dlpi_addr - Part.p_vaddr < Part.p_memsz; };
-    if (std::none_of(File->dlpi_phdr, File->dlpi_phdr + File->dlpi_phnum, Holds))
-      return false;
-    return Own.second = *File->dlpi_name ? File->dlpi_name : program_invocation_name, true;
-  };
-  dl_iterate_phdr(Visit, &Sought);
-  return Sought.second;
+  const char *Name = "";
+  return fileHolding(Address, &Name) && !*Name ? program_invocation_name : Name;
 }
 
 // The file that defines the object's class.

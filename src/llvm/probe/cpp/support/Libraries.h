@@ -21,23 +21,26 @@ inline Dl_info libraryAt(const void *Address) {
   return Library;
 }
 
-// Stands for that file, or is null. dladdr would also search all of libLLVM's symbols.
-inline const void *fileHolding(const void *Address) {
+// Stands for that file, or is null. dladdr would also search all of libLLVM's symbols. The program's own Name is empty.
+inline const void *fileHolding(const void *Address, const char **Name = nullptr) {
 #if !__has_include(<link.h>)
   return libraryAt(Address).dli_fbase;
 #else
   struct Search {
     uintptr_t Address;
     const void *File;
-  } Wanted{reinterpret_cast<uintptr_t>(Address), nullptr};
+    const char *Name;
+  } Wanted{reinterpret_cast<uintptr_t>(Address), nullptr, ""};
   auto Visit = [](dl_phdr_info *File, size_t, void *Data) -> int {
     Search &Wanted = *static_cast<Search *>(Data);
     for (const auto &Segment : make_range(File->dlpi_phdr, File->dlpi_phdr + File->dlpi_phnum))
       if (Segment.p_type == PT_LOAD && Wanted.Address - (File->dlpi_addr + Segment.p_vaddr) < Segment.p_memsz)
-        Wanted.File = File->dlpi_phdr;
+        Wanted.File = File->dlpi_phdr, Wanted.Name = File->dlpi_name;
     return Wanted.File != nullptr;
   };
   dl_iterate_phdr(Visit, &Wanted);
+  if (Name)
+    *Name = Wanted.Name;
   return Wanted.File;
 #endif
 }
